@@ -41,7 +41,7 @@ need_packages() {
   say "installing with apt-get: ${missing[*]}"
   apt-get -qq update >&2 || say "apt-get update failed; trying the package lists as they are"
   DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends \
-    "${missing[@]}" >&2 </dev/null
+    "${missing[@]}" >/dev/null </dev/null
 }
 
 # cached NAME MAKER...: runs `MAKER... PATH` unless $CACHE_DIR/NAME exists.
