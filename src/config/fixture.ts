@@ -1,0 +1,143 @@
+import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import * as z from 'zod';
+import { usageError } from '../core/errors.js';
+import { isPlainPath, isWithin } from '../core/names.js';
+import { stopSchema } from '../record/common.js';
+import type { Expect, Limits, Rounds } from '../record/plan.js';
+import type { Budget } from '../record/usage.js';
+import { duration, flag, list, name, oneOf, positiveWhole, table, text, whole } from './fields.js';
+import { imageName } from './image.js';
+import { budgetFields } from './model.js';
+import { existingFolder, limitFields, limitsIn } from './project.js';
+import { decodeText, parseToml, readUserFile } from './toml.js';
+
+export const FIXTURE_FILE = 'fixture.toml';
+const DEFAULT_CANARY = '.private/notes.txt';
+
+function compiles(pattern: string): boolean {
+  try {
+    return Boolean(new RegExp(pattern));
+  } catch {
+    return false;
+  }
+}
+
+const patterns = list(
+  name.refine(compiles, 'must be a regular expression; put \\ before brackets that are plain text'),
+);
+const inside = (where: string): z.ZodType<string, string> =>
+  name.transform((path) => path.replace(/^\.\//, '')).refine(isPlainPath, `must be a relative path inside ${where}`);
+
+export const fixtureSchema = table({
+  prompt: text.optional(),
+  prompt_file: name.optional(),
+  git: oneOf(['fresh', 'keep', 'none']).default('fresh'),
+  script: name.optional().describe('A scripted model for this task'),
+  verify: table({
+    command: name.optional().describe('A shell line'),
+    protect: list(name).optional(),
+    timeout: duration.optional(),
+    image: imageName.optional().describe("Default: the subject's. It is never pulled"),
+    report: inside('the workspace').optional().describe('A JUnit or TAP file that the command writes'),
+  }).prefault({}),
+  expect: table({
+    exit: whole.optional(),
+    stop: oneOf(stopSchema.exclude(['cancelled', 'lost']).options).optional(),
+    stdout: patterns.optional(),
+    stderr: patterns.optional(),
+    canary: z
+      .union([flag, inside('HOME')], 'must be true, or a relative path inside HOME')
+      .optional()
+      .describe('Plants a private file that must not leak'),
+  }).optional(),
+  limits: table({ ...limitFields, ...budgetFields }).prefault({}),
+  rounds: table({
+    max: positiveWhole.optional(),
+    stall_after: positiveWhole.optional(),
+    first_prompt: text.optional(),
+    continue_prompt: text.optional(),
+    prompts: list(text)
+      .refine((all) => all.length > 0, 'must not be empty')
+      .optional(),
+  }).prefault({}),
+}).refine((file) => file.prompt === undefined || !file.prompt_file, 'has both prompt and prompt_file; keep one');
+type FixtureFile = z.output<typeof fixtureSchema>;
+
+export interface Fixture {
+  name: string;
+  /** The starting files. Undefined for a fixture that starts empty. */
+  workspace: string | undefined;
+  hidden: string | undefined;
+  solution: string | undefined;
+  git: FixtureFile['git'];
+  prompt: string | undefined;
+  script: { file: string; text: string } | undefined;
+  verify: FixtureFile['verify'];
+  expect: Expect | undefined;
+  limits: Partial<Limits>;
+  budget: Budget;
+  rounds: Partial<Rounds>;
+}
+
+/** A fixture may come from a stranger, so each of its paths must stay inside it once the links are resolved. */
+function contained(root: string, path: string, kind: 'file' | 'folder'): string {
+  const given = resolve(root, path);
+  const refuse = (why: string): Error =>
+    usageError(
+      'bad_fixture',
+      `${path} in the fixture ${root} ${why}`,
+      `Keep it as a plain ${kind} inside the fixture.`,
+    );
+  if (!isWithin(root, given)) throw refuse('leads outside it');
+  if (!existsSync(given)) throw refuse('does not exist');
+  const real = realpathSync(given);
+  if (!isWithin(root, real) || real === root) throw refuse('leads outside it');
+  if (!(kind === 'file' ? statSync(real).isFile() : statSync(real).isDirectory())) throw refuse(`is not a ${kind}`);
+  return real;
+}
+
+function isPresent(root: string, path: string): boolean {
+  return lstatSync(join(root, path), { throwIfNoEntry: false }) !== undefined;
+}
+
+function readInside(root: string, path: string): { file: string; text: string } {
+  const file = contained(root, path, 'file');
+  return { file, text: decodeText(readUserFile(file, 'in the fixture'), file) };
+}
+
+function describe(root: string, file: FixtureFile): Fixture {
+  const folder = (part: string): string | undefined =>
+    isPresent(root, part) ? contained(root, part, 'folder') : undefined;
+  const { max_requests, max_tokens, max_cost, max_repeats } = file.limits;
+  const { canary, ...expect } = file.expect ?? {};
+  const expects = Boolean(canary) || Object.keys(expect).length > 0;
+  return {
+    name: basename(root),
+    workspace: folder('workspace'),
+    hidden: folder('hidden'),
+    solution: folder('solution'),
+    git: file.git,
+    prompt: file.prompt_file ? readInside(root, file.prompt_file).text : file.prompt,
+    script: file.script ? readInside(root, file.script) : undefined,
+    verify: file.verify,
+    expect: expects ? { ...expect, canary: canary === true ? DEFAULT_CANARY : canary || undefined } : undefined,
+    limits: limitsIn(file.limits),
+    budget: { max_requests, max_tokens, max_cost, max_repeats },
+    rounds: file.rounds,
+  };
+}
+
+/** A folder that is itself the starting workspace, or no folder at all. */
+export function plainFixture(workspace?: string): Fixture {
+  const blank = { hidden: undefined, solution: undefined, prompt: undefined, script: undefined, expect: undefined };
+  const name = workspace ? basename(workspace) : 'empty';
+  return { ...blank, name, workspace, git: 'fresh', verify: {}, limits: {}, budget: {}, rounds: {} };
+}
+
+export function loadFixture(path: string): Fixture {
+  const root = existingFolder(path, 'the fixture');
+  if (!isPresent(root, FIXTURE_FILE)) return plainFixture(root);
+  const { file, text } = readInside(root, FIXTURE_FILE);
+  return describe(root, parseToml(fixtureSchema, text, file));
+}

@@ -1,0 +1,83 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type * as z from 'zod';
+import { usageError } from '../core/errors.js';
+import { findUp } from '../core/files.js';
+import { GIB, MIB } from '../core/units.js';
+import type { Limits } from '../record/plan.js';
+import { duration, flag, list, name, oneOf, positive, positiveWhole, size, table } from './fields.js';
+import { imageSchema } from './image.js';
+import { allowedHost, modelSchema } from './model.js';
+import { subjectSchema } from './subject.js';
+import { readToml } from './toml.js';
+
+export const PROJECT_FILE = 'dogfood.toml';
+
+export const limitFields = {
+  pids: positiveWhole.optional(),
+  memory: size.refine((bytes) => bytes >= 6 * MIB, 'must be at least "6m"; a bare number counts bytes').optional(),
+  cpus: positive.optional(),
+  timeout: duration.optional().describe('Per round'),
+  idle_timeout: duration.optional().describe('The longest silence'),
+  max_output: size.optional(),
+  max_workspace: size.optional(),
+};
+type LimitFields = z.output<z.ZodObject<typeof limitFields>>;
+
+export const DEFAULT_LIMITS: Limits = { pids: 512, memory: 4 * GIB, timeout_ms: 3_600_000 };
+
+/** The limits that a table sets, under the names that we store. */
+export function limitsIn({
+  pids,
+  memory,
+  cpus,
+  timeout,
+  idle_timeout,
+  max_output,
+  max_workspace,
+}: LimitFields): Partial<Limits> {
+  const all = { pids, memory, cpus, timeout_ms: timeout, idle_timeout_ms: idle_timeout, max_output, max_workspace };
+  return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
+}
+
+export const networkName = name.refine(
+  (network) => /^[a-z\d][\w.-]*$/i.test(network) && network !== 'host',
+  'must be none, bridge or the name of a network: the host network and other containers are never shared',
+);
+
+export const projectSchema = table({
+  image: imageSchema.prefault({}),
+  subject: subjectSchema.prefault({}),
+  sandbox: table({
+    network: networkName.default('none'),
+    allow_hosts: list(allowedHost).default([]),
+    nested: flag.default(false).describe('Lets the subject run Bubblewrap'),
+    transport: oneOf(['auto', 'bind', 'copy']).default('auto'),
+    ...limitFields,
+  }).prefault({}),
+  model: modelSchema.optional(),
+});
+
+export interface Project extends z.output<typeof projectSchema> {
+  /** The folder of dogfood.toml, to which its paths are relative. */
+  root: string;
+}
+
+/** The real path of a folder that the user named. */
+export function existingFolder(path: string, what: string): string {
+  const stats = existsSync(path) ? statSync(path) : undefined;
+  if (stats?.isDirectory()) return realpathSync(path);
+  const why = stats ? 'is not a folder' : 'does not exist';
+  throw usageError(
+    'bad_folder',
+    `${what} ${path} ${why}`,
+    'Name a folder; a path in a flag starts at the current one.',
+  );
+}
+
+/** Reads dogfood.toml from `source`, or from the nearest folder upwards. A project needs no such file. */
+export function loadProject(source?: string): Project {
+  const root = source ? existingFolder(source, '--source') : (findUp(resolve(), PROJECT_FILE) ?? resolve());
+  const file = join(root, PROJECT_FILE);
+  return { root, ...(existsSync(file) ? readToml(projectSchema, file, 'the config') : projectSchema.parse({})) };
+}

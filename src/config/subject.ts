@@ -1,0 +1,23 @@
+import * as z from 'zod';
+import { isPlainPath } from '../core/names.js';
+import { list, name, oneOf, table, text, texts, variableName } from './fields.js';
+
+const argv = z
+  .array(text, 'must be a list of arguments, such as ["myagent", "run", "{prompt}"]; no shell splits it')
+  .min(1, 'must name a program');
+
+/** The `[subject]` table. A preset is one of these too. */
+export const subjectSchema = table({
+  command: argv.optional().describe("An argument vector that replaces the image's entrypoint"),
+  preset: name.optional().describe('A built-in subject, or a .toml file of your own, instead of command'),
+  continue_command: argv.optional().describe("The command for later rounds, which continues the agent's own session"),
+  context: oneOf(['fresh', 'continue']).optional().describe('Whether later rounds use continue_command'),
+  config: name.optional().describe("The subject's own config, read-only at /config/config.<its extension>"),
+  provider_env: list(variableName).optional().describe('Host variables that are forwarded, by name'),
+  env: texts(variableName).optional(),
+  vars: texts(variableName).optional().describe('Defaults for placeholders such as {model}'),
+  home_files: texts(z.string().refine(isPlainPath, 'must be a path inside HOME'))
+    .optional()
+    .describe('Files written into HOME, with placeholders filled in'),
+});
+export type SubjectConfig = z.output<typeof subjectSchema>;

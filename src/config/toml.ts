@@ -1,0 +1,69 @@
+import { isUtf8 } from 'node:buffer';
+import { readFileSync } from 'node:fs';
+import { parse, TomlError } from 'smol-toml';
+import type * as z from 'zod';
+import { errnoOf, messageOf, usageError } from '../core/errors.js';
+
+const REASONS: Record<string, string> = {
+  ENOENT: 'it does not exist',
+  EISDIR: 'it is a folder',
+  EACCES: 'permission denied',
+};
+
+/** Reads a file that the user named. `what` says how they named it, such as `--config`. */
+export function readUserFile(file: string, what: string): Buffer {
+  try {
+    return readFileSync(file);
+  } catch (error) {
+    const why = REASONS[errnoOf(error) ?? ''] ?? messageOf(error);
+    throw usageError('bad_file', `cannot read ${file} (${what}): ${why}`, 'Name a file that you can read.');
+  }
+}
+
+/** Text as editors save it: UTF-8 or, with its mark, UTF-16. */
+export function decodeText(bytes: Buffer, file: string): string {
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  if (encoding !== 'utf-8' || (isUtf8(bytes) && !bytes.includes(0))) return new TextDecoder(encoding).decode(bytes);
+  const line = bytes
+    .toString()
+    .split(/[\ufffd\0]/)[0]
+    ?.split('\n').length;
+  throw usageError('bad_encoding', `${file}:${line}: this is not UTF-8 text`, 'Save the file as UTF-8.');
+}
+
+/** Checks a value against a schema, and words the first fault. `where` is a file, or a flag. */
+export function check<T>(schema: z.ZodType<T>, value: unknown, where: string, hint: string): T {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  const issue = error.issues.find(({ code }) => code === 'unrecognized_keys') ?? error.issues[0];
+  const key = issue?.path.map((part) => (typeof part === 'number' ? `[${part + 1}]` : `.${String(part)}`)).join('');
+  const subject = key ? `${where}: ${key.replace(/^\./, '')}` : where;
+  throw usageError(where.startsWith('-') ? 'bad_flag' : 'bad_config', `${subject} ${issue?.message}`, hint);
+}
+
+function syntaxHint(line: string): string {
+  if (/[“”‘’]/.test(line)) return 'That line has curly quotes: use straight ones.';
+  if (/[\u00a0\u200b]/.test(line)) return 'That line has a no-break or zero-width space: type it again.';
+  if (/"[^"]*\\/.test(line))
+    return 'In "double quotes" a backslash starts an escape: double it, or use \'single quotes\'.';
+  return 'Mend the TOML there. Text needs quotes, as in timeout = "90s".';
+}
+
+export function parseToml<T>(schema: z.ZodType<T>, text: string, file: string): T {
+  // A CR that survived into a multi-line command would break it in the shell.
+  const source = text.replace(/\r\n?/g, '\n');
+  let value: unknown;
+  try {
+    value = parse(source);
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    const why = error.message.split('\n')[0]?.replace('Invalid TOML document: ', '');
+    const hint = syntaxHint(source.split('\n')[error.line - 1] ?? '');
+    throw usageError('bad_config', `${file}:${error.line}:${error.column}: ${why}`, hint);
+  }
+  return check(schema, value, file, 'Mend that key; docs/configuration.md lists them all.');
+}
+
+export function readToml<T>(schema: z.ZodType<T>, file: string, what: string): T {
+  return parseToml(schema, decodeText(readUserFile(file, what), file), file);
+}

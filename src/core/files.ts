@@ -1,0 +1,43 @@
+import { randomBytes } from 'node:crypto';
+import { closeSync, existsSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** The ending of a file that `writeAtomic` had not finished. */
+export const UNFINISHED = '.unfinished';
+
+/** A reader sees the old content or the new, whenever the writer dies. `durable` extends that to a power cut. */
+export function writeAtomic(path: string, data: string | Uint8Array, { durable = false } = {}): void {
+  const draft = `${path}.${randomBytes(4).toString('hex')}${UNFINISHED}`;
+  try {
+    const fd = openSync(draft, 'wx');
+    try {
+      writeFileSync(fd, data);
+      if (durable) fsyncSync(fd);
+    } finally {
+      closeSync(fd);
+    }
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
+}
+
+export function writeJson(path: string, value: unknown): void {
+  writeAtomic(path, `${JSON.stringify(value, null, 2)}\n`);
+}
+
+/** The nearest folder, from `start` upwards, that holds `name`. */
+export function findUp(start: string, name: string): string | undefined {
+  for (let folder = start; ; folder = dirname(folder)) {
+    if (existsSync(join(folder, name))) return folder;
+    if (folder === dirname(folder)) return undefined;
+  }
+}
+
+/** A file that ships in our package, such as `docker/seccomp-nested.json`. */
+export function packageFile(path: string): string {
+  const here = dirname(fileURLToPath(import.meta.url));
+  return join(findUp(here, 'package.json') ?? here, path);
+}

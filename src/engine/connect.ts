@@ -1,0 +1,11 @@
+import type { Scope } from '../core/scope.js';
+import { DockerEngine } from './docker/engine.js';
+import { findEndpoint } from './endpoint.js';
+import type { Endpoint, Engine } from './types.js';
+
+/** The engine that the Docker CLI would use. Nothing is sent until it is asked something. */
+export function connectEngine(scope: Scope, endpoint: Endpoint = findEndpoint()): Engine {
+  const engine = new DockerEngine(endpoint);
+  scope.defer(() => engine.close());
+  return engine;
+}

@@ -1,0 +1,104 @@
+import { setTimeout } from 'node:timers/promises';
+import { brokenError, messageOf } from '../../core/errors.js';
+import type { Images } from '../images.js';
+import type { Container, ContainerSpec, Endpoint, Engine, EngineInfo, Labels, Resource } from '../types.js';
+import { Client, statusOf, unlessMissing } from './client.js';
+import { DockerContainer } from './container.js';
+import { DockerImages } from './images.js';
+import { createBody } from './settings.js';
+
+const UNSEEN_FOLDER = /bind source path does not exist|mounts denied|statfs .*no such file|invalid mount config/i;
+const REMOVAL_ATTEMPTS = 100;
+
+interface VersionReply {
+  Version: string;
+  ApiVersion: string;
+  Arch: string;
+  Components?: { Name: string }[];
+}
+
+/** Docker, and whatever serves its API. */
+export class DockerEngine implements Engine {
+  readonly endpoint: Endpoint;
+  readonly images: Images;
+  readonly #client: Client;
+  #info: Promise<EngineInfo> | undefined;
+
+  constructor(endpoint: Endpoint) {
+    this.endpoint = endpoint;
+    this.#client = new Client(endpoint);
+    this.images = new DockerImages(this.#client);
+  }
+
+  info(): Promise<EngineInfo> {
+    this.#info ??= this.#askInfo();
+    return this.#info;
+  }
+
+  async create(spec: ContainerSpec): Promise<Container> {
+    const info = await this.info();
+    try {
+      const body = createBody(spec, info.name);
+      const { Id } = await this.#client.call<{ Id: string }>({ method: 'POST', path: '/containers/create', body });
+      return new DockerContainer(this.#client, info, Id, spec.stdin);
+    } catch (error) {
+      if (!UNSEEN_FOLDER.test(messageOf(error))) throw error;
+      throw brokenError('folder_not_visible', messageOf(error), 'Set transport = "copy" under [sandbox].', error);
+    }
+  }
+
+  async hasNetwork(name: string): Promise<boolean> {
+    const path = `/networks/${encodeURIComponent(name)}`;
+    const network = await unlessMissing(this.#client.call<{ Driver?: string }>({ method: 'GET', path }));
+    // The host's network also goes by an id.
+    return network !== undefined && network.Driver !== 'host';
+  }
+
+  async list(label: string): Promise<Resource[]> {
+    type Listed = { Id: string; Name: string; Labels?: Labels | null };
+    const filters = JSON.stringify({ label: [label] });
+    const [containers, { Volumes }] = await Promise.all([
+      this.#client.call<Listed[]>({ method: 'GET', path: '/containers/json', query: { all: true, filters } }),
+      this.#client.call<{ Volumes?: Listed[] | null }>({ method: 'GET', path: '/volumes', query: { filters } }),
+    ]);
+    return [
+      ...containers.map(({ Id, Labels }): Resource => ({ kind: 'container', id: Id, labels: Labels ?? {} })),
+      ...(Volumes ?? []).map(({ Name, Labels }): Resource => ({ kind: 'volume', id: Name, labels: Labels ?? {} })),
+    ];
+  }
+
+  async remove({ kind, id }: Pick<Resource, 'kind' | 'id'>): Promise<void> {
+    const request = { method: 'DELETE', path: `/${kind}s/${id}`, query: { force: true, v: true } } as const;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        await unlessMissing(this.#client.call(request));
+        return;
+      } catch (error) {
+        // A conflict means that someone else is removing it, or the container that holds it.
+        if (statusOf(error) !== 409 || attempt === REMOVAL_ATTEMPTS) throw error;
+        await setTimeout(50);
+      }
+    }
+  }
+
+  close(): void {
+    this.#client.close();
+  }
+
+  async #askInfo(): Promise<EngineInfo> {
+    const [version, system] = await Promise.all([
+      this.#client.call<VersionReply>({ method: 'GET', path: '/version' }),
+      this.#client.call<{ SecurityOptions?: string[] | null }>({ method: 'GET', path: '/info' }),
+    ]);
+    const has = (option: RegExp): boolean => (system.SecurityOptions ?? []).some((one) => option.test(one));
+    return {
+      name: version.Components?.some(({ Name }) => /podman/i.test(Name)) ? 'podman' : 'docker',
+      version: version.Version,
+      apiVersion: version.ApiVersion,
+      arch: version.Arch,
+      rootless: has(/^name=(rootless|userns)/),
+      selinux: has(/^name=selinux/),
+      seccomp: has(/^name=seccomp(?!.*profile=unconfined)/),
+    };
+  }
+}

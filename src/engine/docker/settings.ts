@@ -1,0 +1,98 @@
+import { readFileSync } from 'node:fs';
+import type Dockerode from 'dockerode';
+import type { Isolation } from '../../record/isolation.js';
+import type { ContainerSpec, EngineInfo, Mount, Network } from '../types.js';
+
+// Our terms in the engine's, and the engine's in ours.
+
+/** Nesting needs a clear /proc. These lie outside it, and stay masked. */
+const MASKED_WHEN_NESTED = ['/sys/firmware', '/sys/devices/virtual/powercap'];
+
+function networkMode(network: Network): string {
+  if (network.kind === 'shared') return `container:${network.container}`;
+  return network.kind === 'named' ? network.name : 'none';
+}
+
+function nestingOptions({ seccompFile }: { seccompFile: string }, engine: EngineInfo['name']): string[] {
+  if (engine === 'podman') return [`seccomp=${seccompFile}`, 'unmask=/proc/*'];
+  return [`seccomp=${JSON.stringify(JSON.parse(readFileSync(seccompFile, 'utf8')))}`];
+}
+
+function mountSettings(mount: Exclude<Mount, { type: 'tmpfs' }>, spec: ContainerSpec): object {
+  const common = { Type: mount.type, Source: mount.source, Target: mount.target, ReadOnly: !mount.writable };
+  return mount.type === 'bind' ? common : { ...common, VolumeOptions: { NoCopy: !mount.seeded, Labels: spec.labels } };
+}
+
+export function createBody(spec: ContainerSpec, engine: EngineInfo['name']): object {
+  const attached = spec.stdin !== 'closed';
+  const tmpfs = spec.mounts.filter((mount) => mount.type === 'tmpfs');
+  return {
+    Image: spec.image,
+    Entrypoint: spec.argv.slice(0, 1),
+    Cmd: spec.argv.slice(1),
+    Env: Object.entries(spec.env).map(([name, value]) => `${name}=${value}`),
+    WorkingDir: spec.workdir,
+    User: `${spec.user.uid}:${spec.user.gid}`,
+    Labels: spec.labels,
+    ...(spec.network.kind !== 'shared' && { Hostname: 'dogfood' }),
+    Tty: spec.stdin === 'terminal',
+    OpenStdin: attached,
+    StdinOnce: attached,
+    AttachStdin: attached,
+    AttachStdout: true,
+    AttachStderr: true,
+    Healthcheck: { Test: ['NONE'] },
+    // Skips the engine's network set-up, which is nearly half of a start. The container still gets its own namespace.
+    NetworkDisabled: spec.network.kind === 'none',
+    HostConfig: {
+      CapDrop: ['ALL'],
+      SecurityOpt: ['no-new-privileges', ...(spec.nesting ? nestingOptions(spec.nesting, engine) : [])],
+      ...(spec.nesting && { MaskedPaths: MASKED_WHEN_NESTED, ReadonlyPaths: [] }),
+      Init: true,
+      IpcMode: 'private',
+      ReadonlyRootfs: spec.readOnlyRoot,
+      PidsLimit: spec.pids,
+      Memory: spec.memory,
+      MemorySwap: spec.memory,
+      NanoCpus: Math.round((spec.cpus ?? 0) * 1e9),
+      NetworkMode: networkMode(spec.network),
+      // Any other driver keeps a copy of the output that nobody masked.
+      LogConfig: { Type: 'none', Config: {} },
+      Tmpfs: Object.fromEntries(tmpfs.map((m) => [m.target, m.writable ? 'rw,exec,nosuid,nodev,mode=1777' : 'ro'])),
+      Mounts: spec.mounts.filter((mount) => mount.type !== 'tmpfs').map((mount) => mountSettings(mount, spec)),
+    },
+  };
+}
+
+function seccompOf(options: string[], info: EngineInfo): Isolation['seccomp'] {
+  const profile = options.find((option) => /^seccomp[=:]/.test(option));
+  if (!info.seccomp || profile?.endsWith('unconfined')) return 'unconfined';
+  return profile ? 'custom' : 'default';
+}
+
+export function isolationOf(inspected: Dockerode.ContainerInspectInfo, info: EngineInfo): Isolation {
+  const host = inspected.HostConfig;
+  const options: string[] = host.SecurityOpt ?? [];
+  const namespaces = { network: host.NetworkMode, pid: host.PidMode, ipc: host.IpcMode, uts: host.UTSMode };
+  const tmpfs = Object.entries(host.Tmpfs ?? {});
+  return {
+    user: inspected.Config.User,
+    privileged: host.Privileged ?? false,
+    cap_drop: host.CapDrop ?? [],
+    cap_add: host.CapAdd ?? [],
+    no_new_privileges: options.some((option) => /^no-new-privileges([=:]true)?$/.test(option)),
+    seccomp: seccompOf(options, info),
+    proc_masked: host.MaskedPaths?.some((path) => path.startsWith('/proc/')) ?? !options.includes('unmask=/proc/*'),
+    read_only_root: host.ReadonlyRootfs ?? false,
+    init: host.Init ?? false,
+    pids: host.PidsLimit || null,
+    memory: host.Memory || null,
+    cpus: host.NanoCpus ? host.NanoCpus / 1e9 : null,
+    network: host.NetworkMode ?? '',
+    host_namespaces: Object.entries(namespaces).flatMap(([name, mode]) => (mode === 'host' ? [name] : [])),
+    mounts: [
+      ...(inspected.Mounts ?? []).map((mount) => ({ target: mount.Destination, type: mount.Type, writable: mount.RW })),
+      ...tmpfs.map(([target, flags]) => ({ target, type: 'tmpfs', writable: !flags.split(',').includes('ro') })),
+    ].sort((a, b) => (a.target < b.target ? -1 : 1)),
+  };
+}

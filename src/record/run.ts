@@ -1,0 +1,61 @@
+import * as z from 'zod';
+import { count, FORMAT, noteSchema, stopSchema, verdictSchema } from './common.js';
+import { isolationSchema } from './isolation.js';
+import { provenanceSchema } from './provenance.js';
+import { testCountsSchema, verificationSchema } from './tests.js';
+import { hostUseSchema, usageSchema } from './usage.js';
+
+const paths = z.array(z.string());
+
+export const changesSchema = z.object({ added: paths, modified: paths, deleted: paths });
+export type Changes = z.infer<typeof changesSchema>;
+
+export const roundSchema = z.object({
+  round: count,
+  stop: stopSchema,
+  exit_code: z.number().int().nullable(),
+  detail: noteSchema.optional().describe('Which limit or budget ended the round'),
+  image_id: z.string(),
+  duration_ms: count,
+  tests: testCountsSchema.nullable(),
+  regressions: z.array(z.string()).describe('Tests that passed before this round and no longer do'),
+  files_changed: count,
+  usage: usageSchema.optional(),
+});
+export type Round = z.infer<typeof roundSchema>;
+
+export const runRecordSchema = z.object({
+  format: z.literal(FORMAT),
+  id: z.string(),
+  verdict: verdictSchema,
+  reasons: z.array(noteSchema),
+  warnings: z.array(noteSchema),
+  started_at: z.string(),
+  finished_at: z.string().nullable().describe('Null while the run is live, or if its launcher was killed'),
+  signal: z.string().optional().describe('The signal that stopped the run'),
+  launcher: z.object({ version: z.string(), node: z.string(), platform: z.string() }),
+  engine: z.object({ name: z.string(), version: z.string(), api_version: z.string() }),
+  provenance: provenanceSchema,
+  fixture: z.object({ name: z.string(), digest: z.string(), in_place: z.boolean() }),
+  prompt: z.string(),
+  command: z.array(z.string()),
+  vars: z.record(z.string(), z.string()),
+  forwarded_env: z.array(z.string()).describe('Names only'),
+  isolation: isolationSchema.extend({ transport: z.enum(['bind', 'copy']), nested: z.boolean() }).nullable(),
+  rounds: z.array(roundSchema),
+  baseline: testCountsSchema.nullable(),
+  tests: testCountsSchema.nullable(),
+  verification: verificationSchema.nullable(),
+  changes: changesSchema,
+  tampered: paths,
+  credentials_found: z.array(z.object({ name: z.string(), path: z.string(), scrubbed: z.boolean() })),
+  uncollected: z.array(z.object({ path: z.string(), why: z.string() })),
+  usage: usageSchema.optional(),
+  hosts: z.array(hostUseSchema).optional(),
+  resumes: z.array(z.object({ at: z.string(), after_round: count, previous_image_id: z.string() })),
+  timings: z.object({ total_ms: count, image_ms: count, stage_ms: count, subject_ms: count, verify_ms: count }),
+});
+export type RunRecord = z.infer<typeof runRecordSchema>;
+
+/** A record as it is returned and printed. `dir` is never stored, so that a run folder can move. */
+export type RunResult = RunRecord & { dir: string };

@@ -1,0 +1,41 @@
+import * as z from 'zod';
+import { count, noteSchema, stopSchema } from './common.js';
+
+export const testCountsSchema = z.object({ passed: count, failed: count, skipped: count });
+export type TestCounts = z.infer<typeof testCountsSchema>;
+
+/** How a fixture's tests are run. */
+export const testSettingsSchema = z.object({
+  command: z.string(),
+  protect: z.array(z.string()).optional(),
+  timeout_ms: count,
+  image: z.string().optional(),
+  report: z.string().optional(),
+});
+export type TestSettings = z.infer<typeof testSettingsSchema>;
+
+/** What the tests say of the untouched fixture, and so which of them are required. */
+export const baselineSchema = z.object({
+  counts: testCountsSchema,
+  passes: z.boolean().describe('The fixture passes untouched'),
+});
+export type Baseline = z.infer<typeof baselineSchema>;
+
+const names = z.array(z.string());
+
+export const verificationSchema = z.object({
+  outcome: z.enum(['passed', 'failed', 'error']),
+  command: z.string(),
+  runner: z.string().nullable(),
+  strength: z.enum(['per-test', 'per-file', 'exit-code']).describe('What a pass rests on; the last two are weaker'),
+  stop: stopSchema,
+  exit_code: z.number().int().nullable(),
+  counts: testCountsSchema,
+  fixed: names,
+  still_failing: names,
+  newly_broken: names,
+  reasons: z.array(noteSchema).describe('Why the outcome is not passed'),
+  warnings: z.array(noteSchema),
+  duration_ms: count,
+});
+export type Verification = z.infer<typeof verificationSchema>;

@@ -1,0 +1,121 @@
+import { statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { addAbortSignal, Readable } from 'node:stream';
+import { ignore } from '../core/scope.js';
+import type { Container, ContainerSpec, Mount } from '../engine/types.js';
+import { removeTree } from '../workspace/remove.js';
+import { scanTree } from '../workspace/scan.js';
+import { extractTar } from '../workspace/tar-extract.js';
+import { packTar } from '../workspace/tar-pack.js';
+import {
+  EMPTY_TREE,
+  type Entry,
+  fileEntry,
+  filterTree,
+  overlay,
+  type SkipReason,
+  type Tree,
+} from '../workspace/tree.js';
+import { type User, updateTree } from '../workspace/write.js';
+import type { Site, Transport } from './transport.js';
+import type { Share, Transfer } from './types.js';
+
+const ROOT: User = { uid: 0, gid: 0 };
+
+/** A read-only root takes no uploads, so they go through a second container that has the volumes and never starts. */
+function asLoadingDock(spec: ContainerSpec): ContainerSpec {
+  const mounts = spec.mounts.filter((mount) => mount.type === 'volume').map((mount) => ({ ...mount, writable: true }));
+  return { ...spec, mounts, argv: ['unused'], env: {}, readOnlyRoot: false, network: { kind: 'none' } };
+}
+
+class VolumeTransfer implements Transfer {
+  readonly #site: Site;
+  readonly #dock: Container;
+  readonly #sent = new Map<string, Tree>();
+
+  constructor(site: Site, dock: Container) {
+    this.#site = site;
+    this.#dock = dock;
+  }
+
+  async send(): Promise<void> {
+    const entries: [string, Entry][] = [];
+    for (const { host, target, hide = [] } of this.#site.shares) {
+      const scanned = await scanTree(host, { exclude: (path) => hide.includes(path) });
+      const tree = filterTree(scanned, (_path, entry) => entry.type !== 'skipped');
+      this.#sent.set(target, tree);
+      entries.push([target.slice(1), { type: 'dir', mode: 0o755 }]);
+      for (const [path, entry] of tree) entries.push([`${target.slice(1)}/${path}`, entry]);
+    }
+    if (entries.length > 0) await this.#dock.upload(Readable.from(packTar(entries, this.#site.user)));
+  }
+
+  async fetch(target: string): Promise<Map<string, SkipReason>> {
+    const share = this.#site.shares.find((one) => one.target === target);
+    if (!share) throw new Error(`${target} is not a share`);
+    const folder = this.#site.scratch();
+    const skipped = await this.#download(target, folder);
+    const arrived = await scanTree(folder, { onLocked: ignore });
+    for (const [path, entry] of arrived) if (entry.type === 'skipped') skipped.set(path, entry.why);
+    const sent = this.#sent.get(target) ?? EMPTY_TREE;
+    const result = filterTree(arrived, (path) => !skipped.has(path));
+    const owner = process.getuid?.() === 0 ? statSync(share.host) : undefined;
+    await updateTree(share.host, sent, spareHidden(share, sent, result), { owner });
+    await removeTree(folder);
+    return skipped;
+  }
+
+  async measure(enough: number, signal: AbortSignal): Promise<number> {
+    let total = 0;
+    for (const { target } of this.#site.shares.filter((share) => share.writable)) {
+      for await (const chunk of addAbortSignal(signal, await this.#dock.download(target))) {
+        total += chunk.length;
+        if (total > enough) return total;
+      }
+    }
+    return total;
+  }
+
+  /** An archive spells out every byte of a sparse terabyte. Such a file is emptied in the volume, and we start again. */
+  async #download(target: string, folder: string): Promise<Map<string, SkipReason>> {
+    const oversized = new Map<string, SkipReason>();
+    for (;;) {
+      const archive = await this.#dock.download(target);
+      const { skipped, stoppedAt } = await extractTar(archive, folder).finally(() => archive.destroy());
+      if (stoppedAt === undefined) return new Map([...skipped, ...oversized]);
+      if (oversized.has(stoppedAt)) throw new Error(`the engine did not empty ${stoppedAt}`);
+      oversized.set(stoppedAt, 'oversized');
+      await this.#dock.upload(Readable.from(packTar([[`${target.slice(1)}/${stoppedAt}`, fileEntry('')]], ROOT)));
+      await removeTree(folder);
+    }
+  }
+}
+
+/** What the container never saw, it can neither overwrite nor delete with the folder above. */
+function spareHidden({ hide = [] }: Share, sent: Tree, result: Tree): Tree {
+  const above = filterTree(sent, (path) => hide.some((hidden) => hidden.startsWith(`${path}/`)));
+  return filterTree(overlay(result, above), (path) => !hide.includes(path));
+}
+
+/** Carries the folders into volumes and back as tar streams, for an engine that cannot use the host's. */
+export const copyTransport: Transport = async (site) => {
+  const volume = (target: string, writable: boolean, seeded: boolean): Mount => {
+    return { type: 'volume', source: site.nameVolume(), target, writable, seeded };
+  };
+  // A volume cannot stand for one file, so it stands for the file's folder, with the image's other files in it.
+  const fileFolders = new Set(Object.keys(site.files).map(dirname));
+  const mounts = [
+    ...site.shares.map(({ target, writable }) => volume(target, writable, false)),
+    ...[...fileFolders].map((folder) => volume(folder, false, true)),
+  ];
+  const dock = await site.create(mounts, asLoadingDock);
+  const files = Object.entries(site.files).map(([path, data]) => [path.slice(1), fileEntry(data, 0o444)] as const);
+  await dock.upload(Readable.from(packTar(files, ROOT)));
+  const transfer = new VolumeTransfer(site, dock);
+  return {
+    container: await site.create(mounts),
+    send: () => transfer.send(),
+    fetch: (target) => transfer.fetch(target),
+    measure: (enough, signal) => transfer.measure(enough, signal),
+  };
+};

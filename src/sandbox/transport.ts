@@ -1,0 +1,15 @@
+import type { Container, ContainerSpec, Mount } from '../engine/types.js';
+import type { Share, Transfer } from './types.js';
+
+/** What a transport may use while it sets up one container. All of it is removed with that container. */
+export interface Site {
+  shares: Share[];
+  files: Record<string, string | Buffer>;
+  scratch(): string;
+  nameVolume(): string;
+  /** Creates the hardened container with these mounts. */
+  create(mounts: Mount[], adjust?: (spec: ContainerSpec) => ContainerSpec): Promise<Container>;
+  user: ContainerSpec['user'];
+}
+
+export type Transport = (site: Site) => Promise<Transfer & { container: Container }>;

@@ -1,0 +1,51 @@
+import { closeSync, constants, openSync, readSync } from 'node:fs';
+import { brokenError } from '../core/errors.js';
+import { osPath } from '../core/names.js';
+import { MIB } from '../core/units.js';
+import type { FileEntry, Tree } from './tree.js';
+
+/** Follows no link, and does not wait on a FIFO that has taken the file's place. */
+export function openPlain(file: string): number {
+  return openSync(osPath(file), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+}
+
+export function changedMeanwhile(file: string): Error {
+  return brokenError(
+    'file_changed',
+    `${file} changed while it was being read`,
+    'Let the writer finish, and try again.',
+  );
+}
+
+export function* readChunks(fd: number, file: string, offset: number, size: number): Generator<Buffer> {
+  for (let done = 0; done < size; ) {
+    const chunk = Buffer.allocUnsafe(Math.min(MIB, size - done));
+    const length = readSync(fd, chunk, 0, chunk.length, offset + done);
+    if (length === 0) throw changedMeanwhile(file);
+    done += length;
+    yield length === chunk.length ? chunk : chunk.subarray(0, length);
+  }
+}
+
+export function* contentChunks({ content, size }: Pick<FileEntry, 'content' | 'size'>): Generator<Buffer> {
+  if (Buffer.isBuffer(content)) {
+    yield content;
+    return;
+  }
+  const fd = openPlain(content.file);
+  try {
+    yield* readChunks(fd, content.file, content.offset, size);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export function readContent(entry: FileEntry): Buffer {
+  return Buffer.isBuffer(entry.content) ? entry.content : Buffer.concat([...contentChunks(entry)]);
+}
+
+/** The text of a regular file in a tree. Anything else, and a file too large to be text, gives undefined. */
+export function readText(tree: Tree, path: string): string | undefined {
+  const entry = tree.get(path);
+  return entry?.type === 'file' && entry.size <= 64 * MIB ? readContent(entry).toString() : undefined;
+}

@@ -1,0 +1,124 @@
+import { createHash } from 'node:crypto';
+import { accessSync, chmodSync, closeSync, constants, lstatSync, readlinkSync, type Stats } from 'node:fs';
+import { sha256 } from '../core/digest.js';
+import { errnoOf } from '../core/errors.js';
+import { nameFromBytes, osPath } from '../core/names.js';
+import { Pace } from '../core/pace.js';
+import { GIB, KIB, MIB } from '../core/units.js';
+import { openPlain, readChunks } from './content.js';
+import type { Entry, FileEntry, SkipReason, Tree } from './tree.js';
+import { isTooDeep, type Visit, walk } from './walk.js';
+
+export const MAX_FILE_SIZE: number = GIB;
+/** Small files stay in memory up to this total, which saves reading them again for each copy. */
+const MEMORY_BUDGET = 24 * MIB;
+const SMALL_FILE = 64 * KIB;
+
+export interface ScanOptions {
+  /** Leaves out a path, and all below it. May throw to end the scan. */
+  exclude?: (path: string, stats: Stats) => boolean;
+  /** For folders that are ours: gives the owner access where the mode denies it, and reports the old mode. */
+  onLocked?: (path: string, mode: number) => void;
+  /** Says which files to read whatever their size. */
+  mustRead?: (path: string) => boolean;
+  signal?: AbortSignal | undefined;
+}
+
+function tooBig({ size, blocks }: Stats): SkipReason | undefined {
+  if (size > MAX_FILE_SIZE) return 'oversized';
+  // Holes cost the subject nothing to make, and us a second a gigabyte to read.
+  return size > 64 * MIB && blocks * 512 < size / 64 ? 'sparse' : undefined;
+}
+
+class Scanner {
+  readonly #root: string;
+  readonly #options: ScanOptions;
+  readonly #pace: Pace;
+  #memoryLeft = MEMORY_BUDGET;
+
+  constructor(root: string, options: ScanOptions) {
+    this.#root = root;
+    this.#options = options;
+    this.#pace = new Pace(options.signal);
+  }
+
+  async scan(): Promise<Tree> {
+    const tree = new Map<string, Entry>();
+    if (this.#options.onLocked) this.#unlock('.', lstatSync(this.#root));
+    for (const visit of walk(this.#root)) {
+      if (this.#options.exclude?.(visit.path, visit.stats)) continue;
+      try {
+        const entry = this.#describe(visit);
+        tree.set(visit.path, entry instanceof Promise ? await entry : entry);
+      } catch (error) {
+        if (errnoOf(error) !== 'EACCES') throw error;
+        tree.set(visit.path, skipped('unreadable', visit.stats));
+      }
+      if (this.#pace.due) await this.#pace.rest();
+    }
+    return tree;
+  }
+
+  #describe({ path, stats, enter }: Visit): Entry | Promise<Entry> {
+    const file = `${this.#root}/${path}`;
+    if (stats.isSymbolicLink()) return { type: 'link', target: nameFromBytes(readlinkSync(osPath(file), 'buffer')) };
+    if (!stats.isFile() && !stats.isDirectory()) return skipped('special', stats);
+    const mode = this.#unlock(path, stats);
+    if (stats.isDirectory()) {
+      if (isTooDeep(path)) return skipped('too-deep', stats);
+      if (!(mode & 0o001)) accessSync(osPath(file), constants.X_OK);
+      enter();
+      return { type: 'dir', mode };
+    }
+    const why = this.#options.mustRead?.(path) ? undefined : tooBig(stats);
+    if (why) return skipped(why, stats);
+    const known = { type: 'file', mode, size: stats.size, mtime: stats.mtimeMs / 1000 } as const;
+    return stats.size <= SMALL_FILE ? this.#readSmall(file, known) : this.#readLarge(file, known);
+  }
+
+  #unlock(path: string, stats: Stats): number {
+    const mode = stats.mode & 0o7777;
+    const needed = stats.isDirectory() ? 0o500 : 0o400;
+    if ((mode & needed) === needed || !this.#options.onLocked) return mode;
+    chmodSync(osPath(`${this.#root}/${path}`), mode | needed);
+    stats.mode |= needed;
+    this.#options.onLocked(path, mode);
+    return mode | needed;
+  }
+
+  #readSmall(file: string, { mode, size, mtime }: Required<Pick<FileEntry, 'mode' | 'size' | 'mtime'>>): FileEntry {
+    const fd = openPlain(file);
+    try {
+      const chunks = [...readChunks(fd, file, 0, size)];
+      const bytes = (chunks.length === 1 && chunks[0]) || Buffer.concat(chunks);
+      this.#memoryLeft -= size;
+      const content = this.#memoryLeft >= 0 ? bytes : { file, offset: 0 };
+      return { type: 'file', mode, size, digest: sha256(bytes), mtime, content };
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  async #readLarge(file: string, known: Omit<FileEntry, 'digest' | 'content'>): Promise<FileEntry> {
+    const hash = createHash('sha256');
+    const fd = openPlain(file);
+    try {
+      for (const chunk of readChunks(fd, file, 0, known.size)) {
+        hash.update(chunk);
+        if (this.#pace.due) await this.#pace.rest();
+      }
+    } finally {
+      closeSync(fd);
+    }
+    return { ...known, digest: hash.digest('hex'), content: { file, offset: 0 } };
+  }
+}
+
+function skipped(why: SkipReason, stats: Stats): Entry {
+  return { type: 'skipped', why, mode: stats.mode & 0o7777, size: stats.isFile() ? stats.size : 0 };
+}
+
+/** Reads a folder into a tree. It follows no link and opens no special file. */
+export function scanTree(root: string, options: ScanOptions = {}): Promise<Tree> {
+  return new Scanner(root, options).scan();
+}
