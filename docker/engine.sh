@@ -52,10 +52,9 @@ wait_until_ready() {
 }
 
 abandon_start() {
-  local pid
   end_processes
   # The newest process may not have entered the namespace yet.
-  for pid in $(jobs -pr); do kill -KILL "$pid" 2>/dev/null || true; done
+  if pgrep -P $$ | grep -qx "${!:-none}"; then kill -KILL $!; fi
 }
 
 start() {
@@ -68,10 +67,10 @@ start() {
   if [ "$*" = "${previous[*]}" ] && is_ready; then return; fi
 
   have curl || need_packages curl
+  have pgrep || need_packages procps
   have ip || need_packages iproute2
   install_engine
   end_processes
-  if [ $# -gt 0 ]; then printf '%s\0' "$@" >"$dir/options"; fi
 
   trap abandon_start EXIT
   open_network
@@ -81,6 +80,7 @@ start() {
   chown ":${group:-0}" "$socket"
   chmod 660 "$socket"
   if [ -n "$group" ]; then chmod go+x "$dir"; fi
+  if [ $# -gt 0 ]; then printf '%s\0' "$@" >"$dir/options"; fi
   trap - EXIT
 }
 

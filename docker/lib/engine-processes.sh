@@ -19,6 +19,7 @@ spawn() {
     cd /
     exec setsid "$@"
   ) </dev/null >>"$dir/engine.log" 2>&1 &
+  disown
   echo $! >"$dir/$name.pid"
 }
 

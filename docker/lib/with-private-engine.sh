@@ -27,7 +27,7 @@ has_terminal() { [ "$(ps -o tpgid= -p $$)" -eq "$(ps -o pgid= -p $$)" ]; }
 forward() {
   signalled=$((128 + $(kill -l "$1")))
   # A terminal has sent Ctrl-C to the child already, and a second one may tell it to skip its clean-up.
-  if [ "$1" = INT ] && has_terminal; then return; fi
+  if [ "$1" = INT ] && has_terminal; then return 0; fi
   kill -s "$1" "${child:-}" 2>/dev/null || true
 }
 
