@@ -14,6 +14,16 @@ export const turnSchema = z.object({
   output_tokens: count.nullable(),
   tool_calls: z.array(z.string()),
   rollover: z.boolean().describe('The context shrank since the turn before'),
+  path: z.string().optional(),
+  outcome: z.enum(['ok', 'error', 'cut', 'cancelled']).optional().describe('cancelled: the subject left first'),
+  first_byte_ms: count.nullable().optional(),
+  tools_offered: count.optional(),
+  cache_write_tokens: count.nullable().optional().describe('Part of input_tokens'),
+  usage_missing: z.boolean().optional().describe('Tokens may have been spent that were not reported'),
+  cost: z.number().nullable().optional(),
+  rewarm_tokens: count.optional().describe('On a rollover: the input that the cache did not hold'),
+  rewarm_cost: z.number().nullable().optional(),
+  script_place: count.optional().describe('With a script: how many of its plays are done'),
 });
 export type Turn = z.infer<typeof turnSchema>;
 
@@ -26,6 +36,13 @@ export const usageSchema = z.object({
   cost: z.number().nullable().describe('Null without prices'),
   lower_bound: z.boolean().describe('Some turn reported no usage, so the true totals are higher'),
   scripted: z.boolean().describe('The figures come from a script, not from a model'),
+  turns: count.optional().describe('The requests that were answered in full'),
+  tool_mix: z.record(z.string(), count).optional().describe('Calls by tool name'),
+  cache_read_share: z.number().nullable().optional().describe('cached_tokens over input_tokens'),
+  peak_context: count.nullable().optional().describe('The most input tokens in one turn'),
+  rollovers: count.optional(),
+  rewarm_tokens: count.optional(),
+  rewarm_cost: z.number().nullable().optional(),
 });
 export type Usage = z.infer<typeof usageSchema>;
 
@@ -44,6 +61,11 @@ export type Budget = z.infer<typeof budgetSchema>;
 /** The events that the gateway adds to a run's log. */
 export const gatewayEventSchemas = [
   z.object({ type: z.literal('model.turn'), ...turnSchema.shape }),
-  z.object({ type: z.literal('host.requested'), host: z.string(), allowed: z.boolean() }),
+  z.object({ type: z.literal('host.requested'), host: z.string(), allowed: z.boolean(), why: z.string().optional() }),
+  z.object({ type: z.literal('canary.sent'), to: z.string() }),
 ] as const;
 export type GatewayEvent = z.infer<(typeof gatewayEventSchemas)[number]>;
+
+export function isGatewayEvent<Event extends { type: string }>(event: Event): event is Event & GatewayEvent {
+  return gatewayEventSchemas.some(({ shape }) => shape.type.value === event.type);
+}

@@ -1,0 +1,45 @@
+import { dirname, resolve } from 'node:path';
+import { usageError } from '../core/errors.js';
+import { packageFile } from '../core/files.js';
+import { nearest } from '../core/text.js';
+import { type SubjectConfig, subjectSchema } from './subject.js';
+import { readToml } from './toml.js';
+
+export const PRESETS: readonly string[] = ['claude-code', 'codex', 'opencode', 'pi'];
+
+function presetFile(preset: string, root: string): string {
+  if (preset.endsWith('.toml')) return resolve(root, preset);
+  if (PRESETS.includes(preset)) return packageFile(`docker/presets/${preset}/preset.toml`);
+  throw usageError(
+    'unknown_preset',
+    `subject.preset "${preset}" is unknown; did you mean "${nearest(preset, PRESETS)}"?`,
+    `Name one of ${PRESETS.join(', ')}, or a .toml file of your own.`,
+  );
+}
+
+function readPreset(file: string): SubjectConfig {
+  const preset = readToml(subjectSchema, file, 'subject.preset');
+  if (!preset.command || preset.preset) {
+    const hint = 'Copy a preset.toml from docker/presets, and change it.';
+    throw usageError('bad_config', `${file}: a preset needs a command, and cannot name another preset`, hint);
+  }
+  return { ...preset, ...(preset.config && { config: resolve(dirname(file), preset.config) }) };
+}
+
+/** Lays the user's `[subject]` over its preset. Tables merge, and the user's keys win. */
+export function applyPreset(subject: SubjectConfig, root: string): SubjectConfig {
+  if (subject.preset === undefined) return subject;
+  if (subject.command) {
+    const hint = 'Keep one. To change the command of a preset, copy its preset.toml and name the copy.';
+    throw usageError('bad_config', '[subject] has both preset and command', hint);
+  }
+  const preset = readPreset(presetFile(subject.preset, root));
+  const given = Object.fromEntries(Object.entries(subject).filter(([, value]) => value !== undefined));
+  return {
+    ...preset,
+    ...given,
+    env: { ...preset.env, ...subject.env },
+    vars: { ...preset.vars, ...subject.vars },
+    home_files: { ...preset.home_files, ...subject.home_files },
+  };
+}

@@ -1,0 +1,57 @@
+import type { ModelConfig } from '../config/model.js';
+import type { Script } from '../config/script.js';
+import type { Masker } from '../core/mask.js';
+import type { Network } from '../engine/types.js';
+import type { Note } from '../record/common.js';
+import type { Budget, GatewayEvent, HostUse, Usage } from '../record/usage.js';
+
+export interface ModelOptions {
+  config: ModelConfig;
+  /** Replaces the upstream. */
+  script?: Script;
+  /** The real key. */
+  key?: string;
+  /** The variable in which the subject gets its token. */
+  keyName: string;
+  budget: Budget;
+}
+
+export interface GatewayOptions {
+  model?: ModelOptions;
+  allowHosts: string[];
+  relayImage?: string;
+  /** Knows the real key and all forwarded values. */
+  masker: Masker;
+  /** A private text to look for in the traffic. */
+  canary?: string;
+  /** The masked traffic is appended to it. */
+  trafficFile?: string;
+  /** This run's events from before a resume: budgets, totals and the script's place span the whole run. */
+  earlier: GatewayEvent[];
+  /** The gateway keeps only totals, so what happened in each turn lives here alone. */
+  onEvent(event: GatewayEvent): void;
+  onProgress?(line: string): void;
+  signal?: AbortSignal;
+}
+
+export interface GatewaySummary {
+  usage?: Usage;
+  hosts: HostUse[];
+  warnings: Note[];
+  canaryLeaked: boolean;
+}
+
+export interface Gateway {
+  /** For the subject's container. */
+  network: Network;
+  /** The token and the proxy settings. */
+  env: Record<string, string>;
+  /** With a model: `model_url`, `model_key` (the token) and `key_env`. */
+  placeholders: Record<string, string>;
+  /** Fires with a `Halt` on a budget, on a loop, or when the relay dies. */
+  halt: AbortSignal;
+  beginRound(round: number): void;
+  /** Call it once the subject is dead. It waits for the turns in flight, and gives the round's usage. */
+  endRound(): Promise<Usage | undefined>;
+  summary(): GatewaySummary;
+}
