@@ -1,13 +1,57 @@
+import type { Readable } from 'node:stream';
+
 export interface ImageInfo {
   id: string;
+  tags: string[];
   labels: Record<string, string>;
   entrypoint: string[];
   cmd: string[];
   /** The paths that the image declares with VOLUME. */
   volumes: string[];
+  /** Its ONBUILD instructions. */
+  triggers: string[];
+  /** `name@sha256:...`, for each registry that it came from or went to. */
+  registryDigests: string[];
+  /** A digest of its layers and runtime settings, labels aside. Unlike the id, it is the same on every engine. */
+  contents: string;
+}
+
+export interface Watch {
+  onProgress?: ((line: string) => void) | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** One entry of a build context. `mtime` is in seconds, and `read` gives exactly `size` bytes or throws. */
+export type BuildFile = { path: string; mode: number; mtime: number } & (
+  | { type: 'file'; size: number; read(): Iterable<Buffer> }
+  | { type: 'dir' }
+  | { type: 'link'; target: string }
+);
+
+export interface BuildSpec extends Watch {
+  /** The whole context, each folder followed by what it holds. No ignore file is applied to it. */
+  files: BuildFile[];
+  /** The path of one of the files, or the text of a Dockerfile that is no part of the context. */
+  dockerfile: { path: string } | { text: Buffer /** Whether a COPY would pick it up if it were. */; exposed: boolean };
+  tag: string;
+  target?: string | undefined;
+  args?: Record<string, string>;
+  labels?: Record<string, string>;
 }
 
 export interface Images {
   /** Never pulls. */
   inspect(reference: string): Promise<ImageInfo | undefined>;
+  /** Rejects with the code `build_failed`, and the failing step's output in the message. Pull the bases first. */
+  build(spec: BuildSpec): Promise<ImageInfo>;
+  /** Uses the user's Docker logins and credential helpers. */
+  pull(reference: string, options?: Watch & { platform?: string | undefined }): Promise<ImageInfo>;
+  /** Makes an image of a root file system. */
+  import(tar: Readable, options: { tag: string; labels: Record<string, string> }): Promise<ImageInfo>;
+  /** Moves the tag if it exists. */
+  tag(id: string, tag: string): Promise<void>;
+  /** Ids, newest first. `label` is `key` or `key=value`. */
+  list(filter: { label: string } | { repository: string }): Promise<string[]>;
+  /** Removes a tag, and the image with its last one. False if a container or another image still needs it. */
+  remove(reference: string): Promise<boolean>;
 }

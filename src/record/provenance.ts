@@ -1,7 +1,11 @@
 import * as z from 'zod';
 
+const sourceKindSchema = z.enum(['repository', 'linked-worktree', 'subfolder', 'no-commit', 'not-in-git', 'export']);
+export type SourceKind = z.infer<typeof sourceKindSchema>;
+
 export const provenanceSchema = z.object({
   source_commit: z.string().describe('The revision of the source: a commit, with -dirty added, or unknown'),
+  source_kind: sourceKindSchema.optional().describe('How the source stands to git'),
   image_commit: z.string().nullable().describe('The revision label, read back from the image'),
   image: z.string(),
   image_id: z.string(),

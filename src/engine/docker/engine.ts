@@ -27,7 +27,7 @@ export class DockerEngine implements Engine {
   constructor(endpoint: Endpoint) {
     this.endpoint = endpoint;
     this.#client = new Client(endpoint);
-    this.images = new DockerImages(this.#client);
+    this.images = new DockerImages(this.#client, () => this.info());
   }
 
   info(): Promise<EngineInfo> {

@@ -1,0 +1,90 @@
+// The syntax of a Dockerfile. The builder is its judge: what we cannot read, we pass over.
+
+export interface Instruction {
+  /** In upper case. */
+  keyword: string;
+  /** `--name=value`, in order. */
+  flags: [string, string][];
+  /** What follows the flags. */
+  rest: string;
+  /** The whole instruction, with its here-documents. */
+  text: string;
+}
+
+export type Variables = ReadonlyMap<string, string>;
+
+const WORD = /(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|\S)+/g;
+const HERE_DOCUMENT = /^\d*<<(-?)(["']?)([^<"']+)\2$/;
+const EXPANSION = /\\(.)|'([^']*)'|"|\$(\w+)|\$\{(\w+)(?:(:?[-+?]|##?|%%?)((?:[^{}]|\{[^{}]*\})*))?\}/g;
+
+export function wordsOf(text: string): string[] {
+  return text.match(WORD) ?? [];
+}
+
+/** The `# name=value` lines at the very top. */
+export function directivesOf(text: string): Map<string, string> {
+  const [top = ''] = /^(?:[ \t]*#[ \t]*(?:syntax|escape|check)[ \t]*=.*\r?\n)*/i.exec(text) ?? [];
+  return new Map(
+    [...top.matchAll(/(\w+)[ \t]*=[ \t]*(\S*).*/g)].map(([, name = '', value = '']) => [name.toLowerCase(), value]),
+  );
+}
+
+function parseLine(text: string): Instruction {
+  const [, keyword = '', flags = '', rest = ''] = /^\s*(\S*)((?:\s+--(?:"[^"]*"|\S)+)*)\s*(.*)$/s.exec(text) ?? [];
+  const pairs = wordsOf(flags).map((flag): [string, string] => [
+    flag.slice(2).replace(/=.*/, ''),
+    flag.replace(/^[^=]*=?/, ''),
+  ]);
+  return { keyword: keyword.toUpperCase(), flags: pairs, rest: rest.trim(), text };
+}
+
+export function instructionsOf(text: string): Instruction[] {
+  const continued = directivesOf(text).get('escape') === '`' ? /`[ \t]*$/ : /\\[ \t]*$/;
+  const lines = text.split(/\r?\n/).reverse();
+  const instructions: Instruction[] = [];
+  let joined = '';
+  for (let line = lines.pop(); line !== undefined; line = lines.pop()) {
+    if (/^\s*(#|$)/.test(line)) continue;
+    joined += line.replace(continued, '');
+    if (continued.test(line)) continue;
+    const instruction = parseLine(joined);
+    for (const word of /^(RUN|COPY|ADD|ONBUILD)$/.test(instruction.keyword) ? wordsOf(instruction.rest) : []) {
+      const [, dash, , end] = HERE_DOCUMENT.exec(word) ?? [];
+      for (let body = end && lines.pop(); body !== undefined; body = lines.pop()) {
+        instruction.text += `\n${body}`;
+        if ((dash ? body.replace(/^\t+/, '') : body) === end) break;
+      }
+    }
+    instructions.push(instruction);
+    joined = '';
+  }
+  return joined ? [...instructions, parseLine(joined)] : instructions;
+}
+
+function trimmed(value: string, operator: string, glob: string): string {
+  const pattern = new RegExp(
+    `^${glob
+      .replace(/[^\w*?]/g, '\\$&')
+      .replaceAll('?', '.')
+      .replaceAll('*', '.*')}$`,
+  );
+  const lengths = Array.from({ length: value.length + 1 }, (_, length) => length);
+  const cut = (length: number): [string, string] =>
+    operator.startsWith('#')
+      ? [value.slice(0, length), value.slice(length)]
+      : [value.slice(value.length - length), value.slice(0, value.length - length)];
+  const cuts = (operator.length === 2 ? lengths.reverse() : lengths).map(cut);
+  return cuts.find(([removed]) => pattern.test(removed))?.[1] ?? value;
+}
+
+/** One word, with its quotes removed and its variables filled in. */
+export function expand(word: string, variables: Variables): string {
+  return word.replace(EXPANSION, (_, escaped, quoted, bare, braced, operator: string = '', operand = '') => {
+    if (!bare && !braced) return escaped ?? quoted ?? '';
+    const value = variables.get(bare ?? braced);
+    const isSet = operator.startsWith(':') ? Boolean(value) : value !== undefined;
+    if (operator.endsWith('-') && !isSet) return expand(operand, variables);
+    if (operator.endsWith('+')) return isSet ? expand(operand, variables) : '';
+    return /^[#%]/.test(operator) ? trimmed(value ?? '', operator, operand) : (value ?? '');
+  });
+}

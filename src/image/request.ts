@@ -1,0 +1,24 @@
+import type { ImageConfig } from '../config/image.js';
+import type { Masker } from '../core/mask.js';
+
+export interface ImageRequest {
+  /** The source's folder, to which the paths in `config` are relative. */
+  root: string;
+  config: ImageConfig;
+  /** Overrides the config's `name` or `use`. */
+  name?: string | undefined;
+  build: 'auto' | 'always' | 'never';
+  allowStale: boolean;
+  /** Absolute paths that never enter a context or make a tree dirty. */
+  exclude: string[];
+  /** Need not exist, or be writable. */
+  cacheFolder: string;
+  /** Says that `root` is an export of this commit, outside git. No tag of the user's is then moved. */
+  revision?: string | undefined;
+  /** With `revision`: the folder that was exported, among whose images this one is pruned. */
+  exportedFrom?: string | undefined;
+  /** The values that must never enter an image, a line of progress or an error. */
+  masker: Masker;
+  onProgress?: ((line: string) => void) | undefined;
+  signal?: AbortSignal | undefined;
+}

@@ -1,0 +1,123 @@
+import { DogfoodError, trustError, usageError } from '../core/errors.js';
+import { inBackground } from '../core/scope.js';
+import { listSome, printable, printableLines } from '../core/text.js';
+import type { ImageInfo } from '../engine/images.js';
+import type { Engine } from '../engine/types.js';
+import type { Note } from '../record/common.js';
+import type { Provenance } from '../record/provenance.js';
+import { hasContentOf, judge, type NamedImage, unmatched } from './judge.js';
+import { isOurs, OCI } from './labels.js';
+import { findLayout, noDockerfile } from './layout.js';
+import type { ImageRequest } from './request.js';
+import { revisionOf } from './revision.js';
+import { readSource } from './source.js';
+import { chosenName, defaultName, spareName } from './tags.js';
+
+export type { ImageRequest };
+
+export interface ResolvedImage {
+  image: ImageInfo;
+  provenance: Provenance;
+  warnings: Note[];
+}
+
+/** The image that the request's name stands for now. */
+async function findNamed(engine: Engine, request: ImageRequest): Promise<NamedImage | undefined> {
+  const chosen = chosenName(request);
+  const name = chosen ?? defaultName(request.root);
+  const image = await engine.images.inspect(name);
+  if (!image) return undefined;
+  const spare = chosen || isOurs(image) ? undefined : await engine.images.inspect(spareName(request.root));
+  return spare ? { name: spareName(request.root), image: spare } : { name, image };
+}
+
+function noImage(request: ImageRequest): Error {
+  const name = chosenName(request) ?? defaultName(request.root);
+  const hint = request.config.use
+    ? `Fetch it with \`docker pull ${name}\`.`
+    : 'Build it with `dogfood build`, bring it in with `docker load`, or name another with --image.';
+  return usageError('no_image', `the engine has no image ${name}`, hint);
+}
+
+/** `[image] use`: an image with no source to match. */
+async function useReady(engine: Engine, request: ImageRequest, name: string): Promise<ResolvedImage> {
+  const asked = inBackground(revisionOf(request, []));
+  const { onProgress, signal } = request;
+  const image = (await engine.images.inspect(name)) ?? (await engine.images.pull(name, { onProgress, signal }));
+  return { image, provenance: { ...unmatched({ name, image }, await asked), ready_image: true }, warnings: [] };
+}
+
+async function examine(engine: Engine, request: ImageRequest): Promise<ResolvedImage> {
+  const layout = request.config.use ? undefined : findLayout(request);
+  const finding = inBackground(findNamed(engine, request));
+  const source = layout && (await readSource(engine, request, layout));
+  const revision = source?.revision ?? (await revisionOf(request, []));
+  const named = await finding;
+  if (!named) throw noImage(request);
+  const provenance = request.config.use
+    ? { ...unmatched(named, revision), ready_image: true }
+    : await judge(named, revision, source, request);
+  return { image: named.image, provenance, warnings: revision.warnings };
+}
+
+async function useExisting(engine: Engine, request: ImageRequest): Promise<ResolvedImage> {
+  const resolved = await examine(engine, request);
+  const { provenance_ok, image, differences } = resolved.provenance;
+  if (provenance_ok) return resolved;
+  const message = `${image} is not a build of this source: ${listSome(differences)}`;
+  if (!request.allowStale) {
+    throw trustError(
+      'stale_image',
+      message,
+      'Leave out --no-build to build it, or add --allow-stale to run it anyway.',
+    );
+  }
+  return { ...resolved, warnings: [...resolved.warnings, { code: 'stale_image', message }] };
+}
+
+async function buildIfNeeded(engine: Engine, request: ImageRequest): Promise<ResolvedImage> {
+  const layout = findLayout(request);
+  if (!layout) throw noDockerfile(request);
+  const finding = inBackground(findNamed(engine, request));
+  const read = await readSource(engine, request, layout);
+  const named = await finding;
+  const isCurrent =
+    request.build === 'auto' &&
+    named?.image.labels[OCI.revision] === read.revision.name &&
+    hasContentOf(named.image, read, request);
+  const { source, built, warnings, ...result } = isCurrent
+    ? { ...named, source: read, built: false, warnings: [] }
+    : await (await import('./provide.js')).provideImage(engine, read, named?.image, request);
+  const provenance = { ...(await judge(result, source.revision, source, request)), built };
+  return { image: result.image, provenance, warnings: [...source.revision.warnings, ...warnings] };
+}
+
+/** A build prints what it likes, so nothing of it reaches the caller unmasked, or able to steer a terminal. */
+async function masked<T>(request: ImageRequest, work: (request: ImageRequest) => Promise<T>): Promise<T> {
+  const { masker, onProgress } = request;
+  try {
+    return await work({
+      ...request,
+      onProgress: onProgress && ((line) => onProgress(printable(masker.text(line).replaceAll('\t', '  ')))),
+    });
+  } catch (error) {
+    if (!(error instanceof DogfoodError) || error === request.signal?.reason) throw error;
+    const message = printableLines(masker.text(error.message));
+    if (message === error.message) throw error;
+    throw new DogfoodError(error.kind, error.code, message, { hint: masker.text(error.hint) });
+  }
+}
+
+/** The image to run, built if need be, and how it stands to the source. Start it by its id: a tag can move. */
+export function resolveImage(engine: Engine, request: ImageRequest): Promise<ResolvedImage> {
+  const { name, config, build } = request;
+  return masked(request, (safe) => {
+    if (config.use) return useReady(engine, safe, name ?? config.use);
+    return build === 'never' ? useExisting(engine, safe) : buildIfNeeded(engine, safe);
+  });
+}
+
+/** Says whether the named image is this source. It never builds, pulls or tags. */
+export async function checkProvenance(engine: Engine, request: ImageRequest): Promise<Provenance> {
+  return (await masked(request, (safe) => examine(engine, safe))).provenance;
+}
