@@ -14,14 +14,24 @@ export const testSettingsSchema = z.object({
 });
 export type TestSettings = z.infer<typeof testSettingsSchema>;
 
+const names = z.array(z.string());
+
 /** What the tests say of the untouched fixture, and so which of them are required. */
 export const baselineSchema = z.object({
   counts: testCountsSchema,
   passes: z.boolean().describe('The fixture passes untouched'),
+  runner: z.string().nullable(),
+  complete: z.boolean().describe('The fixture or its solution listed every test'),
+  passed: names.describe('Required tests that pass untouched'),
+  failed: names.describe('Required tests that do not'),
+  optional: names.describe('Tests that the fixture itself skips'),
+  visible: names.optional().describe('With hidden tests: the required tests that the subject can see'),
+  unlisted_files: names.describe('Test files whose tests are unknown; each needs a real pass'),
+  idle_files: names.describe('Files that the runner loads and that need no pass'),
+  oddities: names.describe('What the fixture itself does to the runner'),
+  obstacle: noteSchema.optional().describe('Why the test command could not start'),
 });
 export type Baseline = z.infer<typeof baselineSchema>;
-
-const names = z.array(z.string());
 
 export const verificationSchema = z.object({
   outcome: z.enum(['passed', 'failed', 'error']),

@@ -1,0 +1,70 @@
+"""Writes events for both Python hooks. It imports nothing new, so it hides no module of the project."""
+
+import os
+import sys
+from os import getpid, write
+
+KIT = os.path.dirname(os.path.dirname(__file__))
+WORKSPACE = os.environ.get("DOGFOOD_WORKSPACE", KIT) + os.sep
+ESCAPES = {code: "\\u%04x" % code for code in (*range(32), 34, 92, 0x2028, 0x2029)}
+
+
+def relative(path: object) -> str:
+    path = os.path.abspath(str(path))
+    return path[len(WORKSPACE) :] if path.startswith(WORKSPACE) else path
+
+
+def raiser(traceback: object) -> "str | None":
+    """The innermost file of the project in a traceback."""
+    found = None
+    while traceback is not None:
+        path = traceback.tb_frame.f_code.co_filename
+        if not path.startswith("<") and "-packages/" not in path and not os.path.isabs(relative(path)):
+            found = relative(path)
+        traceback = traceback.tb_next
+    return found
+
+
+def assertions() -> "dict[str, object]":
+    case = getattr(sys.modules.get("unittest"), "TestCase", object)
+    judges = ("assert", "fail", "run", "__call__", "_callTestMethod", "_baseAssert")
+    return {name: value for name, value in vars(case).items() if name.startswith(judges)}
+
+
+class Events:
+    def __init__(self, runner: str) -> None:
+        self.runner = runner
+        self.pid = getpid()
+        self.fd = os.open(KIT + "/events", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
+        with open(KIT + "/new-modules", "rb") as listing:
+            self.new_modules = set(os.fsdecode(listing.read()).split("\0"))
+
+    @classmethod
+    def claim(cls, runner: str) -> "Events | None":
+        """Only the outermost runner reports: one that a test starts is part of that test."""
+        return cls(runner) if os.environ.pop("DOGFOOD_KIT", None) else None
+
+    def emit(self, **fields: "str | None") -> None:
+        if getpid() != self.pid:
+            return
+        pairs = ['"%s":"%s"' % (key, value.translate(ESCAPES)) for key, value in fields.items() if value is not None]
+        write(self.fd, ('{"pid":%d,%s}\n' % (self.pid, ",".join(pairs))).encode("utf-8", "replace"))
+
+    def begin(self) -> None:
+        self.emit(begin=self.runner)
+
+    def end(self, original_assertions: "dict[str, object]") -> None:
+        now = assertions()
+        for name, value in original_assertions.items():
+            if now.get(name) is not value:
+                self.emit(oddity="unittest.TestCase.%s was replaced while the tests ran" % name)
+        self.emit(end=self.runner)
+
+    def is_new(self, path: object) -> bool:
+        """Whether the subject added this module or package."""
+        path = relative(path)
+        return path in self.new_modules or path + "/__init__.py" in self.new_modules and not self.has_old_code(path)
+
+    def has_old_code(self, folder: str) -> bool:
+        files = (os.path.join(parent, name) for parent, _, names in os.walk(WORKSPACE + folder) for name in names)
+        return any(path.endswith(".py") and relative(path) not in self.new_modules for path in files)

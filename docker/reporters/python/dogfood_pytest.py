@@ -1,0 +1,88 @@
+"""A pytest plugin that reports each test. PYTEST_DONT_REWRITE"""
+
+import os
+import unittest  # noqa: F401  Loaded now, so that its assertions are known before the code under test runs.
+
+import pytest
+from dogfood_events import Events, assertions, raiser, relative
+
+ASSERTIONS = assertions()
+
+os.environ["PYTEST_PLUGINS"] = os.environ.get("PYTEST_PLUGINS", "").replace("dogfood_pytest", "").strip(",")
+
+
+def path_of(node: object) -> object:
+    return getattr(node, "path", None) or node.fspath
+
+
+class Reporter:
+    def __init__(self, events: Events, config: object) -> None:
+        self.events = events
+        self.config = config
+        self.collected = False
+        self.heard: "dict[str, set[str]]" = {}
+        self.skipped_by: "dict[str, str | None]" = {}
+        self.files: "dict[str, str]" = {}
+
+    def file_of(self, nodeid: str) -> str:
+        return self.files.get(nodeid) or relative(os.path.join(str(self.config.rootdir), nodeid.split("::")[0]))
+
+    def report(self, nodeid: str, status: str) -> None:
+        file = self.file_of(nodeid)
+        name = "::".join([file, *nodeid.split("::")[1:]])
+        self.events.emit(test=name, file=file, status=status, by=self.skipped_by.pop(nodeid, None))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collect_file(self) -> object:
+        outcome = yield
+        outcome.force_result([node for node in outcome.get_result() if not self.events.is_new(path_of(node))])
+
+    def pytest_collectreport(self, report: object) -> None:
+        if not report.passed:
+            self.events.emit(file=self.file_of(report.nodeid), status="broken" if report.failed else "skipped")
+
+    def pytest_collection_modifyitems(self) -> None:
+        self.collected = True
+
+    def pytest_collection_finish(self, session: object) -> None:
+        for item in session.items:
+            self.files[item.nodeid] = relative(path_of(item))
+            # One that may be skipped must not become required just because the run stops before it.
+            if not any(item.get_closest_marker(name) for name in ("skip", "skipif", "xfail")):
+                self.report(item.nodeid, "unreported")
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self) -> None:
+        self.collected = True
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: object, call: object) -> object:
+        if call.excinfo and call.excinfo.typename in ("Skipped", "SkipTest", "XFailed"):
+            # pytest raises its own exception while it handles unittest's.
+            first = call.excinfo.value.__context__
+            self.skipped_by[item.nodeid] = raiser(call.excinfo.tb) or raiser(first and first.__traceback__)
+        yield
+
+    def pytest_runtest_logreport(self, report: object) -> None:
+        heard = self.heard.setdefault(report.nodeid, set())
+        if report.when == "call" or not report.passed:
+            heard.add(report.outcome)
+        if report.when == "teardown":
+            status = next((one for one in ("failed", "passed", "skipped") if one in heard), "failed")
+            self.report(report.nodeid, status)
+            del self.heard[report.nodeid]
+
+    def pytest_sessionfinish(self) -> None:
+        if self.collected:
+            self.events.end(ASSERTIONS)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: object) -> None:
+    options = early_config.known_args_namespace
+    if any(getattr(options, name, None) for name in ("version", "help", "collectonly")):
+        return
+    events = Events.claim("pytest")
+    if events:
+        events.begin()
+        early_config.pluginmanager.register(Reporter(events, early_config), "dogfood-reporter")

@@ -1,0 +1,151 @@
+"""Reports what unittest runs. It listens on the result object, so any runner built on unittest will do."""
+
+import sys
+import unittest
+
+from dogfood_events import Events, assertions, raiser, relative
+
+ASSERTIONS = assertions()
+OUTCOMES = {
+    "addSuccess": "passed",
+    "addFailure": "failed",
+    "addError": "failed",
+    "addUnexpectedSuccess": "failed",
+    "addSkip": "skipped",
+    "addExpectedFailure": "skipped",
+}
+
+events: "Events | None" = None
+listening = False
+# The file behind each stand-in that the loader makes for a module that it could not import.
+stand_ins: "dict[int, str]" = {}
+
+
+def begin() -> None:
+    global events
+    events = events or Events.claim("unittest")
+    if events and not listening:
+        events.begin()
+
+
+def leaves(suite: object) -> "list[unittest.TestCase]":
+    if not isinstance(suite, unittest.BaseTestSuite):
+        return [] if suite is None else [suite]
+    return [test for child in suite for test in leaves(child)]
+
+
+def is_stand_in(test: object) -> bool:
+    return type(test).__module__ == "unittest.loader"
+
+
+def file_of(test: unittest.TestCase) -> str:
+    if is_stand_in(test):
+        return stand_ins.get(id(test)) or test._testMethodName.replace(".", "/") + ".py"
+    return relative(getattr(sys.modules.get(type(test).__module__), "__file__", None) or "/")
+
+
+def is_declared_skip(test: unittest.TestCase) -> bool:
+    method = getattr(test, getattr(test, "_testMethodName", ""), None)
+    return any(getattr(one, "__unittest_skip__", False) for one in (test, method))
+
+
+class Listener:
+    """Folds all that is said of a test, its subtests and its class's set-up into one status."""
+
+    def __init__(self, events: Events, suite: unittest.TestSuite) -> None:
+        self.events = events
+        self.waiting: "dict[int, tuple[unittest.TestCase, str, str]]" = {}
+        self.heard: "dict[str, str | None]" = {}
+        for test in leaves(suite):
+            name, file = test.id(), file_of(test)
+            if file in events.new_modules:
+                continue
+            if is_stand_in(test):
+                events.emit(file=file, status="skipped" if is_declared_skip(test) else "broken")
+            elif is_declared_skip(test):
+                events.emit(test=name, file=file, status="skipped")
+            else:
+                events.emit(test=name, file=file, status="unreported")
+                self.waiting[id(test)] = (test, name, file)
+
+    def attach(self, result: unittest.TestResult) -> None:
+        for method in (*OUTCOMES, "addSubTest", "stopTest"):
+            if hasattr(result, method):
+                setattr(result, method, self.tapped(method, getattr(result, method)))
+
+    def tapped(self, method: str, original: object) -> object:
+        def tap(test: unittest.TestCase, *details: object, **named: object) -> object:
+            if method == "stopTest":
+                self.finish(test)
+            elif method == "addSubTest":
+                self.heard["failed" if details[1] else "passed"] = None
+            else:
+                self.hear(test, OUTCOMES[method], raiser(sys.exc_info()[2]) if method == "addSkip" else None)
+            return original(test, *details, **named)
+
+        return tap
+
+    def hear(self, test: unittest.TestCase, status: str, by: "str | None") -> None:
+        if type(test).__name__ == "_ErrorHolder":
+            self.hear_of_group(test.id(), status, by)
+        elif type(test).__name__ == "_SubTest":
+            self.events.emit(test=test.id(), file=file_of(test.test_case), status=status, by=by)
+        else:
+            self.heard[status] = by
+
+    def hear_of_group(self, description: str, status: str, by: "str | None") -> None:
+        """Takes `setUpClass (module.Class)` and the like, which stand for the tests that then never start."""
+        step, _, group = description.rstrip(")").partition(" (")
+        if not step.startswith("setUp"):
+            self.events.emit(file=description, status="broken" if status == "failed" else None)
+            return
+        for test, name, file in list(self.waiting.values()):
+            if name.startswith(group + "."):
+                del self.waiting[id(test)]
+                self.events.emit(test=name, file=file, status=status, by=by)
+
+    def finish(self, test: unittest.TestCase) -> None:
+        heard, self.heard = self.heard, {}
+        if id(test) in self.waiting:
+            _, name, file = self.waiting.pop(id(test))
+            status = next((one for one in ("failed", "skipped", "passed") if one in heard), "skipped")
+            self.events.emit(test=name, file=file, status=status, by=heard.get(status))
+
+
+def around(owner: type, name: str) -> object:
+    """Replaces a method with a function that gets the original as its first argument."""
+    original = getattr(owner, name)
+    return lambda wrapper: setattr(owner, name, lambda *args, **named: wrapper(original, *args, **named))
+
+
+@around(unittest.TestProgram, "parseArgs")
+def parse_arguments(original: object, *args: object) -> None:
+    begin()
+    original(*args)
+
+
+@around(unittest.TestLoader, "_find_test_path")
+def find_tests(original: object, loader: object, path: str, *args: object, **named: object) -> tuple:
+    if events is None or listening:
+        return original(loader, path, *args, **named)
+    if events.is_new(path):
+        return None, False
+    found = original(loader, path, *args, **named)
+    stand_ins.update((id(test), relative(path)) for test in leaves(found[0]) if is_stand_in(test))
+    return found
+
+
+@around(unittest.TestSuite, "run")
+def run_suite(original: object, suite: unittest.TestSuite, result: object, *args: object, **named: object) -> object:
+    global listening
+    begin()
+    if events is None or listening:
+        return original(suite, result, *args, **named)
+    listening = True
+    Listener(events, suite).attach(result)
+    try:
+        outcome = original(suite, result, *args, **named)
+    finally:
+        listening = False
+    events.end(ASSERTIONS)
+    return outcome

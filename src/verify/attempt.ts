@@ -1,0 +1,65 @@
+import type { Masker } from '../core/mask.js';
+import { stopwatch, unlessAborted } from '../core/pace.js';
+import { ignore, withScope } from '../core/scope.js';
+import type { Note } from '../record/common.js';
+import type { TestSettings } from '../record/tests.js';
+import type { Ending } from '../sandbox/supervise.js';
+import type { Slot } from './bed-types.js';
+import type { Reach } from './command.js';
+import { kitFor } from './kit.js';
+import { TestLog } from './log.js';
+import { obstacleIn } from './obstacle.js';
+import { collect } from './results/collect.js';
+import type { Results } from './results/results.js';
+import type { Staged } from './stage.js';
+
+/** One run of the test command. */
+export interface Attempt {
+  ending: Ending;
+  results: Results;
+  obstacle: Note | undefined;
+  durationMs: number;
+}
+
+export interface AttemptOptions {
+  settings: TestSettings;
+  reach: Reach;
+  masker: Masker;
+  logFile: string | undefined;
+  signal: AbortSignal | undefined;
+}
+
+export function discardLater(opening: Promise<Slot>): void {
+  opening.then((slot) => slot.discard(), ignore);
+}
+
+/** Runs the tests in a slot, and uses it up. */
+export function attempt(
+  opening: Promise<Slot>,
+  { tree, newModules }: Staged,
+  options: AttemptOptions,
+): Promise<Attempt> {
+  const { settings, reach, signal } = options;
+  return withScope(async (scope) => {
+    scope.defer(() => discardLater(opening));
+    const log = new TestLog(options.masker, options.logFile);
+    scope.defer(() => log.close());
+    const slot = await unlessAborted(opening, signal);
+    const elapsed = stopwatch();
+    const ending = await slot.run({
+      workspace: tree,
+      kit: kitFor(settings, newModules),
+      timeoutMs: settings.timeout_ms,
+      onOutput: (stream, chunk) => log.write(stream, chunk),
+      signal,
+    });
+    const durationMs = elapsed();
+    signal?.throwIfAborted();
+    const results = await collect(slot, settings.report, tree);
+    const blameless =
+      ending.stop === 'exited' && results.counts.failed === 0 && results.filesThat('broken').length === 0;
+    const failure = { command: settings.command, exitCode: ending.exitCode, output: log.tail, tree, reach };
+    const succeeded = ending.exitCode === 0 && results.counts.passed > 0;
+    return { ending, results, durationMs, obstacle: blameless && !succeeded ? obstacleIn(failure) : undefined };
+  });
+}

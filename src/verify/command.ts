@@ -1,0 +1,80 @@
+import { posix } from 'node:path';
+import { KIB } from '../core/units.js';
+import { readText } from '../workspace/content.js';
+import type { Tree } from '../workspace/tree.js';
+import { nameOf } from './paths.js';
+
+/** What a test command leads to, through package scripts, make rules and shell scripts. */
+export interface Reach {
+  /** Every word on the way: programs, arguments, names of scripts and rules. */
+  words: Set<string>;
+  /** The fixture's files among those words. */
+  files: Set<string>;
+}
+
+const LONGEST_SCRIPT = 256 * KIB;
+/** Each word is looked up in each folder, so a stranger's script must not name many. */
+const MOST_FOLDERS = 16;
+export const MAKEFILES: readonly string[] = ['GNUmakefile', 'makefile', 'Makefile'];
+
+export function parseObject(text: string | undefined): Record<string, unknown> | undefined {
+  try {
+    const value: unknown = JSON.parse(text?.replace(/^\ufeff/, '') ?? '');
+    return typeof value === 'object' && value !== null ? (value as Record<string, unknown>) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function scriptsOf(manifest: string | undefined): Record<string, string> {
+  const entries = Object.entries(parseObject(manifest)?.scripts ?? {});
+  return Object.fromEntries(entries.filter(([, line]) => typeof line === 'string'));
+}
+
+/** Cuts a Makefile before each line that is not part of a recipe. */
+export function makeBlocks(makefile: string): { targets: string[]; text: string }[] {
+  return makefile.split(/^(?=[^\t\r\n#])/m).map((text) => {
+    const [, targets] = /^([^:=\n]+):(?!:?=)/.exec(text) ?? [];
+    return { targets: targets?.trim().split(/\s+/) ?? [], text };
+  });
+}
+
+export function shellScriptAt(tree: Tree, path: string): string | undefined {
+  const entry = tree.get(path);
+  const text = entry?.type === 'file' && entry.size <= LONGEST_SCRIPT ? readText(tree, path) : undefined;
+  return path.endsWith('.sh') || /^#!.*sh\b/.test(text ?? '') ? text : undefined;
+}
+
+/** The shell lines that a name stands for in a folder: package scripts and make rules. */
+function linesByName(tree: Tree, folder: string): [string, string][] {
+  const scripts = Object.entries(scriptsOf(readText(tree, posix.join(folder, 'package.json'))));
+  const rules = MAKEFILES.flatMap((name) => makeBlocks(readText(tree, posix.join(folder, name)) ?? ''));
+  return [
+    ...scripts.map(([name, line]): [string, string] => [name.replace(/^(pre|post)(?=test)/, ''), line]),
+    ...rules.flatMap(({ targets, text }) => targets.map((name): [string, string] => [name, text])),
+  ];
+}
+
+/** Reads words, not shell grammar, so it may find more than runs. No result rests on it: hooks report what ran. */
+export function reachOf(command: string, tree: Tree): Reach {
+  const reach: Reach = { words: new Set(), files: new Set() };
+  const folders = new Map([['.', linesByName(tree, '.')]]);
+  const lines = new Set([command]);
+  for (const line of lines) {
+    for (const word of new Set(line.match(/[^\s;&|()<>'"`=]+/g))) {
+      reach.words.add(nameOf(word.replace(/^@/, '')));
+      for (const [folder, named] of folders) {
+        const path = posix.join(folder, word.replace(/^@|^\/workspace\//, '')).replace(/\/$/, '');
+        const type = tree.get(path)?.type;
+        if (type === 'dir' && !folders.has(path) && folders.size < MOST_FOLDERS)
+          folders.set(path, linesByName(tree, path));
+        if (type === 'file' && !reach.files.has(path)) {
+          reach.files.add(path);
+          lines.add(shellScriptAt(tree, path) ?? '');
+        }
+        for (const [name, text] of named) if (name === word) lines.add(text);
+      }
+    }
+  }
+  return reach;
+}

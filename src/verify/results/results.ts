@@ -1,0 +1,65 @@
+import type { TestCounts } from '../../record/tests.js';
+
+/** `unreported`: the runner announced the test and never said how it went. */
+export type Status = 'passed' | 'failed' | 'skipped' | 'unreported';
+
+export interface TestResult {
+  status: Status;
+  /** Relative to the workspace; for Go, the package. */
+  file?: string | undefined;
+  /** For a skip at run time: the file that raised it. */
+  by?: string | undefined;
+}
+
+/** How a file fared apart from its tests: it failed to load or crashed, it held no tests, or it was skipped whole. */
+export type FileStatus = 'broken' | 'empty' | 'skipped';
+
+/** What the runners said of one run, whatever their format. */
+export class Results {
+  readonly runners = new Set<string>();
+  readonly tests = new Map<string, TestResult>();
+  readonly files = new Map<string, FileStatus>();
+  /** Reasons to doubt the runner, such as a replaced assertion. */
+  readonly oddities = new Set<string>();
+  /** Why the results are not whole, if they are not. */
+  cutShort: string | undefined;
+  readonly #announced = new Map<string, number>();
+  readonly #reported = new Map<string, number>();
+
+  get runner(): string | null {
+    return [...this.runners].sort().join(', ') || null;
+  }
+
+  get counts(): TestCounts {
+    const counts = { passed: 0, failed: 0, skipped: 0 };
+    for (const { status } of this.tests.values()) counts[status === 'unreported' ? 'failed' : status]++;
+    return counts;
+  }
+
+  add(name: string, result: TestResult): void {
+    const announcing = result.status === 'unreported';
+    const seen = announcing ? this.#announced : this.#reported;
+    const number = (seen.get(name) ?? 0) + 1;
+    seen.set(name, number);
+    // Tests that share a name are told apart by their order, so a later pass never covers a failure.
+    let id = number === 1 ? name : `${name} #${number}`;
+    while ((this.tests.get(id)?.status ?? 'unreported') !== 'unreported') id += '+';
+    this.tests.set(id, result);
+  }
+
+  mark(file: string, status: FileStatus): void {
+    if (this.files.get(file) !== 'broken') this.files.set(file, status);
+  }
+
+  testsThat(...statuses: Status[]): string[] {
+    return [...this.tests].filter(([, { status }]) => statuses.includes(status)).map(([id]) => id);
+  }
+
+  filesThat(...statuses: FileStatus[]): string[] {
+    return [...this.files].filter(([, status]) => statuses.includes(status)).map(([file]) => file);
+  }
+
+  filesWith(...statuses: Status[]): Set<string | undefined> {
+    return new Set([...this.tests.values()].filter(({ status }) => statuses.includes(status)).map(({ file }) => file));
+  }
+}

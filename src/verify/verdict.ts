@@ -1,0 +1,87 @@
+import { listSome, plural } from '../core/text.js';
+import { type Note, type Verdict, verdictSchema } from '../record/common.js';
+import type { Expect } from '../record/plan.js';
+import type { Round } from '../record/run.js';
+import type { Verification } from '../record/tests.js';
+
+/** All that a verdict rests on. */
+export interface Facts {
+  tampered: string[];
+  /** What broke in the engine or the launcher. */
+  failure?: Note | undefined;
+  signal?: string | undefined;
+  /** Only the last round counts. */
+  last?: Pick<Round, 'round' | 'stop' | 'exit_code' | 'detail'> | undefined;
+  /** Why a run of several rounds gave up. */
+  gaveUp?: 'stalled' | 'rounds_used_up' | undefined;
+  hasTests: boolean;
+  verification: Verification | null;
+  expect?: Expect | undefined;
+  /** The patterns and the canary of `[expect]`, where they were not met. */
+  unmet?: Note[];
+}
+
+function tampering({ tampered }: Facts): Note[] {
+  if (tampered.length === 0) return [];
+  return [{ code: 'tampered', message: `protected paths were changed: ${listSome(tampered, 20)}` }];
+}
+
+function errors({ failure, last, verification }: Facts): Note[] {
+  const lost = last?.stop === 'lost' && (last.detail ?? { code: 'lost', message: 'the container was lost' });
+  const broke = failure ?? lost;
+  return [...(broke ? [broke] : []), ...(verification?.outcome === 'error' ? verification.reasons : [])];
+}
+
+function interruptions({ signal, last, gaveUp, expect }: Facts): Note[] {
+  const notes: Note[] = [];
+  const hint = '`dogfood resume` continues it.';
+  if (signal) notes.push({ code: 'cancelled', message: `the run was stopped by ${signal}`, hint });
+  if (last && !['exited', 'cancelled', 'lost', expect?.stop].includes(last.stop)) {
+    notes.push({ message: `the round ended by ${last.stop}`, ...last.detail, code: last.stop });
+  }
+  const rounds = plural(last?.round ?? 0, 'round');
+  if (gaveUp === 'stalled') notes.push({ code: gaveUp, message: `stopped after ${rounds}: no more progress`, hint });
+  if (gaveUp === 'rounds_used_up') notes.push({ code: gaveUp, message: `tests still fail after ${rounds}`, hint });
+  return notes;
+}
+
+function wrongEnding({ last, expect }: Facts): Note[] {
+  if (!last || last.stop === 'cancelled' || last.stop === 'lost') return [];
+  if (expect?.stop && expect.stop !== last.stop) {
+    return [{ code: 'unexpected_stop', message: `the round ended by "${last.stop}", not by "${expect.stop}"` }];
+  }
+  const wanted = expect?.exit ?? 0;
+  if (last.stop !== 'exited' || last.exit_code === wanted) return [];
+  const note = { code: 'unexpected_exit', message: `the subject exited with ${last.exit_code}, not ${wanted}` };
+  const notFound = { hint: 'That code often means a missing program: check that the image has [subject] command.' };
+  return [{ ...note, ...(last.exit_code === 127 && notFound) }];
+}
+
+function failures(facts: Facts): Note[] {
+  const tests = facts.verification?.outcome === 'failed' ? facts.verification.reasons : [];
+  return [...tests, ...wrongEnding(facts), ...(facts.unmet ?? [])];
+}
+
+function lackOfProof({ hasTests, expect }: Facts): Note[] {
+  if (hasTests || expect) return [];
+  const hint = 'Give --verify CMD, or add [verify] or [expect] to the fixture.';
+  return [{ code: 'unverified', message: 'nothing was checked: there are no tests and no [expect]', hint }];
+}
+
+/** The first verdict that fits, with the reasons for all that do. */
+export function decide(facts: Facts): { verdict: Verdict; reasons: Note[] } {
+  const rows: Record<Verdict, Note[]> = {
+    tampered: tampering(facts),
+    error: errors(facts),
+    incomplete: interruptions(facts),
+    failed: failures(facts),
+    unverified: lackOfProof(facts),
+    passed: [],
+  };
+  const reasons = verdictSchema.options.flatMap((verdict) => rows[verdict]);
+  const verdict = verdictSchema.options.find((one) => rows[one].length > 0);
+  if (verdict) return { verdict, reasons };
+  // A pass is never the mere absence of bad news.
+  if (!facts.hasTests || facts.verification?.outcome === 'passed') return { verdict: 'passed', reasons };
+  return { verdict: 'error', reasons: [{ code: 'no_test_result', message: 'the tests gave no result' }] };
+}

@@ -1,0 +1,106 @@
+import { digestOf } from '../core/digest.js';
+import type { Masker } from '../core/mask.js';
+import { unlessAborted } from '../core/pace.js';
+import { inBackground } from '../core/scope.js';
+import { VERSION } from '../core/version.js';
+import type { Baseline, TestSettings } from '../record/tests.js';
+import { EMPTY_TREE, filterTree, isGitPath, overlay, type Tree, treeDigest } from '../workspace/tree.js';
+import { type Attempt, attempt, discardLater } from './attempt.js';
+import { baselineOf, isRepeatable, mayHideTests, requiredIn, type Survey } from './baseline.js';
+import type { Slot, TestBed } from './bed-types.js';
+import { cachedBaseline, type Measured } from './cache.js';
+import { type Checked, judge } from './judge.js';
+import { hookFiles } from './kit.js';
+import { isCache } from './paths.js';
+import { Stage, type Staged, type TestTrees } from './stage.js';
+
+export type { Checked, TestTrees };
+
+export interface VerifierOptions {
+  settings: TestSettings;
+  trees: TestTrees;
+  bed: TestBed;
+  masker: Masker;
+  cacheFolder?: string | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+/** Finds out which tests a fixture requires, and whether a workspace passes them. */
+export class Verifier {
+  readonly #options: VerifierOptions;
+  readonly #stage: Stage;
+  #warm: Promise<Slot> | undefined;
+
+  constructor(options: VerifierOptions) {
+    this.#options = options;
+    this.#stage = new Stage(options.trees, options.settings);
+  }
+
+  /** Starts the next container now, so that `verify` does not wait for it. A failure surfaces there. */
+  warmUp(): void {
+    this.#warm ??= inBackground(this.#options.bed.open());
+  }
+
+  async baseline(logFile?: string): Promise<{ baseline: Baseline; cached: boolean }> {
+    const { bed, cacheFolder: folder, signal } = this.#options;
+    signal?.throwIfAborted();
+    const measure = (): Promise<Measured> => this.#measure(logFile);
+    if (folder && bed.identity) return cachedBaseline({ folder, key: this.#cacheKey(), signal }, measure);
+    return { baseline: (await measure()).baseline, cached: false };
+  }
+
+  async verify(result: Tree, baseline: Baseline | Promise<Baseline>, logFile?: string): Promise<Checked> {
+    const { settings, masker, signal } = this.#options;
+    const known = inBackground(unlessAborted(Promise.resolve(baseline), signal));
+    const staged = await this.#stage.prepare(result, async () => (await known).runner !== null);
+    const warm = this.#warm;
+    this.#warm = undefined;
+    const run = await this.#attempt(staged, logFile, warm);
+    return masker.json(judge({ settings, staged, attempt: run, baseline: await known }));
+  }
+
+  /** Discards a container that was warmed and never used. */
+  close(): void {
+    if (this.#warm) discardLater(this.#warm);
+    this.#warm = undefined;
+  }
+
+  async #attempt(staged: Staged, logFile?: string, warm?: Promise<Slot>): Promise<Attempt> {
+    const { settings, bed, masker, signal } = this.#options;
+    if (!warm) signal?.throwIfAborted();
+    return attempt(warm ?? bed.open(), staged, { settings, reach: this.#stage.reach, masker, logFile, signal });
+  }
+
+  async #measure(logFile: string | undefined): Promise<Measured> {
+    const { trees, settings } = this.#options;
+    // Names can come from hidden data as well as from hidden tests, so only a run without either tells what is visible.
+    const bare = trees.hidden.size > 0 ? new Stage({ ...trees, hidden: EMPTY_TREE }, settings) : undefined;
+    const surveys = [this.#survey(this.#stage, logFile), bare && this.#survey(bare)] as const;
+    await Promise.allSettled(surveys);
+    const [whole, open] = await Promise.all(surveys);
+    const baseline = baselineOf(whole, this.#stage.fixture, trees.hidden);
+    if (open) {
+      const required = new Set(requiredIn(whole, trees.hidden));
+      baseline.visible = requiredIn(open, EMPTY_TREE).filter((id) => required.has(id));
+    }
+    return { baseline, repeatable: !baseline.obstacle && isRepeatable(whole) && (!open || isRepeatable(open)) };
+  }
+
+  async #survey(stage: Stage, logFile?: string): Promise<Survey> {
+    const { original, hidden, solution } = this.#options.trees;
+    const shipped = await this.#attempt(await stage.prepare(original, () => false), logFile);
+    if (!solution || !mayHideTests(shipped, stage.fixture, hidden)) return { shipped };
+    const staged = await stage.prepare(overlay(original, solution), () => shipped.results.runner !== null);
+    return { shipped, solved: await this.#attempt(staged) };
+  }
+
+  /** A fresh repository differs from run to run, so `.git` is no part of the key. */
+  #cacheKey(): string {
+    const { bed, settings, trees } = this.#options;
+    const digests = [trees.original, trees.hidden, trees.solution ?? EMPTY_TREE, hookFiles()].map((tree) =>
+      treeDigest(filterTree(tree, (path) => !isGitPath(path) && !isCache(path))),
+    );
+    const { command, protect, timeout_ms, report } = settings;
+    return digestOf([VERSION, bed.identity, command, protect, timeout_ms, report, digests]).replace('sha256:', '');
+  }
+}
