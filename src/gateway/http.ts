@@ -1,0 +1,36 @@
+import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+
+const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host)$/;
+
+/** The headers that are meant for the far end, less those that match `also`. */
+export function endToEnd(headers: IncomingHttpHeaders, also?: RegExp): IncomingHttpHeaders {
+  const named = headers.connection?.toLowerCase().split(/\s*,\s*/) ?? [];
+  return Object.fromEntries(
+    Object.entries(headers).filter(([name]) => !HOP_BY_HOP.test(name) && !named.includes(name) && !also?.test(name)),
+  );
+}
+
+export function sendJson(response: ServerResponse, status: number, body: unknown, more?: OutgoingHttpHeaders): void {
+  response.writeHead(status, { 'content-type': 'application/json', ...more }).end(JSON.stringify(body));
+}
+
+/** Fires if the client leaves before its reply is complete. */
+export function departure(response: ServerResponse): AbortSignal {
+  const gone = new AbortController();
+  response.on('close', () => response.writableEnded || gone.abort());
+  return gone.signal;
+}
+
+/** Ends the connection in mid-reply, as the far end did, but only after what has arrived so far. */
+export function cutOff({ socket }: ServerResponse): void {
+  socket?.end(() => socket.destroy());
+}
+
+/** The host of a URL as a socket wants it: without the brackets of IPv6. */
+export function bareHost({ hostname }: URL): string {
+  return hostname.replace(/^\[|\]$|\.$/g, '');
+}
+
+export function portOf(url: URL): number {
+  return Number(url.port || (url.protocol === 'https:' ? 443 : 80));
+}

@@ -1,0 +1,136 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Note } from '../../record/common.js';
+import type { Turn, Usage } from '../../record/usage.js';
+import type { CanaryWatch } from '../canary.js';
+import { cutOff, departure, sendJson } from '../http.js';
+import { routeOf } from '../protocols/detect.js';
+import { parseFields } from '../protocols/json.js';
+import type { Question } from '../protocols/types.js';
+import type { GatewayOptions, ModelOptions } from '../types.js';
+import { LoopWatch, overBudget } from './budget.js';
+import { newToken, tokenHeaders, withKey } from './credentials.js';
+import { type Exchange, exchange } from './exchange.js';
+import { escapesBase, Intake, Rejection } from './intake.js';
+import { Meter } from './meter.js';
+import { keepTraffic, modelWarnings, observe } from './records.js';
+import type { Model, ModelRequest } from './types.js';
+
+export interface EndpointParts extends ModelOptions, Pick<GatewayOptions, 'masker' | 'trafficFile' | 'onEvent'> {
+  model: Model;
+  earlier: Turn[];
+  canary: CanaryWatch;
+  /** Ends the subject. */
+  stop(why: Note): void;
+}
+
+/** What the subject takes for the model's API: it checks a request, passes it on, and records the turn. */
+export class ModelEndpoint {
+  readonly token: string = newToken();
+  readonly #parts: Omit<EndpointParts, 'earlier'>;
+  readonly #meter: Meter;
+  readonly #intake = new Intake();
+  #loops: LoopWatch | undefined;
+  #round = 1;
+  /** Counts requests as they start, so that several at once cannot pass a budget together. */
+  #started = 0;
+  #unauthorised = 0;
+  #failure: string | undefined;
+  #stopped: Note | undefined;
+
+  constructor({ earlier, ...parts }: EndpointParts) {
+    this.#parts = parts;
+    this.#meter = new Meter(parts.config.prices, parts.script !== undefined);
+    for (const turn of earlier) {
+      this.#meter.add(turn);
+      this.#started = Math.max(this.#started, turn.turn);
+    }
+    this.beginRound(1);
+  }
+
+  beginRound(round: number): void {
+    const { max_repeats } = this.#parts.budget;
+    this.#round = round;
+    this.#meter.beginRound();
+    // To start each round with the same command is no loop.
+    this.#loops = max_repeats === undefined ? undefined : new LoopWatch(max_repeats);
+  }
+
+  usage(of: 'run' | 'round'): Usage {
+    return this.#meter.usage(of);
+  }
+
+  warnings(): Note[] {
+    const found = { unauthorised: this.#unauthorised, failure: this.#failure, last: this.#meter.last };
+    return modelWarnings({ ...this.#parts, ...found, usage: this.usage('run') });
+  }
+
+  /** `target` is the path and the query. */
+  async handle(target: string, incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const [, path = '', query = ''] = /^([^?]*)\??(.*)$/s.exec(target) ?? [];
+    const method = incoming.method ?? 'GET';
+    const route = routeOf(method, path);
+    const signal = departure(response);
+    try {
+      const headers = withKey(incoming.headers, this.#check(path, incoming), this.#parts.key);
+      await this.#intake.withBody(incoming, (body) => {
+        const watch = this.#parts.canary.watch('the model');
+        for (const part of [body, [target, ...incoming.rawHeaders].join('\n')]) watch(part);
+        let parsed: Question | undefined;
+        const question = (): Question => (parsed ??= route.protocol.readQuestion(parseFields(body.toString())));
+        return this.#turn({ ...route, method, path, query, headers, body, question, signal }, response);
+      });
+    } catch (error) {
+      // A subject that left in mid-request needs no answer.
+      if (incoming.errored === error) return;
+      if (!(error instanceof Rejection)) throw error;
+      incoming.resume();
+      const body = route.protocol.writeError(error.status, `dogfood: ${error.message}`);
+      sendJson(response, error.status, body, { 'x-should-retry': 'false' });
+    }
+  }
+
+  /** Returns the headers that hold the token. */
+  #check(path: string, { headers, method }: IncomingMessage): string[] {
+    // 426 makes a client fall back to plain requests at once.
+    if (/websocket/i.test(headers.upgrade ?? '')) throw new Rejection(426, 'the gateway takes no WebSockets');
+    if (escapesBase(path)) throw new Rejection(400, 'the path must stay under the base URL');
+    if (method === 'TRACE') throw new Rejection(405, 'TRACE would echo the key');
+    const places = tokenHeaders(headers, this.token);
+    // With no key configured, the subject has no reason to send one.
+    if (places.length > 0 || !(this.#parts.config.key_env || this.#parts.key)) return places;
+    if (method !== 'HEAD') this.#unauthorised += 1;
+    throw new Rejection(401, `the key must be this run's token, which is in ${this.#parts.keyName}`);
+  }
+
+  async #turn(request: ModelRequest, response: ServerResponse): Promise<void> {
+    const { model, masker, trafficFile, budget } = this.#parts;
+    const spent = { ...this.usage('run'), requests: this.#started };
+    this.#stopIf(this.#loops?.answered(request.question()) ?? overBudget(budget, spent, true));
+    if (this.#stopped) throw new Rejection(402, this.#stopped.message);
+
+    const place = { turn: ++this.#started, round: this.#round };
+    const seen = await exchange(model, request, response, { masker, keep: trafficFile !== undefined });
+    // Before the reply ends, so that a subject cannot exit between its last token and the verdict on its budget.
+    this.#record(place, request, seen);
+    if (seen.failure === undefined) return void (seen.broken ? cutOff(response) : response.end());
+    sendJson(response, 502, request.protocol.writeError(502, `dogfood: the upstream gave no reply: ${seen.failure}`));
+  }
+
+  #record(place: Pick<Turn, 'turn' | 'round'>, request: ModelRequest, seen: Exchange): void {
+    const { model, masker, trafficFile, budget, onEvent } = this.#parts;
+    const script = model.place !== undefined && { script_place: model.place };
+    const turn = this.#meter.describe({ ...place, ...observe(request, seen, masker), ...script });
+    this.#meter.add(turn);
+    this.#failure = seen.failure ?? this.#failure;
+    if (seen.outcome === 'ok') this.#loops?.called([...seen.reading.calls.values()]);
+    onEvent({ type: 'model.turn', ...turn });
+    if (trafficFile) keepTraffic(trafficFile, turn, request, seen, masker);
+    this.#stopIf(overBudget(budget, this.usage('run'), false));
+  }
+
+  #stopIf(why: Note | undefined): void {
+    if (!why || this.#stopped) return;
+    this.#stopped = why;
+    this.#parts.stop(why);
+  }
+}

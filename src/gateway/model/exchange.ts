@@ -1,0 +1,85 @@
+import { once } from 'node:events';
+import type { ServerResponse } from 'node:http';
+import { errnoOf, messageOf } from '../../core/errors.js';
+import type { Masker } from '../../core/mask.js';
+import { MIB } from '../../core/units.js';
+import type { Turn } from '../../record/usage.js';
+import { replyReader } from '../protocols/reader.js';
+import type { Reading } from '../protocols/types.js';
+import type { Model, ModelReply, ModelRequest } from './types.js';
+
+const MOST_KEPT = 64 * MIB;
+const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH)$|CERT|SIGNATURE/;
+
+export interface Exchange {
+  status: number | null;
+  outcome: NonNullable<Turn['outcome']>;
+  reading: Reading;
+  firstByteMs: number | null;
+  latencyMs: number;
+  /** Why there was no reply. */
+  failure?: string;
+  /** Whether the request is known not to have reached the model. */
+  unsent?: boolean;
+  /** Whether the connection failed in mid-reply. */
+  broken: boolean;
+  /** The masked reply, if it was to be kept. */
+  kept: Buffer[];
+}
+
+/** Streams the model's reply to the subject, masked, and reads it on the way. The caller ends the response. */
+export async function exchange(
+  model: Model,
+  request: ModelRequest,
+  response: ServerResponse,
+  { masker, keep }: { masker: Masker; keep: boolean },
+): Promise<Exchange> {
+  const { signal } = request;
+  const started = performance.now();
+  const elapsed = (): number => Math.round(performance.now() - started);
+  const { reading, ...reader } = replyReader(request.protocol);
+  const seen: Exchange = {
+    status: null,
+    outcome: 'error',
+    reading,
+    firstByteMs: null,
+    latencyMs: 0,
+    broken: false,
+    kept: [],
+  };
+  let room = keep ? MOST_KEPT : 0;
+
+  async function pass(chunk: Buffer): Promise<void> {
+    if (chunk.length === 0) return;
+    const flowing = response.write(chunk);
+    reader.push(chunk);
+    if (room > 0) seen.kept.push(chunk);
+    room -= chunk.length;
+    if (!flowing) await once(response, 'drain', { signal });
+  }
+
+  async function stream({ status, headers, body }: ModelReply): Promise<void> {
+    const mask = masker.stream();
+    response.writeHead(status, masker.json(headers)).flushHeaders();
+    seen.status = status;
+    for await (const chunk of body) {
+      seen.firstByteMs ??= elapsed();
+      await pass(mask.push(chunk));
+    }
+    await pass(mask.end());
+    reader.end();
+  }
+
+  try {
+    await stream(await model.ask(request));
+  } catch (error) {
+    seen.broken = true;
+    if (seen.status === null && !signal.aborted) {
+      seen.failure = masker.text(messageOf(error) || `${errnoOf(error)}`);
+      seen.unsent = NEVER_CONNECTED.test(errnoOf(error) ?? '');
+    }
+  }
+  const failed = seen.failure !== undefined || (seen.status ?? 0) >= 300;
+  const outcome = failed ? 'error' : (reading.ending ?? (signal.aborted ? 'cancelled' : 'cut'));
+  return { ...seen, outcome, latencyMs: elapsed() };
+}

@@ -1,0 +1,90 @@
+import { appendFileSync } from 'node:fs';
+import type { Masker } from '../../core/mask.js';
+import { plural } from '../../core/text.js';
+import type { Note } from '../../record/common.js';
+import type { Budget, Turn, Usage } from '../../record/usage.js';
+import type { Exchange } from './exchange.js';
+import type { Observed } from './meter.js';
+import type { ModelRequest } from './types.js';
+
+const LONGEST_NAME = 200;
+
+/** The subject and the upstream choose these texts, so they are masked and kept short. */
+export function observe(request: ModelRequest, seen: Exchange, masker: Masker): Omit<Observed, 'turn' | 'round'> {
+  const label = (text: string): string => masker.text(text).slice(0, LONGEST_NAME);
+  const { model, tools } = request.question();
+  const { tokens, calls, model: served } = seen.reading;
+  const mayHaveSpent = request.kind !== 'free' && !seen.unsent && (seen.status ?? 0) < 300;
+  return {
+    path: label(request.path),
+    status: seen.status,
+    outcome: seen.outcome,
+    latency_ms: seen.latencyMs,
+    first_byte_ms: seen.firstByteMs,
+    model_requested: model === undefined ? null : label(model),
+    model_served: served === undefined ? null : label(served),
+    ...(request.kind === 'turn' && { tools_offered: tools.length }),
+    tool_calls: [...calls.values()].map(({ name }) => label(name)),
+    tokens: request.kind === 'free' ? {} : tokens,
+    usage_missing: mayHaveSpent && (tokens.input === undefined || tokens.output === undefined),
+  };
+}
+
+/** One line of JSON for each request. Headers are left out, since they hold the key. */
+export function keepTraffic(file: string, turn: Turn, request: ModelRequest, seen: Exchange, masker: Masker): void {
+  const line = {
+    turn: turn.turn,
+    round: turn.round,
+    method: request.method,
+    path: turn.path,
+    status: turn.status,
+    request: masker.text(request.body.toString()),
+    response: Buffer.concat(seen.kept).toString(),
+  };
+  appendFileSync(file, `${JSON.stringify(line)}\n`);
+}
+
+export interface Findings {
+  usage: Usage;
+  last: Turn | undefined;
+  budget: Budget;
+  keyName: string;
+  /** Requests that came without the token. */
+  unauthorised: number;
+  /** Why the upstream last gave no reply. */
+  failure: string | undefined;
+}
+
+/** Agents exit 0 having done nothing, so each way of never reaching the model is said out loud. */
+export function modelWarnings({ usage, last, budget, keyName, unauthorised, failure }: Findings): Note[] {
+  const blind = budget.max_tokens !== undefined || budget.max_cost !== undefined;
+  const notes: (Note | false)[] = [
+    usage.requests === 0 && {
+      code: 'no_requests',
+      message: 'the subject made no request to the model',
+      hint: 'Check that it is given {model_url} as its base URL, and read its output.',
+    },
+    unauthorised > 0 && {
+      code: 'bad_token',
+      message: `the gateway refused ${plural(unauthorised, 'request')} that lacked this run's token`,
+      hint: `The subject must send the value of ${keyName}, or {model_key}, as its key.`,
+    },
+    failure !== undefined && {
+      code: 'upstream_unreachable',
+      message: `the upstream gave no reply: ${failure}`,
+      hint: "Check upstream under [model], and this host's proxy and CA settings.",
+    },
+    last?.outcome === 'error' &&
+      last.status !== null && {
+        code: 'model_error',
+        message: `the last request to the model, for ${last.path}, failed with status ${last.status}`,
+        hint: 'Set keep_traffic = true under [model] to read the reply.',
+      },
+    usage.lower_bound && {
+      code: 'usage_unknown',
+      message: `some turns reported no usage, so the totals are a lower bound${blind ? ', and so is what the budget saw' : ''}`,
+      hint: 'A Chat Completions stream reports it only with stream_options.include_usage. max_requests always holds.',
+    },
+  ];
+  return notes.filter((note) => note !== false);
+}

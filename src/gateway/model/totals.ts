@@ -1,0 +1,67 @@
+import type { Turn, Usage } from '../../record/usage.js';
+
+/** A sum of many prices gathers noise in its last digits, which must not tip a budget. */
+export function roundCost(cost: number): number {
+  return Number(cost.toFixed(10));
+}
+
+/** Running sums over turns, in constant space. */
+export class Totals {
+  readonly #sums = {
+    requests: 0,
+    turns: 0,
+    tool_calls: 0,
+    input_tokens: 0,
+    cached_tokens: 0,
+    output_tokens: 0,
+    rollovers: 0,
+    rewarm_tokens: 0,
+  };
+  readonly #mix = new Map<string, number>();
+  readonly #priced: boolean;
+  readonly #scripted: boolean;
+  #cost = 0;
+  #rewarmCost = 0;
+  #peak: number | null = null;
+  /** The input of the turns that said how much of it was cached. */
+  #inputOfKnownCache = 0;
+  #lowerBound = false;
+
+  constructor({ priced, scripted }: { priced: boolean; scripted: boolean }) {
+    this.#priced = priced;
+    this.#scripted = scripted;
+  }
+
+  add(turn: Turn): void {
+    const sums = this.#sums;
+    sums.requests += 1;
+    sums.turns += Number(turn.outcome === 'ok' && turn.tools_offered !== undefined);
+    sums.tool_calls += turn.tool_calls.length;
+    sums.input_tokens += turn.input_tokens ?? 0;
+    sums.cached_tokens += turn.cached_tokens ?? 0;
+    sums.output_tokens += turn.output_tokens ?? 0;
+    sums.rollovers += Number(turn.rollover);
+    sums.rewarm_tokens += turn.rewarm_tokens ?? 0;
+    this.#cost += turn.cost ?? 0;
+    this.#rewarmCost += turn.rewarm_cost ?? 0;
+    for (const name of turn.tool_calls) this.#mix.set(name, (this.#mix.get(name) ?? 0) + 1);
+    if (turn.input_tokens !== null) this.#peak = Math.max(this.#peak ?? 0, turn.input_tokens);
+    if (turn.cached_tokens !== null) this.#inputOfKnownCache += turn.input_tokens ?? 0;
+    // A turn that was recorded without prices, before a resume, is missing from the cost.
+    const unpriced = this.#priced && turn.cost === null && turn.input_tokens !== null;
+    this.#lowerBound ||= Boolean(turn.usage_missing) || unpriced;
+  }
+
+  usage(): Usage {
+    return {
+      ...this.#sums,
+      cost: this.#priced ? roundCost(this.#cost) : null,
+      rewarm_cost: this.#priced ? roundCost(this.#rewarmCost) : null,
+      lower_bound: this.#lowerBound,
+      scripted: this.#scripted,
+      tool_mix: Object.fromEntries([...this.#mix].sort(([, a], [, b]) => b - a)),
+      cache_read_share: this.#inputOfKnownCache > 0 ? this.#sums.cached_tokens / this.#inputOfKnownCache : null,
+      peak_context: this.#peak,
+    };
+  }
+}

@@ -1,0 +1,30 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Route } from '../protocols/detect.js';
+import type { Question } from '../protocols/types.js';
+
+export interface ModelRequest extends Route {
+  method: string;
+  path: string;
+  /** Without its `?`. */
+  query: string;
+  headers: IncomingHttpHeaders;
+  body: Buffer;
+  /** Parsed on first use, so that a large body is on its way before we read it. */
+  question(): Question;
+  /** Fires when the subject leaves. */
+  signal: AbortSignal;
+}
+
+export interface ModelReply {
+  status: number;
+  headers: IncomingHttpHeaders;
+  /** Throws if the reply is cut off. */
+  body: AsyncIterable<Buffer> | Iterable<Buffer>;
+}
+
+/** A real upstream, or a script. The meter reads both off the wire. */
+export interface Model {
+  ask(request: ModelRequest): Promise<ModelReply>;
+  /** How far a script has got. */
+  readonly place?: number;
+}

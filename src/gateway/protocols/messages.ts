@@ -1,0 +1,119 @@
+import { deltasOf, errorType, typedEvent } from './common.js';
+import { contentText, countOf, type Fields, fields, items, textOf } from './json.js';
+import type { Answer, Protocol, Question, Reading, ServerEvent } from './types.js';
+
+function readQuestion(body: Fields): Question {
+  return {
+    model: textOf(body.model),
+    stream: body.stream === true,
+    wantsUsage: true,
+    tools: items(body.tools).map((tool) => ({ name: textOf(tool.name) ?? '', parameters: fields(tool.input_schema) })),
+    results: items(body.messages)
+      .flatMap(({ content }) => items(content))
+      .filter(({ type }) => type === 'tool_result')
+      .map(({ tool_use_id, content }) => ({ id: textOf(tool_use_id) ?? '', output: contentText(content) })),
+  };
+}
+
+/** Here the input leaves out the cache. A later event may correct any of the figures. */
+function readUsage(usage: Fields, reading: Reading): void {
+  const before = reading.tokens;
+  const freshBefore = before.input && before.input - (before.cached ?? 0) - (before.cacheWrite ?? 0);
+  const fresh = countOf(usage.input_tokens) ?? freshBefore;
+  const cached = countOf(usage.cache_read_input_tokens) ?? before.cached;
+  const cacheWrite = countOf(usage.cache_creation_input_tokens) ?? before.cacheWrite;
+  const input = fresh === undefined ? undefined : fresh + (cached ?? 0) + (cacheWrite ?? 0);
+  reading.tokens = { input, cached, cacheWrite, output: countOf(usage.output_tokens) ?? before.output };
+}
+
+function readBlock(block: Fields, place: unknown, { calls }: Reading): void {
+  if (!textOf(block.type)?.endsWith('tool_use')) return;
+  // In a stream the input starts empty, and follows as deltas.
+  const args = Object.keys(fields(block.input)).length > 0 ? JSON.stringify(block.input) : '';
+  calls.set(place, { id: textOf(block.id) ?? '', name: textOf(block.name) ?? '', args });
+}
+
+function readWhole(message: Fields, reading: Reading): void {
+  reading.model = textOf(message.model);
+  for (const [index, block] of items(message.content).entries()) readBlock(block, index, reading);
+  readUsage(fields(message.usage), reading);
+}
+
+function readEvent(data: Fields, reading: Reading): void {
+  const call = reading.calls.get(data.index);
+  switch (data.type) {
+    case 'message_start':
+      readWhole(fields(data.message), reading);
+      // The figure at the start is a placeholder, which a cut stream would pass off as the real one.
+      reading.tokens.output = undefined;
+      break;
+    case 'content_block_start':
+      readBlock(fields(data.content_block), data.index, reading);
+      break;
+    case 'content_block_delta':
+      if (call) call.args += textOf(fields(data.delta).partial_json) ?? '';
+      break;
+    case 'message_delta':
+      readUsage(fields(data.usage), reading);
+      break;
+    case 'message_stop':
+      reading.ending ??= 'ok';
+      break;
+    case 'error':
+      reading.ending = 'error';
+  }
+}
+
+function writeWhole({ id, model, text, calls, usage }: Answer): Fields {
+  return {
+    id: `msg_${id}`,
+    type: 'message',
+    role: 'assistant',
+    model,
+    content: [
+      ...(text || calls.length === 0 ? [{ type: 'text', text }] : []),
+      ...calls.map(({ id, name, args }) => ({ type: 'tool_use', id, name, input: JSON.parse(args) })),
+    ],
+    stop_reason: calls.length > 0 ? 'tool_use' : 'end_turn',
+    stop_sequence: null,
+    // Clients take the object for granted, even when it holds no figures.
+    usage: {
+      input_tokens: usage && usage.input - usage.cached,
+      cache_read_input_tokens: usage?.cached,
+      cache_creation_input_tokens: usage && 0,
+      output_tokens: usage?.output,
+    },
+  };
+}
+
+function* blockEvents(block: Fields, index: number): Iterable<ServerEvent> {
+  const isText = block.type === 'text';
+  const deltas = isText
+    ? deltasOf(String(block.text)).map((text) => ({ type: 'text_delta', text }))
+    : deltasOf(JSON.stringify(block.input)).map((partial_json) => ({ type: 'input_json_delta', partial_json }));
+  yield typedEvent('content_block_start', {
+    index,
+    content_block: { ...block, ...(isText ? { text: '' } : { input: {} }) },
+  });
+  for (const delta of deltas) yield typedEvent('content_block_delta', { index, delta });
+  yield typedEvent('content_block_stop', { index });
+}
+
+function* writeEvents(answer: Answer): Iterable<ServerEvent> {
+  const whole = writeWhole(answer);
+  const usage = { ...fields(whole.usage), output_tokens: answer.usage && 1 };
+  yield typedEvent('message_start', { message: { ...whole, content: [], stop_reason: null, usage } });
+  for (const [index, block] of items(whole.content).entries()) yield* blockEvents(block, index);
+  yield typedEvent('message_delta', {
+    delta: { stop_reason: whole.stop_reason, stop_sequence: null },
+    usage: { output_tokens: answer.usage?.output },
+  });
+  yield typedEvent('message_stop');
+}
+
+function writeError(status: number, message: string): Fields {
+  return { type: 'error', error: { type: errorType(status), message } };
+}
+
+/** Anthropic Messages. */
+export const messages: Protocol = { readQuestion, readWhole, readEvent, writeWhole, writeEvents, writeError };

@@ -1,0 +1,138 @@
+import { deltasOf, openAiError, typedEvent, unixTime } from './common.js';
+import { contentText, countOf, type Fields, fields, items, textOf } from './json.js';
+import type { Answer, Protocol, Question, Reading, ServerEvent, Tool } from './types.js';
+
+const ENDINGS = new Map<unknown, 'ok' | 'error'>([
+  ['response.completed', 'ok'],
+  ['response.incomplete', 'ok'],
+  ['response.failed', 'error'],
+  ['error', 'error'],
+]);
+
+function readTool({ name, type, parameters }: Fields): Tool {
+  return { name: textOf(name ?? type) ?? '', parameters: fields(parameters) };
+}
+
+function readQuestion(body: Fields): Question {
+  const input = items(body.input);
+  // Codex sends its tools as an input item for some models.
+  const offers = [body, ...input.filter(({ type }) => type === 'additional_tools')];
+  return {
+    model: textOf(body.model),
+    stream: body.stream === true,
+    wantsUsage: true,
+    tools: offers
+      .flatMap(({ tools }) => items(tools))
+      .flatMap((tool) => (tool.type === 'namespace' ? items(tool.tools) : [tool]))
+      .map(readTool),
+    results: input
+      .filter(({ type }) => textOf(type)?.endsWith('_call_output'))
+      .map(({ call_id, output }) => ({ id: textOf(call_id) ?? '', output: contentText(output) })),
+  };
+}
+
+function readItem(item: Fields, { calls }: Reading): void {
+  const type = textOf(item.type);
+  if (!type?.endsWith('_call')) return;
+  const id = textOf(item.call_id ?? item.id);
+  const args = textOf(item.arguments ?? item.input) ?? JSON.stringify(item.action ?? item.operation ?? {});
+  calls.set(id ?? calls.size, { id: id ?? '', name: textOf(item.name) ?? type.replace(/_call$/, ''), args });
+}
+
+function readWhole(response: Fields, reading: Reading): void {
+  reading.model = textOf(response.model) ?? reading.model;
+  for (const item of items(response.output)) readItem(item, reading);
+  if (response.error) reading.ending = 'error';
+  if (!response.usage) return;
+  const usage = fields(response.usage);
+  reading.tokens = {
+    input: countOf(usage.input_tokens),
+    cached: countOf(fields(usage.input_tokens_details).cached_tokens),
+    output: countOf(usage.output_tokens),
+  };
+}
+
+function readEvent(data: Fields, reading: Reading): void {
+  readWhole(fields(data.response), reading);
+  readItem(fields(data.item), reading);
+  const ending = ENDINGS.get(data.type);
+  if (ending) reading.ending = ending;
+}
+
+function textPart(text: string): Fields {
+  return { type: 'output_text', text, annotations: [] };
+}
+
+function writeOutput({ id, text, calls }: Answer): Fields[] {
+  const message = { id: `msg_${id}`, type: 'message', role: 'assistant', content: [textPart(text)] };
+  return [
+    ...(text || calls.length === 0 ? [message] : []),
+    ...calls.map(({ id, name, args }) => ({
+      id: `fc_${id}`,
+      type: 'function_call',
+      call_id: id,
+      name,
+      arguments: args,
+    })),
+  ].map((item) => ({ ...item, status: 'completed' }));
+}
+
+function writeWhole(answer: Answer): Fields {
+  const { usage } = answer;
+  return {
+    id: `resp_${answer.id}`,
+    object: 'response',
+    created_at: unixTime(),
+    status: 'completed',
+    error: null,
+    model: answer.model,
+    output: writeOutput(answer),
+    usage: usage && {
+      input_tokens: usage.input,
+      input_tokens_details: { cached_tokens: usage.cached },
+      output_tokens: usage.output,
+      output_tokens_details: { reasoning_tokens: 0 },
+      total_tokens: usage.input + usage.output,
+    },
+  };
+}
+
+type Maker = (name: string, rest: Fields) => ServerEvent;
+
+function* textEvents(text: string, event: Maker): Iterable<ServerEvent> {
+  yield event('content_part.added', { content_index: 0, part: textPart('') });
+  for (const delta of deltasOf(text)) yield event('output_text.delta', { content_index: 0, delta, logprobs: [] });
+  yield event('output_text.done', { content_index: 0, text, logprobs: [] });
+  yield event('content_part.done', { content_index: 0, part: textPart(text) });
+}
+
+function* callEvents({ name, arguments: args }: Fields, event: Maker): Iterable<ServerEvent> {
+  for (const delta of deltasOf(String(args))) yield event('function_call_arguments.delta', { delta });
+  yield event('function_call_arguments.done', { name, arguments: args });
+}
+
+function* writeEvents(answer: Answer): Iterable<ServerEvent> {
+  let sequence = 0;
+  const event: Maker = (name, rest) => typedEvent(`response.${name}`, { sequence_number: sequence++, ...rest });
+  const response = writeWhole(answer);
+  yield event('created', { response: { ...response, status: 'in_progress', output: [], usage: null } });
+  for (const [output_index, item] of items(response.output).entries()) {
+    const isText = item.type === 'message';
+    const within: Maker = (name, rest) => event(name, { output_index, item_id: item.id, ...rest });
+    const empty = { ...item, status: 'in_progress', ...(isText ? { content: [] } : { arguments: '' }) };
+    yield event('output_item.added', { output_index, item: empty });
+    yield* isText ? textEvents(answer.text, within) : callEvents(item, within);
+    yield event('output_item.done', { output_index, item });
+  }
+  yield event('completed', { response });
+}
+
+/** OpenAI Responses. */
+export const responses: Protocol = {
+  readQuestion,
+  readWhole,
+  readEvent,
+  writeWhole,
+  writeEvents,
+  writeError: openAiError,
+};

@@ -1,0 +1,63 @@
+import type { Figures } from '../../config/script.js';
+import type { Fields } from './json.js';
+
+export interface Tool {
+  name: string;
+  /** The JSON Schema of its arguments. */
+  parameters: Fields;
+}
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** As JSON text. */
+  args: string;
+}
+
+/** What a request says, in any protocol. */
+export interface Question {
+  model: string | undefined;
+  stream: boolean;
+  /** Whether a real model would report its usage. */
+  wantsUsage: boolean;
+  tools: Tool[];
+  /** The tool results in the conversation, oldest first. */
+  results: { id: string; output: string }[];
+}
+
+/** The input includes what was read from the cache and written to it. */
+export type Tokens = Partial<Record<'input' | 'cached' | 'cacheWrite' | 'output', number | undefined>>;
+
+/** What a reply has said so far. */
+export interface Reading {
+  model?: string | undefined;
+  tokens: Tokens;
+  /** By their place in the reply. */
+  calls: Map<unknown, ToolCall>;
+  /** Set once the reply has said that it is over. */
+  ending?: 'ok' | 'error';
+}
+
+/** What a scripted model says. */
+export interface Answer {
+  id: string;
+  model: string;
+  text: string;
+  calls: ToolCall[];
+  usage: Figures | undefined;
+}
+
+export interface ServerEvent {
+  event?: string;
+  data: Fields | '[DONE]';
+}
+
+/** One wire format: how to read it for the meter, and how to write it for the script. */
+export interface Protocol {
+  readQuestion(body: Fields): Question;
+  readWhole(body: Fields, reading: Reading): void;
+  readEvent(data: Fields, reading: Reading): void;
+  writeWhole(answer: Answer): Fields;
+  writeEvents(answer: Answer): Iterable<ServerEvent>;
+  writeError(status: number, message: string): Fields;
+}

@@ -1,0 +1,49 @@
+import { createServer, type ServerHttp2Stream } from 'node:http2';
+import { Duplex, type Readable, type Writable } from 'node:stream';
+import { ignore } from '../../core/scope.js';
+import { MIB } from '../../core/units.js';
+
+/**
+ * Joins two streams into a plain Duplex. Node's servers reach into the native handle
+ * of a socket or an HTTP/2 stream, and would then read past our wrapping.
+ */
+function join(input: Readable, output: Writable, close: () => void): Duplex {
+  const joined = new Duplex({
+    read: () => input.resume(),
+    write: (chunk, _encoding, done) => output.write(chunk, done),
+    writev: (parts, done) => output.write(Buffer.concat(parts.map(({ chunk }) => chunk)), done),
+    final: (done) => output.end(done),
+    destroy: (error, done) => {
+      close();
+      done(error);
+    },
+  });
+  input.on('data', (chunk) => joined.push(chunk) || input.pause());
+  input.on('end', () => joined.push(null)).on('close', () => joined.destroy());
+  return joined.on('error', ignore);
+}
+
+function connectionOf(stream: ServerHttp2Stream): Duplex {
+  stream.on('error', ignore).respond({ ':status': 200 });
+  // What is still unread must flow away, or the stream would never close.
+  return join(stream, stream, () => stream.removeAllListeners('data').resume().close());
+}
+
+/** The far end of docker/relay/relay.mjs: each HTTP/2 stream is one connection. Resolves once the relay listens. */
+export function serveLink(
+  { stdout, stdin }: { stdout: Readable; stdin: Writable },
+  accept: (connection: Duplex) => void,
+): { ready: Promise<void>; closed: Promise<void> } {
+  const server = createServer({ maxSessionMemory: 1024, settings: { initialWindowSize: MIB } });
+  const link = join(stdout, stdin, () => stdout.removeAllListeners('data').resume());
+  const ready = new Promise<void>((resolve) => {
+    server.on('session', (session) => {
+      session.on('error', ignore).once('remoteSettings', () => {
+        session.setLocalWindowSize(16 * MIB);
+        resolve();
+      });
+    });
+  });
+  server.on('stream', (stream) => accept(connectionOf(stream as ServerHttp2Stream))).emit('connection', link);
+  return { ready, closed: new Promise((resolve) => link.on('close', resolve)) };
+}

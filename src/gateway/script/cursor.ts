@@ -1,0 +1,64 @@
+import type { Script, Step } from '../../config/script.js';
+import type { Question } from '../protocols/types.js';
+
+export interface Play {
+  step: Step;
+  /** Which of the step's plays this is, from 1. */
+  n: number;
+  /** Which of the script's plays this is, from 0. */
+  place: number;
+}
+
+export function callsTools(step: Step): boolean {
+  return step.shell !== undefined || step.tool !== undefined;
+}
+
+/** The id holds the place, so that a result says which play it answers, even after a resume. */
+export function callId(place: number, index: number): string {
+  return `call_dogfood_${place}_${index}`;
+}
+
+function playsOf({ count }: Step): number {
+  return count === 'forever' ? Infinity : count;
+}
+
+/**
+ * The script's place. A tool call is done when its result comes back, not when it is sent,
+ * so a request that is retried gets the same call again. Anything else is done once it is played.
+ */
+export class Cursor {
+  readonly #script: Script;
+  #place: number;
+
+  constructor(script: Script, place: number) {
+    this.#script = script;
+    this.#place = place;
+  }
+
+  get place(): number {
+    return this.#place;
+  }
+
+  acknowledge({ results }: Question): void {
+    const awaited = callId(this.#place, 0);
+    const step = this.#current()?.step;
+    if (step && callsTools(step) && results.some(({ id }) => id === awaited)) this.#place += 1;
+  }
+
+  /** Undefined after the end. */
+  next(): Play | undefined {
+    const play = this.#current();
+    if (play && !callsTools(play.step)) this.#place += 1;
+    return play;
+  }
+
+  #current(): Play | undefined {
+    const { step: steps, loop } = this.#script;
+    let rest = loop ? this.#place % steps.reduce((sum, step) => sum + playsOf(step), 0) : this.#place;
+    for (const step of steps) {
+      if (rest < playsOf(step)) return { step, n: rest + 1, place: this.#place };
+      rest -= playsOf(step);
+    }
+    return undefined;
+  }
+}

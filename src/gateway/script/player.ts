@@ -1,0 +1,109 @@
+import { once } from 'node:events';
+import { STATUS_CODES } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Script } from '../../config/script.js';
+import { listSome } from '../../core/text.js';
+import type { Model, ModelReply, ModelRequest } from '../model/types.js';
+import type { Answer, ToolCall } from '../protocols/types.js';
+import { Cursor, callId, callsTools, type Play } from './cursor.js';
+import { answerReply, cutShort, errorReply, jsonReply, type Reply } from './replies.js';
+import { shellCall } from './shell-tool.js';
+
+const THE_END = 'The script has ended.';
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+function estimateTokens(characters: number): number {
+  return Math.ceil(characters / 4);
+}
+
+/** Undefined if the step needs a shell tool and the subject offers none. */
+function callsOf({ step, n, place }: Play, request: ModelRequest): ToolCall[] | undefined {
+  const wanted = (step.shell ?? []).map((command) => shellCall(request.question().tools, command));
+  if (step.tool) wanted.push({ name: step.tool, args: step.args ?? {} });
+  if (!wanted.every((call) => call !== undefined)) return undefined;
+  return wanted.map(({ name, args }, index) => ({
+    id: callId(place, index),
+    name,
+    args: JSON.stringify(args).replaceAll('{n}', `${n}`),
+  }));
+}
+
+/** A model that plays a script, in whichever protocol it is asked. */
+export class ScriptedModel implements Model {
+  readonly #script: Script;
+  readonly #cursor: Cursor;
+  readonly #needsTools: boolean;
+  #answers = 0;
+
+  constructor(script: Script, place: number) {
+    this.#script = script;
+    this.#cursor = new Cursor(script, place);
+    this.#needsTools = script.step.some(callsTools);
+  }
+
+  get place(): number {
+    return this.#cursor.place;
+  }
+
+  async ask(request: ModelRequest): Promise<ModelReply> {
+    if (request.kind !== 'turn') return this.#serveOther(request);
+    const question = request.question();
+    this.#cursor.acknowledge(question);
+    if (this.#needsTools && question.tools.length === 0) return this.#say(request, this.#script.aside);
+    const play = this.#cursor.next();
+    if (!play) return this.#say(request, THE_END);
+    const { signal } = request;
+    if (play.step.delay) await sleep(Math.min(play.step.delay, LONGEST_TIMER), undefined, { signal });
+    if (play.step.fault === 'stall' && !signal.aborted) await once(signal, 'abort');
+    signal.throwIfAborted();
+    return this.#play(play, request);
+  }
+
+  #play(play: Play, request: ModelRequest): ModelReply {
+    const { fault, retry_after, text_size = 0, usage } = play.step;
+    const text = (play.step.text ?? '').replaceAll('{n}', `${play.n}`).padEnd(text_size, ' and so on');
+    if (typeof fault === 'number') {
+      return errorReply(
+        request,
+        fault,
+        text || `Scripted fault: ${fault} ${STATUS_CODES[fault] ?? 'Error'}`,
+        retry_after,
+      );
+    }
+    const calls = callsOf(play, request);
+    if (!calls) {
+      const offered = listSome(request.question().tools.map(({ name }) => name));
+      return errorReply(
+        request,
+        400,
+        `dogfood: the script needs a shell tool, and found none in ${offered}; use tool and args`,
+      );
+    }
+    const reply = this.#say(request, text, { calls, ...(usage !== undefined && { usage: usage || undefined }) });
+    return fault === 'cut' ? { ...reply, body: cutShort(reply.body) } : reply;
+  }
+
+  #say(request: ModelRequest, text: string, rest: Partial<Answer> = {}): Reply {
+    const { model, wantsUsage } = request.question();
+    const { calls = [] } = rest;
+    const output = estimateTokens(calls.reduce((sum, { args }) => sum + args.length, text.length));
+    return answerReply(request, {
+      id: `dogfood_${this.place}_${++this.#answers}`,
+      model: this.#script.model ?? model ?? 'scripted',
+      text,
+      calls,
+      usage: { input: estimateTokens(request.body.length), cached: 0, output },
+      ...rest,
+      ...(!wantsUsage && { usage: undefined }),
+    });
+  }
+
+  #serveOther(request: ModelRequest): ModelReply {
+    const { method, path, kind, body } = request;
+    if (method === 'POST' && kind === 'free') return jsonReply(200, { input_tokens: estimateTokens(body.length) });
+    if (!path.endsWith('/models'))
+      return errorReply(request, 404, `dogfood: a script does not serve ${method} ${path}`);
+    const model = { id: this.#script.model ?? 'scripted', object: 'model', type: 'model', created: 0 };
+    return jsonReply(200, { object: 'list', data: [model], has_more: false });
+  }
+}

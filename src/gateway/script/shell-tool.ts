@@ -1,0 +1,42 @@
+import { type Fields, fields } from '../protocols/json.js';
+import type { Tool } from '../protocols/types.js';
+
+const COMMAND_KEYS = ['command', 'cmd', 'script', 'commands'];
+/** The likeliest names first. */
+const NAMES = [/^(bash|shell|sh)$/i, /bash|shell|terminal/i, /exec|command|run/i];
+/** Codex otherwise hands back a command that is still running after ten seconds. */
+const PATIENCE = { key: 'yield_time_ms', value: 300_000 };
+
+const FILLERS = new Map<unknown, unknown>([
+  ['boolean', false],
+  ['integer', 60_000],
+  ['number', 60_000],
+  ['array', []],
+  ['object', {}],
+]);
+
+function commandKey({ parameters }: Tool): string | undefined {
+  const keys = Object.keys(fields(parameters.properties));
+  return COMMAND_KEYS.find((key) => keys.includes(key)) ?? (keys.length <= 1 ? (keys[0] ?? 'command') : undefined);
+}
+
+function filler(schema: Fields): unknown {
+  const [choice] = Array.isArray(schema.enum) ? schema.enum : [];
+  return schema.default ?? choice ?? FILLERS.get([schema.type].flat()[0]) ?? 'Scripted step';
+}
+
+/** A call of whichever offered tool runs commands, with every argument that its schema requires. */
+export function shellCall(tools: Tool[], command: string): { name: string; args: Fields } | undefined {
+  const tool = NAMES.flatMap((pattern) => tools.filter(({ name }) => pattern.test(name))).find(commandKey);
+  const key = tool && commandKey(tool);
+  if (!tool || !key) return undefined;
+  const properties = fields(tool.parameters.properties);
+  const required = Array.isArray(tool.parameters.required) ? tool.parameters.required.map(String) : [];
+  const asList = key === 'commands' ? [command] : ['sh', '-c', command];
+  const args = {
+    ...Object.fromEntries(required.map((name) => [name, filler(fields(properties[name]))])),
+    ...(PATIENCE.key in properties && { [PATIENCE.key]: PATIENCE.value }),
+    [key]: fields(properties[key]).type === 'array' ? asList : command,
+  };
+  return { name: tool.name, args };
+}

@@ -1,0 +1,94 @@
+import { lookup } from 'node:dns/promises';
+import type { Duplex } from 'node:stream';
+import { toDogfoodError } from '../core/errors.js';
+import type { Scope } from '../core/scope.js';
+import type { Note } from '../record/common.js';
+import type { GatewayEvent } from '../record/usage.js';
+import type { Halt } from '../sandbox/supervise.js';
+import { CanaryWatch } from './canary.js';
+import type { Environment } from './host-settings.js';
+import { HostLog } from './hosts/log.js';
+import { HostPolicy } from './hosts/policy.js';
+import { HostProxy, type Resolver } from './hosts/proxy.js';
+import { chooseModel } from './model/choose.js';
+import { ModelEndpoint } from './model/endpoint.js';
+import { Outbound } from './outbound.js';
+import { GatewayServer } from './server.js';
+import type { Gateway, GatewayOptions } from './types.js';
+
+/** What the gateway takes from the machine that it runs on. */
+export interface Surroundings {
+  /** The URL at which the subject finds the gateway. */
+  address: string;
+  env?: Environment;
+  resolve?: Resolver;
+}
+
+/** The whole gateway but for the way in, which is the relay's job. */
+export interface Service extends Omit<Gateway, 'network'> {
+  accept(connection: Duplex): void;
+  /** Ends the subject, because the gateway cannot serve it any more. */
+  fail(error: unknown): void;
+}
+
+/** An allowed loopback name means the host's, so the subject has to ask the proxy for it. */
+function proxyEnv(address: string, policy: HostPolicy): Record<string, string> {
+  const direct = ['127.0.0.1', 'localhost', '::1'].filter((host) => !policy.names(host)).join(',');
+  const settings = Object.entries({ HTTP_PROXY: address, HTTPS_PROXY: address, NO_PROXY: direct });
+  return Object.fromEntries([...settings, ...settings.map(([name, value]) => [name.toLowerCase(), value])]);
+}
+
+export function openService(scope: Scope, options: GatewayOptions, surroundings: Surroundings): Service {
+  const { address, env = process.env, resolve = (name) => lookup(name, { all: true }) } = surroundings;
+  const { masker, trafficFile, onEvent: emit, model: settings } = options;
+  const halt = new AbortController();
+  const stop = (why: Halt['stop'], detail: Note): void => halt.abort({ stop: why, detail } satisfies Halt);
+  const fail = (error: unknown): void => {
+    const { code, message, hint } = toDogfoodError(error);
+    stop('lost', { code, message: masker.text(message), hint });
+  };
+
+  const hosts = new HostLog();
+  for (const event of options.earlier) hosts.add(event);
+  const onEvent = (event: GatewayEvent): void => {
+    hosts.add(event);
+    try {
+      emit(event);
+    } catch (error) {
+      fail(error);
+    }
+  };
+
+  const outbound = new Outbound(env);
+  scope.defer(() => outbound.close());
+  const canary = new CanaryWatch({ ...options, onEvent });
+  const policy = new HostPolicy(options.allowHosts);
+  const earlier = options.earlier.filter((event) => event.type === 'model.turn');
+  const model =
+    settings &&
+    new ModelEndpoint({
+      ...settings,
+      ...{ masker, trafficFile, canary, earlier, onEvent },
+      model: chooseModel(settings, earlier, outbound),
+      stop: (why) => stop('budget', why),
+    });
+  const proxy = new HostProxy({ policy, outbound, resolve, canary, masker, onEvent });
+  const server = new GatewayServer({ address: new URL(address), model, proxy, onFailure: fail });
+  scope.defer(() => server.hangUp());
+
+  return {
+    env: { ...proxyEnv(address, policy), ...(model && { [settings.keyName]: model.token }) },
+    placeholders: model ? { model_url: address, model_key: model.token, key_env: settings.keyName } : {},
+    halt: halt.signal,
+    fail,
+    accept: (connection) => server.accept(connection),
+    beginRound: (round) => model?.beginRound(round),
+    endRound: () => server.hangUp().then(() => model?.usage('round')),
+    summary: () => ({
+      ...(model && { usage: model.usage('run') }),
+      hosts: hosts.uses(),
+      warnings: [...(model?.warnings() ?? []), ...hosts.warnings()],
+      canaryLeaked: canary.leaked,
+    }),
+  };
+}
