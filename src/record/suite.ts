@@ -1,0 +1,50 @@
+import * as z from 'zod';
+import { count, FORMAT } from './common.js';
+import { type Provenance, provenanceSchema } from './provenance.js';
+import { summarySchema } from './summary.js';
+import { type TrialResult, trialSchema } from './trial.js';
+
+export const SUITE_FILE = 'suite.json';
+
+const suiteId = trialSchema.shape.id;
+
+const suiteFixtureSchema = z.object({
+  name: z.string(),
+  path: z.string().describe("Relative to the suite's folder"),
+  digest: z.string().describe('Of all that a run takes from the fixture'),
+});
+export type SuiteFixture = z.infer<typeof suiteFixtureSchema>;
+
+export const suiteRecordSchema = z.object({
+  format: z.literal(FORMAT),
+  id: suiteId,
+  started_at: z.string(),
+  finished_at: z.string().nullable().describe('Null until every planned trial has a verdict'),
+  runs_dir: z.string().describe("Relative to the suite's folder"),
+  build: z.string().describe('`.` for the working tree, or git:REF'),
+  provenance: provenanceSchema,
+  pair: z.object({ a: suiteId, b: suiteId }).optional().describe('The two suites of a comparison of builds'),
+  fixtures: z.array(suiteFixtureSchema),
+  matrix: z.record(z.string(), z.array(z.string())),
+  repeat: count.positive(),
+  shard: z.object({ index: count.positive(), of: count.positive() }),
+  retries: count,
+  min_pass_rate: z.number().optional(),
+  planned: count.describe('The trials of this shard'),
+  summary: summarySchema,
+  runs: z.array(trialSchema).describe('The run that counts, for each trial that has one'),
+  set_aside: z.array(trialSchema).describe('Errors that were tried again, and runs that a signal cut short'),
+});
+export type SuiteRecord = z.infer<typeof suiteRecordSchema>;
+
+/** A record as it is returned and printed. No `dir` is ever stored, so that the folders can move. */
+export type SuiteResult = Omit<SuiteRecord, 'runs' | 'set_aside'> & {
+  dir: string;
+  runs: TrialResult[];
+  set_aside: TrialResult[];
+};
+
+/** The same for two images of the same source, even if they were built on different machines. */
+export function buildKey({ provenance_ok, source_digest, image_id }: Provenance): string {
+  return provenance_ok && source_digest ? source_digest : image_id;
+}

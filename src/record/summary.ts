@@ -1,0 +1,72 @@
+import * as z from 'zod';
+import { count, noteSchema, verdictSchema } from './common.js';
+import { usageSchema } from './usage.js';
+
+const intervalSchema = z.tuple([z.number(), z.number()]).describe('A 95% interval');
+export type Interval = z.infer<typeof intervalSchema>;
+
+export const varsSchema = z.record(z.string(), z.string()).describe('The values of the matrix');
+
+const tallySchema = z.object({
+  trials: count.describe('Those with a verdict on the subject: all but the errors'),
+  passed: count,
+  errors: count,
+  verdicts: z.record(verdictSchema, count),
+  pass_rate: z.number().nullable(),
+  interval: intervalSchema.nullable(),
+  median_ms: count.nullable(),
+  total_ms: count,
+  usage: usageSchema.nullable(),
+});
+export type Tally = z.infer<typeof tallySchema>;
+
+const byK = z.record(z.string(), z.number());
+
+const taskTallySchema = tallySchema.extend({ fixture: z.string(), vars: varsSchema, flaky: z.boolean() });
+export type TaskTally = z.infer<typeof taskTallySchema>;
+
+export const summarySchema = tallySchema.extend({
+  pass_at_k: byK.describe('The chance that one of k tries passes'),
+  pass_hat_k: byK.describe('The chance that all of k tries pass'),
+  flaky: z.array(z.string()).describe('The fixtures that both passed and did not'),
+  fixtures: z.array(taskTallySchema).describe('One for each fixture and value of the matrix'),
+  variants: z.array(tallySchema.extend({ vars: varsSchema })).describe('One for each value of the matrix'),
+  caveats: z.array(noteSchema).describe('What to know before quoting these figures'),
+});
+export type Summary = z.infer<typeof summarySchema>;
+
+const decisionSchema = z.object({
+  outcome: z.enum(['better', 'worse', 'inconclusive']).describe('B against A'),
+  test: z.enum(['paired-fixtures', 'exact-trials']).describe('The second speaks of these fixtures only'),
+  p_value: z.number(),
+  trials_p_value: z.number().describe('What the trials say of these fixtures only, whichever test decided'),
+  difference: z.number().describe("B's pass rate less A's"),
+  interval: intervalSchema,
+});
+export type Decision = z.infer<typeof decisionSchema>;
+
+const scoreSchema = z.object({ passed: count, trials: count });
+
+const taskChangeSchema = z.object({
+  fixture: z.string(),
+  vars: varsSchema,
+  a: scoreSchema,
+  b: scoreSchema,
+  difference: z.number(),
+});
+export type TaskChange = z.infer<typeof taskChangeSchema>;
+
+const shiftSchema = z
+  .object({ a: z.number(), b: z.number(), change: z.number().nullable().describe('b / a - 1') })
+  .describe('The mean for a trial, with each fixture counted equally');
+export type Shift = z.infer<typeof shiftSchema>;
+
+export const comparisonSchema = decisionSchema.extend({
+  fixtures: z.array(taskChangeSchema).describe('Those that both builds were judged on'),
+  flipped: z.array(taskChangeSchema).describe('Those that one build mostly passes and the other does not'),
+  time_ms: shiftSchema.nullable(),
+  tokens: shiftSchema.nullable(),
+  cost: shiftSchema.nullable(),
+  caveats: z.array(noteSchema),
+});
+export type Comparison = z.infer<typeof comparisonSchema>;

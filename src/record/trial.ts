@@ -1,0 +1,79 @@
+import * as z from 'zod';
+import { count, noteSchema, verdictSchema } from './common.js';
+import { isStale } from './provenance.js';
+import type { RunRecord } from './run.js';
+import { varsSchema } from './summary.js';
+import { testCountsSchema } from './tests.js';
+import { usageSchema } from './usage.js';
+
+const LONGEST_REASON = 300;
+
+/** What a suite remembers of one run: enough for every figure, and small enough to hold thousands. */
+export const trialSchema = z.object({
+  id: z.string().regex(/^\w[\w.-]*$/),
+  fixture: z.string(),
+  vars: varsSchema,
+  repeat: count,
+  verdict: verdictSchema,
+  reason: noteSchema.nullable().describe('The first one'),
+  tests: testCountsSchema.nullable(),
+  duration_ms: count.describe('The time of the subject alone'),
+  usage: usageSchema.optional(),
+  stale: z.boolean().describe('The image was not the source'),
+  weaker: z.boolean().describe('The verdict rests on an exit code or on whole files, not on each test'),
+});
+export type Trial = z.infer<typeof trialSchema>;
+
+/** A trial as it is returned and printed. */
+export type TrialResult = Trial & { dir: string };
+
+/** A fixture under one value of the matrix: what is repeated. */
+export type Task = Pick<Trial, 'fixture' | 'vars'>;
+/** A place in a suite, which one trial fills. */
+export type Slot = Task & Pick<Trial, 'repeat'>;
+
+export function trialOf(record: RunRecord, { fixture, vars, repeat }: Slot): Trial {
+  const [reason] = record.reasons;
+  return {
+    id: record.id,
+    fixture,
+    vars,
+    repeat,
+    verdict: record.verdict,
+    reason: reason ? { code: reason.code, message: reason.message.slice(0, LONGEST_REASON) } : null,
+    tests: record.tests,
+    duration_ms: record.timings.subject_ms,
+    ...(record.usage && { usage: record.usage }),
+    stale: isStale(record.provenance),
+    weaker: record.verification !== null && record.verification.strength !== 'per-test',
+  };
+}
+
+/** Whether a run ended by itself. One that a signal or a crash cut short says nothing of the subject. */
+export function ranToItsEnd(record: RunRecord): boolean {
+  return record.finished_at !== null && record.signal === undefined && record.rounds.at(-1)?.stop !== 'cancelled';
+}
+
+export function varsKey(vars: Task['vars']): string {
+  return JSON.stringify(Object.entries(vars).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+export function taskKey({ fixture, vars }: Task): string {
+  return varsKey(vars) + fixture;
+}
+
+export function slotKey(slot: Slot): string {
+  return slot.repeat + taskKey(slot);
+}
+
+/** `model=a effort=high` */
+export function varsLabel(vars: Task['vars']): string {
+  return Object.entries(vars)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(' ');
+}
+
+/** `ledger`, or `ledger (model=a)` */
+export function taskLabel({ fixture, vars }: Task): string {
+  return Object.keys(vars).length > 0 ? `${fixture} (${varsLabel(vars)})` : fixture;
+}

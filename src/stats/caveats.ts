@@ -1,0 +1,72 @@
+import { plural } from '../core/text.js';
+import type { Note } from '../record/common.js';
+import type { SuiteRecord } from '../record/suite.js';
+import type { Trial } from '../record/trial.js';
+import { sum } from './basics.js';
+
+interface Caveat {
+  code: string;
+  /** A word or two to mark a trial with. */
+  mark: string;
+  /** What follows "3 trials". */
+  meaning: string;
+  fits(trial: Trial): boolean | undefined;
+}
+
+const CAVEATS: readonly Caveat[] = [
+  {
+    code: 'stale_image',
+    mark: 'stale image',
+    meaning: 'ran on a stale image, which is not the source',
+    fits: (trial) => trial.stale,
+  },
+  {
+    code: 'errors',
+    mark: '',
+    meaning: 'ended in an error, which says nothing about the subject and is left out of every rate',
+    fits: (trial) => trial.verdict === 'error',
+  },
+  {
+    code: 'unverified',
+    mark: '',
+    meaning: 'had nothing to verify, which never counts as a pass',
+    fits: (trial) => trial.verdict === 'unverified',
+  },
+  {
+    code: 'weaker_verdict',
+    mark: 'weaker verdict',
+    meaning: 'got a weaker verdict, which rests on an exit code or on whole files and not on each test',
+    fits: (trial) => trial.weaker,
+  },
+  {
+    code: 'scripted',
+    mark: 'scripted',
+    meaning: 'used a scripted model, whose tokens and cost come from the script',
+    fits: (trial) => trial.usage?.scripted,
+  },
+  {
+    code: 'lower_bound',
+    mark: 'lower bound',
+    meaning: 'had turns with no reported usage, so tokens and cost are a lower bound',
+    fits: (trial) => trial.usage?.lower_bound,
+  },
+];
+
+/** What a reader must know before quoting figures from these trials. Every format shows the same list. */
+export function caveatsOf(trials: readonly Trial[]): Note[] {
+  return CAVEATS.flatMap(({ code, meaning, fits }) => {
+    const count = trials.filter(fits).length;
+    return count > 0 ? { code, message: `${plural(count, 'trial')} ${meaning}` } : [];
+  });
+}
+
+/** The short marks for those caveats that a verdict does not already show. */
+export function marksOf(trials: readonly Trial[]): string[] {
+  return CAVEATS.filter(({ mark, fits }) => mark && trials.some(fits)).map(({ mark }) => mark);
+}
+
+export function unfinished(suites: readonly Pick<SuiteRecord, 'planned' | 'runs'>[]): Note[] {
+  const missing = sum(suites.map(({ planned, runs }) => Math.max(0, planned - runs.length)));
+  const message = `${missing} of the ${sum(suites.map(({ planned }) => planned))} planned trials did not run`;
+  return missing > 0 ? [{ code: 'unfinished', message, hint: '`dogfood resume` runs what is missing.' }] : [];
+}

@@ -1,0 +1,89 @@
+import { usageError } from '../core/errors.js';
+import { listSome } from '../core/text.js';
+import type { Note } from '../record/common.js';
+import type { SuiteRecord } from '../record/suite.js';
+import type { Comparison, Shift, TaskChange } from '../record/summary.js';
+import { type Trial, taskKey, taskLabel } from '../record/trial.js';
+import { groupBy, mean } from './basics.js';
+import { caveatsOf, unfinished } from './caveats.js';
+import { decide } from './decide.js';
+import { rateOf } from './intervals.js';
+import { judged, scoreOf } from './tally.js';
+
+type Side = Pick<SuiteRecord, 'fixtures' | 'planned' | 'runs'>;
+
+/** The judged trials of one task, on each side. */
+type Match = Record<'a' | 'b', [Trial, ...Trial[]]>;
+
+/** A name is not enough: a fixture that was edited between two suites is another task. */
+function editedFixtures(a: Side, b: Side): Set<string> {
+  const digests = new Map(a.fixtures.map(({ name, digest }) => [name, digest]));
+  const edited = b.fixtures.filter(({ name, digest }) => (digests.get(name) ?? digest) !== digest);
+  return new Set(edited.map(({ name }) => name));
+}
+
+function matchTasks(a: Side, b: Side): { matches: Match[]; leftOut: Note[] } {
+  const edited = editedFixtures(a, b);
+  const usable = ({ runs }: Side): Trial[] => runs.filter(({ fixture }) => !edited.has(fixture));
+  const [inA, inB] = [groupBy(judged(usable(a)), taskKey), groupBy(judged(usable(b)), taskKey)];
+  const matches: Match[] = [];
+  const lone: string[] = [];
+  for (const [key, [task]] of groupBy([...usable(a), ...usable(b)], taskKey)) {
+    const [ofA, ofB] = [inA.get(key), inB.get(key)];
+    if (ofA && ofB) matches.push({ a: ofA, b: ofB });
+    else lone.push(taskLabel(task));
+  }
+  const note = (code: string, why: string, names: string[]): Note[] =>
+    names.length > 0 ? [{ code, message: `left out, ${why}: ${listSome(names)}` }] : [];
+  const leftOut = [
+    ...note('fixture_changed', 'as the fixture differs between the suites', [...edited]),
+    ...note('not_paired', 'for want of a verdict on both sides', lone),
+  ];
+  return { matches, leftOut };
+}
+
+function changeOf(match: Match): TaskChange {
+  const [{ fixture, vars }] = match.a;
+  const [a, b] = [scoreOf(match.a), scoreOf(match.b)];
+  return { fixture, vars, a, b, difference: rateOf(b) - rateOf(a) };
+}
+
+/** The majority changed sides, or went from all to half: one odd trial among many is not a flip. */
+function isFlip({ a, b, difference }: TaskChange): boolean {
+  return (rateOf(a) - 0.5) * (rateOf(b) - 0.5) < 0 || Math.abs(difference) >= 0.5;
+}
+
+function shiftIn(matches: readonly Match[], measure: (trial: Trial) => number | null | undefined): Shift | null {
+  const meanOf = (trials: Trial[]): number => mean(trials.flatMap((trial) => measure(trial) ?? []));
+  const measured = matches.map(({ a, b }) => ({ a: meanOf(a), b: meanOf(b) })).filter(({ a, b }) => a + b >= 0);
+  if (measured.length === 0) return null;
+  const [a, b] = [mean(measured.map((one) => one.a)), mean(measured.map((one) => one.b))];
+  return { a, b, change: a > 0 ? b / a - 1 : null };
+}
+
+/** B against A. Undefined when no task has a verdict on both sides. */
+export function compareSides(a: Side, b: Side): Comparison | undefined {
+  const { matches, leftOut } = matchTasks(a, b);
+  if (matches.length === 0) return undefined;
+  const fixtures = matches.map(changeOf);
+  const caveatsFor = (name: string, side: Side): Note[] =>
+    [...unfinished([side]), ...caveatsOf(side.runs)].map((note) => ({
+      ...note,
+      message: `in ${name}, ${note.message}`,
+    }));
+  return {
+    ...decide([...groupBy(fixtures, ({ fixture }) => fixture).values()]),
+    fixtures,
+    flipped: fixtures.filter(isFlip).sort((one, other) => one.difference - other.difference),
+    time_ms: shiftIn(matches, (trial) => trial.duration_ms),
+    tokens: shiftIn(matches, ({ usage }) => usage && usage.input_tokens + usage.output_tokens),
+    cost: shiftIn(matches, ({ usage }) => usage?.cost),
+    caveats: [...leftOut, ...caveatsFor('A', a), ...caveatsFor('B', b)],
+  };
+}
+
+export function nothingInCommon(a: SuiteRecord, b: SuiteRecord): Error {
+  const why = matchTasks(a, b).leftOut.map(({ message }) => `; ${message}`);
+  const message = `the suites ${a.id} and ${b.id} have no fixture to compare${why.join('')}`;
+  return usageError('nothing_to_compare', message, 'Run both on the same fixtures, with the same --matrix.');
+}

@@ -1,0 +1,49 @@
+import { type Verdict, verdictSchema } from '../record/common.js';
+import type { Tally } from '../record/summary.js';
+import type { Trial } from '../record/trial.js';
+import type { Usage } from '../record/usage.js';
+import { median, sum } from './basics.js';
+import { rateOf, type Score, wilson } from './intervals.js';
+
+/** An error says nothing about the subject, so it is neither a pass nor a failure. */
+export function judged(trials: readonly Trial[]): Trial[] {
+  return trials.filter(({ verdict }) => verdict !== 'error');
+}
+
+export function scoreOf(trials: readonly Trial[]): Score {
+  return { passed: trials.filter(({ verdict }) => verdict === 'passed').length, trials: judged(trials).length };
+}
+
+export function totalUsage(trials: readonly Trial[]): Usage | null {
+  const all = trials.flatMap(({ usage }) => usage ?? []);
+  if (all.length === 0) return null;
+  const total = (of: (usage: Usage) => number): number => sum(all.map(of));
+  const priced = all.filter(({ cost }) => cost !== null).length;
+  const partial = judged(trials).some(({ usage }) => !usage) || (priced > 0 && priced < all.length);
+  return {
+    requests: total((usage) => usage.requests),
+    tool_calls: total((usage) => usage.tool_calls),
+    input_tokens: total((usage) => usage.input_tokens),
+    cached_tokens: total((usage) => usage.cached_tokens),
+    output_tokens: total((usage) => usage.output_tokens),
+    cost: priced > 0 ? total((usage) => usage.cost ?? 0) : null,
+    lower_bound: partial || all.some((usage) => usage.lower_bound),
+    scripted: all.some((usage) => usage.scripted),
+  };
+}
+
+export function tally(trials: readonly Trial[]): Tally {
+  const score = scoreOf(trials);
+  const any = score.trials > 0;
+  const counts = verdictSchema.options.map((one) => [one, trials.filter(({ verdict }) => verdict === one).length]);
+  return {
+    ...score,
+    errors: trials.length - score.trials,
+    verdicts: Object.fromEntries(counts) as Record<Verdict, number>,
+    pass_rate: any ? rateOf(score) : null,
+    interval: any ? wilson(score) : null,
+    median_ms: any ? Math.round(median(judged(trials).map((trial) => trial.duration_ms))) : null,
+    total_ms: sum(trials.map((trial) => trial.duration_ms)),
+    usage: totalUsage(trials),
+  };
+}

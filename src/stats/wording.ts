@@ -1,0 +1,140 @@
+import { plural } from '../core/text.js';
+import { formatDuration } from '../core/units.js';
+import type { Comparison, Interval, Shift, Summary, Tally } from '../record/summary.js';
+import type { TestCounts } from '../record/tests.js';
+import type { Usage } from '../record/usage.js';
+import { SIGNIFICANCE } from './decide.js';
+import type { Score } from './intervals.js';
+
+// Figures in words, so that the terminal, the page and Markdown all say the same.
+
+export const NO_FIGURE = '–';
+
+/** Only none is 0% and only all is 100%. */
+export function percent(rate: number | null): string {
+  if (rate === null) return NO_FIGURE;
+  const whole = Math.round(rate * 100);
+  if (whole === 100 && rate < 1) return `${Math.floor(rate * 1000) / 10}%`;
+  return whole === 0 && rate > 0 ? `${Math.ceil(rate * 1000) / 10}%` : `${whole}%`;
+}
+
+export function range(interval: Interval | null): string {
+  return interval ? `${percent(interval[0])} to ${percent(interval[1])}` : NO_FIGURE;
+}
+
+/** A share in hundredths, with its sign. */
+export function signed(share: number): string {
+  const size = Math.round(Math.abs(share) * 100);
+  return size === 0 ? '0' : `${share > 0 ? '+' : '-'}${size}`;
+}
+
+export function fraction({ passed, trials }: Score): string {
+  return `${passed}/${trials}`;
+}
+
+/** `950`, `12.3k`, `4.56M` */
+export function compact(amount: number): string {
+  const rounded = Number(Math.round(amount).toPrecision(3));
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(1, rounded)) / 3));
+  return `${rounded / 1000 ** power}${['', 'k', 'M', 'B'][power]}`;
+}
+
+/** Prices come in the user's own currency, so a cost has no sign. */
+function money(amount: number): string {
+  return amount === 0 || amount >= 0.1 ? amount.toFixed(2) : amount.toPrecision(2);
+}
+
+export function timeOf(ms: number | null): string {
+  return ms === null ? NO_FIGURE : formatDuration(ms);
+}
+
+export function tokensOf(usage: Usage | null | undefined): string {
+  return usage ? `${usage.lower_bound ? '≥' : ''}${compact(usage.input_tokens + usage.output_tokens)}` : NO_FIGURE;
+}
+
+export function costOf(usage: Usage | null | undefined): string {
+  return usage && usage.cost !== null ? `${usage.lower_bound ? '≥' : ''}${money(usage.cost)}` : NO_FIGURE;
+}
+
+export function testsOf(counts: TestCounts | null): string {
+  if (!counts) return 'not run';
+  return `${counts.passed} passed, ${counts.failed} failed${counts.skipped > 0 ? `, ${counts.skipped} skipped` : ''}`;
+}
+
+/** `2 failed, 1 error` */
+export function othersOf({ verdicts }: Tally): string {
+  const others = Object.entries(verdicts).filter(([verdict, count]) => verdict !== 'passed' && count > 0);
+  return others
+    .map(([verdict, count]) => (verdict === 'error' ? plural(count, 'error') : `${count} ${verdict}`))
+    .join(', ');
+}
+
+export function headlineOf({ passed, trials }: Score): string {
+  return trials === 0 ? 'No trial has a verdict' : `${passed} of ${plural(trials, 'trial')} passed`;
+}
+
+export interface Figure {
+  label: string;
+  value: string;
+  detail: string;
+}
+
+function usageFigures(usage: Usage | null): Figure[] {
+  if (!usage) return [];
+  const scripted = usage.scripted ? ', scripted' : '';
+  const cached = usage.input_tokens > 0 ? `${percent(usage.cached_tokens / usage.input_tokens)} of input cached` : '';
+  const tokens = { label: 'Tokens', value: tokensOf(usage), detail: (cached || 'no input') + scripted };
+  const cost = { label: 'Cost', value: costOf(usage), detail: plural(usage.requests, 'request') + scripted };
+  return usage.cost === null ? [tokens] : [tokens, cost];
+}
+
+export function summaryFigures(summary: Summary): Figure[] {
+  const k = Object.keys(summary.pass_at_k).at(-1) ?? '1';
+  const tries = [
+    { label: `pass@${k}`, value: percent(summary.pass_at_k[k] ?? null), detail: `at least one of ${k} tries passes` },
+    { label: `pass^${k}`, value: percent(summary.pass_hat_k[k] ?? null), detail: `all of ${k} tries pass` },
+  ];
+  return [
+    { label: 'Pass rate', value: percent(summary.pass_rate), detail: `95% interval ${range(summary.interval)}` },
+    ...(k === '1' ? [] : tries),
+    { label: 'Time', value: timeOf(summary.median_ms), detail: `median; ${timeOf(summary.total_ms)} in all` },
+    ...usageFigures(summary.usage),
+  ];
+}
+
+export function comparisonFigures({ difference, interval, time_ms, tokens, cost, caveats }: Comparison): Figure[] {
+  const has = (code: string): boolean => caveats.some((caveat) => caveat.code === code);
+  const metered = (format: (amount: number) => string) => (amount: number) =>
+    `${has('lower_bound') ? '≥' : ''}${format(amount)}`;
+  const figure = (label: string, shift: Shift | null, format: (amount: number) => string, mark = ''): Figure[] => {
+    if (!shift) return [];
+    const value = shift.change === null ? NO_FIGURE : `${signed(shift.change)}%`;
+    return [{ label, value, detail: `${format(shift.a)} → ${format(shift.b)} a trial${mark}` }];
+  };
+  const scripted = has('scripted') ? ', scripted' : '';
+  const bounds = `95% interval ${signed(interval[0])} to ${signed(interval[1])}`;
+  return [
+    { label: 'Pass rate', value: `${signed(difference)} points`, detail: bounds },
+    ...figure('Time', time_ms, formatDuration),
+    ...figure('Tokens', tokens, metered(compact), scripted),
+    ...figure('Cost', cost, metered(money), scripted),
+  ];
+}
+
+export function outcomeOf({ outcome }: Comparison): string {
+  return outcome === 'inconclusive' ? 'Inconclusive: B is not shown to differ from A' : `B is ${outcome} than A`;
+}
+
+function pValue(p: number): string {
+  return p < 0.001 ? 'p < 0.001' : `p = ${Number(p.toPrecision(2))}`;
+}
+
+/** Which test decided, and how far its claim reaches. */
+export function groundsOf({ test, outcome, p_value, trials_p_value, fixtures }: Comparison): string {
+  const count = new Set(fixtures.map(({ fixture }) => fixture)).size;
+  const these = count === 1 ? 'this fixture' : `these ${count} fixtures`;
+  if (test === 'exact-trials') return `Exact test of the trials, ${pValue(p_value)}. It speaks of ${these} only.`;
+  const grounds = `Paired test over ${count} fixtures, ${pValue(p_value)}.`;
+  if (outcome !== 'inconclusive' || trials_p_value > SIGNIFICANCE) return grounds;
+  return `${grounds} On ${these} alone the trials do differ (${pValue(trials_p_value)}), but too few moved to say more.`;
+}
