@@ -2,6 +2,9 @@ import { Masker } from '../core/mask.js';
 import type { GatewayEvent } from '../record/usage.js';
 import type { GatewayOptions } from './types.js';
 
+/** How far back a match may begin in the part before. */
+const OVERLAP = 4096;
+
 /** Looks for the fixture's private text in what the subject sends, in any spelling that a key is masked in. */
 export class CanaryWatch {
   readonly #finder: Masker;
@@ -20,12 +23,12 @@ export class CanaryWatch {
 
   /** Returns a function that takes the parts of one message, in order. */
   watch(to: string): (part: Buffer | string) => void {
-    const stream = this.#finder.stream();
+    let tail = Buffer.alloc(0);
     return (part) => {
-      if (this.#leaked) return;
-      // The line end settles a match at the very end of a text.
-      stream.push(typeof part === 'string' ? Buffer.from(`${part}\n`) : part);
-      if (stream.found.size === 0) return;
+      if (this.#leaked || this.#finder.isEmpty) return;
+      const recent = Buffer.concat([tail, Buffer.from(part)]);
+      tail = recent.subarray(-OVERLAP);
+      if (this.#finder.find([recent]).length === 0) return;
       this.#leaked = true;
       this.#onEvent({ type: 'canary.sent', to });
     };

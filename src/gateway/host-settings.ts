@@ -14,9 +14,9 @@ function setting(env: Environment, name: string): string | undefined {
 }
 
 function inRange(host: string, range: string): boolean {
-  const [address = '', bits] = range.split('/');
+  const [, address = '', bits] = /^(.+)\/(\d+)$/.exec(range) ?? [];
   const family = isIP(host) === 6 ? 'ipv6' : 'ipv4';
-  if (!isIP(host) || isIP(address) !== isIP(host) || !(Number(bits) <= (family === 'ipv6' ? 128 : 32))) return false;
+  if (!isIP(host) || isIP(address) !== isIP(host) || Number(bits) > (family === 'ipv6' ? 128 : 32)) return false;
   const list = new BlockList();
   list.addSubnet(address, Number(bits), family);
   return list.check(host, family);

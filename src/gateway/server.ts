@@ -18,6 +18,14 @@ function parseUrl(text: string): URL | undefined {
   return URL.canParse(text) ? new URL(text) : undefined;
 }
 
+/** A request that waits behind another has no socket yet, so nothing would tell it when the client leaves. */
+function getsItsTurn(request: IncomingMessage, response: ServerResponse): Promise<boolean> {
+  return new Promise((resolve) => {
+    response.once('socket', () => resolve(true));
+    request.once('close', () => resolve(false));
+  });
+}
+
 /** One HTTP server for the model and the proxy. It listens nowhere: connections are handed to it. */
 export class GatewayServer {
   readonly #routes: Routes;
@@ -58,8 +66,7 @@ export class GatewayServer {
 
   async #request(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { model, proxy } = this.#routes;
-    // A pipelined request has no socket yet, so nothing would tell it when the client leaves.
-    if (!response.socket) return void request.socket.destroy();
+    if (!response.socket && !(await getsItsTurn(request, response))) return;
     const [, origin, target = ''] = /^(https?:\/\/[^/?#]*)?(.*)$/is.exec(request.url ?? '') ?? [];
     const url = origin && parseUrl(origin + target);
     if (url && !this.#isOurs(url)) return proxy.forward(url, request, response);

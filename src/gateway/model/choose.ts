@@ -6,21 +6,16 @@ import type { ModelOptions } from '../types.js';
 import type { Model } from './types.js';
 import { upstreamModel } from './upstream.js';
 
-/** The script if there is one, or else the upstream. Settings that cannot work are refused here. */
+/** The script if there is one, or else the upstream. */
 export function chooseModel(
-  { config, script, key, keyName, budget }: ModelOptions,
+  { config, script, key, keyName }: ModelOptions,
   earlier: Turn[],
   outbound: Outbound,
 ): Model {
-  if (budget.max_cost !== undefined && !config.prices) {
-    const hint = 'Add prices = { input = 3, output = 15 } under [model], with your own prices per million tokens.';
-    throw usageError('bad_config', 'max_cost needs prices', hint);
-  }
   if (script) return new ScriptedModel(script, earlier.at(-1)?.script_place ?? 0);
-  if (!config.upstream) throw usageError('bad_config', '[model] has no upstream', 'Give it an upstream or a script.');
   if (/[^ -~]/.test(key ?? '')) {
     const message = `${keyName} holds a line break or another character that no key has`;
     throw usageError('bad_key', message, 'Set it again, to the key alone.');
   }
-  return upstreamModel(new URL(config.upstream), outbound);
+  return upstreamModel(new URL(config.upstream ?? ''), outbound);
 }

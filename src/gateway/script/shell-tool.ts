@@ -2,8 +2,9 @@ import { type Fields, fields } from '../protocols/json.js';
 import type { Tool } from '../protocols/types.js';
 
 const COMMAND_KEYS = ['command', 'cmd', 'script', 'commands'];
+const PLAIN_NAME = /^(bash|shell|sh|run|exec)$/i;
 /** The likeliest names first. */
-const NAMES = [/^(bash|shell|sh)$/i, /bash|shell|terminal/i, /exec|command|run/i];
+const NAMES = [PLAIN_NAME, /bash|shell|terminal/i, /exec|command|run/i];
 /** Codex otherwise hands back a command that is still running after ten seconds. */
 const PATIENCE = { key: 'yield_time_ms', value: 300_000 };
 
@@ -15,9 +16,11 @@ const FILLERS = new Map<unknown, unknown>([
   ['object', {}],
 ]);
 
-function commandKey({ parameters }: Tool): string | undefined {
+/** A tool that is plainly a shell may call its only argument what it likes, or describe none. */
+function commandKey({ name, parameters }: Tool): string | undefined {
   const keys = Object.keys(fields(parameters.properties));
-  return COMMAND_KEYS.find((key) => keys.includes(key)) ?? (keys.length <= 1 ? (keys[0] ?? 'command') : undefined);
+  const only = PLAIN_NAME.test(name) && keys.length <= 1 ? (keys[0] ?? 'command') : undefined;
+  return COMMAND_KEYS.find((key) => keys.includes(key)) ?? only;
 }
 
 function filler(schema: Fields): unknown {

@@ -1,0 +1,3 @@
+FROM dogfood-base:local
+
+COPY agent /opt/demo/agent
