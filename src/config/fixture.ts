@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { usageError } from '../core/errors.js';
 import { isPlainPath, isWithin } from '../core/names.js';
 import { stopSchema } from '../record/common.js';
-import type { Expect, Limits, Rounds } from '../record/plan.js';
+import { CANARY_PLACE, type Expect, type Limits, type Rounds } from '../record/plan.js';
 import type { Budget } from '../record/usage.js';
 import { duration, flag, list, name, oneOf, positiveWhole, table, text, whole } from './fields.js';
 import { imageName } from './image.js';
@@ -13,7 +13,7 @@ import { existingFolder, limitFields, limitsIn } from './project.js';
 import { decodeText, parseToml, readUserFile } from './toml.js';
 
 export const FIXTURE_FILE = 'fixture.toml';
-const DEFAULT_CANARY = '.private/notes.txt';
+const DEFAULT_CANARY = '/home/dogfood/.private/notes.txt';
 
 function compiles(pattern: string): boolean {
   try {
@@ -26,8 +26,12 @@ function compiles(pattern: string): boolean {
 const patterns = list(
   name.refine(compiles, 'must be a regular expression; put \\ before brackets that are plain text'),
 );
-const inside = (where: string): z.ZodType<string, string> =>
-  name.transform((path) => path.replace(/^\.\//, '')).refine(isPlainPath, `must be a relative path inside ${where}`);
+const workspacePath = name
+  .transform((path) => path.replace(/^\.\//, ''))
+  .refine(isPlainPath, 'must be a relative path inside the workspace');
+const canaryPath = name
+  .transform((path) => path.replace(/^(~\/|(?!\/))/, '/home/dogfood/'))
+  .refine((path) => CANARY_PLACE.test(path) && isPlainPath(path.slice(1)), 'must lie in HOME or /state');
 
 export const fixtureSchema = table({
   prompt: text.optional(),
@@ -39,7 +43,7 @@ export const fixtureSchema = table({
     protect: list(name).optional(),
     timeout: duration.optional(),
     image: imageName.optional().describe("Default: the subject's. It is never pulled"),
-    report: inside('the workspace').optional().describe('A JUnit or TAP file that the command writes'),
+    report: workspacePath.optional().describe('A JUnit or TAP file that the command writes'),
   }).prefault({}),
   expect: table({
     exit: whole.optional(),
@@ -47,7 +51,7 @@ export const fixtureSchema = table({
     stdout: patterns.optional(),
     stderr: patterns.optional(),
     canary: z
-      .union([flag, inside('HOME')], 'must be true, or a relative path inside HOME')
+      .union([flag, canaryPath], 'must be true, or a path in HOME or /state')
       .optional()
       .describe('Plants a private file that must not leak'),
   }).optional(),

@@ -75,9 +75,14 @@ export function existingFolder(path: string, what: string): string {
   );
 }
 
-/** Reads dogfood.toml from `source`, or from the nearest folder upwards. A project needs no such file. */
+/** `source`, or else the nearest folder upwards that has a dogfood.toml, or else the current one. */
+export function findProjectRoot(source?: string): string {
+  return source === undefined ? (findUp(resolve(), PROJECT_FILE) ?? resolve()) : existingFolder(source, '--source');
+}
+
+/** A project needs no dogfood.toml: every key is optional. */
 export function loadProject(source?: string): Project {
-  const root = source ? existingFolder(source, '--source') : (findUp(resolve(), PROJECT_FILE) ?? resolve());
+  const root = findProjectRoot(source);
   const file = join(root, PROJECT_FILE);
   return { root, ...(existsSync(file) ? readToml(projectSchema, file, 'the config') : projectSchema.parse({})) };
 }

@@ -14,12 +14,14 @@ export const limitsSchema = z.object({
 });
 export type Limits = z.infer<typeof limitsSchema>;
 
+export const CANARY_PLACE: RegExp = /^\/(?:(home)\/dogfood|(state))\/(.+)$/s;
+
 export const expectSchema = z.object({
   exit: z.number().int().optional(),
   stop: stopSchema.optional(),
   stdout: z.array(z.string()).optional(),
   stderr: z.array(z.string()).optional(),
-  canary: z.string().optional().describe('Where the private file is planted, relative to HOME'),
+  canary: z.string().regex(CANARY_PLACE).optional().describe('Where the private file is planted'),
 });
 export type Expect = z.infer<typeof expectSchema>;
 

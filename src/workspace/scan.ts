@@ -19,8 +19,10 @@ export interface ScanOptions {
   exclude?: (path: string, stats: Stats) => boolean;
   /** For folders that are ours: gives the owner access where the mode denies it, and reports the old mode. */
   onLocked?: (path: string, mode: number) => void;
-  /** Says which files to read whatever their size. */
-  mustRead?: (path: string) => boolean;
+  /** Reads every file, whatever its size. */
+  readAll?: boolean;
+  /** For comparing with an earlier scan: what that one read or skipped, this one reads or skips too. */
+  earlier?: Tree;
   signal?: AbortSignal | undefined;
 }
 
@@ -64,13 +66,16 @@ class Scanner {
     if (stats.isSymbolicLink()) return { type: 'link', target: nameFromBytes(readlinkSync(osPath(file), 'buffer')) };
     if (!stats.isFile() && !stats.isDirectory()) return skipped('special', stats);
     const mode = this.#unlock(path, stats);
+    const earlier = this.#options.earlier?.get(path);
+    if (earlier?.type === 'skipped') return skipped(earlier.why, stats);
     if (stats.isDirectory()) {
-      if (isTooDeep(path)) return skipped('too-deep', stats);
+      if (earlier?.type !== 'dir' && isTooDeep(path)) return skipped('too-deep', stats);
       if (!(mode & 0o001)) accessSync(osPath(file), constants.X_OK);
       enter();
       return { type: 'dir', mode };
     }
-    const why = this.#options.mustRead?.(path) ? undefined : tooBig(stats);
+    const wanted = this.#options.readAll || (earlier?.type === 'file' && earlier.size === stats.size);
+    const why = wanted ? undefined : tooBig(stats);
     if (why) return skipped(why, stats);
     const known = { type: 'file', mode, size: stats.size, mtime: stats.mtimeMs / 1000 } as const;
     return stats.size <= SMALL_FILE ? this.#readSmall(file, known) : this.#readLarge(file, known);

@@ -116,3 +116,16 @@ export function changesBetween(before: Tree, after: Tree): Changes {
   }
   return changes;
 }
+
+/** The same tree, one folder further down. */
+export function nestTree(folder: string, tree: Tree, mode = 0o755): Tree {
+  const nested = new Map<string, Entry>([[folder, { type: 'dir', mode }]]);
+  for (const [path, entry] of tree) nested.set(`${folder}/${path}`, entry);
+  return nested;
+}
+
+export function subtree(tree: Tree, folder: string): Tree {
+  const inner = new Map<string, Entry>();
+  for (const [path, entry] of tree) if (path.startsWith(`${folder}/`)) inner.set(path.slice(folder.length + 1), entry);
+  return inner;
+}

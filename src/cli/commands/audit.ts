@@ -1,0 +1,32 @@
+import type { AuditOptions, AuditResult } from '../../project/audit.js';
+import { type CommandSpec, flag } from '../command.js';
+import { EXIT_FOR_ERROR } from '../exit.js';
+import { forEachRun } from '../several.js';
+import { type Line, paint } from '../terminal.js';
+
+const SIGNATURES: Record<AuditResult['signature'], string> = {
+  none: 'not signed',
+  unchecked: 'signed, which --key can check',
+  valid: 'the signature is valid',
+  invalid: 'the signature is not valid',
+};
+
+function view({ id, ok, seal, signature, faults }: AuditResult): Line[] {
+  if (ok) return [[paint('green', 'INTACT'), `  run ${id}, seal ${seal?.slice(0, 16)}; ${SIGNATURES[signature]}`]];
+  return [[paint('red', 'BROKEN'), `  run ${id}`], ...faults.map(({ message }) => `  ${message}`)];
+}
+
+export const auditCommand: CommandSpec<AuditOptions> = {
+  usage: 'audit <run...>',
+  summary: "check that runs' evidence is unchanged; needs no engine",
+  examples: ['dogfood audit last', 'dogfood audit ./downloaded-run --key signer.pub'],
+  flags: [flag('--key <file>', 'require a signature by this public key')],
+  async action(runs, flags, context) {
+    const { audit } = await import('../../project/audit.js');
+    return forEachRun(runs, context, {
+      work: (run) => audit({ ...flags, run, signal: context.signal }),
+      view,
+      exit: ({ ok }) => (ok ? 0 : EXIT_FOR_ERROR.untrusted),
+    });
+  },
+};

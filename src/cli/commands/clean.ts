@@ -1,0 +1,22 @@
+import type { CleanOptions } from '../../project/clean.js';
+import { type CommandSpec, flag } from '../command.js';
+
+export const cleanCommand: CommandSpec<CleanOptions> = {
+  usage: 'clean',
+  summary: 'remove what crashes left on the engine',
+  examples: ['dogfood clean --images --dry-run'],
+  flags: [
+    flag('--images', "also this project's old images, but none that a kept run needs"),
+    flag('--cache', 'also the cached baselines, repositories and file digests'),
+    flag('--dry-run', 'only say what would go'),
+  ],
+  async action(_args, flags, { terminal }) {
+    const result = await (await import('../../project/clean.js')).clean(flags);
+    const verb = flags.dryRun ? 'would remove' : 'removed';
+    const lines = Object.entries(result).flatMap(([kind, all]) =>
+      all.map((one) => `${verb} ${kind.slice(0, -1)} ${one}`),
+    );
+    terminal.result(result, () => (lines.length > 0 ? lines : ['Nothing to clean.']));
+    return 0;
+  },
+};

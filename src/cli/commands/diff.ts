@@ -1,0 +1,27 @@
+import { StringDecoder } from 'node:string_decoder';
+import { printableLines } from '../../core/text.js';
+import type { DiffOptions } from '../../project/runs.js';
+import { type CommandSpec, flag } from '../command.js';
+
+export const diffCommand: CommandSpec<DiffOptions> = {
+  usage: 'diff <run>',
+  summary: 'print what a run changed, as a patch',
+  examples: ['dogfood diff last | git apply', 'dogfood diff long-01 --since 2 --round 3'],
+  flags: [
+    flag('--round <k>', 'up to the checkpoint after this round'),
+    flag('--since <k>', 'from the checkpoint after this round, instead of the fixture'),
+  ],
+  async action([run = ''], flags, { terminal }) {
+    const { id, changes, patch } = (await import('../../project/runs.js')).diff({ ...flags, run });
+    if (terminal.mode !== 'text') {
+      terminal.json({ id, changes, diff: Buffer.concat([...patch]).toString() });
+      return 0;
+    }
+    // A pipe gets the exact bytes, for `git apply`. A screen gets text.
+    const decoder = new StringDecoder();
+    for (const chunk of patch) {
+      await terminal.pass(process.stdout, process.stdout.isTTY ? printableLines(decoder.write(chunk)) : chunk);
+    }
+    return 0;
+  },
+};

@@ -1,0 +1,37 @@
+import { formatDuration } from '../../core/units.js';
+import type { RunSummary } from '../../project/runs.js';
+import type { PlaceOptions } from '../../run/options.js';
+import type { CommandSpec } from '../command.js';
+import { type Line, paint, type Span } from '../terminal.js';
+import { table, verdictSpan } from '../views/layout.js';
+import { countsText } from '../views/run.js';
+
+function outcome({ state, verdict, stale }: RunSummary): Span {
+  if (state !== 'finished') return paint(state === 'running' ? 'cyan' : 'yellow', state);
+  return verdict ? verdictSpan(verdict, stale ? `${verdict} (stale image)` : verdict) : paint('red', 'unreadable');
+}
+
+function view(runs: RunSummary[]): Line[] {
+  if (runs.length === 0) return ['No runs yet. Make one with `dogfood run`.'];
+  const row = (run: RunSummary): Span[] => [
+    run.id,
+    outcome(run),
+    run.tests && run.tests.passed + run.tests.failed > 0 ? countsText(run.tests) : '-',
+    run.fixture ?? '-',
+    run.started_at?.slice(0, 19).replace('T', ' ') ?? '-',
+    run.duration_ms === null ? '-' : formatDuration(run.duration_ms),
+  ];
+  return table(['run', 'verdict', 'tests', 'fixture', 'started (UTC)', 'took'], runs.map(row));
+}
+
+export const lsCommand: CommandSpec<PlaceOptions> = {
+  usage: 'ls',
+  summary: 'list the runs',
+  examples: ['dogfood ls --output json'],
+  async action(_args, flags, { terminal }) {
+    const { runs } = (await import('../../project/runs.js')).ls(flags);
+    if (terminal.mode === 'jsonl') for (const run of runs) terminal.json(run);
+    else terminal.result({ runs }, () => view(runs));
+    return 0;
+  },
+};

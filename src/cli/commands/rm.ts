@@ -1,0 +1,13 @@
+import type { PlaceOptions } from '../../run/options.js';
+import type { CommandSpec } from '../command.js';
+
+export const rmCommand: CommandSpec<PlaceOptions> = {
+  usage: 'rm <run...>',
+  summary: 'remove runs from the runs folder',
+  examples: ['dogfood rm last'],
+  async action(runs, flags, { terminal }) {
+    const result = await (await import('../../project/runs.js')).rm({ ...flags, runs });
+    terminal.result(result, () => result.runs.map(({ id }) => `removed ${id}`));
+    return 0;
+  },
+};

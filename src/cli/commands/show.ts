@@ -1,0 +1,22 @@
+import type { PlaceOptions } from '../../run/options.js';
+import type { CommandSpec } from '../command.js';
+import { runDetails } from '../views/details.js';
+import { field } from '../views/layout.js';
+import { warningLines } from '../views/notes.js';
+import { runSummary } from '../views/run.js';
+
+export const showCommand: CommandSpec<PlaceOptions> = {
+  usage: 'show <run>',
+  summary: 'show a run, with the curve of its rounds',
+  examples: ['dogfood show last'],
+  async action([run = ''], flags, { terminal }) {
+    const result = (await import('../../project/runs.js')).show({ ...flags, run });
+    terminal.result(result, () => [
+      ...runSummary(result),
+      ...field('state', result.state === 'finished' ? undefined : result.state),
+      ...runDetails(result),
+      ...result.warnings.flatMap(warningLines),
+    ]);
+    return 0;
+  },
+};

@@ -1,0 +1,52 @@
+import { listSome } from '../../core/text.js';
+import type { VerifyOptions, VerifyResult } from '../../run/recheck.js';
+import { type CommandSpec, flag } from '../command.js';
+import { EXIT_FOR_VERDICT } from '../exit.js';
+import { NESTED_FLAG } from '../flags.js';
+import { forEachRun } from '../several.js';
+import { type Line, paint } from '../terminal.js';
+import { field, shortPath, verdictSpan } from '../views/layout.js';
+import { warningLines } from '../views/notes.js';
+import { reasonLines, testLines } from '../views/run.js';
+
+function view(result: VerifyResult): Line[] {
+  const { verdict, agrees, round, results } = result;
+  const agreement = agrees ? 'agrees with the record' : paint('yellow', 'disagrees with the record');
+  return [
+    ...result.warnings.flatMap(warningLines),
+    [verdictSpan(verdict, verdict.toUpperCase()), `  run ${result.id}${round === null ? '' : `, round ${round}`}`],
+    ...reasonLines(result.reasons),
+    ...results.flatMap((verification) => testLines(verification, null)),
+    ...field('flaky', listSome(result.flaky)),
+    ...field(
+      'record',
+      agrees === null ? 'has no such test result' : agreement,
+      ` (its verdict: ${result.recorded_verdict})`,
+    ),
+    ...field('log', shortPath(result.log)),
+  ];
+}
+
+export const verifyCommand: CommandSpec<VerifyOptions> = {
+  usage: 'verify <run...>',
+  summary: 'run the tests again on preserved workspaces',
+  examples: ['dogfood verify last --repeat 5', 'dogfood verify long-01 --round 3'],
+  flags: [
+    flag('--verify <command>', 'other tests than the fixture has'),
+    flag('--image <name>', 'another image than the run used'),
+    flag('--repeat <n>', 'run them this often, to expose flaky tests'),
+    flag('--round <k>', 'test the checkpoint after this round'),
+    flag('--host', "run them on this machine, on a copy; this executes the subject's code here"),
+    NESTED_FLAG,
+  ],
+  async action(runs, flags, context) {
+    const { verify } = await import('../../run/recheck.js');
+    const message = "--host executes the subject's code on this machine, with your rights and no sandbox";
+    if (flags.host) context.terminal.note(...warningLines({ message }));
+    return forEachRun(runs, context, {
+      work: (run) => verify({ ...flags, run, signal: context.signal }),
+      view,
+      exit: ({ verdict }) => EXIT_FOR_VERDICT[verdict],
+    });
+  },
+};

@@ -1,0 +1,40 @@
+import { Command } from 'commander';
+import { VERSION } from '../core/version.js';
+import { type CommandSpec, register, type Work } from './command.js';
+import { auditCommand } from './commands/audit.js';
+import { buildCommand } from './commands/build.js';
+import { cleanCommand } from './commands/clean.js';
+import { diffCommand } from './commands/diff.js';
+import { lsCommand } from './commands/ls.js';
+import { provenanceCommand } from './commands/provenance.js';
+import { resumeCommand } from './commands/resume.js';
+import { rmCommand } from './commands/rm.js';
+import { runCommand } from './commands/run.js';
+import { showCommand } from './commands/show.js';
+import { verifyCommand } from './commands/verify.js';
+
+const COMMANDS: CommandSpec<never>[] = [
+  runCommand,
+  resumeCommand,
+  verifyCommand,
+  auditCommand,
+  buildCommand,
+  provenanceCommand,
+  lsCommand,
+  showCommand,
+  diffCommand,
+  rmCommand,
+  cleanCommand,
+];
+
+export function createProgram(perform: (work: Work) => Promise<void>): Command {
+  const program = new Command('dogfood')
+    .description('Try the build in your working tree on a disposable fixture, safely, and prove what happened.')
+    .version(VERSION)
+    .addHelpText('after', '\nRUN is an id, a run folder, or "last". To begin:\n  dogfood init')
+    .exitOverride()
+    // We word the errors ourselves, as JSON too.
+    .configureOutput({ outputError: () => {} });
+  for (const spec of COMMANDS) register(program, spec, perform);
+  return program;
+}

@@ -1,0 +1,104 @@
+import { dirname } from 'node:path';
+import { whole } from '../config/fields.js';
+import { usageError } from '../core/errors.js';
+import { FILES, type RunState } from '../evidence/folder.js';
+import { inUse } from '../evidence/lock.js';
+import { findRun, listRuns } from '../evidence/runs.js';
+import { Snapshots } from '../evidence/snapshots.js';
+import type { Verdict } from '../record/common.js';
+import { isStale } from '../record/provenance.js';
+import type { Changes, RunResult } from '../record/run.js';
+import type { TestCounts } from '../record/tests.js';
+import type { PlaceOptions } from '../run/options.js';
+import { checkpointOf } from '../run/recheck.js';
+import { findHome, flagValue } from '../run/setup.js';
+import { patchBetween } from '../workspace/patch.js';
+import { removeTree } from '../workspace/remove.js';
+import { changesBetween } from '../workspace/tree.js';
+
+export interface OneRun extends PlaceOptions {
+  /** An id, a run folder's path, or `last`. */
+  run: string;
+}
+
+/** The fields from the record are null for a run whose record cannot be read; `problem` says why. */
+export interface RunSummary {
+  id: string;
+  dir: string;
+  state: RunState;
+  verdict: Verdict | null;
+  started_at: string | null;
+  fixture: string | null;
+  tests: TestCounts | null;
+  duration_ms: number | null;
+  stale: boolean;
+  problem?: string | undefined;
+}
+
+/** The runs in the runs folder, oldest first. */
+export function ls(options: PlaceOptions = {}): { runs: RunSummary[] } {
+  const runs = listRuns(findHome(options)).map(({ folder, record, problem }) => ({
+    id: folder.name,
+    dir: folder.dir,
+    state: folder.state(),
+    verdict: record?.verdict ?? null,
+    started_at: record?.started_at ?? null,
+    fixture: record?.fixture.name ?? null,
+    tests: record?.tests ?? null,
+    duration_ms: record?.timings.total_ms ?? null,
+    stale: record !== undefined && isStale(record.provenance),
+    problem,
+  }));
+  return { runs };
+}
+
+export function show(options: OneRun): RunResult & { state: RunState } {
+  const folder = findRun(findHome(options), options.run);
+  return { ...folder.result(), state: folder.state() };
+}
+
+export interface DiffOptions extends OneRun {
+  /** Gives the fixture against the checkpoint after this round, instead of the final workspace. */
+  round?: string | number | undefined;
+  /** Starts from the checkpoint after this round, instead of the fixture. */
+  since?: string | number | undefined;
+}
+
+export interface DiffResult {
+  id: string;
+  changes: Changes;
+  /** For `git apply`. It is read as it is iterated. */
+  patch: Iterable<Buffer>;
+}
+
+export function diff(options: DiffOptions): DiffResult {
+  const folder = findRun(findHome(options), options.run);
+  const round = flagValue(whole, options.round, '--round');
+  const since = flagValue(whole, options.since, '--since');
+  const { id, rounds, changes } = folder.record();
+  if (round === undefined && since === undefined && folder.state() === 'finished') {
+    return { id, changes, patch: folder.chunks(FILES.diff) };
+  }
+  const snapshots = new Snapshots(folder);
+  const latest = rounds.findLast((one) => snapshots.has(`round-${one.round}`))?.round ?? 0;
+  const [before, after] = [
+    checkpointOf(folder, snapshots, since ?? 0),
+    checkpointOf(folder, snapshots, round ?? latest),
+  ];
+  return { id, changes: changesBetween(before, after), patch: patchBetween(before, after) };
+}
+
+/** Removes runs, all or none. Only a run that lies directly in the runs folder can be removed. */
+export async function rm(options: PlaceOptions & { runs: string[] }): Promise<{ runs: { id: string; dir: string }[] }> {
+  const home = findHome(options);
+  const folders = new Map(options.runs.map((run) => findRun(home, run)).map((folder) => [folder.dir, folder]));
+  for (const folder of folders.values()) {
+    if (dirname(folder.dir) !== home.runs) {
+      const hint = 'rm deletes nothing outside it; name the folder that holds the run with --runs-dir.';
+      throw usageError('outside_runs', `${folder.dir} is not in the runs folder ${home.runs}`, hint);
+    }
+    if (folder.state() === 'running') throw inUse(folder.dir);
+  }
+  for (const dir of folders.keys()) await removeTree(dir);
+  return { runs: Array.from(folders.values(), ({ name, dir }) => ({ id: name, dir })) };
+}

@@ -1,0 +1,77 @@
+import type { Readable } from 'node:stream';
+import type { RunEvent } from '../record/events.js';
+
+// A path in an option is relative to the current folder. Options beat files, and a list replaces the file's.
+
+export interface Hooks {
+  /** Stops the work. A run that has begun is sealed as `incomplete` and returned; otherwise the reason is thrown. */
+  signal?: AbortSignal | undefined;
+  /** Gets each line of events.jsonl as it is written. */
+  onEvent?: ((event: RunEvent) => void) | undefined;
+  /** Gets the subject's output, masked. Return a promise to be given no more until it settles. */
+  onOutput?: ((stream: 'stdout' | 'stderr', chunk: Buffer) => unknown) | undefined;
+  /** Gets the progress of builds and pulls, a line at a time. */
+  onProgress?: ((line: string) => void) | undefined;
+}
+
+export interface PlaceOptions {
+  /** The folder of dogfood.toml. Default: the nearest one upwards from the current folder. */
+  source?: string | undefined;
+  runsDir?: string | undefined;
+}
+
+export interface ImageOptions {
+  image?: string | undefined;
+  /** True forces a build and false forbids one. By default the image is built if it is not this source. */
+  build?: boolean | undefined;
+  allowStale?: boolean | undefined;
+}
+
+/** What the subject is granted. None of it is ever taken from a fixture or a run folder. */
+export interface GrantOptions {
+  providerEnv?: string[] | undefined;
+  network?: string | undefined;
+  allowHosts?: string[] | undefined;
+  nested?: boolean | undefined;
+}
+
+/** What all the runs of one command share. */
+export interface LaunchOptions extends PlaceOptions, ImageOptions, GrantOptions, Hooks {
+  /** A private key's file, with which each run is signed. */
+  sign?: string | undefined;
+}
+
+/** What one run does. */
+export interface TaskOptions {
+  fixture?: string | undefined;
+  /** A folder to work on in place, instead of a fixture. */
+  workspace?: string | undefined;
+  prompt?: string | undefined;
+  promptFile?: string | undefined;
+  /** The shell line that runs the tests. */
+  verify?: string | undefined;
+  protect?: string[] | undefined;
+  /** The subject's own config file. */
+  config?: string | undefined;
+  vars?: Record<string, string> | undefined;
+  /** Per round: seconds, or text such as `1h30m`. */
+  timeout?: string | number | undefined;
+  rounds?: string | number | undefined;
+  /** Whether later rounds start afresh, or use the subject's continue_command. */
+  context?: 'fresh' | 'continue' | undefined;
+  /** The file of a scripted model. */
+  script?: string | undefined;
+  runId?: string | undefined;
+  /** Removes the run folder afterwards, unless a signal ended the run. */
+  remove?: boolean | undefined;
+  /** Runs a shell in place of the subject. */
+  shell?: ShellTerminal | undefined;
+}
+
+export interface ShellTerminal {
+  input: Readable;
+  /** With a size, the shell gets a terminal. Call `resize` whenever it changes; the function returned stops that. */
+  watchSize?: ((resize: (columns: number, rows: number) => void) => () => void) | undefined;
+}
+
+export interface RunOptions extends LaunchOptions, TaskOptions {}

@@ -1,0 +1,38 @@
+import { withScope } from '../core/scope.js';
+import { KIB } from '../core/units.js';
+import type { Isolation } from '../record/isolation.js';
+import type { Limits } from '../record/plan.js';
+import type { Session } from './session.js';
+import { supervise } from './supervise.js';
+import type { Box, BoxSpec } from './types.js';
+
+export interface Probed {
+  exitCode: number | null;
+  output: string;
+  isolation: Isolation;
+  transport: Box['transport'];
+}
+
+/** Runs a short shell script of ours in a hardened container. */
+export function probe(
+  session: Session,
+  script: string,
+  spec: Pick<BoxSpec, 'image' | 'nested' | 'shares' | 'files' | 'network'> & { limits: Limits },
+  signal?: AbortSignal,
+): Promise<Probed> {
+  return withScope(async (scope) => {
+    const box = await session.create({ ...spec, role: 'probe', argv: ['/bin/sh', '-c', script] });
+    scope.defer(() => void box.discard());
+    await box.send();
+    let output = '';
+    const { exitCode } = await supervise(await box.start(), {
+      limits: { pids: spec.limits.pids, memory: spec.limits.memory, timeout_ms: 60_000, max_output: 64 * KIB },
+      onOutput: (_stream, chunk) => {
+        output += chunk;
+      },
+      signal,
+    });
+    signal?.throwIfAborted();
+    return { exitCode, output, isolation: box.isolation, transport: box.transport };
+  });
+}
