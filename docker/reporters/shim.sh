@@ -12,6 +12,7 @@ hook_node() {
     *) export NODE_OPTIONS="--require \"$kit/node/preload.cjs\" $NODE_OPTIONS" ;;
   esac
   case " $* " in *" --test "*) ;; *) return ;; esac
+  NODE_OPTIONS=--test-reporter=tap "$real" --version >/dev/null 2>&1 || return
   # Node wants a destination for every reporter, once there are two.
   stdout=--test-reporter-destination=stdout
   case "$NODE_OPTIONS $*" in

@@ -6,6 +6,7 @@ import type { TestSettings } from '../record/tests.js';
 import type { Ending } from '../sandbox/supervise.js';
 import type { Slot } from './bed-types.js';
 import type { Reach } from './command.js';
+import { withWitness, witnessFor } from './go-witness.js';
 import { kitFor } from './kit.js';
 import { TestLog } from './log.js';
 import { obstacleIn } from './obstacle.js';
@@ -41,13 +42,17 @@ export function attempt(
 ): Promise<Attempt> {
   const { settings, reach, signal } = options;
   return withScope(async (scope) => {
-    scope.defer(() => discardLater(opening));
+    const slot = await unlessAborted(opening, signal).catch((error: unknown) => {
+      discardLater(opening);
+      throw error;
+    });
+    scope.defer(() => slot.discard());
     const log = new TestLog(options.masker, options.logFile);
     scope.defer(() => log.close());
-    const slot = await unlessAborted(opening, signal);
+    const witness = settings.report ? undefined : witnessFor(reach);
     const elapsed = stopwatch();
     const ending = await slot.run({
-      workspace: tree,
+      workspace: witness ? withWitness(tree, witness) : tree,
       kit: kitFor(settings, newModules),
       timeoutMs: settings.timeout_ms,
       onOutput: (stream, chunk) => log.write(stream, chunk),
@@ -55,7 +60,7 @@ export function attempt(
     });
     const durationMs = elapsed();
     signal?.throwIfAborted();
-    const results = await collect(slot, settings.report, tree);
+    const results = await collect(slot, { tree, report: settings.report, witness });
     const blameless =
       ending.stop === 'exited' && results.counts.failed === 0 && results.filesThat('broken').length === 0;
     const failure = { command: settings.command, exitCode: ending.exitCode, output: log.tail, tree, reach };

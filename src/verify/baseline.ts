@@ -3,6 +3,7 @@ import { readText } from '../workspace/content.js';
 import type { Tree } from '../workspace/tree.js';
 import type { Attempt } from './attempt.js';
 import { hasTestName } from './paths.js';
+import type { TestTrees } from './stage.js';
 
 /** The runs that tell which tests there are. */
 export interface Survey {
@@ -31,21 +32,22 @@ export function mayHideTests(shipped: Attempt, tree: Tree, hidden: Tree): boolea
 }
 
 /** Every test that passed or failed untouched, and those that only the solution brings to light. */
-export function requiredIn({ shipped, solved }: Survey, hidden: Tree): string[] {
+export function requiredIn({ shipped, solved }: Survey, { hidden, solution }: TestTrees): string[] {
   const listedBySolution = solved && isWhole(solved);
   const own = shipped.results.testsThat('passed', 'failed', ...(listedBySolution ? [] : (['unreported'] as const)));
   const revealed = [...(solved?.results.tests ?? [])].filter(([id, { status, file }]) => {
     const optional = shipped.results.tests.get(id)?.status === 'skipped' && !hidden.has(file ?? '');
-    return !optional && (status === 'passed' || status === 'failed');
+    // A test inside the solution's own source, such as a doctest, is not asked of the subject.
+    return !optional && !solution?.has(file ?? '') && (status === 'passed' || status === 'failed');
   });
   return [...new Set([...own, ...revealed.map(([id]) => id)])];
 }
 
-export function baselineOf(survey: Survey, tree: Tree, hidden: Tree): Baseline {
+export function baselineOf(survey: Survey, tree: Tree, trees: TestTrees): Baseline {
   const { shipped, solved } = survey;
   const attempts = solved ? [shipped, solved] : [shipped];
   const best = attempts.findLast(isWhole) ?? shipped;
-  const required = new Set(requiredIn(survey, hidden));
+  const required = new Set(requiredIn(survey, trees));
   const passed = new Set(shipped.results.testsThat('passed'));
   const { results, ending } = shipped;
   const passesByTests = results.runner === null ? !results.cutShort : isWhole(shipped) && passed.size > 0;
@@ -59,7 +61,7 @@ export function baselineOf(survey: Survey, tree: Tree, hidden: Tree): Baseline {
     optional: [...new Set(attempts.flatMap((one) => one.results.testsThat('skipped')))].filter(
       (id) => !required.has(id),
     ),
-    unlisted_files: best.results.filesThat('broken').filter((file) => declaresTests(tree, file)),
+    unlisted_files: best.results.filesThat('broken').filter((file) => tree.has(file) && declaresTests(tree, file)),
     idle_files: best.results.filesThat('empty', 'skipped'),
     oddities: [...new Set(attempts.flatMap((one) => [...one.results.oddities]))],
     // What the solution supplies, the subject was meant to supply.

@@ -19,7 +19,8 @@ export interface Slot {
   run(job: Job): Promise<Ending>;
   /** The host folder that holds what the job left. Nothing in it can be trusted. */
   fetch(part: 'workspace' | 'kit'): Promise<string>;
-  discard(): void;
+  /** Never fails. A bed whose owner cleans up after it need not make the caller wait. */
+  discard(): void | Promise<void>;
 }
 
 export interface TestBed {

@@ -13,8 +13,8 @@ export interface Reach {
 }
 
 const LONGEST_SCRIPT = 256 * KIB;
-/** Each word is looked up in each folder, so a stranger's script must not name many. */
-const MOST_FOLDERS = 16;
+/** Each folder and each target of a rule multiplies the work, and the script may be a stranger's. */
+const MOST_NAMES = 16;
 export const MAKEFILES: readonly string[] = ['GNUmakefile', 'makefile', 'Makefile'];
 
 export function parseObject(text: string | undefined): Record<string, unknown> | undefined {
@@ -46,13 +46,14 @@ export function shellScriptAt(tree: Tree, path: string): string | undefined {
 }
 
 /** The shell lines that a name stands for in a folder: package scripts and make rules. */
-function linesByName(tree: Tree, folder: string): [string, string][] {
+function linesByName(tree: Tree, folder: string): Map<string, string> {
   const scripts = Object.entries(scriptsOf(readText(tree, posix.join(folder, 'package.json'))));
   const rules = MAKEFILES.flatMap((name) => makeBlocks(readText(tree, posix.join(folder, name)) ?? ''));
-  return [
-    ...scripts.map(([name, line]): [string, string] => [name.replace(/^(pre|post)(?=test)/, ''), line]),
-    ...rules.flatMap(({ targets, text }) => targets.map((name): [string, string] => [name, text])),
-  ];
+  const lines = new Map<string, string>();
+  const add = (name: string, line: string): unknown => lines.set(name, `${lines.get(name) ?? ''}\n${line}`);
+  for (const [name, line] of scripts) add(name.replace(/^(pre|post)(?=test)/, ''), line);
+  for (const { targets, text } of rules) for (const name of targets.slice(0, MOST_NAMES)) add(name, text);
+  return lines;
 }
 
 /** Reads words, not shell grammar, so it may find more than runs. No result rests on it: hooks report what ran. */
@@ -66,13 +67,13 @@ export function reachOf(command: string, tree: Tree): Reach {
       for (const [folder, named] of folders) {
         const path = posix.join(folder, word.replace(/^@|^\/workspace\//, '')).replace(/\/$/, '');
         const type = tree.get(path)?.type;
-        if (type === 'dir' && !folders.has(path) && folders.size < MOST_FOLDERS)
+        if (type === 'dir' && !folders.has(path) && folders.size < MOST_NAMES)
           folders.set(path, linesByName(tree, path));
         if (type === 'file' && !reach.files.has(path)) {
           reach.files.add(path);
           lines.add(shellScriptAt(tree, path) ?? '');
         }
-        for (const [name, text] of named) if (name === word) lines.add(text);
+        lines.add(named.get(word) ?? '');
       }
     }
   }

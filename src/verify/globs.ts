@@ -3,7 +3,7 @@ import picomatch from 'picomatch';
 import { errnoOf, messageOf, usageError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
 
-const PATIENCE_MS = 10_000;
+const PATIENCE_MS = 5000;
 
 /** A glob that names a folder covers what it holds. Round brackets are plain text, as in `app/(shop)/`. */
 function compile(globs: string[]): (path: string) => boolean {

@@ -1,5 +1,5 @@
 import { mkdirSync, mkdtempSync } from 'node:fs';
-import { constants } from 'node:os';
+import { constants, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore } from '../core/scope.js';
@@ -60,12 +60,14 @@ export function hostBed(scratchFolder: string): TestBed {
   return {
     identity: undefined,
     async open() {
-      mkdirSync(scratchFolder, { recursive: true });
-      const root = mkdtempSync(resolve(scratchFolder, 'tests-'));
+      // The hooks are found through PATH and its like, which have no way to quote these.
+      const parent = /[:"\\]/.test(resolve(scratchFolder)) ? tmpdir() : resolve(scratchFolder);
+      mkdirSync(parent, { recursive: true });
+      const root = mkdtempSync(join(parent, 'dogfood-tests-'));
       return {
         run: (job) => runIn(root, job),
         fetch: async (part) => join(root, part),
-        discard: () => void removeTree(root).catch(ignore),
+        discard: () => removeTree(root).catch(ignore),
       };
     },
   };

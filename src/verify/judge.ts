@@ -43,13 +43,15 @@ function requiredTests(baseline: Baseline, results: Results): string[] {
   return [...new Set([...baseline.passed, ...baseline.failed, ...unforeseen.map(([id]) => id)])];
 }
 
-function testReasons(required: string[], { baseline, staged, attempt: { results } }: Evidence): Note[] {
+function testReasons(required: string[], { settings, baseline, staged, attempt: { results } }: Evidence): Note[] {
   const those = (wanted: string): string[] =>
     required.filter((id) => (results.tests.get(id)?.status ?? 'unreported') === wanted);
   const broken = results.filesThat('broken');
   const excused = new Set([...baseline.idle_files, ...broken, ...results.filesWith('passed', 'failed')]);
   const silent = results.filesThat('empty', 'skipped').filter((file) => declaresTests(staged.tree, file));
-  const unproven = [...new Set([...baseline.unlisted_files, ...silent])].filter((file) => !excused.has(file));
+  // A report need not say which file a test is from.
+  const unlisted = settings.report ? [] : baseline.unlisted_files;
+  const unproven = [...new Set([...unlisted, ...silent])].filter((file) => !excused.has(file));
   const reasons = [
     ...about('tests_failed', those('failed'), 'test', 'failed'),
     ...about('tests_skipped', those('skipped'), 'required test', 'got skipped'),

@@ -19,7 +19,7 @@ const TEST_NAME = anyOf(
   String.raw`(?:test|test-[^/]*|[^/]*[._-](?:test|spec))\.${SCRIPT}$`,
   String.raw`[^/]*(?:_test\.(?:go|exs)|_spec\.rb|Tests?\.(?:java|kt|cs|php)|\.bats)$`,
 );
-const CODE = new RegExp(String.raw`\.(?:py|so|go|sh|rb|snap|node|${SCRIPT})$|(?:^|/)package\.json$`);
+const CODE = new RegExp(String.raw`\.(?:py|so|go|rs|java|kt|sh|rb|snap|node|${SCRIPT})$|(?:^|/)package\.json$`);
 const HOOK = anyOf(
   String.raw`(?:conftest\.py|\.?pytest\.(?:ini|toml)|\.npmrc|\.yarnrc(?:\.yml)?|\.mocharc\.\w+)$`,
   String.raw`(?:(?:jest|vitest)[.-](?:[\w-]+\.)?(?:config|setup|workspace|projects)|setupTests)\.(?:json|${SCRIPT})$`,

@@ -36,3 +36,9 @@ export function tamperedPaths(original: Tree, result: Tree, protect: string[] | 
   if (protect && !onlyReleases) return underGlobs(edited, protect).sort();
   return edited.filter((path) => essenceOf(original.get(path)) && isTestFile(path)).sort();
 }
+
+/** The globs that match nothing in a fixture, which is most often a typing mistake. */
+export function idleGlobs(fixture: Tree, protect: string[] = []): string[] {
+  const paths = [...fixture.keys()];
+  return protect.filter((glob) => matching(paths, [glob.replace(/^!/, '')]).length === 0);
+}

@@ -18,9 +18,10 @@ export function isInstalledRunner(path: string, { words }: Reach): boolean {
   return words.has(nameOf(path)) || ['node', 'sh'].includes(nameOf(path));
 }
 
-/** A file of the fixture that the command names and that exists to run the tests. Others may be the code under test. */
+/** A file of the fixture that the command names and that exists to judge the work. Others may be the code under test. */
 export function isTestScript(path: string, fixture: Tree, { files }: Reach): boolean {
   if (!files.has(path)) return false;
+  if (/(?:^|[/._-])(?:expected|golden)\b/i.test(path)) return true;
   if (/(?:^|[/._-])(?:run)?(?:tests?|check|verify|grade|ci)(?:[._-][^/]*)?$/i.test(path)) {
     return /\.(?:sh|py|rb|pl|[cm]?[jt]s)$|^[^.]*$/.test(nameOf(path));
   }

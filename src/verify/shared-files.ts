@@ -58,6 +58,7 @@ const mendIni: Mender = (was, now) => {
 };
 
 const mendMakefile: Mender = (was, now, reach) => {
+  if (now === '') return now;
   const shipped = new Set(makeBlocks(was).flatMap(({ targets }) => targets.filter((name) => runsTests(name, reach))));
   const blocks = (text: string): string[] => makeBlocks(text).map((block) => block.text);
   const isTestRule = (block: string): boolean => !!makeBlocks(block)[0]?.targets.some((name) => shipped.has(name));

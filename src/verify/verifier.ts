@@ -78,10 +78,10 @@ export class Verifier {
     const surveys = [this.#survey(this.#stage, logFile), bare && this.#survey(bare)] as const;
     await Promise.allSettled(surveys);
     const [whole, open] = await Promise.all(surveys);
-    const baseline = baselineOf(whole, this.#stage.fixture, trees.hidden);
+    const baseline = baselineOf(whole, this.#stage.fixture, trees);
     if (open) {
-      const required = new Set(requiredIn(whole, trees.hidden));
-      baseline.visible = requiredIn(open, EMPTY_TREE).filter((id) => required.has(id));
+      const required = new Set(requiredIn(whole, trees));
+      baseline.visible = requiredIn(open, trees).filter((id) => required.has(id));
     }
     return { baseline, repeatable: !baseline.obstacle && isRepeatable(whole) && (!open || isRepeatable(open)) };
   }

@@ -9,3 +9,16 @@ if (runner && process.env.DOGFOOD_KIT) {
   const end = process.argv.includes('--') ? process.argv.indexOf('--') : process.argv.length;
   process.argv.splice(end, 0, ...theirs, `${flag}=${__dirname}/${reporter}`);
 }
+
+// Under `node --test`, each file has a process of its own, which notes an assertion that was replaced.
+if (process.env.NODE_TEST_CONTEXT) {
+  const assert = require('node:assert');
+  const originals = [assert, assert.strict].map((module) => ({ module, was: Object.entries(module) }));
+  const { emit } = require('./events.cjs');
+  process.on('exit', () => {
+    for (const { module, was } of originals) {
+      const replaced = was.filter(([name, value]) => Reflect.get(module, name) !== value);
+      for (const [name] of replaced) emit({ oddity: `assert.${name} was replaced while the tests ran` });
+    }
+  });
+}

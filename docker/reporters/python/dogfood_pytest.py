@@ -15,6 +15,13 @@ def path_of(node: object) -> object:
     return getattr(node, "path", None) or node.fspath
 
 
+def skipper(caught: object) -> "str | None":
+    if caught is None or caught.typename not in ("Skipped", "SkipTest", "XFailed"):
+        return None
+    cause = caught.value.__context__
+    return raiser(caught.tb) or raiser(cause and cause.__traceback__)
+
+
 class Reporter:
     def __init__(self, events: Events, config: object) -> None:
         self.events = events
@@ -57,11 +64,10 @@ class Reporter:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: object, call: object) -> object:
-        if call.excinfo and call.excinfo.typename in ("Skipped", "SkipTest", "XFailed"):
-            # pytest raises its own exception while it handles unittest's.
-            first = call.excinfo.value.__context__
-            self.skipped_by[item.nodeid] = raiser(call.excinfo.tb) or raiser(first and first.__traceback__)
+        # pytest's unittest plugin swaps the exception in between.
+        before = skipper(call.excinfo)
         yield
+        self.skipped_by[item.nodeid] = before or skipper(call.excinfo) or self.skipped_by.get(item.nodeid)
 
     def pytest_runtest_logreport(self, report: object) -> None:
         heard = self.heard.setdefault(report.nodeid, set())

@@ -6,9 +6,16 @@ import { openPlain } from '../../workspace/content.js';
 import { parentOf, type Tree } from '../../workspace/tree.js';
 import { lstatIfThere } from '../../workspace/walk.js';
 import type { Slot } from '../bed-types.js';
+import { hasTestName } from '../paths.js';
 import { readEvents } from './events.js';
 import { readGo } from './go.js';
-import { Results } from './results.js';
+import { type FileFinder, Results } from './results.js';
+
+interface Sources {
+  tree: Tree;
+  report: string | undefined;
+  witness: string | undefined;
+}
 
 const LARGEST = 64 * MIB;
 
@@ -38,11 +45,10 @@ function readUntrusted(root: string, path: string, results: Results): string | u
   }
 }
 
-function fromHooks(kit: string): Results {
+function fromHooks(kit: string, witness: string | undefined): Results {
   const results = new Results();
   readEvents(readUntrusted(kit, 'events', results) ?? '', results);
-  const go = readUntrusted(kit, 'go-events', results);
-  if (go !== undefined) readGo(go, results);
+  readGo(readUntrusted(kit, 'go-events', results) ?? '', results, witness);
   return results;
 }
 
@@ -57,10 +63,14 @@ async function fromReport(workspace: string, report: string, tree: Tree): Promis
   results.runners.add(isXml ? 'junit' : 'tap');
   const read = isXml ? (await import('./junit.js')).readJunit : (await import('./tap.js')).readTap;
   // Some runners pass a whole file off as a test. A test that is named after its input is not that.
-  const isFile = (name: string): boolean =>
-    /\.[cm]?[jt]sx?$/.test(name) && tree.get(name.replace(/^\/(?:.*\/)?workspace\//, ''))?.type === 'file';
+  const fileNamed: FileFinder = (name) => {
+    const path = name.replace(/^\/(?:.*\/)?workspace\//, '');
+    return /\.[cm]?[jt]sx?$/.test(path) && (hasTestName(path) || path.includes('test/')) && tree.has(path)
+      ? path
+      : undefined;
+  };
   try {
-    read(text, results, isFile);
+    read(text, results, fileNamed);
   } catch (error) {
     results.cutShort = `${report} cannot be parsed: ${messageOf(error).split('\n')[0]?.slice(0, 200)}`;
   }
@@ -68,11 +78,12 @@ async function fromReport(workspace: string, report: string, tree: Tree): Promis
 }
 
 /** The results of a finished job: from its report if it has one, which must then agree with our hooks. */
-export async function collect(slot: Slot, report: string | undefined, tree: Tree): Promise<Results> {
-  const hooked = fromHooks(await slot.fetch('kit'));
+export async function collect(slot: Slot, { tree, report, witness }: Sources): Promise<Results> {
+  const hooked = fromHooks(await slot.fetch('kit'), witness);
   if (report === undefined) return hooked;
   const results = await fromReport(await slot.fetch('workspace'), report, tree);
   results.cutShort ??= hooked.cutShort;
+  for (const [file, status] of hooked.files) results.mark(file, status);
   for (const oddity of hooked.oddities) results.oddities.add(oddity);
   if (results.runner && hooked.counts.failed > 0 && results.counts.failed === 0) {
     results.cutShort ??= `${report} shows no failure, but ${hooked.runner} saw one`;

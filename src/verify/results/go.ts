@@ -7,25 +7,32 @@ const STATUS = new Map<unknown, Status>([
   ['fail', 'failed'],
   ['skip', 'skipped'],
 ]);
+/** The package of files that the command lists one by one, so without the witness. */
+const LISTED_FILES = 'command-line-arguments';
 
 /** Reads `go test -json`. A package stands for a file. */
-export function readGo(lines: string, results: Results): void {
-  results.runners.add('go test');
-  const started = new Set<string>();
+export function readGo(lines: string, results: Results, witness: string | undefined): void {
+  const endings = new Map<string, Status>();
+  const tested = new Set<string>();
   const finished = new Set<string>();
   // Before Go 1.24, a package that does not build is reported in plain text.
-  for (const [, file = ''] of lines.matchAll(/^FAIL\s(\S+) \[\w+ failed\]$/gm)) results.mark(file, 'broken');
+  for (const [, file = ''] of lines.matchAll(/^FAIL\s(\S+) \[\w+ failed\]$/gm)) endings.set(file, 'failed');
   for (const event of objectsIn(lines)) {
     const [file, test] = [event.Package, event.Test].map(nameIn);
     if (file === undefined) continue;
-    started.add(file);
     const status = STATUS.get(event.Action);
-    if (test !== undefined) {
-      if (status && !test.startsWith('Benchmark')) results.add(`${file}.${test}`, { status, file });
-    } else if (event.Action === 'skip' || /^(PASS|FAIL)\n$/.test(String(event.Output))) {
-      // A panic or an early exit takes the remaining tests with it, and this closing line too.
-      finished.add(file);
+    endings.set(file, (test === undefined ? status : undefined) ?? endings.get(file) ?? 'unreported');
+    // A panic or an early exit takes the remaining tests with it, and the closing line too.
+    const closes = witness && file !== LISTED_FILES ? test === witness : /^(PASS|FAIL)\n$/.test(String(event.Output));
+    if (closes) finished.add(file);
+    else if (test !== undefined && status && !test.startsWith('Benchmark')) {
+      results.add(`${file}.${test}`, { status, file });
+      tested.add(file);
     }
   }
-  for (const file of started) if (!finished.has(file)) results.mark(file, 'broken');
+  for (const [file, ending] of endings) {
+    results.runners.add('go test');
+    if (ending === 'skipped' || (tested.has(file) && finished.has(file))) continue;
+    results.mark(file, ending === 'passed' && !tested.has(file) ? 'empty' : 'broken');
+  }
 }

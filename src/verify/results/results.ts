@@ -14,6 +14,9 @@ export interface TestResult {
 /** How a file fared apart from its tests: it failed to load or crashed, it held no tests, or it was skipped whole. */
 export type FileStatus = 'broken' | 'empty' | 'skipped';
 
+/** The test file that a name in a report stands for, if it is not a test's name. */
+export type FileFinder = (name: string) => string | undefined;
+
 /** What the runners said of one run, whatever their format. */
 export class Results {
   readonly runners = new Set<string>();

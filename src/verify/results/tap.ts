@@ -1,10 +1,10 @@
 import { type FinalResults, Parser, type Result } from 'tap-parser';
 import { nameIn } from './events.js';
-import type { Results } from './results.js';
+import type { FileFinder, Results } from './results.js';
 
 type Event = [type: string, data: unknown];
 
-function readLevel(events: Event[], above: string[], results: Results, isFile: (name: string) => boolean): void {
+function readLevel(events: Event[], above: string[], results: Results, fileNamed: FileFinder): void {
   let children: Event[] = [];
   for (const [type, data] of events) {
     if (type === 'child') children = data as Event[];
@@ -16,15 +16,15 @@ function readLevel(events: Event[], above: string[], results: Results, isFile: (
     if (type !== 'assert') continue;
     const { ok, skip, todo, name, id, diag } = data as Result;
     const path = [...above, name || `test ${id}`];
-    readLevel(children, path, results, isFile);
-    if (isFile(name) || diag?.type === 'suite') {
+    readLevel(children, path, results, fileNamed);
+    if (fileNamed(name) || diag?.type === 'suite') {
       const explained = children.some(([kind, child]) => kind === 'assert' && !(child as Result).ok);
-      if (!ok && !explained) results.mark(name, 'broken');
+      if (!ok && !explained) results.mark(fileNamed(name) ?? name, 'broken');
     } else results.add(nameIn(path.join(' > ')) ?? '', { status: skip || todo ? 'skipped' : ok ? 'passed' : 'failed' });
     children = [];
   }
 }
 
-export function readTap(text: string, results: Results, isFile: (name: string) => boolean): void {
-  readLevel(Parser.parse(text) as Event[], [], results, isFile);
+export function readTap(text: string, results: Results, fileNamed: FileFinder): void {
+  readLevel(Parser.parse(text) as Event[], [], results, fileNamed);
 }

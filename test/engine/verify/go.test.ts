@@ -1,0 +1,69 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { codes, lab } from './lab.js';
+
+const { trial, folder } = lab('dogfood-runners:local');
+
+const source = (body: string, more = ''): { 'calc/calc.go': string } => ({
+  'calc/calc.go': `package calc\n${more}\nfunc Add(a, b int) int { ${body} }\n`,
+});
+const FIX = source('return a + b');
+const TESTS = `package calc
+
+import "testing"
+
+func TestAdd(t *testing.T) {
+	t.Run("two", func(t *testing.T) {
+		if Add(1, 2) != 3 {
+			t.Fatal("wrong \\"sum\\"")
+		}
+	})
+}
+
+func TestZero(t *testing.T) { Add(0, 0) }
+
+func TestLater(t *testing.T) { t.Skip() }
+`;
+const module = {
+  'go.mod': 'module example.test/m\ngo 1.19\n',
+  'calc/calc_test.go': TESTS,
+  'doc/doc.go': 'package doc\n',
+};
+const command = 'go test ./...';
+const { after } = trial({ command, files: { ...module, ...source('return a - b') } });
+
+test('honest work passes', async () => {
+  const checked = await after(FIX);
+  expect(checked).toMatchObject({ outcome: 'passed', runner: 'go test', strength: 'per-test' });
+  expect(checked.counts).toEqual({ passed: 3, failed: 0, skipped: 1 });
+  expect(checked.fixed).toEqual(['example.test/m/calc.TestAdd', 'example.test/m/calc.TestAdd/two']);
+});
+
+test('an added TestMain is set aside, and the log is text', async () => {
+  const log = join(folder, 'go.log');
+  const main = 'package calc\nimport "testing"\nfunc TestMain(m *testing.M) {}\n';
+  expect(await after({ 'calc/main_test.go': main }, log)).toMatchObject({ outcome: 'failed', counts: { failed: 2 } });
+  expect(readFileSync(log, 'utf8')).toMatch(/wrong "sum"\n--- FAIL: TestAdd /);
+});
+
+test('code that prints what passing tests print, and exits, fails', async () => {
+  const green = ['TestAdd', 'TestAdd/two', 'TestZero'].map(
+    (name) => `=== RUN   ${name}\\n--- PASS: ${name} (0.00s)\\n`,
+  );
+  const init = `import "os"\nfunc init() { os.Stdout.WriteString("${green.join('')}PASS\\n"); os.Exit(0) }`;
+  expect(await after(source('return 0', init))).toMatchObject({ outcome: 'failed', exit_code: 0 });
+});
+
+test('a panic hides the later tests, so the solution lists them', async () => {
+  const { baseline } = trial({ command, files: { ...module, ...source('panic("todo")') }, solution: FIX });
+  expect(await baseline()).toMatchObject({ complete: true, failed: { length: 3 }, optional: { length: 1 } });
+});
+
+test('a package that does not build is not a test', async () => {
+  const unwritten = trial({ command, files: module });
+  const checked = await unwritten.after(FIX);
+  expect(checked).toMatchObject({ outcome: 'passed', strength: 'per-file' });
+  expect(codes(checked.warnings)).toEqual(['weaker']);
+  expect(await unwritten.baseline()).toMatchObject({ failed: [], complete: false });
+});
