@@ -31,8 +31,10 @@ export type BuildFile = { path: string; mode: number; mtime: number } & (
 export interface BuildSpec extends Watch {
   /** The whole context, each folder followed by what it holds. No ignore file is applied to it. */
   files: BuildFile[];
-  /** The path of one of the files, or the text of a Dockerfile that is no part of the context. */
-  dockerfile: { path: string } | { text: Buffer /** Whether a COPY would pick it up if it were. */; exposed: boolean };
+  /** With `path` if the text is also one of the files. */
+  dockerfile: { text: Buffer; path?: string | undefined };
+  /** Whether the Dockerfile would copy in a file at this path. Saying no allows a simpler transfer. */
+  wouldCopy?: (path: string) => boolean;
   tag: string;
   target?: string | undefined;
   args?: Record<string, string>;

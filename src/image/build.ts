@@ -1,5 +1,3 @@
-import { relative } from 'node:path';
-import { sha256 } from '../core/digest.js';
 import { brokenError, DogfoodError } from '../core/errors.js';
 import { ignore, type Scope, withScope } from '../core/scope.js';
 import type { BuildSpec, ImageInfo } from '../engine/images.js';
@@ -9,7 +7,7 @@ import { changedMeanwhile } from '../workspace/content.js';
 import { filesLabel } from './differences.js';
 import { inputLabels, isOurs, OCI, sealed } from './labels.js';
 import { manifestDigest } from './manifest.js';
-import { type Outgoing, outgoingContext, secretRefusal } from './outgoing.js';
+import { Outgoing } from './outgoing.js';
 import type { ImageRequest } from './request.js';
 import { remoteOf, revisionOf } from './revision.js';
 import { type FoundBase, inputsOf, type Source } from './source.js';
@@ -41,14 +39,6 @@ export async function withBases(engine: Engine, source: Source, request: ImageRe
   return { ...source, bases };
 }
 
-export function refuseSecrets({ args, layout }: Source, { masker }: ImageRequest): void {
-  const places = Object.entries(args).map(([arg, value]) => [`the build argument ${arg}`, Buffer.from(value)] as const);
-  for (const [place, bytes] of [...places, ['the Dockerfile', layout.dockerfileText] as const]) {
-    const [name] = masker.find([bytes]);
-    if (name) throw secretRefusal(name, place, 'Remove it from there; the subject gets it when it runs.');
-  }
-}
-
 /** A tag that lasts as long as the scope. */
 function draftTag(engine: Engine, request: ImageRequest, scope: Scope): string {
   const tag = newDraftTag(request);
@@ -56,9 +46,14 @@ function draftTag(engine: Engine, request: ImageRequest, scope: Scope): string {
   return tag;
 }
 
+/** Building on top of an image would set off its ONBUILD instructions. Such a one is built again, from cache. */
+export function hasTriggers({ stages }: Source): boolean {
+  return stages.flat().some(({ keyword }) => keyword === 'ONBUILD');
+}
+
 /** A build that changes nothing but labels. */
 function onTopOf(tag: string): Recipe {
-  return { files: [], dockerfile: { text: Buffer.from(`FROM ${tag}\n`), exposed: false } };
+  return { files: [], dockerfile: { text: Buffer.from(`FROM ${tag}\n`) }, wouldCopy: () => false };
 }
 
 async function stamp(
@@ -105,17 +100,10 @@ export function relabel(engine: Engine, image: ImageInfo, source: Source, reques
   });
 }
 
-function recipeFor({ layout, args }: Source, { files, manifest, reaches }: Outgoing, request: ImageRequest): Recipe {
-  const path = relative(layout.context, layout.dockerfile);
-  const text = layout.dockerfileText;
-  const inContext = manifest.get(path)?.endsWith(sha256(text));
-  const dockerfile = inContext ? { path } : { text, exposed: reaches('.dogfood.Dockerfile') };
-  // Its copy in the context is the text that we parsed, whatever happens to the file.
-  const pinned = files.map((file) =>
-    inContext && file.path === path ? { ...file, size: text.length, read: () => [text] } : file,
-  );
-  const { config, onProgress, signal } = request;
-  return { files: pinned, dockerfile, args, target: config.target, onProgress, signal };
+function recipeFor({ layout, args }: Source, outgoing: Outgoing, { config, onProgress, signal }: ImageRequest): Recipe {
+  const dockerfile = { text: layout.dockerfileText, path: outgoing.dockerfilePath };
+  const wouldCopy = (path: string): boolean => outgoing.wouldCopy(path);
+  return { files: outgoing.files, dockerfile, wouldCopy, args, target: config.target, onProgress, signal };
 }
 
 /** The source as it really went in, which an edit or a moved base may have made another than the one we read. */
@@ -138,7 +126,7 @@ export function buildImage(
   request: ImageRequest,
 ): Promise<{ image: ImageInfo; source: Source }> {
   return withScope(async (scope) => {
-    const outgoing = await outgoingContext(planned, request);
+    const outgoing = await Outgoing.of(planned, request);
     const recipe = recipeFor(planned, outgoing, request);
     const tag = draftTag(engine, request, scope);
     const draft = await engine.images.build({ ...recipe, tag });
@@ -149,8 +137,7 @@ export function buildImage(
       ...inputLabels(inputs),
       ...filesLabel(outgoing.manifest, inputs, request),
     };
-    // Building on top would set off the image's ONBUILD instructions, so such an image is built again, from cache.
-    const again = draft.triggers.length > 0 ? recipe : onTopOf(tag);
+    const again = hasTriggers(source) ? recipe : onTopOf(tag);
     return { image: await stamp(engine, draft, again, labels, request), source };
   });
 }

@@ -1,7 +1,15 @@
 import { usageError } from '../core/errors.js';
 import { nearest } from '../core/text.js';
-import { cleanPath, globExpression } from './ignore.js';
-import { directivesOf, expand, type Instruction, instructionsOf, type Variables, wordsOf } from './instructions.js';
+import {
+  directivesOf,
+  expand,
+  flagOf,
+  type Instruction,
+  instructionsOf,
+  mountsOf,
+  type Variables,
+  wordsOf,
+} from './instructions.js';
 
 /** An image that a build reads. `parent` is the one that the result is built on, and `syntax` the frontend. */
 export interface Base {
@@ -22,19 +30,6 @@ interface Stage {
   from: string;
   platform: string | undefined;
   instructions: Instruction[];
-}
-
-function flagOf({ flags }: Instruction, name: string): string | undefined {
-  return flags.find(([key]) => key === name)?.[1];
-}
-
-function mountsOf({ flags }: Instruction): Record<string, string | undefined>[] {
-  const options = (mount: string): string[][] =>
-    mount
-      .replace(/["']/g, '')
-      .split(',')
-      .map((option) => option.split('='));
-  return flags.filter(([key]) => key === 'mount').map(([, mount]) => Object.fromEntries(options(mount)));
 }
 
 function stagesOf(text: string, args: Variables, builtIn: Variables): { stages: Stage[]; globals: Variables } {
@@ -97,42 +92,6 @@ export function needsOf(text: string, target: string | undefined, args: Variable
   const last = targetIn(stages, target);
   if (last) visit(last, 'parent');
   return { bases, stages: [...needed].map(({ instructions }) => instructions) };
-}
-
-function sourcesOf(instruction: Instruction): string[] {
-  const { keyword, rest } = instruction;
-  if (keyword === 'RUN') {
-    const binds = mountsOf(instruction).filter(({ type = 'bind', from }) => type === 'bind' && !from);
-    return binds.map(({ source, src }) => source ?? src ?? '.');
-  }
-  if ((keyword !== 'COPY' && keyword !== 'ADD') || flagOf(instruction, 'from')) return [];
-  const words = /^\[\s*"/.test(rest) ? (rest.match(/"(?:\\.|[^"\\])*"/g) ?? []) : wordsOf(rest);
-  // A variable or an escape could spell anything.
-  return words.slice(0, -1).map((word) => (/[$\\]/.test(word) ? '.' : word.replace(/["']/g, '')));
-}
-
-function sourceMatcher(source: string): RegExp {
-  const path = cleanPath(`/${source}`);
-  try {
-    return path === '.' ? /^/ : globExpression(path);
-  } catch {
-    return /^/;
-  }
-}
-
-/** Says whether the instructions could read a path of the context. In doubt, they could. */
-export function reachOf(instructions: Instruction[]): (path: string) => boolean {
-  const matchers = instructions.flatMap(sourcesOf).map(sourceMatcher);
-  const reaches = (path: string): boolean =>
-    matchers.some((matcher) => matcher.test(path)) || (path.includes('/') && reaches(path.replace(/\/[^/]*$/, '')));
-  return reaches;
-}
-
-/** Whether the instructions name something inside a folder. */
-export function namesBelow(instructions: Instruction[], folder: string): boolean {
-  return instructions
-    .flatMap(sourcesOf)
-    .some((source) => sourceMatcher(cleanPath(source).split('/')[0] ?? '').test(folder));
 }
 
 /** Whether an argument could change more than one label. Once it is declared, every RUN has it in its environment. */

@@ -61,6 +61,19 @@ export function instructionsOf(text: string): Instruction[] {
   return joined ? [...instructions, parseLine(joined)] : instructions;
 }
 
+export function flagOf({ flags }: Instruction, name: string): string | undefined {
+  return flags.find(([key]) => key === name)?.[1];
+}
+
+export function mountsOf({ flags }: Instruction): Record<string, string | undefined>[] {
+  const options = (mount: string): string[][] =>
+    mount
+      .replace(/["']/g, '')
+      .split(',')
+      .map((option) => option.split('='));
+  return flags.filter(([key]) => key === 'mount').map(([, mount]) => Object.fromEntries(options(mount)));
+}
+
 function trimmed(value: string, operator: string, glob: string): string {
   const pattern = new RegExp(
     `^${glob

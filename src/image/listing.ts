@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, realpathSync, type Stats } from 'node:fs';
 import { relative } from 'node:path';
 import { errnoOf } from '../core/errors.js';
-import { osPath } from '../core/names.js';
+import { isWithin, osPath } from '../core/names.js';
 import { Pace } from '../core/pace.js';
 import { parentOf } from '../workspace/tree.js';
 import { type Visit, walk } from '../workspace/walk.js';
@@ -14,13 +14,13 @@ export type Listing = Map<string, Stats>;
 const ANSWERS = /(^|\/)(hidden|solution)$/;
 
 /** The one way in which our context differs from that of `docker build`. */
-function keptOut(context: string, exclude: string[]): (path: string) => boolean {
-  const excluded = new Set(exclude.map((path) => relative(context, existsSync(path) ? realpathSync(path) : path)));
-  return (path) =>
-    excluded.has(path) ||
+function isKeptOut(context: string, excluded: string[], path: string): boolean {
+  return (
+    excluded.includes(path) ||
     path === '.dogfood' ||
     path.endsWith('/.dogfood') ||
-    (ANSWERS.test(path) && existsSync(osPath(`${context}/${parentOf(path)}/fixture.toml`)));
+    (ANSWERS.test(path) && existsSync(osPath(`${context}/${parentOf(path)}/fixture.toml`)))
+  );
 }
 
 /** A folder that cannot be listed stays in the listing, and is reported if the build could read it. */
@@ -39,10 +39,10 @@ export async function listContext(
   { exclude, signal }: ImageRequest,
   wanted: (name: string) => boolean,
 ): Promise<Listing> {
-  const isKeptOut = keptOut(context, exclude);
+  const excluded = exclude.map((path) => relative(context, existsSync(path) ? realpathSync(path) : path));
   const pace = new Pace(signal);
   const listing: Listing = new Map();
-  /** Ignored folders, which come back if something in them is kept. */
+  /** Folders that count only if something in them does. */
   const searched: Listing = new Map();
   const add = (path: string, stats: Stats): void => {
     const parent = searched.size > 0 && searched.get(parentOf(path));
@@ -53,9 +53,12 @@ export async function listContext(
     const { path, stats } = visit;
     const isFolder = stats.isDirectory();
     if (pace.due) await pace.rest();
-    if ((!path.includes('/') && !wanted(path)) || (!stats.isFile() && isKeptOut(path))) continue;
-    if (!rules.ignores(path)) add(path, stats);
-    else if (isFolder && rules.mayKeepBelow(path)) searched.set(path, stats);
+    if ((!path.includes('/') && !wanted(path)) || (!stats.isFile() && isKeptOut(context, excluded, path))) continue;
+    const isIgnored = rules.ignores(path);
+    // The first run may make the folders above the runs folder, and that must not make its image stale.
+    const leadsToRuns = isFolder && excluded.some((below) => isWithin(path, below));
+    if (!isIgnored && !leadsToRuns) add(path, stats);
+    else if (isFolder && (!isIgnored || rules.mayKeepBelow(path))) searched.set(path, stats);
     else continue;
     if (isFolder) enterIfAllowed(context, visit);
   }

@@ -27,6 +27,10 @@ export function describeFile({ mode }: Stats, digest: string): string {
   return `file ${(mode & 0o7777).toString(8)} ${digest}`;
 }
 
+export function describeLink(target: string): string {
+  return `link ${target}`;
+}
+
 export function linkTarget(path: string): string {
   return nameFromBytes(readlinkSync(osPath(path), 'buffer'));
 }
@@ -62,7 +66,7 @@ async function hashFile(file: string, buffer: Buffer, pace: Pace): Promise<strin
 async function describe(file: string, stats: Stats, buffer: Buffer, pace: Pace): Promise<string> {
   try {
     if (stats.isFile()) return describeFile(stats, await hashFile(file, buffer, pace));
-    if (stats.isSymbolicLink()) return `link ${linkTarget(file)}`;
+    if (stats.isSymbolicLink()) return describeLink(linkTarget(file));
     return stats.isDirectory() ? `dir ${(stats.mode & 0o7777).toString(8)}` : 'special';
   } catch (error) {
     if (!['EACCES', 'ENOENT', 'ELOOP', 'EINVAL', 'EISDIR'].includes(errnoOf(error) ?? '')) throw error;

@@ -1,27 +1,19 @@
 import { createHash } from 'node:crypto';
 import { accessSync, constants, type Stats } from 'node:fs';
+import { relative } from 'node:path';
+import { sha256 } from '../core/digest.js';
 import { errnoOf, usageError } from '../core/errors.js';
+import type { Masker } from '../core/mask.js';
 import { osPath } from '../core/names.js';
 import { printable } from '../core/text.js';
 import type { BuildFile } from '../engine/images.js';
 import { changedMeanwhile, contentChunks } from '../workspace/content.js';
-import { reachOf } from './dockerfile.js';
 import { listContext } from './listing.js';
-import { describeFile, linkTarget, type Manifest } from './manifest.js';
+import { describeFile, describeLink, linkTarget, type Manifest } from './manifest.js';
+import type { Reach } from './reach.js';
 import type { ImageRequest } from './request.js';
-import { copiesGit, instructionsIn, type Source } from './source.js';
-
-/** A context on its way to the engine. */
-export interface Outgoing {
-  files: BuildFile[];
-  /** Follows the bytes as they are sent, so that no edit can slip between the digest and the build. */
-  manifest: Manifest;
-  reaches(path: string): boolean;
-}
-
-export function secretRefusal(name: string, place: string, hint: string): Error {
-  return usageError('secret_in_build', `the value of ${name} is in ${place}, and must never enter an image`, hint);
-}
+import { secretRefusal } from './secrets.js';
+import { copiesGit, reachOf, type Source } from './source.js';
 
 function whyUnsendable(file: string, path: string, stats: Stats): string | undefined {
   if (!path.isWellFormed()) return 'its name is not UTF-8';
@@ -42,59 +34,90 @@ function asChange(error: unknown, file: string): unknown {
     : error;
 }
 
-export async function outgoingContext(source: Source, request: ImageRequest): Promise<Outgoing> {
-  const { layout, context } = source;
-  const manifest = new Map(await context.manifest());
-  const git = copiesGit(source) ? await listContext(layout, request, (name) => name === '.git') : [];
-  const named = reachOf(instructionsIn(source));
-  // A link that is copied by name is followed, to anywhere in the context.
-  const viaLink = [...context.listing].some(([path, stats]) => stats.isSymbolicLink() && named(path));
-  const reaches = (path: string): boolean => viaLink || named(path);
+/** A context on its way to the engine. */
+export class Outgoing {
+  readonly files: BuildFile[];
+  /** Follows the bytes as they are sent, so that no edit can slip between the digest and the build. */
+  readonly manifest: Manifest;
+  /** Where the context holds the very Dockerfile that we read, if it does. */
+  readonly dockerfilePath: string | undefined;
+  readonly #folder: string;
+  readonly #reach: Reach;
+  readonly #followsLink: boolean;
+  readonly #masker: Masker;
 
-  function* read(file: string, path: string, stats: Stats): Generator<Buffer> {
+  static async of(source: Source, request: ImageRequest): Promise<Outgoing> {
+    const { layout, context } = source;
+    const git = copiesGit(source) ? await listContext(layout, request, (name) => name === '.git') : [];
+    return new Outgoing(source, [...git, ...context.listing], await context.manifest(), request.masker);
+  }
+
+  private constructor(source: Source, entries: [string, Stats][], manifest: Manifest, masker: Masker) {
+    const { context, dockerfile, dockerfileText } = source.layout;
+    const path = relative(context, dockerfile);
+    this.manifest = new Map(manifest);
+    this.dockerfilePath = manifest.get(path)?.endsWith(sha256(dockerfileText)) ? path : undefined;
+    this.#folder = context;
+    this.#masker = masker;
+    this.#reach = reachOf(source);
+    this.#followsLink = entries.some(([path, stats]) => stats.isSymbolicLink() && this.#reach.follows(path));
+    this.files = entries.flatMap(([path, stats]) => {
+      try {
+        return this.#isSendable(path, stats) ? this.#entry(path, stats, dockerfileText) : [];
+      } catch (error) {
+        throw asChange(error, `${context}/${path}`);
+      }
+    });
+  }
+
+  /** A link that is followed can lead anywhere in the context. */
+  wouldCopy(path: string): boolean {
+    return this.#followsLink || this.#reach.covers(path);
+  }
+
+  /** What we cannot send is left out if the build has no use for it. */
+  #isSendable(path: string, stats: Stats): boolean {
+    if (!stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink()) return false;
+    const why = whyUnsendable(`${this.#folder}/${path}`, path, stats);
+    if (!why || !this.#reach.covers(path)) return !why;
+    const message = `cannot send ${printable(path)} to the build: ${why}`;
+    throw usageError('bad_context', message, 'Mend it, or add it to .dockerignore.');
+  }
+
+  #entry(path: string, stats: Stats, dockerfile: Buffer): BuildFile {
+    const common = { path, mode: stats.mode & 0o7777, mtime: stats.mtimeMs / 1000 };
+    if (stats.isDirectory()) return { ...common, type: 'dir' };
+    if (path === this.dockerfilePath)
+      return { ...common, type: 'file', size: dockerfile.length, read: () => [dockerfile] };
+    if (stats.isFile()) return { ...common, type: 'file', size: stats.size, read: () => this.#read(path, stats) };
+    const target = linkTarget(`${this.#folder}/${path}`);
+    this.#sent(path, describeLink(target));
+    return { ...common, type: 'link', target };
+  }
+
+  *#read(path: string, stats: Stats): Generator<Buffer> {
+    const file = `${this.#folder}/${path}`;
     const hash = createHash('sha256');
-    const secrets = !request.masker.isEmpty && reaches(path) ? request.masker.stream() : undefined;
+    const secrets = !this.#masker.isEmpty && this.wouldCopy(path) ? this.#masker.stream() : undefined;
+    let left = stats.size;
     try {
       for (const chunk of contentChunks({ content: { file, offset: 0 }, size: stats.size })) {
+        left -= chunk.length;
         hash.update(chunk);
         secrets?.push(chunk);
+        if (left === 0) secrets?.end();
+        const [name] = secrets?.found ?? [];
+        if (name) throw secretRefusal(name, printable(path), 'Add that file to .dockerignore, or take the value out.');
         yield chunk;
       }
     } catch (error) {
       throw asChange(error, file);
     }
-    secrets?.end();
-    const [name] = secrets?.found ?? [];
-    if (name)
-      throw secretRefusal(name, printable(path), 'Add that file to .dockerignore, or take the value out of it.');
-    if (manifest.has(path)) manifest.set(path, describeFile(stats, hash.digest('hex')));
+    this.#sent(path, describeFile(stats, hash.digest('hex')));
   }
 
-  function entryFor(file: string, path: string, stats: Stats): BuildFile[] {
-    if (!stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink()) return [];
-    const why = whyUnsendable(file, path, stats);
-    if (why && !named(path)) return [];
-    if (why)
-      throw usageError(
-        'bad_context',
-        `cannot send ${printable(path)} to the build: ${why}`,
-        'Mend it, or add it to .dockerignore.',
-      );
-    const common = { path, mode: stats.mode & 0o7777, mtime: stats.mtimeMs / 1000 };
-    if (stats.isDirectory()) return [{ ...common, type: 'dir' }];
-    if (stats.isFile()) return [{ ...common, type: 'file', size: stats.size, read: () => read(file, path, stats) }];
-    const target = linkTarget(file);
-    if (manifest.has(path)) manifest.set(path, `link ${target}`);
-    return [{ ...common, type: 'link', target }];
+  /** Git's own files are sent, but are in no manifest. */
+  #sent(path: string, description: string): void {
+    if (this.manifest.has(path)) this.manifest.set(path, description);
   }
-
-  const files = [...git, ...context.listing].flatMap(([path, stats]) => {
-    const file = `${layout.context}/${path}`;
-    try {
-      return entryFor(file, path, stats);
-    } catch (error) {
-      throw asChange(error, file);
-    }
-  });
-  return { files, manifest, reaches };
 }

@@ -3,7 +3,7 @@ import { errnoOf, usageError } from '../core/errors.js';
 import type { ImageInfo } from '../engine/images.js';
 import type { Engine } from '../engine/types.js';
 import type { Note } from '../record/common.js';
-import { buildImage, refuseSecrets, relabel, withBases } from './build.js';
+import { buildImage, hasTriggers, relabel, withBases } from './build.js';
 import { hasContentOf, type NamedImage } from './judge.js';
 import { isOurs, LABEL, OCI } from './labels.js';
 import { findLayout } from './layout.js';
@@ -64,7 +64,7 @@ async function make(
     await engine.images.tag(found.id, keepingTag(request, found.id));
     return { image: found, source, built: false };
   }
-  if (found?.triggers.length === 0)
+  if (found && !hasTriggers(source))
     return { image: await relabel(engine, found, source, request), source, built: false };
   return build(engine, await withBases(engine, source, request), request);
 }
@@ -97,7 +97,6 @@ export async function provideImage(
     const hint = 'Name a tag to build, or add --no-build to run that very image.';
     throw usageError('bad_image_name', `${chosen} names one fixed image, so a build cannot take that name`, hint);
   }
-  refuseSecrets(source, request);
   const made = await make(engine, source, current, request);
   const { name, warnings } = await nameFor(engine, made.image, request);
   await engine.images.tag(made.image.id, name);

@@ -10,6 +10,7 @@ import { isOurs, OCI } from './labels.js';
 import { findLayout, noDockerfile } from './layout.js';
 import type { ImageRequest } from './request.js';
 import { revisionOf } from './revision.js';
+import { refuseSecrets } from './secrets.js';
 import { readSource } from './source.js';
 import { chosenName, defaultName, spareName } from './tags.js';
 
@@ -80,6 +81,7 @@ async function buildIfNeeded(engine: Engine, request: ImageRequest): Promise<Res
   if (!layout) throw noDockerfile(request);
   const finding = inBackground(findNamed(engine, request));
   const read = await readSource(engine, request, layout);
+  refuseSecrets(read, request.masker);
   const named = await finding;
   const isCurrent =
     request.build === 'auto' &&

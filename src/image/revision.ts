@@ -1,4 +1,4 @@
-import { lstatSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { findUp } from '../core/files.js';
 import { tryGit } from '../core/git.js';
@@ -29,7 +29,11 @@ function unknown(kind: SourceKind, dirty = false, warnings: Note[] = []): Revisi
 
 function kindOf(top: string, root: string): SourceKind {
   if (top !== root) return 'subfolder';
-  return lstatSync(join(top, '.git')).isFile() ? 'linked-worktree' : 'repository';
+  const git = join(top, '.git');
+  // The .git of a submodule is a file too.
+  return statSync(git).isFile() && /\/worktrees\/[^/]+$/.test(readFileSync(git, 'utf8'))
+    ? 'linked-worktree'
+    : 'repository';
 }
 
 /** Asks git once. Only changes in the source's folder and in `alsoRead` make it dirty. */

@@ -4,12 +4,13 @@ import { usageError } from '../core/errors.js';
 import { inBackground } from '../core/scope.js';
 import type { ImageInfo } from '../engine/images.js';
 import type { Engine } from '../engine/types.js';
-import { affectsMoreThanLabel, type Base, type Needs, namesBelow, needsOf } from './dockerfile.js';
-import { type Instruction, instructionsOf } from './instructions.js';
+import { affectsMoreThanLabel, type Base, type Needs, needsOf } from './dockerfile.js';
+import { instructionsOf } from './instructions.js';
 import { fingerprintOf, type Inputs, OCI } from './labels.js';
 import type { Layout } from './layout.js';
 import { listContext } from './listing.js';
 import { type Context, digestContext } from './manifest.js';
+import { Reach } from './reach.js';
 import type { ImageRequest } from './request.js';
 import { type Revision, revisionOf } from './revision.js';
 
@@ -70,9 +71,8 @@ export async function readSource(engine: Engine, request: ImageRequest, layout: 
   return { layout, context, ...(await needs), revision: await revision, args: argsOf(request, await revision) };
 }
 
-/** With the ONBUILD instructions of the bases. */
-export function instructionsIn({ stages, bases }: Source): Instruction[] {
-  return [...stages.flat(), ...bases.flatMap(({ image }) => image?.triggers.flatMap(instructionsOf) ?? [])];
+export function reachOf({ stages, bases }: Source): Reach {
+  return new Reach([...stages.flat(), ...bases.flatMap(({ image }) => image?.triggers.flatMap(instructionsOf) ?? [])]);
 }
 
 /**
@@ -82,7 +82,7 @@ export function instructionsIn({ stages, bases }: Source): Instruction[] {
 export function copiesGit(source: Source): boolean {
   const { hasGit, rules } = source.layout;
   const ignored = rules.ignores('.git') && !rules.mayKeepBelow('.git');
-  return hasGit && !ignored && namesBelow(instructionsIn(source), '.git');
+  return hasGit && !ignored && reachOf(source).covers('.git');
 }
 
 /** A base that is not on this engine cannot be compared, so it is taken to be the one in `assumed`. */

@@ -5,6 +5,7 @@ import { brokenError } from '../../core/errors.js';
 import type { BuildSpec, ImageInfo, Images } from '../images.js';
 import { parseReference } from '../reference.js';
 import type { EngineInfo, Labels } from '../types.js';
+import type { Builder } from './build.js';
 import { type Client, statusOf, unlessMissing } from './client.js';
 import { failureIn, messagesOf } from './messages.js';
 
@@ -21,6 +22,7 @@ function contentsOf({ Os, Architecture, RootFS, Config }: Dockerode.ImageInspect
 export class DockerImages implements Images {
   readonly #client: Client;
   readonly #info: () => Promise<EngineInfo>;
+  #builder: Promise<Builder> | undefined;
 
   constructor(client: Client, info: () => Promise<EngineInfo>) {
     this.#client = client;
@@ -48,8 +50,9 @@ export class DockerImages implements Images {
   }
 
   async build(spec: BuildSpec): Promise<ImageInfo> {
-    const { build } = await import('./build.js');
-    await build(this.#client, await this.#info(), spec);
+    const { build, findBuilder } = await import('./build.js');
+    this.#builder ??= findBuilder(this.#client, await this.#info());
+    await build(this.#client, await this.#builder, spec);
     return this.#made(spec.tag);
   }
 
@@ -61,8 +64,8 @@ export class DockerImages implements Images {
 
   async import(tar: Readable, { tag, labels }: { tag: string; labels: Labels }): Promise<ImageInfo> {
     const quoted = (text: string): string => `"${text.replace(/["\\$]/g, '\\$&')}"`;
-    const pairs = Object.entries(labels).map(([key, value]) => `${key}=${quoted(value)}`);
-    const query = { fromSrc: '-', repo: tag, ...(pairs.length > 0 && { changes: `LABEL ${pairs.join(' ')}` }) };
+    const pairs = Object.entries(labels).map(([key, value]) => `LABEL ${key}=${quoted(value)}`);
+    const query = { fromSrc: '-', repo: tag, ...(pairs.length > 0 && { changes: pairs.join('\n') }) };
     for await (const message of messagesOf(this.#client, { path: '/images/create', query, upload: tar })) {
       const failure = failureIn(message);
       if (failure) throw brokenError('import_failed', `cannot import ${tag}: ${failure}`, 'Run `dogfood doctor`.');
