@@ -2,8 +2,11 @@
 
 export { DogfoodError, type ErrorKind } from './core/errors.js';
 export { type AuditOptions, type AuditResult, audit } from './project/audit.js';
+export { type CheckOptions, check, type FixtureCheck } from './project/check.js';
 export { type Cleaned, type CleanOptions, clean } from './project/clean.js';
+export { type DoctorOptions, type DoctorResult, doctor } from './project/doctor.js';
 export { type BuildOptions, build, provenance } from './project/image.js';
+export { type InitOptions, type InitResult, init } from './project/init/init.js';
 export { type DiffOptions, type DiffResult, diff, ls, type RunSummary, rm, show } from './project/runs.js';
 export type { Note, Stop, Verdict } from './record/common.js';
 export type { RunEvent } from './record/events.js';

@@ -3,8 +3,11 @@ import { VERSION } from '../core/version.js';
 import { type CommandSpec, register, type Work } from './command.js';
 import { auditCommand } from './commands/audit.js';
 import { buildCommand } from './commands/build.js';
+import { checkCommand } from './commands/check.js';
 import { cleanCommand } from './commands/clean.js';
 import { diffCommand } from './commands/diff.js';
+import { doctorCommand } from './commands/doctor.js';
+import { initCommand } from './commands/init.js';
 import { lsCommand } from './commands/ls.js';
 import { provenanceCommand } from './commands/provenance.js';
 import { resumeCommand } from './commands/resume.js';
@@ -18,6 +21,7 @@ const COMMANDS: CommandSpec<never>[] = [
   resumeCommand,
   verifyCommand,
   auditCommand,
+  checkCommand,
   buildCommand,
   provenanceCommand,
   lsCommand,
@@ -25,6 +29,8 @@ const COMMANDS: CommandSpec<never>[] = [
   diffCommand,
   rmCommand,
   cleanCommand,
+  initCommand,
+  doctorCommand,
 ];
 
 export function createProgram(perform: (work: Work) => Promise<void>): Command {

@@ -1,0 +1,33 @@
+import type { CheckOptions, FixtureCheck } from '../../project/check.js';
+import type { CommandSpec } from '../command.js';
+import { IMAGE_FLAGS, NESTED_FLAG, TEST_FLAGS } from '../flags.js';
+import { type Line, paint } from '../terminal.js';
+import { field, shortPath } from '../views/layout.js';
+import { warningLines } from '../views/notes.js';
+import { countsText, reasonLines } from '../views/run.js';
+
+function view({ fixture, sound, faults, warnings, shipped, solved }: FixtureCheck): Line[] {
+  const tallies = Object.entries({ 'as shipped': shipped, 'with its solution': solved }).flatMap(([when, counts]) =>
+    counts && counts.passed + counts.failed > 0 ? [`${countsText(counts)} ${when}`] : [],
+  );
+  return [
+    [sound ? paint('green', 'SOUND') : paint('red', 'FAULTY'), `  ${shortPath(fixture)}`],
+    ...reasonLines(faults),
+    ...field('tests', tallies.join(', ')),
+    ...warnings.flatMap(warningLines),
+  ];
+}
+
+export const checkCommand: CommandSpec<CheckOptions> = {
+  usage: 'check <fixture...>',
+  summary: 'check that fixtures fail as shipped, pass with their solution and are not flaky',
+  examples: ['dogfood check fixtures/taskqueue fixtures/ledger'],
+  flags: [...TEST_FLAGS, ...IMAGE_FLAGS, NESTED_FLAG],
+  async action(fixtures, flags, context) {
+    const { check } = await import('../../project/check.js');
+    const { progressHooks } = await import('../live.js');
+    const result = await check({ ...flags, fixtures, ...progressHooks(context) });
+    context.terminal.result(result, () => result.fixtures.flatMap(view));
+    return result.fixtures.every(({ sound }) => sound) ? 0 : 1;
+  },
+};

@@ -1,0 +1,27 @@
+import type { DoctorOptions } from '../../project/doctor.js';
+import type { DoctorCheck } from '../../project/doctor-inside.js';
+import { type CommandSpec, flag } from '../command.js';
+import { type Line, paint } from '../terminal.js';
+import { noteLines } from '../views/notes.js';
+
+const STYLES = { ok: 'green', warning: 'yellow', fault: 'red' } as const;
+
+function view({ name, status, observed, fix }: DoctorCheck): Line[] {
+  const label = paint(STYLES[status], status.padEnd(9) + name.padEnd(19));
+  return noteLines(label, { message: observed, hint: fix }, ' '.repeat(28));
+}
+
+export const doctorCommand: CommandSpec<DoctorOptions> = {
+  usage: 'doctor',
+  summary: 'test the engine, and the sandbox from inside',
+  examples: ['dogfood doctor --nested'],
+  flags: [
+    flag('--image <name>', "a local image to try it with (default: the project's)"),
+    flag('--nested', 'count it as a fault if Bubblewrap cannot run inside'),
+  ],
+  async action(_args, flags, { terminal, signal }) {
+    const result = await (await import('../../project/doctor.js')).doctor({ ...flags, signal });
+    terminal.result(result, () => result.checks.flatMap(view));
+    return result.ok ? 0 : 1;
+  },
+};

@@ -1,0 +1,119 @@
+import { basename, dirname } from 'node:path';
+import { listSome, shellQuote } from '../../core/text.js';
+import type { Note } from '../../record/common.js';
+import type { SuiteResult } from '../../record/suite.js';
+import type { Comparison, Summary, Tally } from '../../record/summary.js';
+import { taskLabel, varsLabel } from '../../record/trial.js';
+import { unfinished } from '../../stats/caveats.js';
+import * as say from '../../stats/wording.js';
+import type { CompareResult } from '../../suite/index.js';
+import { type Line, paint, type Span } from '../terminal.js';
+import { field, shortPath, table } from './layout.js';
+import { noteLines } from './notes.js';
+import { imageSpans } from './run.js';
+
+const OUTCOME_STYLES = { better: 'green', worse: 'red', inconclusive: 'yellow' } as const;
+
+function figureLines(figures: say.Figure[]): Line[] {
+  return figures.flatMap(({ label, value, detail }) =>
+    field(label.replace('Pass rate', 'rate').toLowerCase(), value, paint('dim', ` (${detail})`)),
+  );
+}
+
+function caveatLines(caveats: readonly Note[]): Line[] {
+  return caveats.flatMap((caveat) => noteLines(paint('yellow', '  note     '), caveat, ' '.repeat(11)));
+}
+
+function tallyTable(heading: string, rows: (Tally & { name: string })[]): Line[] {
+  if (rows.length === 0) return [];
+  const [metered, priced] = [rows.some(({ usage }) => usage), rows.some(({ usage }) => typeof usage?.cost === 'number')];
+  const columns = <T>(always: T[], tokens: T, cost: T, last: T): T[] => [
+    ...always,
+    ...(metered ? [tokens] : []),
+    ...(priced ? [cost] : []),
+    last,
+  ];
+  const cells = rows.map((row) =>
+    columns<Span>(
+      [row.name, say.fraction(row), say.range(row.interval), say.timeOf(row.median_ms)],
+      say.tokensOf(row.usage),
+      say.costOf(row.usage),
+      paint('red', say.othersOf(row)),
+    ),
+  );
+  return [...table(columns([heading, 'passed', '95% interval', 'time'], 'tokens', 'cost', ''), cells), ''];
+}
+
+export function summaryLines(summary: Summary, caveats: readonly Note[]): Line[] {
+  const fixtures = summary.fixtures.map((task) => ({ ...task, name: taskLabel(task) }));
+  const variants = summary.variants.map((variant) => ({ ...variant, name: varsLabel(variant.vars) }));
+  return [
+    ...tallyTable('fixture', fixtures),
+    ...tallyTable('matrix', variants),
+    paint('bold', say.headlineOf(summary)),
+    ...(summary.trials > 0 ? figureLines(say.summaryFigures(summary)) : []),
+    ...field('flaky', listSome(summary.flaky, 10)),
+    ...caveatLines(caveats),
+  ];
+}
+
+export function gateLines({ pass_rate }: Tally, minimum: number | undefined, met: boolean): Line[] {
+  if (minimum === undefined || pass_rate === null) return [];
+  const text = `${met ? 'met' : 'not met'}: the minimum is ${Number((minimum * 100).toFixed(6))}%`;
+  return field('gate', paint(met ? 'green' : 'red', text));
+}
+
+export function comparisonLines(comparison: Comparison): Line[] {
+  const rows = comparison.fixtures.map((task) => [
+    taskLabel(task),
+    say.fraction(task.a),
+    say.fraction(task.b),
+    task.difference === 0 ? '0' : paint(task.difference > 0 ? 'green' : 'red', say.signed(task.difference)),
+  ]);
+  const flips = comparison.flipped.map((task) => `${taskLabel(task)} (${say.fraction(task.a)} to ${say.fraction(task.b)})`);
+  return [
+    ...table(['fixture', 'A', 'B', 'points'], rows),
+    '',
+    paint(OUTCOME_STYLES[comparison.outcome], say.outcomeOf(comparison)),
+    `  ${say.groundsOf(comparison)}`,
+    ...figureLines(say.comparisonFigures(comparison)),
+    ...field('flipped', listSome(flips, 10)),
+    ...caveatLines(comparison.caveats),
+  ];
+}
+
+/** How to name a suite in a command. */
+function argumentFor({ id, dir }: Pick<SuiteResult, 'id' | 'dir'>, runsDir: string | undefined): string {
+  if (runsDir !== undefined) return `${id} --runs-dir ${shellQuote(runsDir)}`;
+  return basename(dirname(dir)) === 'suites' && basename(dir) === id ? id : shellQuote(shortPath(dir));
+}
+
+function stoppedLines(stopped: Note | undefined): Line[] {
+  return stopped ? noteLines(paint('red', '  stopped  '), stopped, ' '.repeat(11)) : [];
+}
+
+export function suiteLines(suite: SuiteResult, gateMet: boolean, runsDir: string | undefined): Line[] {
+  const { summary, shard, finished_at } = suite;
+  return [
+    ...summaryLines(summary, [...unfinished([suite]), ...summary.caveats]),
+    ...stoppedLines(suite.stopped),
+    ...(finished_at ? gateLines(summary, suite.min_pass_rate, gateMet) : []),
+    ...field('shard', shard.of > 1 ? `${shard.index} of ${shard.of}` : undefined),
+    ...field('image', ...imageSpans(suite.provenance)),
+    ...field('kept', shortPath(suite.dir)),
+    ...field('next', `dogfood ${finished_at ? 'report' : 'resume'} ${argumentFor(suite, runsDir)}`),
+  ];
+}
+
+export function compareLines(result: CompareResult, runsDir: string | undefined): Line[] {
+  const { a, b, stopped } = result;
+  const side = (name: string, { build, provenance }: typeof a): Line[] =>
+    field(name, build === '.' ? undefined : `${build}, `, ...imageSpans(provenance));
+  const next = stopped ? 'resume' : `report --compare ${argumentFor(a, undefined)}`;
+  return [
+    ...(result.stopped ? [paint('yellow', 'No comparison'), ...stoppedLines(stopped)] : comparisonLines(result)),
+    ...side('A', a),
+    ...side('B', b),
+    ...field('next', `dogfood ${next} ${argumentFor(b, runsDir)}`),
+  ];
+}

@@ -1,0 +1,91 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'smol-toml';
+import * as z from 'zod';
+
+/** What a project is made of, as far as its Dockerfile and its command go. */
+export interface Survey {
+  kind: 'node' | 'python' | 'other';
+  /** An official image with the runtime and git. */
+  base: string;
+  /** The Dockerfile's steps, once the source is in /app. */
+  steps: string[];
+  /** Undefined if we cannot tell how the project is started. */
+  command: string[] | undefined;
+}
+
+const optionalTable = z.record(z.string(), z.string()).catch({});
+
+/** A manifest that cannot be read only costs us a guess. */
+function readManifest<T>(file: string, read: (text: string) => unknown, schema: z.ZodType<T>): T {
+  try {
+    return schema.parse(read(readFileSync(file, 'utf8').replace(/^\ufeff/, '')));
+  } catch {
+    return schema.parse({});
+  }
+}
+
+function firstPresent(root: string, paths: string[]): string | undefined {
+  return paths.find((path) => existsSync(join(root, path)));
+}
+
+function surveyNode(root: string): Survey {
+  const { bin, main, scripts, dependencies, devDependencies } = readManifest(
+    join(root, 'package.json'),
+    JSON.parse,
+    z.object({
+      bin: z.union([z.string(), optionalTable]).optional(),
+      main: z.string().optional(),
+      scripts: optionalTable,
+      dependencies: optionalTable,
+      devDependencies: optionalTable,
+    }),
+  );
+  const declared = typeof bin === 'string' ? bin : Object.values(bin ?? {})[0];
+  const entry = declared ?? main ?? firstPresent(root, ['cli.js', 'index.js', 'index.mjs', 'src/index.js']);
+  const install = existsSync(join(root, 'package-lock.json')) ? 'RUN npm ci' : 'RUN npm install';
+  const hasPackages = Object.keys({ ...dependencies, ...devDependencies }).length > 0;
+  return {
+    kind: 'node',
+    base: 'node:22-bookworm',
+    steps: [...(hasPackages ? [install] : []), ...(scripts.build ? ['RUN npm run build'] : [])],
+    command: entry === undefined ? undefined : ['node', join('/app', entry), '{prompt}'],
+  };
+}
+
+function surveyPython(root: string): Survey {
+  const { project } = readManifest(
+    join(root, 'pyproject.toml'),
+    parse,
+    z.object({
+      project: z
+        .object({ name: z.string().catch(''), scripts: optionalTable, dependencies: z.array(z.string()).catch([]) })
+        .prefault({} as never),
+    }),
+  );
+  const [module, callable] = Object.values(project.scripts)[0]?.split(':') ?? [];
+  const own = project.name.replaceAll('-', '_');
+  const runnable = own && firstPresent(root, [`${own}/__main__.py`, `src/${own}/__main__.py`]);
+  const script = firstPresent(root, ['main.py', 'agent.py', 'cli.py', 'app.py']);
+  const start =
+    (callable && ['-c', `import sys, ${module}; sys.exit(${module}.${callable}())`]) ||
+    (runnable && ['-m', own]) ||
+    (script && [`/app/${script}`]);
+  return {
+    kind: 'python',
+    base: 'python:3.12-bookworm',
+    steps: [
+      ...(existsSync(join(root, 'requirements.txt')) ? ['RUN pip install --no-cache-dir -r requirements.txt'] : []),
+      project.dependencies.length > 0 ? 'RUN pip install --no-cache-dir .' : 'ENV PYTHONPATH=/app:/app/src',
+    ],
+    command: start ? ['python3', ...start, '{prompt}'] : undefined,
+  };
+}
+
+export function survey(root: string): Survey {
+  if (existsSync(join(root, 'package.json'))) return surveyNode(root);
+  if (firstPresent(root, ['pyproject.toml', 'setup.py', 'requirements.txt', 'main.py', 'agent.py'])) {
+    return surveyPython(root);
+  }
+  return { kind: 'other', base: 'buildpack-deps:bookworm', steps: [], command: undefined };
+}
