@@ -12,7 +12,20 @@ export type { Note, Stop, Verdict } from './record/common.js';
 export type { RunEvent } from './record/events.js';
 export type { Provenance } from './record/provenance.js';
 export type { RunRecord, RunResult } from './record/run.js';
+export type { SuiteRecord, SuiteResult } from './record/suite.js';
+export { type ReportOptions, type ReportResult, report } from './report/index.js';
 export type { Hooks, RunOptions } from './run/options.js';
 export { type VerifyOptions, type VerifyResult, verify } from './run/recheck.js';
 export { type ResumeOptions, resumeRun as resume } from './run/resume.js';
 export { run } from './run/run.js';
+export {
+  type CompareOptions,
+  type CompareResult,
+  compare,
+  findSuite,
+  type ResumeSuiteOptions,
+  resumeSuite,
+  type SuiteEvent,
+  type SuiteOptions,
+  suite,
+} from './suite/index.js';

@@ -8,13 +8,15 @@ import type { Terminal } from './terminal.js';
 import { compareLines, suiteLines } from './views/suite.js';
 import { TrialProgress } from './views/trials.js';
 
-export function suiteHooks(context: Context): Pick<SuiteOptions, 'signal' | 'onProgress' | 'onEvent'> {
+export function suiteHooks(
+  context: Context,
+): Pick<SuiteOptions, 'signal' | 'onProgress'> & Pick<TrialProgress, 'onEvent'> {
   return { ...progressHooks(context), onEvent: new TrialProgress(context.terminal).onEvent };
 }
 
 /** Shows the result, which in jsonl is the last line, and gives the exit code. */
 export function conclude(terminal: Terminal, result: SuiteResult | CompareResult, runsDir: string | undefined): number {
-  if (terminal.mode !== 'text') terminal.json(result);
+  if (terminal.mode !== 'text') terminal.json(terminal.mode === 'jsonl' ? { type: 'result', ...result } : result);
   if ('outcome' in result) {
     terminal.say(['', ...compareLines(result, runsDir)]);
     return EXIT_FOR_VERDICT[result.stopped ? 'error' : result.outcome === 'worse' ? 'failed' : 'passed'];

@@ -5,15 +5,18 @@ import { auditCommand } from './commands/audit.js';
 import { buildCommand } from './commands/build.js';
 import { checkCommand } from './commands/check.js';
 import { cleanCommand } from './commands/clean.js';
+import { compareCommand } from './commands/compare.js';
 import { diffCommand } from './commands/diff.js';
 import { doctorCommand } from './commands/doctor.js';
 import { initCommand } from './commands/init.js';
 import { lsCommand } from './commands/ls.js';
 import { provenanceCommand } from './commands/provenance.js';
+import { reportCommand } from './commands/report.js';
 import { resumeCommand } from './commands/resume.js';
 import { rmCommand } from './commands/rm.js';
 import { runCommand } from './commands/run.js';
 import { showCommand } from './commands/show.js';
+import { suiteCommand } from './commands/suite.js';
 import { verifyCommand } from './commands/verify.js';
 
 const COMMANDS: CommandSpec<never>[] = [
@@ -22,6 +25,9 @@ const COMMANDS: CommandSpec<never>[] = [
   verifyCommand,
   auditCommand,
   checkCommand,
+  suiteCommand,
+  compareCommand,
+  reportCommand,
   buildCommand,
   provenanceCommand,
   lsCommand,

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { count, FORMAT } from './common.js';
+import { count, FORMAT, noteSchema } from './common.js';
 import { type Provenance, provenanceSchema } from './provenance.js';
 import { summarySchema } from './summary.js';
 import { type TrialResult, trialSchema } from './trial.js';
@@ -8,32 +8,58 @@ export const SUITE_FILE = 'suite.json';
 
 const suiteId = trialSchema.shape.id;
 
+const path = z.string().describe("Relative to the suite's folder");
+
 const suiteFixtureSchema = z.object({
   name: z.string(),
-  path: z.string().describe("Relative to the suite's folder"),
+  path,
   digest: z.string().describe('Of all that a run takes from the fixture'),
 });
 export type SuiteFixture = z.infer<typeof suiteFixtureSchema>;
+
+const textOrNumber = z.union([z.string(), z.number()]);
+
+/** The flags that shape each trial. A suite may come from a stranger, so none of them grants anything. */
+export const suiteSettingsSchema = z.object({
+  prompt: z.string().optional(),
+  verify: z.string().optional(),
+  protect: z.array(z.string()).optional(),
+  vars: z.record(z.string(), z.string()).optional(),
+  timeout: textOrNumber.optional(),
+  rounds: textOrNumber.optional(),
+  context: z.enum(['fresh', 'continue']).optional(),
+});
+
+/** Which trials there are, and how they are played. */
+const designSchema = z.object({
+  matrix: z.record(z.string(), z.array(z.string())),
+  repeat: count.positive(),
+  shard: z.object({ index: count.positive(), of: count.positive() }),
+  jobs: count.positive(),
+  retries: count,
+  min_pass_rate: z.number().optional(),
+});
+export type Design = z.infer<typeof designSchema>;
 
 export const suiteRecordSchema = z.object({
   format: z.literal(FORMAT),
   id: suiteId,
   started_at: z.string(),
-  finished_at: z.string().nullable().describe('Null until every planned trial has a verdict'),
-  runs_dir: z.string().describe("Relative to the suite's folder"),
+  finished_at: z.string().nullable().describe('Null until every planned trial has run'),
+  stopped: noteSchema.optional().describe('The signal or the fault that ended the suite early'),
+  runs_dir: path,
   build: z.string().describe('`.` for the working tree, or git:REF'),
   provenance: provenanceSchema,
   pair: z.object({ a: suiteId, b: suiteId }).optional().describe('The two suites of a comparison of builds'),
   fixtures: z.array(suiteFixtureSchema),
-  matrix: z.record(z.string(), z.array(z.string())),
-  repeat: count.positive(),
-  shard: z.object({ index: count.positive(), of: count.positive() }),
-  retries: count,
-  min_pass_rate: z.number().optional(),
+  ...designSchema.shape,
+  settings: suiteSettingsSchema,
+  files: z.object({ prompt: path.optional(), config: path.optional(), script: path.optional() }),
+  plans_digest: z.string().describe('Of what the settings, those files and dogfood.toml made of the trials'),
   planned: count.describe('The trials of this shard'),
   summary: summarySchema,
   runs: z.array(trialSchema).describe('The run that counts, for each trial that has one'),
-  set_aside: z.array(trialSchema).describe('Errors that were tried again, and runs that a signal cut short'),
+  set_aside: z.array(trialSchema).describe('Errors that were tried again, and runs that were cut short'),
 });
 export type SuiteRecord = z.infer<typeof suiteRecordSchema>;
 

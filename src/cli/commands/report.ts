@@ -41,7 +41,8 @@ export const reportCommand: CommandSpec<Flags> = {
     const { files, piped } = destinations(flags, terminal);
     const result = await report({ ...flags, targets, files });
     const { summary, comparison, caveats } = result;
-    const whole = summary.trials + summary.errors > 0 && !caveats.some(({ code }) => /^(unfinished|missing_shards)$/.test(code));
+    const whole =
+      summary.trials + summary.errors > 0 && !caveats.some(({ code }) => /^(unfinished|missing_shards)$/.test(code));
     const verdict = whole ? gate(summary, minimum) : 'incomplete';
     if (piped) await terminal.pass(process.stdout, result.render(piped));
     else {

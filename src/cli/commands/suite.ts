@@ -1,7 +1,15 @@
 import { usageError } from '../../core/errors.js';
 import type { SuiteOptions } from '../../suite/index.js';
 import { type CommandSpec, type Flag, flag, repeatable } from '../command.js';
-import { asOptions, GRANT_FLAGS, IMAGE_FLAGS, ROUND_FLAGS, type SpeltFlags, SUBJECT_FLAGS, TEST_FLAGS } from '../flags.js';
+import {
+  asOptions,
+  GRANT_FLAGS,
+  IMAGE_FLAGS,
+  ROUND_FLAGS,
+  type SpeltFlags,
+  SUBJECT_FLAGS,
+  TEST_FLAGS,
+} from '../flags.js';
 
 export const JOBS_FLAG: Flag = flag('--jobs <n>', 'how many trials run at once (default: the cores, up to 4)');
 export const GATE_FLAG: Flag = flag('--min-pass-rate <rate>', 'exit 0 if at least this share passes, as in 0.9 or 90%');
@@ -24,7 +32,8 @@ export function parseMatrix(axes: readonly string[] = []): Record<string, string
   const matrix = new Map<string, string[]>();
   for (const axis of axes) {
     const [, name, values = ''] = /^([^=]+)=(.*)$/s.exec(axis) ?? [];
-    if (!name) throw usageError('bad_flag', `--matrix needs NAME=A,B, not "${axis}"`, 'Write it as --matrix model=a,b.');
+    if (!name)
+      throw usageError('bad_flag', `--matrix needs NAME=A,B, not "${axis}"`, 'Write it as --matrix model=a,b.');
     matrix.set(name, [...(matrix.get(name) ?? []), ...values.split(',').map((value) => value.trim())]);
   }
   return Object.fromEntries(matrix);

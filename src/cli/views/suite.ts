@@ -26,7 +26,10 @@ function caveatLines(caveats: readonly Note[]): Line[] {
 
 function tallyTable(heading: string, rows: (Tally & { name: string })[]): Line[] {
   if (rows.length === 0) return [];
-  const [metered, priced] = [rows.some(({ usage }) => usage), rows.some(({ usage }) => typeof usage?.cost === 'number')];
+  const [metered, priced] = [
+    rows.some(({ usage }) => usage),
+    rows.some(({ usage }) => typeof usage?.cost === 'number'),
+  ];
   const columns = <T>(always: T[], tokens: T, cost: T, last: T): T[] => [
     ...always,
     ...(metered ? [tokens] : []),
@@ -70,7 +73,9 @@ export function comparisonLines(comparison: Comparison): Line[] {
     say.fraction(task.b),
     task.difference === 0 ? '0' : paint(task.difference > 0 ? 'green' : 'red', say.signed(task.difference)),
   ]);
-  const flips = comparison.flipped.map((task) => `${taskLabel(task)} (${say.fraction(task.a)} to ${say.fraction(task.b)})`);
+  const flips = comparison.flipped.map(
+    (task) => `${taskLabel(task)} (${say.fraction(task.a)} to ${say.fraction(task.b)})`,
+  );
   return [
     ...table(['fixture', 'A', 'B', 'points'], rows),
     '',

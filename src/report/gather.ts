@@ -1,0 +1,117 @@
+import { listSome, plural } from '../core/text.js';
+import type { Note } from '../record/common.js';
+import type { RunResult } from '../record/run.js';
+import type { SuiteResult } from '../record/suite.js';
+import { buildKey } from '../record/suite.js';
+import { ranToItsEnd, type Task, type TrialResult, taskKey, trialOf } from '../record/trial.js';
+import { groupBy } from '../stats/basics.js';
+import { unfinished } from '../stats/caveats.js';
+import { compareSides } from '../stats/compare.js';
+import { summarize } from '../stats/summarize.js';
+import type { Group, Report } from './model.js';
+
+/** What a report needs of a run that was named by itself. */
+export interface LoneRun extends Pick<RunResult, 'provenance'> {
+  trial: TrialResult;
+  digest: string;
+  cutShort: boolean;
+}
+
+export function loneRun(run: RunResult): LoneRun {
+  const trial = { ...trialOf(run, { fixture: run.fixture.name, vars: run.vars, repeat: 1 }), dir: run.dir };
+  return { trial, provenance: run.provenance, digest: run.fixture.digest, cutShort: !ranToItsEnd(run) };
+}
+
+function distinct<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
+  return [...groupBy(items, keyOf).values()].map(([first]) => first);
+}
+
+/** Lone runs have no matrix, so the placeholders that differ among them stand for one. */
+function withVaryingVars(runs: readonly LoneRun[]): LoneRun[] {
+  const varies = ([name, value]: [string, string]): boolean => runs.some(({ trial }) => trial.vars[name] !== value);
+  const varsOf = ({ vars }: Task): Task['vars'] => Object.fromEntries(Object.entries(vars).filter(varies));
+  return runs.map((run) => ({ ...run, trial: { ...run.trial, vars: varsOf(run.trial) } }));
+}
+
+/** Shards keep their trials' numbers. Anything else that is added up would repeat some, and so is numbered anew. */
+function numbered(trials: readonly TrialResult[]): TrialResult[] {
+  return [...groupBy(trials, taskKey).values()].flatMap((some) =>
+    new Set(some.map(({ repeat }) => repeat)).size === some.length
+      ? some.toSorted((a, b) => a.repeat - b.repeat)
+      : some.map((trial, index) => ({ ...trial, repeat: index + 1 })),
+  );
+}
+
+function groupOf(side: string, suites: readonly SuiteResult[], lone: readonly LoneRun[] = []): Group {
+  const inSuites = new Set(suites.flatMap(({ runs, set_aside }) => [...runs, ...set_aside].map(({ id }) => id)));
+  const others = withVaryingVars(lone.filter(({ trial }) => !inSuites.has(trial.id)));
+  const trialsOf = (cutShort: boolean): TrialResult[] =>
+    others.filter((run) => run.cutShort === cutShort).map(({ trial }) => trial);
+  const runs = numbered([...suites.flatMap((suite) => suite.runs), ...trialsOf(false)]);
+  const setAside = [...suites.flatMap((suite) => suite.set_aside), ...trialsOf(true)];
+  const builds = distinct(
+    [...suites, ...others].map(({ provenance }) => provenance),
+    buildKey,
+  );
+  return { side, builds, runs, setAside, summary: summarize(runs, setAside) };
+}
+
+function shardCaveats(suites: readonly SuiteResult[]): Note[] {
+  const sharded = suites.map(({ shard }) => shard).filter(({ of }) => of > 1);
+  return [...groupBy(sharded, ({ of }) => String(of)).values()].flatMap((shards) => {
+    const [{ of }] = shards;
+    const present = new Set(shards.map(({ index }) => index)).size;
+    const missing = {
+      code: 'missing_shards',
+      message: `only ${present} of ${of} shards ${present === 1 ? 'is' : 'are'} here`,
+    };
+    const repeated = { code: 'repeated_shards', message: 'a shard was run twice, and both runs are counted' };
+    return [...(present < of ? [missing] : []), ...(present < shards.length ? [repeated] : [])];
+  });
+}
+
+function mixtureCaveats(group: Group, fixtures: readonly { name: string; digest: string }[][]): Note[] {
+  const changed = fixtures.flatMap((all) =>
+    [...groupBy(all, ({ name }) => name)].filter(([, [first, ...rest]]) =>
+      rest.some(({ digest }) => digest !== first.digest),
+    ),
+  );
+  const builds = {
+    code: 'mixed_builds',
+    message: `these figures add up ${plural(group.builds.length, 'different build')}`,
+    hint: 'To set two suites side by side, use `dogfood compare A B`.',
+  };
+  const edits = {
+    code: 'fixture_changed',
+    message: `these figures add up different versions of: ${listSome(changed.map(([name]) => name))}`,
+  };
+  return [...(group.builds.length > 1 ? [builds] : []), ...(changed.length > 0 ? [edits] : [])];
+}
+
+/** Adds up suites, such as the shards of one, and lone runs. What is named twice counts once. */
+export function mergedReport(named: readonly SuiteResult[], namedRuns: readonly LoneRun[]): Report {
+  const suites = distinct(named, ({ id }) => id);
+  const lone = distinct(namedRuns, ({ trial }) => trial.dir);
+  const group = groupOf('', suites, lone);
+  const fixtures = [
+    suites.flatMap((suite) => suite.fixtures),
+    lone.map(({ trial, digest }) => ({ name: trial.fixture, digest })),
+  ];
+  return {
+    title: listSome([...suites.map(({ id }) => id), ...lone.map(({ trial }) => trial.id)], 2),
+    groups: [group],
+    caveats: [
+      ...shardCaveats(suites),
+      ...unfinished(suites),
+      ...mixtureCaveats(group, fixtures),
+      ...group.summary.caveats,
+    ],
+  };
+}
+
+/** Undefined if the suites have no task in common. */
+export function comparisonReport(a: SuiteResult, b: SuiteResult): Report | undefined {
+  const comparison = compareSides(a, b);
+  const groups: Report['groups'] = [groupOf('A', [a]), groupOf('B', [b])];
+  return comparison && { title: `${b.id} against ${a.id}`, groups, comparison, caveats: comparison.caveats };
+}

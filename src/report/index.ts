@@ -1,0 +1,98 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { messageOf, usageError } from '../core/errors.js';
+import { type Home, prepareHome } from '../evidence/home.js';
+import { findRun } from '../evidence/runs.js';
+import { lookUpSuite, pairOf } from '../evidence/suites.js';
+import type { Note } from '../record/common.js';
+import type { SuiteResult } from '../record/suite.js';
+import type { Comparison, Summary } from '../record/summary.js';
+import type { TrialResult } from '../record/trial.js';
+import type { PlaceOptions } from '../run/options.js';
+import { findHome } from '../run/setup.js';
+import { nothingInCommon } from '../stats/compare.js';
+import { readDetails } from './details.js';
+import { comparisonReport, type LoneRun, loneRun, mergedReport } from './gather.js';
+import { renderHtml } from './html/page.js';
+import { renderJunit } from './junit.js';
+import { renderMarkdown } from './markdown.js';
+import type { ReadDetails, Report } from './model.js';
+
+export type ReportFormat = 'html' | 'markdown' | 'junit';
+
+export interface ReportOptions extends PlaceOptions {
+  /** Runs and suites: ids, paths or `last`. */
+  targets: string[];
+  /** Takes two suites, and sets the second against the first instead of adding them up. */
+  compare?: boolean | undefined;
+  /** Where to write each format. By default, the page goes to `.dogfood/report.html`. */
+  files?: Partial<Record<ReportFormat, string>> | undefined;
+}
+
+export interface ReportResult {
+  /** The full paths of what was written. */
+  files: Partial<Record<ReportFormat, string>>;
+  /** In a comparison, B's. */
+  summary: Summary;
+  comparison?: Comparison;
+  caveats: Note[];
+  runs: TrialResult[];
+  render(format: ReportFormat): string;
+}
+
+const RENDERERS: Record<ReportFormat, (report: Report, read: ReadDetails) => string> = {
+  html: renderHtml,
+  markdown: renderMarkdown,
+  junit: renderJunit,
+};
+
+function gather(home: Home, { targets, compare }: ReportOptions): Report {
+  const suites: SuiteResult[] = [];
+  const runs: LoneRun[] = [];
+  for (const target of targets) {
+    const suite = lookUpSuite(home, target);
+    if (suite) suites.push(suite);
+    else runs.push(loneRun(findRun(home, target).result()));
+  }
+  const [first, second] = suites;
+  if (compare) {
+    if (!first || !second || targets.length > 2) {
+      throw usageError('bad_flag', '--compare takes two suites', 'Name the earlier build first.');
+    }
+    const compared = comparisonReport(first, second);
+    if (!compared) throw nothingInCommon(first, second);
+    return compared;
+  }
+  // The two halves of a comparison of builds mean nothing added up.
+  const pair = first && runs.length === 0 ? pairOf(first) : undefined;
+  const isPair = pair && suites.every(({ id }) => pair.some((side) => side.id === id));
+  return (isPair && comparisonReport(...pair)) || mergedReport(suites, runs);
+}
+
+function write(path: string, text: string): string {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+    return resolve(path);
+  } catch (error) {
+    throw usageError('bad_file', `cannot write ${path}: ${messageOf(error)}`, 'Name a file that you can write.');
+  }
+}
+
+/** Makes a page, Markdown or JUnit XML from records alone. It needs no engine. */
+export async function report(options: ReportOptions): Promise<ReportResult> {
+  const home = findHome(options);
+  const gathered = gather(home, options);
+  const render = (format: ReportFormat): string => RENDERERS[format](gathered, readDetails);
+  if (!options.files) prepareHome(home);
+  const wanted = Object.entries(options.files ?? { html: resolve(home.state, 'report.html') });
+  const { groups, comparison, caveats } = gathered;
+  return {
+    files: Object.fromEntries(wanted.map(([format, path]) => [format, write(path, render(format as ReportFormat))])),
+    summary: (groups[1] ?? groups[0]).summary,
+    ...(comparison && { comparison }),
+    caveats,
+    runs: groups.flatMap(({ runs }) => runs),
+    render,
+  };
+}

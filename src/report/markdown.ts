@@ -1,0 +1,109 @@
+import { printable } from '../core/text.js';
+import type { Comparison, Tally } from '../record/summary.js';
+import { taskLabel, varsLabel } from '../record/trial.js';
+import * as say from '../stats/wording.js';
+import { buildLabel, clip, type Group, leadOf, type Report } from './model.js';
+
+/** Five lists of this size still fit in a pull request comment, which holds 65,536 characters. */
+const LIST_CHARACTERS = 10_000;
+const LONGEST_TEXT = 200;
+
+/** Others' text goes in code, where nothing becomes a link, a mention, a tag or a table cell. */
+function code(text: string): string {
+  const line = clip(printable(text), LONGEST_TEXT);
+  if (/^[^`|<>&\\[\]]+$/.test(line)) return `\`${line}\``;
+  return `<code>${line.replace(/[!-/:-@[-`{-~]/g, (mark) => `&#${mark.charCodeAt(0)};`)}</code>`;
+}
+
+/** A sentence stays prose for as long as it has only words and plain punctuation. */
+function prose(text: string): string {
+  const [plain = ''] = /^(?:[a-z\d,;'%/=()-]+[.:]?(?: |$))*/i.exec(clip(text, LONGEST_TEXT)) ?? [];
+  return plain.length === text.length ? plain : plain + code(text.slice(plain.length));
+}
+
+function fitting(lines: readonly string[]): string {
+  let room = LIST_CHARACTERS;
+  const kept = lines.filter((line) => {
+    room -= line.length + 1;
+    return room >= 0;
+  });
+  const rest = lines.length - kept.length;
+  return kept.join('\n') + (rest > 0 ? `\n\nAnd ${rest} more.` : '');
+}
+
+function table(header: string[], rows: string[][]): string {
+  if (rows.length === 0) return '';
+  const rule = header.map((_, column) => (column === 0 ? '---' : '--:'));
+  return fitting([header, rule, ...rows].map((cells) => `| ${cells.join(' | ')} |`));
+}
+
+function tallyTable(heading: string, rows: [string, Tally][]): string {
+  const metered = rows.some(([, { usage }]) => usage);
+  const cells = rows.map(([name, tally]) => [
+    name,
+    say.fraction(tally),
+    say.range(tally.interval),
+    say.othersOf(tally),
+    say.timeOf(tally.median_ms),
+    ...(metered ? [say.tokensOf(tally.usage), say.costOf(tally.usage)] : []),
+  ]);
+  return table(
+    [heading, 'Passed', '95% interval', 'Others', 'Median time', ...(metered ? ['Tokens', 'Cost'] : [])],
+    cells,
+  );
+}
+
+/** The worst come first, so that they survive when a list is cut. */
+function summaryTables({ summary: { variants, fixtures } }: Group): string[] {
+  const worstFirst = fixtures.toSorted((a, b) => (a.pass_rate ?? -1) - (b.pass_rate ?? -1));
+  return [
+    tallyTable(
+      'Matrix',
+      variants.map((variant) => [code(varsLabel(variant.vars)), variant]),
+    ),
+    tallyTable(
+      'Fixture',
+      worstFirst.map((task) => [code(taskLabel(task)) + (task.flaky ? ' flaky' : ''), task]),
+    ),
+  ];
+}
+
+function comparisonTables(comparison: Comparison): string[] {
+  const flipped = new Set(comparison.flipped.map(taskLabel));
+  const rows = comparison.fixtures
+    .toSorted((a, b) => Math.abs(b.difference) - Math.abs(a.difference))
+    .map((task) => [
+      code(taskLabel(task)) + (flipped.has(taskLabel(task)) ? ' **flipped**' : ''),
+      say.fraction(task.a),
+      say.fraction(task.b),
+      say.signed(task.difference),
+    ]);
+  return [say.groundsOf(comparison), table(['Fixture', 'A', 'B', 'Points'], rows)];
+}
+
+function faults({ side, runs }: Group): string {
+  const lines = runs
+    .filter(({ verdict }) => verdict !== 'passed')
+    .map(({ id, verdict, reason, ...task }) => {
+      const why = reason ? `: ${code(reason.message)}` : '';
+      return `- **${verdict}** ${code(taskLabel(task))}, run ${code(id)}${why}`;
+    });
+  if (lines.length === 0) return '';
+  return `<details><summary>${lines.length} did not pass${side && ` in ${side}`}</summary>\n\n${fitting(lines)}\n\n</details>`;
+}
+
+export function renderMarkdown(report: Report): string {
+  const { headline, figures } = leadOf(report);
+  const builds = report.groups.flatMap(({ side, builds }) =>
+    builds.slice(0, 3).map((build) => `${side || 'Build'}: ${code(buildLabel(build))}`),
+  );
+  const blocks = [
+    `## dogfood: ${headline}`,
+    [code(report.title), ...builds].join(' · '),
+    figures.map(({ label, value, detail }) => `- ${label}: **${value}** (${detail})`).join('\n'),
+    fitting(report.caveats.map(({ message }) => `> - ${prose(message)}`)),
+    ...(report.comparison ? comparisonTables(report.comparison) : summaryTables(report.groups[0])),
+    ...report.groups.map(faults),
+  ];
+  return `${blocks.filter((block) => block !== '').join('\n\n')}\n`;
+}

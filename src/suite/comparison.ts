@@ -1,0 +1,39 @@
+import type { Note } from '../record/common.js';
+import type { SuiteResult } from '../record/suite.js';
+import type { Comparison } from '../record/summary.js';
+import type { TrialResult } from '../record/trial.js';
+import { compareSides } from '../stats/compare.js';
+
+type Compared = Pick<SuiteResult, 'id' | 'dir' | 'build' | 'provenance' | 'summary'>;
+
+interface Sides {
+  a: Compared;
+  b: Compared;
+  runs: (TrialResult & { side: 'a' | 'b' })[];
+}
+
+/** There are no figures if the trials were stopped early, or if errors left nothing to compare. */
+export type CompareResult = Sides &
+  ((Comparison & { stopped?: undefined }) | { outcome: 'inconclusive'; stopped: Note });
+
+const ONLY_ERRORS: Note = {
+  code: 'nothing_to_compare',
+  message: 'errors left no fixture with a verdict for both builds',
+  hint: '`dogfood show last` says what broke.',
+};
+
+/** A test of half the trials, looked at whenever they seem to say something, would no longer be wrong only 5% of the time. */
+export function compareResult(a: SuiteResult, b: SuiteResult): CompareResult {
+  const brief = ({ id, dir, build, provenance, summary }: SuiteResult): Compared => ({
+    id,
+    dir,
+    build,
+    provenance,
+    summary,
+  });
+  const runsOf = (side: 'a' | 'b', { runs }: SuiteResult): Sides['runs'] => runs.map((run) => ({ side, ...run }));
+  const sides = { a: brief(a), b: brief(b), runs: [...runsOf('a', a), ...runsOf('b', b)] };
+  const comparison = a.finished_at && b.finished_at ? compareSides(a, b) : undefined;
+  if (comparison) return { ...comparison, ...sides };
+  return { outcome: 'inconclusive', stopped: a.stopped ?? b.stopped ?? ONLY_ERRORS, ...sides };
+}

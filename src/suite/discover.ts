@@ -1,0 +1,66 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, dirname, join, sep } from 'node:path';
+import { FIXTURE_FILE } from '../config/fixture.js';
+import { existingFolder } from '../config/project.js';
+import { usageError } from '../core/errors.js';
+import { listSome } from '../core/text.js';
+import type { Note } from '../record/common.js';
+
+const DEEPEST = 4;
+
+export interface FoundFixture {
+  /** Unique in the suite, and the same on every machine. */
+  name: string;
+  path: string;
+}
+
+function subfolders(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory() && !/^(\.|node_modules$|__pycache__$)/.test(entry.name))
+    .map(({ name }) => join(folder, name));
+}
+
+function fixturesIn(folder: string, depth = DEEPEST): string[] {
+  if (existsSync(join(folder, FIXTURE_FILE))) return [folder];
+  return depth > 0 ? subfolders(folder).flatMap((one) => fixturesIn(one, depth - 1)) : [];
+}
+
+/** What looks as if it was meant to be in a collection, and is not. */
+function passedOver(collection: string, found: readonly string[]): string[] {
+  return readdirSync(collection, { withFileTypes: true })
+    .filter((entry) => !entry.isFile() && !entry.name.startsWith('.'))
+    .map(({ name }) => join(collection, name))
+    .filter((path) => !found.some((fixture) => `${fixture}${sep}`.startsWith(`${path}${sep}`)));
+}
+
+/** The shortest ending of a path that no other one has. */
+function nameAmong(path: string, all: readonly string[]): string {
+  const parts = path.split(sep);
+  const endings = parts.map((_, index) => parts.slice(-1 - index).join('/'));
+  return endings.find((ending) => all.every((other) => other === path || !other.endsWith(`/${ending}`))) ?? path;
+}
+
+/** A folder stands for the fixtures with a fixture.toml below it. If there are none, it is itself a plain fixture. */
+export function discoverFixtures(given: readonly string[]): { fixtures: FoundFixture[]; warnings: Note[] } {
+  if (given.length === 0)
+    throw usageError('no_fixture', 'there is nothing to work on', 'Name a fixture or a folder of them.');
+  const skipped: string[] = [];
+  const found = given.flatMap((path) => {
+    const folder = existingFolder(basename(path) === FIXTURE_FILE ? dirname(path) : path, 'the fixture');
+    const inside = fixturesIn(folder);
+    if (inside.length === 0 || inside[0] === folder) return folder;
+    skipped.push(...passedOver(folder, inside));
+    return inside;
+  });
+  const paths = [...new Set(found)];
+  const missed = skipped.filter((path) => !paths.includes(path));
+  const warning = {
+    code: 'not_a_fixture',
+    message: `left out, as a link or for want of a ${FIXTURE_FILE}: ${listSome(missed.map((path) => basename(path)))}`,
+    hint: 'Name such a folder itself to have it run.',
+  };
+  return {
+    fixtures: paths.map((path) => ({ name: nameAmong(path, paths), path })).sort((a, b) => (a.name < b.name ? -1 : 1)),
+    warnings: missed.length > 0 ? [warning] : [],
+  };
+}

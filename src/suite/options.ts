@@ -1,0 +1,38 @@
+import type { Note } from '../record/common.js';
+import type { Summary } from '../record/summary.js';
+import type { Slot, TrialResult } from '../record/trial.js';
+import type { LaunchOptions, TaskOptions } from '../run/options.js';
+
+/** In a comparison, `suite` tells the two builds apart. */
+export type SuiteEventBody =
+  | { type: 'suite.started'; suite: string; build: string; planned: number; done: number }
+  | ({ type: 'trial.started'; suite: string; id: string } & Slot)
+  | ({ type: 'trial.finished'; suite: string; set_aside: boolean } & TrialResult)
+  | { type: 'suite.finished'; suite: string; dir: string; summary: Summary; stopped?: Note | undefined }
+  | ({ type: 'warning' } & Note);
+
+export type SuiteEvent = { seq: number; time: string } & SuiteEventBody;
+
+/** What a new suite and a resumed one both take from today's flags. */
+export interface PlayOptions extends Omit<LaunchOptions, 'onEvent' | 'onOutput'> {
+  /** How many trials run at once. Default: one for each core, and four at most. */
+  jobs?: string | number | undefined;
+  onEvent?: ((event: SuiteEvent) => void) | undefined;
+}
+
+/** What every trial is given, as `run` takes it. */
+export type TrialOptions = Omit<TaskOptions, 'fixture' | 'workspace' | 'runId' | 'remove' | 'shell'>;
+
+export interface SuiteOptions extends PlayOptions, TrialOptions {
+  /** Fixtures, or folders that hold some. */
+  fixtures: string[];
+  repeat?: string | number | undefined;
+  /** Values for placeholders. Every combination is run. */
+  matrix?: Record<string, string[]> | undefined;
+  /** How often a trial that ends in `error` is tried again. Default: 1. */
+  retries?: string | number | undefined;
+  /** `i/n`: run only the i-th of n equal parts. */
+  shard?: string | undefined;
+  /** Such as 0.9 or `90%`. It is kept in the record, for whoever judges the suite. */
+  minPassRate?: string | number | undefined;
+}

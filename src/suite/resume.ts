@@ -1,0 +1,119 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { usageError } from '../core/errors.js';
+import { type Scope, withScope } from '../core/scope.js';
+import { shellQuote } from '../core/text.js';
+import type { Engine } from '../engine/types.js';
+import { FILES, RunFolder } from '../evidence/folder.js';
+import type { Home } from '../evidence/home.js';
+import { LIVE, lock, unlock } from '../evidence/lock.js';
+import { isRunOf, readSuite } from '../evidence/suites.js';
+import { buildKey, type SuiteResult, suiteRecordSchema } from '../record/suite.js';
+import { ranToItsEnd, slotKey, trialOf } from '../record/trial.js';
+import type { Subject } from '../run/launcher.js';
+import type { Setup } from '../run/setup.js';
+import { judged } from '../stats/tally.js';
+import { type Build, openBuild } from './builds.js';
+import { jobsFrom } from './design.js';
+import { Ledger, numberIn } from './ledger.js';
+import { fixtureChanged, type Lineup, launch, planLineup } from './lineup.js';
+import type { PlayOptions } from './options.js';
+import { play, type Side } from './play.js';
+
+/** A suite's record may come from a stranger, so it does not get to say where we write. */
+function checkHome(suite: SuiteResult, home: Home): void {
+  const runs = resolve(suite.dir, suite.runs_dir);
+  if (dirname(suite.dir) === home.suites && runs === home.runs) return;
+  const hint = `If its runs belong in ${runs}, add --runs-dir ${shellQuote(runs)}.`;
+  throw usageError('outside_runs', `${suite.dir} is no suite of the runs folder ${home.runs}`, hint);
+}
+
+/**
+ * Plans the trials again, and insists that they come out the same. That keeps two experiments out of one figure, and
+ * it means that a stranger's record can only name files whose content the stranger already has.
+ */
+async function planAgain(build: Build, suite: SuiteResult): Promise<Lineup> {
+  const file = (path: string | undefined): string | undefined => {
+    const full = path && resolve(suite.dir, path);
+    if (!full || statSync(full, { throwIfNoEntry: false })?.isFile()) return full;
+    throw usageError('bad_file', `the suite needs the file ${full}`, 'Put it back, or start a new suite.');
+  };
+  const { prompt, config, script } = suite.files;
+  const options = { ...suite.settings, promptFile: file(prompt), config: file(config), script: file(script) };
+  const found = suite.fixtures.map(({ name, path }) => ({ name, path: resolve(suite.dir, path) }));
+  const lineup = await planLineup(build, found, suite, options);
+  const changed = lineup.fixtures.find(({ digest }, index) => digest !== suite.fixtures[index]?.digest);
+  if (changed) throw fixtureChanged(changed.name);
+  if (lineup.plansDigest === suite.plans_digest) return lineup;
+  const message = "the subject's command, config, prompt, script or limits have changed since the suite began";
+  throw usageError('suite_changed', message, 'Undo that and resume, or start a new suite.');
+}
+
+/** The very image that the suite began with or, if that is gone or another is asked for, one of the same source. */
+async function sameSubject(engine: Engine, build: Build, { provenance }: SuiteResult): Promise<Subject> {
+  const { build: rebuild, image: named } = build.setup.options;
+  const kept = !rebuild && !named && /^sha256:[\da-f]{64}$/.test(provenance.image_id);
+  const image = kept && (await engine.images.inspect(provenance.image_id));
+  if (image) return { image, provenance, warnings: [] };
+  const subject = await build.findSubject(engine);
+  if (buildKey(subject.provenance) === buildKey(provenance)) return subject;
+  const hint = 'A suite measures one build. Go back to that source or load that image, or start a new suite.';
+  throw usageError('build_changed', `the suite began with another build, ${provenance.image_id}`, hint);
+}
+
+/** Takes in the runs that a killed launcher made and never wrote down. */
+function adoptStrays(ledger: Ledger, { trials }: Lineup, home: Home): void {
+  const { record } = ledger;
+  const known = new Set([...record.runs, ...record.set_aside].map(({ id }) => id));
+  const done = new Set(record.runs.map(slotKey));
+  const places = new Map(trials.map(({ place }) => [place.number, place]));
+  for (const entry of existsSync(home.runs) ? readdirSync(home.runs, { withFileTypes: true }) : []) {
+    const place = places.get(numberIn(entry.name));
+    if (!place || !entry.isDirectory() || !isRunOf(record.id, entry.name) || known.has(entry.name)) continue;
+    const folder = new RunFolder(join(home.runs, entry.name));
+    if (!folder.has(FILES.record)) continue;
+    const run = { ...folder.record(), id: entry.name };
+    const whole = folder.state() === 'finished' && ranToItsEnd(run) && run.resumes.length === 0;
+    const counts = whole && run.verdict !== 'error' && !done.has(slotKey(place));
+    if (counts) done.add(slotKey(place));
+    ledger.add(trialOf(run, place), counts ? 'runs' : 'set_aside');
+  }
+}
+
+/** An error is no verdict, so its trial is missing too. */
+function reopenLedger(suite: SuiteResult, lineup: Lineup, { home, masker }: Setup): Ledger {
+  const { runs, set_aside, ...record } = suiteRecordSchema.parse(suite);
+  const errors = runs.filter(({ verdict }) => verdict === 'error');
+  const ledger = new Ledger(suite.dir, { ...record, runs: judged(runs), set_aside: [...set_aside, ...errors] }, masker);
+  adoptStrays(ledger, lineup, home);
+  return ledger;
+}
+
+/** Returns the record as it is once nobody else can change it. */
+function takeOver(scope: Scope, suite: SuiteResult, home: Home): SuiteResult {
+  checkHome(suite, home);
+  // This throws on a link, which would otherwise be written through.
+  new RunFolder(suite.dir).path(LIVE);
+  lock(suite.dir);
+  scope.defer(() => unlock(suite.dir));
+  return readSuite(suite.dir);
+}
+
+/** Runs what is missing from a suite, or from both suites of a comparison. */
+export async function resumeSuites(found: SuiteResult[], today: Setup, options: PlayOptions): Promise<SuiteResult[]> {
+  const jobs = jobsFrom(options.jobs);
+  if (found.every(({ finished_at, summary }) => finished_at && summary.errors === 0)) return found;
+  return withScope(async (scope) => {
+    const planned: { suite: SuiteResult; lineup: Lineup }[] = [];
+    for (const suite of found.map((one) => takeOver(scope, one, today.home))) {
+      const build = await openBuild(scope, today, suite.build, suite.provenance.source_commit);
+      planned.push({ suite, lineup: await planAgain(build, suite) });
+    }
+    const sides: Side[] = [];
+    for (const { suite, lineup } of planned) {
+      const launcher = await launch(scope, lineup, (engine) => sameSubject(engine, lineup.build, suite));
+      sides.push({ lineup, launcher, ledger: reopenLedger(suite, lineup, today) });
+    }
+    return play(sides, jobs ?? Math.min(...found.map((suite) => suite.jobs)), options);
+  });
+}

@@ -1,0 +1,144 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseXml } from '@rgrove/parse-xml';
+import { describe, expect, test } from 'vitest';
+import type { RunRecord } from '../../../src/record/run.js';
+import { type ReportResult, report } from '../../../src/report/index.js';
+import { tempFolder } from '../../support/temp.js';
+import { storeHostileRun } from './hostile.js';
+import { PROVENANCE, runRecord, runsOf, storeRun, storeSuite, USAGE } from './records.js';
+
+const FORMATS = ['html', 'markdown', 'junit'] as const;
+
+function reportOn(source: string, ...targets: string[]): Promise<ReportResult> {
+  return report({ source, targets, files: {} });
+}
+
+const codesOf = ({ caveats }: ReportResult): string[] => caveats.map(({ code }) => code);
+
+describe('every format', () => {
+  test.each(FORMATS)('%s marks stale images, weaker verdicts, scripted figures and lower bounds', async (format) => {
+    const root = tempFolder();
+    const doubtful = {
+      provenance: { ...PROVENANCE, provenance_ok: false },
+      verification: { ...runRecord('', 'passed').verification, strength: 'exit-code' },
+      usage: { ...USAGE, scripted: true, lower_bound: true },
+    } as RunRecord;
+    storeSuite(root, 'sound', runsOf('sound', { f: '++' }));
+    storeSuite(root, 'doubtful', runsOf('doubtful', { f: '++' }, doubtful));
+    const marked = [
+      await reportOn(root, 'doubtful'),
+      await reportOn(root, 'doubtful-0.0'),
+      await report({ source: root, targets: ['sound', 'doubtful'], compare: true, files: {} }),
+    ];
+    for (const mark of ['stale image', 'weaker verdict', 'scripted model', 'lower bound']) {
+      for (const one of marked) expect(one.render(format)).toContain(mark);
+      expect((await reportOn(root, 'sound')).render(format)).not.toContain(mark);
+    }
+  });
+
+  test.each(FORMATS)('%s keeps text as text', async (format) => {
+    const root = tempFolder();
+    const text = (await reportOn(root, storeHostileRun(root, 'one'), storeHostileRun(root, 'two'))).render(format);
+    expect(text).not.toMatch(/<img|\]\]>|[^\P{Cc}\n\t]|\u202e/u);
+    if (format === 'junit')
+      expect(parseXml(text).root?.text).toContain('<img src=x onerror="document.title=1">]]>&lt;');
+    if (format === 'markdown') expect(text).not.toMatch(/@all|\]\(|https:|^# two|`x`/m);
+  });
+});
+
+test('JUnit counts errors apart, and shows nothing but a pass as green', async () => {
+  const root = tempFolder();
+  storeSuite(root, 's', runsOf('s', { f: '+-E', g: 'UT' }));
+  const xml = (await reportOn(root, 's')).render('junit');
+  expect(parseXml(xml).root?.attributes).toMatchObject({ tests: '5', failures: '3', errors: '1' });
+  expect(xml).toMatch(/<failure type="failed"[^<]*test_carries/);
+});
+
+test('Markdown of very many fixtures fits in a pull request comment, the worst first', async () => {
+  const root = tempFolder();
+  const grid = Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`${'<'.repeat(60)}${index}`, '+-']));
+  storeSuite(root, 's', runsOf('s', { ...grid, worst: '--' }));
+  const markdown = (await reportOn(root, 's')).render('markdown');
+  expect(markdown.length).toBeLessThan(65_536);
+  expect(markdown).toMatch(/--: \|\n\| `worst`[\s\S]*And \d+ more\./);
+});
+
+describe('adding up', () => {
+  test('merges shards from other machines, counts nothing twice, and says when one is missing', async () => {
+    const shards = [1, 2, 3].map(
+      (index) =>
+        storeSuite(tempFolder(), `s${index}`, runsOf(`s${index}`, { f: '+-' }), { shard: { index, of: 3 } }).dir,
+    );
+    const merged = await reportOn(tempFolder(), ...shards, join(shards[0] ?? '', 'suite.json'));
+    expect(merged.summary).toMatchObject({ trials: 6, passed: 3 });
+    expect(codesOf(merged)).toEqual([]);
+    expect(merged.render('html')).not.toContain('no details');
+    expect(codesOf(await reportOn(tempFolder(), ...shards.slice(1)))).toEqual(['missing_shards']);
+  });
+
+  test('warns of different builds and unfinished suites', async () => {
+    const root = tempFolder();
+    storeSuite(root, 'a', runsOf('a', { f: '+' }), { planned: 4 });
+    storeSuite(root, 'b', runsOf('b', { f: '+' }, { provenance: { ...PROVENANCE, source_digest: 'another' } }));
+    expect(codesOf(await reportOn(root, 'a', 'b'))).toEqual(['unfinished', 'mixed_builds']);
+  });
+
+  test('either half of a comparison of builds brings the other', async () => {
+    const root = tempFolder();
+    const pair = { a: 'a', b: 'b' };
+    storeSuite(root, 'a', runsOf('a', { f: '+++++' }), { pair });
+    storeSuite(root, 'b', runsOf('b', { f: '-----' }), { pair });
+    expect((await reportOn(root, 'b')).comparison?.outcome).toBe('worse');
+  });
+
+  test('last is the suite, until a run outside it is newer', async () => {
+    const root = tempFolder();
+    storeSuite(root, 's', runsOf('s', { f: '++' }));
+    expect((await reportOn(root, 'last')).runs).toHaveLength(2);
+    storeRun(root, runRecord('lone', 'passed', { started_at: '2027-01-01T00:00:00.000Z' }));
+    expect((await reportOn(root, 'last')).runs).toMatchObject([{ id: 'lone' }]);
+  });
+});
+
+describe("a stranger's folders", () => {
+  test('lead nowhere else, and one bad run does not stop the rest', async () => {
+    const [root, outside] = [tempFolder(), tempFolder()];
+    writeFileSync(join(outside, 'stdout.log'), 'private words');
+    const dirs = storeSuite(root, 's', runsOf('s', { f: '-------' })).runs.map(({ dir }) => dir);
+    const replace = (index: number, name: string, make: (path: string) => unknown): void => {
+      const path = join(dirs[index] ?? '', name);
+      rmSync(path, { recursive: true });
+      make(path);
+    };
+    replace(0, 'changes.diff', (path) => symlinkSync(join(outside, 'stdout.log'), path));
+    replace(1, 'out', (path) => symlinkSync(outside, path));
+    replace(2, 'events.jsonl', (path) => execFileSync('mkfifo', [path]));
+    replace(3, 'run.json', (path) => writeFileSync(path, '{'));
+    const elsewhere = storeRun(outside, runRecord('s-0.4', 'failed'), { 'out/stdout.log': 'private words' });
+    replace(4, '', (path) => symlinkSync(elsewhere, path));
+    renameSync(dirs[5] ?? '', join(outside, 'moved'));
+    const result = await reportOn(root, 's');
+    for (const format of FORMATS) expect(result.render(format)).not.toContain('private words');
+    expect(result.render('html').match(/There are no details/g)).toHaveLength(6);
+  });
+
+  test("cannot name another suite's run", async () => {
+    const root = tempFolder();
+    storeSuite(root, 's', runsOf('yours', { f: '+' }));
+    await expect(reportOn(root, 's')).rejects.toMatchObject({ code: 'bad_record' });
+  });
+
+  test('cannot swell the page, which keeps the end of a log and the start of a diff', async () => {
+    const root = tempFolder();
+    const long = 'x'.repeat(5_000_000);
+    storeRun(root, runRecord('big', 'failed', { prompt: long, tampered: Array(50_000).fill('path') }), {
+      'out/stdout.log': `${long}last words`,
+      'changes.diff': `diff --git a/f b/f\n@@ -0,0 +1 @@\n+first words\n${'+\n'.repeat(2_000_000)}`,
+    });
+    const html = readFileSync((await report({ source: root, targets: ['big'] })).files.html ?? '', 'utf8');
+    expect(html.length).toBeLessThan(1_000_000);
+    expect(html).toMatch(/first words[\s\S]*is left out[\s\S]*last words/);
+  });
+});
