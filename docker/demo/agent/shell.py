@@ -41,6 +41,7 @@ class Shell:
         prefix = bubblewrap(os.getcwd())
         self.prefix = prefix if works(prefix) else []
         self.env = {name: os.environ[name] for name in ("PATH", "HOME", "LANG") if name in os.environ}
+        self.env["PYTHONDONTWRITEBYTECODE"] = "1"
 
     @property
     def description(self) -> str:

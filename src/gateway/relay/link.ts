@@ -10,8 +10,15 @@ import { MIB } from '../../core/units.js';
 function join(input: Readable, output: Writable, close: () => void): Duplex {
   const joined = new Duplex({
     read: () => input.resume(),
-    write: (chunk, _encoding, done) => output.write(chunk, done),
-    writev: (parts, done) => output.write(Buffer.concat(parts.map(({ chunk }) => chunk)), done),
+    write: (chunk, _encoding, done) => {
+      // What is written in one turn of the event loop travels as one packet, since each costs a trip through the engine.
+      if (!output.writableCorked) {
+        output.cork();
+        setImmediate(() => output.uncork());
+      }
+      if (output.write(chunk)) done();
+      else output.once('drain', done);
+    },
     final: (done) => output.end(done),
     destroy: (error, done) => {
       close();
