@@ -128,6 +128,7 @@ export function buildImage(
   return withScope(async (scope) => {
     const outgoing = await Outgoing.of(planned, request);
     const recipe = recipeFor(planned, outgoing, request);
+    request.onProgress?.(`sending ${outgoing.summary()}`);
     const tag = draftTag(engine, request, scope);
     const draft = await engine.images.build({ ...recipe, tag });
     const source = await asBuilt(engine, planned, outgoing, request);

@@ -8,8 +8,13 @@ import { type Visit, walk } from '../workspace/walk.js';
 import type { Layout } from './layout.js';
 import type { ImageRequest } from './request.js';
 
+/** What we keep of a file's stats. Holding on to thousands of whole ones costs more than the walk itself. */
+export interface Listed extends Pick<Stats, 'dev' | 'ino' | 'mode' | 'size' | 'mtimeMs' | 'ctimeMs'> {
+  type: 'file' | 'dir' | 'link';
+}
+
 /** What a context holds, as its folders tell: by path, each folder followed by what is in it. */
-export type Listing = Map<string, Stats>;
+export type Listing = Map<string, Listed>;
 
 const ANSWERS = /(^|\/)(hidden|solution)$/;
 
@@ -21,6 +26,13 @@ function isKeptOut(context: string, excluded: string[], path: string): boolean {
     path.endsWith('/.dogfood') ||
     (ANSWERS.test(path) && existsSync(osPath(`${context}/${parentOf(path)}/fixture.toml`)))
   );
+}
+
+/** A socket, a pipe or a device is no part of a context. */
+function listed(stats: Stats): Listed | undefined {
+  const { dev, ino, mode, size, mtimeMs, ctimeMs } = stats;
+  const type = stats.isFile() ? 'file' : stats.isDirectory() ? 'dir' : stats.isSymbolicLink() ? 'link' : undefined;
+  return type && { type, dev, ino, mode: mode & 0o7777, size, mtimeMs, ctimeMs };
 }
 
 /** A folder that cannot be listed stays in the listing, and is reported if the build could read it. */
@@ -44,23 +56,26 @@ export async function listContext(
   const listing: Listing = new Map();
   /** Folders that count only if something in them does. */
   const searched: Listing = new Map();
-  const add = (path: string, stats: Stats): void => {
+  const add = (path: string, entry: Listed): void => {
     const parent = searched.size > 0 && searched.get(parentOf(path));
     if (parent && searched.delete(parentOf(path))) add(parentOf(path), parent);
-    listing.set(path, stats);
+    listing.set(path, entry);
   };
   for (const visit of walk(context)) {
-    const { path, stats } = visit;
-    const isFolder = stats.isDirectory();
     if (pace.due) await pace.rest();
-    if ((!path.includes('/') && !wanted(path)) || (!stats.isFile() && isKeptOut(context, excluded, path))) continue;
+    const { path } = visit;
+    const entry = listed(visit.stats);
+    if (!entry || (!path.includes('/') && !wanted(path))) continue;
+    if (entry.type !== 'file' && isKeptOut(context, excluded, path)) continue;
     const isIgnored = rules.ignores(path);
-    // The first run may make the folders above the runs folder, and that must not make its image stale.
-    const leadsToRuns = isFolder && excluded.some((below) => isWithin(path, below));
-    if (!isIgnored && !leadsToRuns) add(path, stats);
-    else if (isFolder && (!isIgnored || rules.mayKeepBelow(path))) searched.set(path, stats);
-    else continue;
-    if (isFolder) enterIfAllowed(context, visit);
+    if (entry.type !== 'dir') {
+      if (!isIgnored) add(path, entry);
+    } else if (!isIgnored || rules.mayKeepBelow(path)) {
+      // The first run may make the folders above the runs folder, and that must not make its image stale.
+      if (isIgnored || excluded.some((below) => isWithin(path, below))) searched.set(path, entry);
+      else add(path, entry);
+      enterIfAllowed(context, visit);
+    }
   }
   return listing;
 }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { closeSync, readlinkSync, readSync, type Stats } from 'node:fs';
+import { closeSync, readlinkSync, readSync } from 'node:fs';
 import { digestOf, sha256 } from '../core/digest.js';
 import { errnoOf } from '../core/errors.js';
 import { nameFromBytes, osPath } from '../core/names.js';
@@ -7,7 +7,7 @@ import { Pace } from '../core/pace.js';
 import { MIB } from '../core/units.js';
 import { openPlain } from '../workspace/content.js';
 import { Cache } from './cache.js';
-import type { Listing } from './listing.js';
+import type { Listed, Listing } from './listing.js';
 import type { ImageRequest } from './request.js';
 
 /** By path, all that makes an entry of a context what it is: its kind, mode and content. */
@@ -23,8 +23,8 @@ export interface Context {
 /** `git status` rewrites the index of a repository that lies inside the context. */
 const GIT_INDEX = /(^|\/)\.git\/(modules\/.*\/)?index$/;
 
-export function describeFile({ mode }: Stats, digest: string): string {
-  return `file ${(mode & 0o7777).toString(8)} ${digest}`;
+export function describeFile({ mode }: Listed, digest: string): string {
+  return `file ${mode.toString(8)} ${digest}`;
 }
 
 export function describeLink(target: string): string {
@@ -40,12 +40,12 @@ export function manifestDigest(manifest: Manifest): string {
 }
 
 /** A program can restore a size and an mtime, but every write, and the restoring too, moves the ctime. */
-function stampOf({ dev, ino, mode, size, mtimeMs, ctimeMs }: Stats): number[] {
+function stampOf({ dev, ino, mode, size, mtimeMs, ctimeMs }: Listed): number[] {
   return [dev, ino, mode, size, mtimeMs, ctimeMs];
 }
 
 /** A second write within one tick of the file system's clock would leave the same stamp. Some tick every 2 s. */
-function isSettled({ ctimeMs }: Stats, listedAt: number): boolean {
+function isSettled({ ctimeMs }: Listed, listedAt: number): boolean {
   return ctimeMs < listedAt - (ctimeMs % 1000 === 0 ? 2100 : 100);
 }
 
@@ -63,11 +63,10 @@ async function hashFile(file: string, buffer: Buffer, pace: Pace): Promise<strin
   return hash.digest('hex');
 }
 
-async function describe(file: string, stats: Stats, buffer: Buffer, pace: Pace): Promise<string> {
+async function describe(file: string, entry: Listed, buffer: Buffer, pace: Pace): Promise<string> {
   try {
-    if (stats.isFile()) return describeFile(stats, await hashFile(file, buffer, pace));
-    if (stats.isSymbolicLink()) return describeLink(linkTarget(file));
-    return stats.isDirectory() ? `dir ${(stats.mode & 0o7777).toString(8)}` : 'special';
+    if (entry.type === 'file') return describeFile(entry, await hashFile(file, buffer, pace));
+    return entry.type === 'link' ? describeLink(linkTarget(file)) : `dir ${entry.mode.toString(8)}`;
   } catch (error) {
     if (!['EACCES', 'ENOENT', 'ELOOP', 'EINVAL', 'EISDIR'].includes(errnoOf(error) ?? '')) throw error;
     return 'unreadable';
@@ -86,11 +85,11 @@ async function readManifest(
   const settled = new Map<string, string>();
   const manifest: Manifest = new Map();
   const [buffer, pace] = [Buffer.allocUnsafe(MIB), new Pace(request.signal)];
-  for (const [path, stats] of listing) {
+  for (const [path, entry] of listing) {
     if (GIT_INDEX.test(path)) continue;
-    const stamp = `${stampOf(stats).join(' ')} ${path}`;
-    const description = known.get(stamp) ?? (await describe(`${folder}/${path}`, stats, buffer, pace));
-    if (isSettled(stats, listedAt) && description !== 'unreadable') settled.set(stamp, description);
+    const stamp = `${stampOf(entry).join(' ')} ${path}`;
+    const description = known.get(stamp) ?? (await describe(`${folder}/${path}`, entry, buffer, pace));
+    if (isSettled(entry, listedAt) && description !== 'unreadable') settled.set(stamp, description);
     manifest.set(path, description);
   }
   if (!request.revision && [...settled.keys()].some((stamp) => !known.has(stamp))) cache.set(folder, [...settled]);
@@ -101,9 +100,9 @@ async function readManifest(
 function listingStamp(listing: Listing, listedAt: number): string | undefined {
   const numbers = new Float64Array(listing.size * 6);
   let at = 0;
-  for (const stats of listing.values()) {
-    if (!stats.isDirectory() && !isSettled(stats, listedAt)) return undefined;
-    numbers.set(stats.isDirectory() ? [stats.mode] : stampOf(stats), at);
+  for (const entry of listing.values()) {
+    if (entry.type !== 'dir' && !isSettled(entry, listedAt)) return undefined;
+    numbers.set(entry.type === 'dir' ? [entry.mode] : stampOf(entry), at);
     at += 6;
   }
   return sha256(JSON.stringify([...listing.keys()])) + sha256(new Uint8Array(numbers.buffer));

@@ -1,25 +1,26 @@
 import { createHash } from 'node:crypto';
-import { accessSync, constants, type Stats } from 'node:fs';
+import { accessSync, constants } from 'node:fs';
 import { relative } from 'node:path';
 import { sha256 } from '../core/digest.js';
 import { errnoOf, usageError } from '../core/errors.js';
 import type { Masker } from '../core/mask.js';
 import { osPath } from '../core/names.js';
-import { printable } from '../core/text.js';
+import { plural, printable } from '../core/text.js';
+import { formatSize } from '../core/units.js';
 import type { BuildFile } from '../engine/images.js';
 import { changedMeanwhile, contentChunks } from '../workspace/content.js';
-import { listContext } from './listing.js';
+import { type Listed, listContext } from './listing.js';
 import { describeFile, describeLink, linkTarget, type Manifest } from './manifest.js';
 import type { Reach } from './reach.js';
 import type { ImageRequest } from './request.js';
 import { secretRefusal } from './secrets.js';
 import { copiesGit, reachOf, type Source } from './source.js';
 
-function whyUnsendable(file: string, path: string, stats: Stats): string | undefined {
+function whyUnsendable(file: string, path: string, entry: Listed): string | undefined {
   if (!path.isWellFormed()) return 'its name is not UTF-8';
-  if (stats.isSymbolicLink()) return linkTarget(file).isWellFormed() ? undefined : 'its target is not UTF-8';
+  if (entry.type === 'link') return linkTarget(file).isWellFormed() ? undefined : 'its target is not UTF-8';
   try {
-    accessSync(osPath(file), constants.R_OK | (stats.isDirectory() ? constants.X_OK : 0));
+    accessSync(osPath(file), constants.R_OK | (entry.type === 'dir' ? constants.X_OK : 0));
     return undefined;
   } catch (error) {
     if (errnoOf(error) !== 'EACCES') throw error;
@@ -52,7 +53,7 @@ export class Outgoing {
     return new Outgoing(source, [...git, ...context.listing], await context.manifest(), request.masker);
   }
 
-  private constructor(source: Source, entries: [string, Stats][], manifest: Manifest, masker: Masker) {
+  private constructor(source: Source, entries: [string, Listed][], manifest: Manifest, masker: Masker) {
     const { context, dockerfile, dockerfileText } = source.layout;
     const path = relative(context, dockerfile);
     this.manifest = new Map(manifest);
@@ -60,14 +61,19 @@ export class Outgoing {
     this.#folder = context;
     this.#masker = masker;
     this.#reach = reachOf(source);
-    this.#followsLink = entries.some(([path, stats]) => stats.isSymbolicLink() && this.#reach.follows(path));
-    this.files = entries.flatMap(([path, stats]) => {
+    this.#followsLink = entries.some(([path, entry]) => entry.type === 'link' && this.#reach.follows(path));
+    this.files = entries.flatMap(([path, entry]) => {
       try {
-        return this.#isSendable(path, stats) ? this.#entry(path, stats, dockerfileText) : [];
+        return this.#isSendable(path, entry) ? this.#buildFile(path, entry, dockerfileText) : [];
       } catch (error) {
         throw asChange(error, `${context}/${path}`);
       }
     });
+  }
+
+  summary(): string {
+    const sizes = this.files.flatMap((file) => (file.type === 'file' ? file.size : []));
+    return `${plural(sizes.length, 'file')}, ${formatSize(sizes.reduce((sum, size) => sum + size, 0))}`;
   }
 
   /** A link that is followed can lead anywhere in the context. */
@@ -76,32 +82,32 @@ export class Outgoing {
   }
 
   /** What we cannot send is left out if the build has no use for it. */
-  #isSendable(path: string, stats: Stats): boolean {
-    if (!stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink()) return false;
-    const why = whyUnsendable(`${this.#folder}/${path}`, path, stats);
+  #isSendable(path: string, entry: Listed): boolean {
+    const why = whyUnsendable(`${this.#folder}/${path}`, path, entry);
     if (!why || !this.#reach.covers(path)) return !why;
     const message = `cannot send ${printable(path)} to the build: ${why}`;
     throw usageError('bad_context', message, 'Mend it, or add it to .dockerignore.');
   }
 
-  #entry(path: string, stats: Stats, dockerfile: Buffer): BuildFile {
-    const common = { path, mode: stats.mode & 0o7777, mtime: stats.mtimeMs / 1000 };
-    if (stats.isDirectory()) return { ...common, type: 'dir' };
+  #buildFile(path: string, entry: Listed, dockerfile: Buffer): BuildFile {
+    const common = { path, mode: entry.mode, mtime: entry.mtimeMs / 1000 };
+    if (entry.type === 'dir') return { ...common, type: 'dir' };
     if (path === this.dockerfilePath)
       return { ...common, type: 'file', size: dockerfile.length, read: () => [dockerfile] };
-    if (stats.isFile()) return { ...common, type: 'file', size: stats.size, read: () => this.#read(path, stats) };
+    if (entry.type === 'file')
+      return { ...common, type: 'file', size: entry.size, read: () => this.#read(path, entry) };
     const target = linkTarget(`${this.#folder}/${path}`);
     this.#sent(path, describeLink(target));
     return { ...common, type: 'link', target };
   }
 
-  *#read(path: string, stats: Stats): Generator<Buffer> {
+  *#read(path: string, entry: Listed): Generator<Buffer> {
     const file = `${this.#folder}/${path}`;
     const hash = createHash('sha256');
     const secrets = !this.#masker.isEmpty && this.wouldCopy(path) ? this.#masker.stream() : undefined;
-    let left = stats.size;
+    let left = entry.size;
     try {
-      for (const chunk of contentChunks({ content: { file, offset: 0 }, size: stats.size })) {
+      for (const chunk of contentChunks({ content: { file, offset: 0 }, size: entry.size })) {
         left -= chunk.length;
         hash.update(chunk);
         secrets?.push(chunk);
@@ -113,7 +119,7 @@ export class Outgoing {
     } catch (error) {
       throw asChange(error, file);
     }
-    this.#sent(path, describeFile(stats, hash.digest('hex')));
+    this.#sent(path, describeFile(entry, hash.digest('hex')));
   }
 
   /** Git's own files are sent, but are in no manifest. */

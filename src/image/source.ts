@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { imageName } from '../config/image.js';
 import { digestOf, sha256 } from '../core/digest.js';
 import { usageError } from '../core/errors.js';
@@ -65,6 +66,8 @@ async function readNeeds(
 export async function readSource(engine: Engine, request: ImageRequest, layout: Layout): Promise<Source> {
   const revision = inBackground(revisionOf(request, [layout.context, layout.dockerfile]));
   const needs = inBackground(readNeeds(engine, request, layout, revision));
+  // Lets both get under way, since the walk is synchronous.
+  await setImmediate();
   const listedAt = Date.now();
   const listing = await listContext(layout, request, (name) => name !== '.git' || !layout.hasGit);
   const context = await digestContext(layout.context, listing, listedAt, request);

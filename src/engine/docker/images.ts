@@ -15,7 +15,9 @@ function contentsOf({ Os, Architecture, RootFS, Config }: Dockerode.ImageInspect
   const { StopSignal, Healthcheck, Shell } = (Config ?? {}) as Record<string, unknown>;
   const lists = [RootFS?.Layers, Env, Entrypoint, Cmd, Shell].map((list) => list ?? []);
   const sets = [Volumes, ExposedPorts].map((set) => Object.keys(set ?? {}).sort());
-  const check = (Healthcheck as { Test?: string[] } | undefined)?.Test ?? [];
+  const check = Object.entries(Healthcheck ?? {})
+    .filter(([, value]) => value)
+    .sort();
   return digestOf([Os, Architecture, lists, sets, User || '', WorkingDir || '/', StopSignal || '', check]);
 }
 

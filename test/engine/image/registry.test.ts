@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { Scope } from '../../../src/core/scope.js';
@@ -72,7 +72,6 @@ function useDockerConfig(config: object, helper?: string): void {
     'config.json': JSON.stringify(config),
     'docker-credential-test': `#!/bin/sh\n${helper}\n`,
   });
-  chmodSync(home.path('docker-credential-test'), 0o755);
   vi.stubEnv('DOCKER_CONFIG', home.root);
   vi.stubEnv('PATH', `${home.root}:${process.env.PATH}`);
 }

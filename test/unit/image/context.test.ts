@@ -1,19 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import {
-  chmodSync,
-  mkdirSync,
-  readdirSync,
-  renameSync,
-  type Stats,
-  symlinkSync,
-  utimesSync,
-  writeFileSync,
-} from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, renameSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { imageName } from '../../../src/config/image.js';
 import { findLayout, type Layout } from '../../../src/image/layout.js';
-import { type Listing, listContext } from '../../../src/image/listing.js';
+import { type Listed, type Listing, listContext } from '../../../src/image/listing.js';
 import { digestContext } from '../../../src/image/manifest.js';
 import {
   changesSince,
@@ -102,7 +93,7 @@ describe('the digest of a context', () => {
   ])('with a stamp that is %s, the cache is used: %s', async (_, age, cached) => {
     const source = new Project(files);
     const listing = await listingOf(source);
-    const listedAt = (listing.get('src/a') as Stats).ctimeMs + age;
+    const listedAt = (listing.get('src/a') as Listed).ctimeMs + age;
     const digest = async (): Promise<string> =>
       (await digestContext(source.root, listing, listedAt, source.request())).digest;
     const before = await digest();

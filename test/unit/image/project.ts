@@ -1,22 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { join } from 'node:path';
 import { Masker } from '../../../src/core/mask.js';
 import type { ImageRequest } from '../../../src/image/resolve.js';
-
-export function scratchFolder(): string {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'dogfood-image-')));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
+import { tempFolder, writeFiles } from '../../support/temp.js';
 
 /** A source tree that lasts for one test. Its folder's name, and so its default image name, is unique. */
 export class Project {
   readonly root: string;
 
-  constructor(files: Record<string, string> = {}, root = scratchFolder()) {
+  constructor(files: Record<string, string> = {}, root = tempFolder()) {
     this.root = root;
     this.write(files);
   }
@@ -26,10 +18,7 @@ export class Project {
   }
 
   write(files: Record<string, string>): this {
-    for (const [name, text] of Object.entries(files)) {
-      mkdirSync(dirname(this.path(name)), { recursive: true });
-      writeFileSync(this.path(name), text);
-    }
+    writeFiles(this.root, files);
     return this;
   }
 

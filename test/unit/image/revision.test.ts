@@ -2,7 +2,8 @@ import { readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { publicAddress, type Revision, revisionOf } from '../../../src/image/revision.js';
-import { Project, scratchFolder } from './project.js';
+import { tempFolder } from '../../support/temp.js';
+import { Project } from './project.js';
 
 function revision(source: Project, exclude: string[] = []): Promise<Revision> {
   return revisionOf(source.request({ exclude }), []);
@@ -38,7 +39,7 @@ test('a subfolder is dirty only by what the build reads', async () => {
 test('a linked worktree has its own commit', async () => {
   const main = new Project({ a: '' });
   const commit = main.commit();
-  const root = join(scratchFolder(), 'linked');
+  const root = join(tempFolder(), 'linked');
   main.git('worktree', 'add', root);
   main.commit();
   expect(await revision(new Project({}, root))).toMatchObject({ name: commit, kind: 'linked-worktree' });
