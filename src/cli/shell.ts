@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import type { RunOptions } from '../run/options.js';
 import type { Terminal } from './terminal.js';
 
@@ -5,6 +6,8 @@ import type { Terminal } from './terminal.js';
 function watchSize(screen: NodeJS.WriteStream, resize: (columns: number, rows: number) => void): () => void {
   const report = (): void => resize(screen.columns, screen.rows);
   process.stdin.setRawMode(true);
+  // Node's raw mode still rewrites line ends, which the terminal inside has already done where it should.
+  spawnSync('stty', ['-opost'], { stdio: ['inherit', 'ignore', 'ignore'] });
   screen.on('resize', report);
   report();
   return () => {

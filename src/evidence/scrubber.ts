@@ -72,7 +72,7 @@ export class Scrubber {
 
   #scrubContent(entry: FileEntry): Pick<FileEntry, 'content' | 'digest'> {
     const stream = this.#masker.stream(SAME_LENGTH);
-    if (entry.size <= MIB) return fileEntry(Buffer.concat([stream.push(readContent(entry)), stream.end()]), entry.mode);
+    if (entry.size <= MIB) return fileEntry(stream.end(readContent(entry)), entry.mode);
     const file = join(this.#scratch(), 'scrubbed');
     const hash = createHash('sha256');
     const keep = (chunk: Buffer): void => {

@@ -7,7 +7,7 @@ import type { Engine } from '../engine/types.js';
 import { brokenSeal, checkSeal } from '../evidence/audit.js';
 import { FILES, type RunFolder, SUBJECT_FOLDERS } from '../evidence/folder.js';
 import { archive } from '../evidence/history.js';
-import { holderOf, inUse, lock } from '../evidence/lock.js';
+import { holderOf, inUse, LIVE, lock } from '../evidence/lock.js';
 import { findRun } from '../evidence/runs.js';
 import { Snapshots } from '../evidence/snapshots.js';
 import { type Plan, planSchema } from '../record/plan.js';
@@ -41,7 +41,7 @@ async function checkResumable(folder: RunFolder, signal?: AbortSignal): Promise<
     if (faults.length > 0) throw brokenSeal(folder, faults);
   }
   // This throws on a link, which would otherwise be mounted or written through.
-  for (const name of [...SUBJECT_FOLDERS, ...Object.values(FILES)]) folder.path(name);
+  for (const name of [LIVE, ...SUBJECT_FOLDERS, ...Object.values(FILES)]) folder.path(name);
   if (!new Snapshots(folder).has('round-0')) {
     const hint = `Nothing is lost: remove it with \`dogfood rm ${folder.name}\`, and run again.`;
     throw usageError('not_resumable', `${folder.name} was cut off before it had kept its fixture`, hint);

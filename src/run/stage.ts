@@ -26,10 +26,7 @@ async function plantCanary(run: ActiveRun): Promise<void> {
 export async function keepInputs(run: ActiveRun, bench: Workbench, trees: TestTrees): Promise<TestTrees> {
   const { folder, launcher, subjectConfig } = run;
   run.write(FILES.plan, run.plan);
-  if (subjectConfig) {
-    const mask = launcher.setup.masker.stream();
-    writeFileSync(folder.path(FILES.subjectConfig), Buffer.concat([mask.push(subjectConfig), mask.end()]));
-  }
+  if (subjectConfig) writeFileSync(folder.path(FILES.subjectConfig), launcher.setup.masker.stream().end(subjectConfig));
   const hidden = trees.hidden.size > 0 ? (await bench.keep('hidden', trees.hidden)).raw : EMPTY_TREE;
   const solution = trees.solution && (await bench.keep('solution', trees.solution)).raw;
   const { raw, kept } = await bench.keep('round-0', trees.original);

@@ -1,0 +1,44 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+
+/** A part of src/ imports only from itself and from the rows below its own. */
+const ROWS = [
+  ['cli'],
+  ['index'],
+  ['suite', 'report', 'project'],
+  ['run'],
+  ['verify', 'gateway'],
+  ['image', 'sandbox', 'evidence', 'stats'],
+  ['engine', 'workspace', 'config'],
+  ['record'],
+  ['core'],
+];
+const ONLY_IN: Record<string, string> = { dockerode: 'engine', commander: 'cli' };
+const CLI_ONLY = /\bconsole\.\w+\(|\bprocess\.(stdout|stderr|exit|exitCode|on|once)\b/;
+const IMPORT = /(?:\bfrom |^import |\bimport\()'([^']+)'/gm;
+
+function partOf(path: string): string {
+  return path.split(/[/.]/)[0] ?? '';
+}
+
+function rowOf(part: string): number {
+  return ROWS.findIndex((row) => row.includes(part));
+}
+
+function faultsIn(file: string): string[] {
+  const text = readFileSync(join('src', file), 'utf8');
+  const part = partOf(file);
+  if (rowOf(part) < 0) return ['has no row in scripts/check-imports.ts'];
+  const faults = part !== 'cli' && CLI_ONLY.test(text) ? ['prints, exits or handles signals, which is for cli/'] : [];
+  for (const [, target = ''] of text.matchAll(IMPORT)) {
+    const other = target.startsWith('.') && !target.endsWith('.json') ? partOf(join(dirname(file), target)) : part;
+    if (other !== part && rowOf(other) <= rowOf(part)) faults.push(`imports ${other}, which is not below ${part}`);
+    if ((ONLY_IN[target] ?? part) !== part) faults.push(`imports ${target}, which is for ${ONLY_IN[target]}/`);
+  }
+  return faults;
+}
+
+const files = readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.ts'));
+const faults = files.flatMap((file) => faultsIn(file).map((fault) => `src/${file} ${fault}`));
+console.log(faults.length > 0 ? faults.join('\n') : `The imports of ${files.length} files all point downwards.`);
+process.exitCode = faults.length > 0 ? 1 : 0;

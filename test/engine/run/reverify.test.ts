@@ -1,0 +1,58 @@
+import { cpSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { BASE_IMAGE, dogfood, dogfoodJson, REPO, readIn, runScript, shellProject } from '../../support/cli.js';
+import { tempFolder } from '../../support/temp.js';
+
+test('a run verifies again after it has moved and its fixture is gone, and the original stays', async () => {
+  const project = shellProject();
+  cpSync(join(REPO, 'fixtures/ledger'), join(project, 'ledger'), { recursive: true });
+  const answers = readdirSync(join(project, 'ledger/solution'));
+  const script = answers
+    .map((name) => `cat > ${name} <<'END'\n${readIn(project, `ledger/solution/${name}`)}END`)
+    .join('\n');
+  const { json } = await runScript(project, script, ['--fixture', 'ledger']);
+  const elsewhere = tempFolder();
+  const moved = join(elsewhere, 'moved');
+  renameSync(json.dir, moved);
+  rmSync(join(project, 'ledger'), { recursive: true });
+  const record = readIn(moved, 'run.json');
+  const verify = (...flags) => dogfoodJson(elsewhere, ['verify', 'moved', ...flags]);
+
+  const again = await verify();
+  expect([again.exitCode, again.json]).toMatchObject([0, { verdict: 'passed', agrees: true, tests: json.tests }]);
+  expect(again.json.seal).toBe((await dogfoodJson(elsewhere, ['audit', 'moved'])).json.seal);
+  const other = await verify('--verify', 'false', '--image', BASE_IMAGE);
+  expect([other.exitCode, other.json]).toMatchObject([1, { verdict: 'failed', agrees: false }]);
+  const onHost = await verify('--host');
+  expect([onHost.json.verdict, onHost.stderr]).toEqual([
+    'passed',
+    expect.stringContaining("executes the subject's code"),
+  ]);
+  expect(readdirSync(join(moved, 'verifications')).filter((name) => name.endsWith('.json'))).toHaveLength(3);
+  expect(readIn(moved, 'run.json')).toBe(record);
+  expect((await dogfood(elsewhere, ['audit', 'moved'])).exitCode).toBe(0);
+
+  writeFileSync(join(moved, 'workspace/added'), '');
+  const withAddition = await verify('--verify', 'test ! -e added');
+  expect([withAddition.exitCode, withAddition.json.warnings[0].code]).toEqual([0, 'files_added']);
+  writeFileSync(join(moved, 'workspace', answers[0]), 'changed');
+  expect(await verify()).toMatchObject({ exitCode: 3, json: { error: { code: 'broken_seal' } } });
+});
+
+test('--repeat exposes a flaky test', async () => {
+  // On the host, the test can count its own runs in a folder outside its copy.
+  const counter = tempFolder();
+  const test = `import os, unittest
+class T(unittest.TestCase):
+    def test_flaky(self):
+        if os.path.isdir("${counter}"):
+            runs = len(os.listdir("${counter}"))
+            os.mkdir(f"${counter}/{runs}")
+            self.assertEqual(runs % 2, 0)
+`;
+  const project = shellProject({}, { 'task/test_it.py': test });
+  await runScript(project, 'true', ['--verify', 'python3 -m unittest']);
+  const { json, exitCode } = await dogfoodJson(project, ['verify', 'last', '--host', '--repeat', '3']);
+  expect([exitCode, json.flaky, json.agrees]).toEqual([1, ['test_it.T.test_flaky'], false]);
+});
