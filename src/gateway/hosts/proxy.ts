@@ -55,7 +55,7 @@ export class HostProxy {
       const path = url.pathname + url.search;
       const sent = this.#parts.outbound.request(url, { method: request.method, path, headers, signal, lookup });
       request.on('data', watch).pipe(sent.on('error', ignore));
-      const [reply] = (await once(sent, 'response')) as [IncomingMessage];
+      const [reply] = (await once(sent, 'response', { signal })) as [IncomingMessage];
       response.writeHead(reply.statusCode ?? 502, endToEnd(reply.headers)).flushHeaders();
       reply.on('error', () => cutOff(response)).pipe(response);
     } catch (error) {

@@ -53,7 +53,7 @@ export function upstreamModel(base: URL, outbound: Outbound): Model {
         },
         signal,
       });
-      const [reply] = (await once(sent.on('error', ignore).end(body), 'response')) as [IncomingMessage];
+      const [reply] = (await once(sent.on('error', ignore).end(body), 'response', { signal })) as [IncomingMessage];
       return {
         status: reply.statusCode ?? 502,
         headers: endToEnd(reply.headers, /^(content-length|content-encoding|alt-svc)$/),

@@ -1,6 +1,6 @@
 import { deltasOf, openAiError, typedEvent, unixTime } from './common.js';
 import { contentText, countOf, type Fields, fields, items, textOf } from './json.js';
-import type { Answer, Protocol, Question, Reading, ServerEvent, Tool } from './types.js';
+import type { Answer, Protocol, Question, Reading, ServerEvent, Tool, ToolCall } from './types.js';
 
 const ENDINGS = new Map<unknown, 'ok' | 'error'>([
   ['response.completed', 'ok'],
@@ -10,7 +10,7 @@ const ENDINGS = new Map<unknown, 'ok' | 'error'>([
 ]);
 
 function readTool({ name, type, parameters }: Fields): Tool {
-  return { name: textOf(name ?? type) ?? '', parameters: fields(parameters) };
+  return { name: textOf(name ?? type) ?? '', parameters: fields(parameters), freeform: type === 'custom' };
 }
 
 function readQuestion(body: Fields): Question {
@@ -63,18 +63,16 @@ function textPart(text: string): Fields {
   return { type: 'output_text', text, annotations: [] };
 }
 
+function writeCall({ id, name, args, freeform }: ToolCall): Fields {
+  return freeform
+    ? { id: `ctc_${id}`, type: 'custom_tool_call', call_id: id, name, input: args }
+    : { id: `fc_${id}`, type: 'function_call', call_id: id, name, arguments: args };
+}
+
 function writeOutput({ id, text, calls }: Answer): Fields[] {
   const message = { id: `msg_${id}`, type: 'message', role: 'assistant', content: [textPart(text)] };
-  return [
-    ...(text || calls.length === 0 ? [message] : []),
-    ...calls.map(({ id, name, args }) => ({
-      id: `fc_${id}`,
-      type: 'function_call',
-      call_id: id,
-      name,
-      arguments: args,
-    })),
-  ].map((item) => ({ ...item, status: 'completed' }));
+  const output = [...(text || calls.length === 0 ? [message] : []), ...calls.map(writeCall)];
+  return output.map((item) => ({ ...item, status: 'completed' }));
 }
 
 function writeWhole(answer: Answer): Fields {
@@ -106,9 +104,9 @@ function* textEvents(text: string, event: Maker): Iterable<ServerEvent> {
   yield event('content_part.done', { content_index: 0, part: textPart(text) });
 }
 
-function* callEvents({ name, arguments: args }: Fields, event: Maker): Iterable<ServerEvent> {
-  for (const delta of deltasOf(String(args))) yield event('function_call_arguments.delta', { delta });
-  yield event('function_call_arguments.done', { name, arguments: args });
+function* callEvents(call: Fields, key: 'input' | 'arguments', event: Maker): Iterable<ServerEvent> {
+  for (const delta of deltasOf(String(call[key]))) yield event(`${call.type}_${key}.delta`, { delta });
+  yield event(`${call.type}_${key}.done`, { name: call.name, [key]: call[key] });
 }
 
 function* writeEvents(answer: Answer): Iterable<ServerEvent> {
@@ -118,10 +116,11 @@ function* writeEvents(answer: Answer): Iterable<ServerEvent> {
   yield event('created', { response: { ...response, status: 'in_progress', output: [], usage: null } });
   for (const [output_index, item] of items(response.output).entries()) {
     const isText = item.type === 'message';
+    const key = 'input' in item ? 'input' : 'arguments';
     const within: Maker = (name, rest) => event(name, { output_index, item_id: item.id, ...rest });
-    const empty = { ...item, status: 'in_progress', ...(isText ? { content: [] } : { arguments: '' }) };
+    const empty = { ...item, status: 'in_progress', ...(isText ? { content: [] } : { [key]: '' }) };
     yield event('output_item.added', { output_index, item: empty });
-    yield* isText ? textEvents(answer.text, within) : callEvents(item, within);
+    yield* isText ? textEvents(answer.text, within) : callEvents(item, key, within);
     yield event('output_item.done', { output_index, item });
   }
   yield event('completed', { response });

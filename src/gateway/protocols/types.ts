@@ -5,13 +5,16 @@ export interface Tool {
   name: string;
   /** The JSON Schema of its arguments. */
   parameters: Fields;
+  /** Takes free text instead, as a custom tool of Responses does. */
+  freeform?: boolean;
 }
 
 export interface ToolCall {
   id: string;
   name: string;
-  /** As JSON text. */
+  /** As JSON, unless the tool takes free text. */
   args: string;
+  freeform?: boolean;
 }
 
 /** What a request says, in any protocol. */

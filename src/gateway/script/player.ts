@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Script } from '../../config/script.js';
 import { listSome } from '../../core/text.js';
 import type { Model, ModelReply, ModelRequest } from '../model/types.js';
-import type { Answer, ToolCall } from '../protocols/types.js';
+import type { Answer, Tool, ToolCall } from '../protocols/types.js';
 import { Cursor, callId, callsTools, type Play } from './cursor.js';
 import { answerReply, cutShort, errorReply, jsonReply, type Reply } from './replies.js';
 import { shellCall } from './shell-tool.js';
@@ -17,15 +17,15 @@ function estimateTokens(characters: number): number {
 }
 
 /** Undefined if the step needs a shell tool and the subject offers none. */
-function callsOf({ step, n, place }: Play, request: ModelRequest): ToolCall[] | undefined {
-  const wanted = (step.shell ?? []).map((command) => shellCall(request.question().tools, command));
+function callsOf({ step, n, place }: Play, tools: Tool[]): ToolCall[] | undefined {
+  const wanted = (step.shell ?? []).map((command) => shellCall(tools, command));
   if (step.tool) wanted.push({ name: step.tool, args: step.args ?? {} });
   if (!wanted.every((call) => call !== undefined)) return undefined;
-  return wanted.map(({ name, args }, index) => ({
-    id: callId(place, index),
-    name,
-    args: JSON.stringify(args).replaceAll('{n}', `${n}`),
-  }));
+  return wanted.map(({ name, args }, index) => {
+    const freeform = tools.some((tool) => tool.name === name && tool.freeform);
+    const text = freeform ? String(args.input ?? '') : JSON.stringify(args);
+    return { id: callId(place, index), name, args: text.replaceAll('{n}', `${n}`), freeform };
+  });
 }
 
 /** A model that plays a script, in whichever protocol it is asked. */
@@ -70,9 +70,10 @@ export class ScriptedModel implements Model {
         retry_after,
       );
     }
-    const calls = callsOf(play, request);
+    const { tools } = request.question();
+    const calls = callsOf(play, tools);
     if (!calls) {
-      const offered = listSome(request.question().tools.map(({ name }) => name));
+      const offered = listSome(tools.map(({ name }) => name));
       return errorReply(
         request,
         400,

@@ -28,11 +28,19 @@ function filler(schema: Fields): unknown {
   return schema.default ?? choice ?? FILLERS.get([schema.type].flat()[0]) ?? 'Scripted step';
 }
 
+/** For its newer models, Codex offers its shell only inside a tool that runs JavaScript. */
+function throughCode(cmd: string): Fields {
+  const patience = { [PATIENCE.key]: PATIENCE.value };
+  const call = `tools.exec_command(${JSON.stringify({ cmd, ...patience })})`;
+  return { input: `// @exec: ${JSON.stringify(patience)}\ntext((await ${call}).output);` };
+}
+
 /** A call of whichever offered tool runs commands, with every argument that its schema requires. */
 export function shellCall(tools: Tool[], command: string): { name: string; args: Fields } | undefined {
   const tool = NAMES.flatMap((pattern) => tools.filter(({ name }) => pattern.test(name))).find(commandKey);
   const key = tool && commandKey(tool);
   if (!tool || !key) return undefined;
+  if (tool.freeform) return { name: tool.name, args: tool.name === 'exec' ? throughCode(command) : { input: command } };
   const properties = fields(tool.parameters.properties);
   const required = Array.isArray(tool.parameters.required) ? tool.parameters.required.map(String) : [];
   const asList = key === 'commands' ? [command] : ['sh', '-c', command];

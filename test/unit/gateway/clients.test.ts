@@ -133,3 +133,13 @@ describe.each(WAYS)('the official client for $name, stream $stream', ({ ask, str
     expect(await gateway.turns()).toMatchObject([{ outcome: 'cut', output_tokens: null, usage_missing: true }]);
   });
 });
+
+test('a custom tool of Responses gets its input as free text', async () => {
+  const gateway = await rig({ script: 'step = [{ shell = "ls", tool = "patch", args = { input = "line {n}" } }]' });
+  const tools = ['exec', 'patch'].map((name) => ({ type: 'custom' as const, name }));
+  const client = new OpenAI({ baseURL: gateway.url, apiKey: gateway.token });
+  expect((await client.responses.stream({ model: 'm', input: '', tools }).finalResponse()).output).toMatchObject([
+    { type: 'custom_tool_call', name: 'exec', input: expect.stringContaining('tools.exec_command({"cmd":"ls"') },
+    { type: 'custom_tool_call', name: 'patch', input: 'line 1' },
+  ]);
+});

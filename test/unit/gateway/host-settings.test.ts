@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
@@ -97,4 +98,13 @@ test("plain requests and allowed hosts go through the host's proxy too", async (
   await gateway.ask('http://files.example/b');
   await gateway.raw('CONNECT files.example:443 HTTP/1.1\r\n\r\nGET /c HTTP/1.0\r\n\r\n');
   expect(plain.seen.map(({ url }) => url)).toEqual([`http://${NAME}/v1/a`, 'http://files.example/b', '/c']);
+});
+
+test('a proxy that never answers does not hold up the end of a round', async () => {
+  const proxy = http.createServer();
+  const env = { HTTPS_PROXY: `http://127.0.0.1:${await listen(proxy)}` };
+  const gateway = await rig({ config: { upstream: `https://${NAME}` }, env });
+  gateway.open('/responses', {}).on('error', () => {});
+  await once(proxy, 'connect');
+  expect(await gateway.turns()).toMatchObject([{ outcome: 'cancelled' }]);
 });
