@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { sha256 } from '../core/digest.js';
 import { errnoOf, messageOf, usageError } from '../core/errors.js';
@@ -9,7 +9,7 @@ import type { Endpoint } from './types.js';
 type Env = Readonly<Record<string, string | undefined>>;
 
 export function dockerConfigFolder(env: Env): string {
-  return env.DOCKER_CONFIG || join(env.HOME || homedir(), '.docker');
+  return resolve(env.DOCKER_CONFIG || join(env.HOME || homedir(), '.docker'));
 }
 
 /** Reads one of the Docker CLI's JSON files; undefined if there is none. */
@@ -30,8 +30,10 @@ function fromHost(host: string, origin: string, env: Env): Endpoint {
     const hint = 'Use unix:///path/to/socket, tcp://host:port or ssh://user@host.';
     throw usageError('bad_endpoint', `${origin} names an engine address that dogfood cannot use: ${host}`, hint);
   }
+  // Paths are made absolute for the reaper, which works from another folder.
+  if (url.startsWith('unix:')) return { url: `unix://${resolve(url.slice('unix://'.length))}`, origin };
   if (!url.startsWith('tcp:') || !(env.DOCKER_TLS_VERIFY || env.DOCKER_TLS)) return { url, origin };
-  const folder = env.DOCKER_CERT_PATH || dockerConfigFolder(env);
+  const folder = resolve(env.DOCKER_CERT_PATH || dockerConfigFolder(env));
   return { url, origin, tls: { folder, verify: Boolean(env.DOCKER_TLS_VERIFY) } };
 }
 

@@ -78,8 +78,8 @@ export interface Container {
   isolation(): Promise<Isolation>;
   start(): Promise<Process>;
   exists(path: string): Promise<boolean>;
-  /** Unpacks a tar archive at the root. */
-  upload(archive: Readable): Promise<void>;
+  /** Unpacks a tar archive in a folder. Not every engine follows it into the volumes further down. */
+  upload(folder: string, archive: Readable): Promise<void>;
   download(path: string): Promise<Readable>;
 }
 

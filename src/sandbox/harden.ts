@@ -1,5 +1,5 @@
 import { packageFile } from '../core/files.js';
-import type { ContainerSpec, Labels, Mount } from '../engine/types.js';
+import type { ContainerSpec, EngineInfo, Labels, Mount } from '../engine/types.js';
 import type { Isolation } from '../record/isolation.js';
 import type { User } from '../workspace/write.js';
 import { type BoxSpec, HOME, WORKSPACE } from './types.js';
@@ -7,8 +7,9 @@ import { type BoxSpec, HOME, WORKSPACE } from './types.js';
 /** Stands in for root. Unlike 1000, it is unlikely to be somebody's account on the host. */
 const STAND_IN: User = { uid: 10001, gid: 10001 };
 
-export function sandboxUser(host: Partial<User>): User {
-  return host.uid ? { uid: host.uid, gid: host.gid ?? host.uid } : STAND_IN;
+/** A rootless engine maps only some 65,000 ids, and the user's own may lie beyond them. */
+export function sandboxUser(host: Partial<User>, { rootless }: Pick<EngineInfo, 'rootless'>): User {
+  return host.uid && !rootless ? { uid: host.uid, gid: host.gid ?? host.uid } : STAND_IN;
 }
 
 /** What programs expect of a machine: a named user, a git identity and a `localhost`. */

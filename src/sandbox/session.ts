@@ -27,9 +27,9 @@ export interface SessionOptions {
 export class Session {
   readonly engine: Engine;
   /** Who the containers run as. */
-  readonly user: User = sandboxUser({ uid: process.getuid?.(), gid: process.getgid?.() });
+  readonly user: User;
   /** Who must be given the files that we write for a container, when that is not us. */
-  readonly owner: User | undefined = process.getuid?.() === 0 ? this.user : undefined;
+  readonly owner: User | undefined;
   readonly #labels = { [LABEL.session]: randomBytes(8).toString('hex'), [LABEL.owner]: currentOwner() };
   readonly #scratch: string;
   readonly #discards = new Set<() => Promise<void>>();
@@ -38,16 +38,19 @@ export class Session {
   #names = 0;
   #clean = true;
 
-  private constructor(engine: Engine, scratch: string, transport: SessionOptions['transport']) {
+  private constructor(engine: Engine, user: User, scratch: string, transport: SessionOptions['transport']) {
     this.engine = engine;
+    this.user = user;
+    this.owner = process.getuid?.() === 0 ? user : undefined;
     this.#scratch = scratch;
     this.#transport = transport;
   }
 
   static async open(scope: Scope, engine: Engine, { scratchRoot, transport }: SessionOptions): Promise<Session> {
+    const user = sandboxUser({ uid: process.getuid?.(), gid: process.getgid?.() }, await engine.info());
     mkdirSync(scratchRoot, { recursive: true });
     const { path } = await dir({ tmpdir: scratchRoot, template: `${currentOwner()}-XXXXXX`, keep: true });
-    const session = new Session(engine, path, transport);
+    const session = new Session(engine, user, path, transport);
     const reaper = startReaper({ endpoint: engine.endpoint, session: session.#labels[LABEL.session], scratch: path });
     scope.defer(async () => reaper.release(await session.#close()));
     return session;
@@ -124,7 +127,11 @@ export class Session {
       },
       create: async (mounts, adjust = (same) => same) => {
         asked = adjust(harden(spec, { user: this.user, labels, mounts, nameVolume: site.nameVolume }));
-        const container = await this.engine.create(asked);
+        const container = await this.engine.create(asked).catch((error) => {
+          // It may have been made all the same, and only the reaper could find it.
+          if (errnoOf(error) === 'engine_unreachable') this.#clean = false;
+          throw error;
+        });
         made.push({ kind: 'container', id: container.id });
         return container;
       },

@@ -1,7 +1,6 @@
 import { statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { addAbortSignal, Readable } from 'node:stream';
-import { ignore } from '../core/scope.js';
 import type { Container, ContainerSpec, Mount } from '../engine/types.js';
 import { removeTree } from '../workspace/remove.js';
 import { scanTree } from '../workspace/scan.js';
@@ -21,11 +20,17 @@ import type { Site, Transport } from './transport.js';
 import type { Share, Transfer } from './types.js';
 
 const ROOT: User = { uid: 0, gid: 0 };
+/** The engine mounts its own files over these, and could not create them in a read-only volume. */
+const MOUNT_POINTS = { '/etc/hostname': '', '/etc/hosts': '', '/etc/resolv.conf': '' };
 
 /** A read-only root takes no uploads, so they go through a second container that has the volumes and never starts. */
 function asLoadingDock(spec: ContainerSpec): ContainerSpec {
   const mounts = spec.mounts.filter((mount) => mount.type === 'volume').map((mount) => ({ ...mount, writable: true }));
   return { ...spec, mounts, argv: ['unused'], env: {}, readOnlyRoot: false, network: { kind: 'none' } };
+}
+
+async function upload(dock: Container, folder: string, tree: Tree, owner: User): Promise<void> {
+  if (tree.size > 0) await dock.upload(folder, Readable.from(packTar(tree, owner)));
 }
 
 class VolumeTransfer implements Transfer {
@@ -39,15 +44,16 @@ class VolumeTransfer implements Transfer {
   }
 
   async send(): Promise<void> {
-    const entries: [string, Entry][] = [];
-    for (const { host, target, hide = [] } of this.#site.shares) {
+    const { shares, user } = this.#site;
+    // From above, as that is the only way to give a volume's own folder to the user.
+    const roots = shares.map(({ target }): [string, Entry] => [target.slice(1), { type: 'dir', mode: 0o755 }]);
+    await upload(this.#dock, '/', new Map(roots), user);
+    for (const { host, target, hide = [] } of shares) {
       const scanned = await scanTree(host, { exclude: (path) => hide.includes(path) });
       const tree = filterTree(scanned, (_path, entry) => entry.type !== 'skipped');
       this.#sent.set(target, tree);
-      entries.push([target.slice(1), { type: 'dir', mode: 0o755 }]);
-      for (const [path, entry] of tree) entries.push([`${target.slice(1)}/${path}`, entry]);
+      await upload(this.#dock, target, tree, user);
     }
-    if (entries.length > 0) await this.#dock.upload(Readable.from(packTar(entries, this.#site.user)));
   }
 
   async fetch(target: string): Promise<Map<string, SkipReason>> {
@@ -55,9 +61,9 @@ class VolumeTransfer implements Transfer {
     if (!share) throw new Error(`${target} is not a share`);
     const folder = this.#site.scratch();
     const skipped = await this.#download(target, folder);
-    const arrived = await scanTree(folder, { onLocked: ignore });
-    for (const [path, entry] of arrived) if (entry.type === 'skipped') skipped.set(path, entry.why);
     const sent = this.#sent.get(target) ?? EMPTY_TREE;
+    const arrived = await scanAsLeft(folder, sent);
+    for (const [path, entry] of arrived) if (entry.type === 'skipped') skipped.set(path, entry.why);
     const result = filterTree(arrived, (path) => !skipped.has(path));
     const owner = process.getuid?.() === 0 ? statSync(share.host) : undefined;
     await updateTree(share.host, sent, spareHidden(share, sent, result), { owner });
@@ -85,10 +91,21 @@ class VolumeTransfer implements Transfer {
       if (stoppedAt === undefined) return new Map([...skipped, ...oversized]);
       if (oversized.has(stoppedAt)) throw new Error(`the engine did not empty ${stoppedAt}`);
       oversized.set(stoppedAt, 'oversized');
-      await this.#dock.upload(Readable.from(packTar([[`${target.slice(1)}/${stoppedAt}`, fileEntry('')]], ROOT)));
+      await upload(this.#dock, target, new Map([[stoppedAt, fileEntry('')]]), ROOT);
       await removeTree(folder);
     }
   }
+}
+
+/** Opens what is locked in order to read it, but tells the modes as they came. */
+async function scanAsLeft(folder: string, earlier: Tree): Promise<Tree> {
+  const modes = new Map<string, number>();
+  const tree = new Map(await scanTree(folder, { earlier, onLocked: (path, mode) => modes.set(path, mode) }));
+  for (const [path, mode] of modes) {
+    const entry = tree.get(path);
+    if (entry && entry.type !== 'link') tree.set(path, { ...entry, mode });
+  }
+  return tree;
 }
 
 /** What the container never saw, it can neither overwrite nor delete with the folder above. */
@@ -102,15 +119,18 @@ export const copyTransport: Transport = async (site) => {
   const volume = (target: string, writable: boolean, seeded: boolean): Mount => {
     return { type: 'volume', source: site.nameVolume(), target, writable, seeded };
   };
+  const files = { ...MOUNT_POINTS, ...site.files };
   // A volume cannot stand for one file, so it stands for the file's folder, with the image's other files in it.
-  const fileFolders = new Set(Object.keys(site.files).map(dirname));
+  const fileFolders = new Set(Object.keys(files).map(dirname));
   const mounts = [
     ...site.shares.map(({ target, writable }) => volume(target, writable, false)),
     ...[...fileFolders].map((folder) => volume(folder, false, true)),
   ];
   const dock = await site.create(mounts, asLoadingDock);
-  const files = Object.entries(site.files).map(([path, data]) => [path.slice(1), fileEntry(data, 0o444)] as const);
-  await dock.upload(Readable.from(packTar(files, ROOT)));
+  for (const folder of fileFolders) {
+    const inside = Object.entries(files).filter(([path]) => dirname(path) === folder);
+    await upload(dock, folder, new Map(inside.map(([path, data]) => [basename(path), fileEntry(data, 0o444)])), ROOT);
+  }
   const transfer = new VolumeTransfer(site, dock);
   return {
     container: await site.create(mounts),

@@ -1,19 +1,28 @@
+import { accessSync, constants } from 'node:fs';
+import { osPath } from '../core/names.js';
 import { Pace } from '../core/pace.js';
 import { isTooDeep, walk } from './walk.js';
+
+/** Passes over a folder that has gone, or is closed to us. */
+function ifOpen(folder: string, enter: () => void = () => {}): boolean {
+  try {
+    accessSync(osPath(folder), constants.R_OK | constants.X_OK);
+    enter();
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 /** The disk space that a folder takes, while someone may be writing to it. Counting stops past `enough`. */
 export async function diskUse(root: string, enough: number, hidden: readonly string[] = []): Promise<number> {
   const pace = new Pace();
   let total = 0;
-  for (const { path, stats, enter } of walk(root)) {
+  for (const { path, stats, enter } of ifOpen(root) ? walk(root) : []) {
     if (hidden.includes(path)) continue;
     total += stats.blocks * 512;
     if (total > enough) break;
-    try {
-      if (stats.isDirectory() && !isTooDeep(path)) enter();
-    } catch {
-      // It has gone, or is closed to us.
-    }
+    if (stats.isDirectory() && !isTooDeep(path)) ifOpen(`${root}/${path}`, enter);
     if (pace.due) await pace.rest();
   }
   return total;

@@ -22,6 +22,9 @@ const TYPES: Record<string, TarMember['type']> = {
   '5': 'dir',
 };
 
+/** The most that a plain header can say. */
+const LATEST_TIME = 8 ** 11 - 1;
+
 export function badArchive(why: string): Error {
   const message = `the archive from the engine is not sound: ${why}`;
   return brokenError('bad_archive', message, 'Check the engine and the connection to it, and run again.');
@@ -77,7 +80,8 @@ function parsePax(data: Buffer): Map<string, string> {
     const space = data.indexOf(' ', at);
     const equals = data.indexOf('=', space);
     const end = at + Number(data.toString('latin1', at, space));
-    if (!(space > at && equals > space && end > equals)) throw badArchive('an extended header is malformed');
+    if (!(space > at && equals > space && end > equals && end <= data.length))
+      throw badArchive('an extended header is malformed');
     records.set(data.toString('latin1', space + 1, equals), nameFromBytes(data.subarray(equals + 1, end - 1)));
     at = end;
   }
@@ -107,7 +111,7 @@ export async function* readTar(source: AsyncIterable<Buffer>): AsyncGenerator<Ta
         link: extended.get('linkpath') ?? textField(block, 157, 100),
         mode: numberField(block, 100, 8) & 0o7777,
         size,
-        mtime: Number(extended.get('mtime')) || numberField(block, 136, 12),
+        mtime: Math.min(Number(extended.get('mtime')) || numberField(block, 136, 12), LATEST_TIME),
         content: () => reader.chunks(size),
       };
       extended = new Map();

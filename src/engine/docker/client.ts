@@ -1,10 +1,15 @@
 import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import Dockerode from 'dockerode';
-import { brokenError, DogfoodError, errnoOf, messageOf } from '../../core/errors.js';
+import { DogfoodError, errnoOf } from '../../core/errors.js';
 import type { Endpoint } from '../types.js';
 import { EngineAgent } from './connection.js';
+import { refusal, statusOf, unreachable } from './failures.js';
+import { Pulse } from './pulse.js';
 
-/** A busy engine is slow, but one that says nothing for this long is gone. */
+export { statusOf };
+
+/** A busy engine is slow, but a plain request that takes this long is stuck. */
 const PATIENCE_MS = 90_000;
 
 export interface Call {
@@ -20,12 +25,6 @@ export interface Call {
   signal?: AbortSignal;
 }
 
-/** The HTTP status of an engine's refusal. */
-export function statusOf(error: unknown): number | undefined {
-  const source = error instanceof DogfoodError ? error.cause : error;
-  return (source as { statusCode?: number } | undefined)?.statusCode;
-}
-
 export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {
   try {
     return await call;
@@ -35,64 +34,81 @@ export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined>
   }
 }
 
+/** Our agent makes the connections. If dockerode saw DOCKER_HOST, it would apply TLS files and time-outs of its own. */
+function modemFor(agent: EngineAgent): Dockerode['modem'] {
+  const { DOCKER_HOST } = process.env;
+  delete process.env.DOCKER_HOST;
+  try {
+    const options = { protocol: 'http', host: 'docker', port: 80, pathPrefix: '/', agent } as const;
+    return new Dockerode(options).modem;
+  } finally {
+    if (DOCKER_HOST !== undefined) process.env.DOCKER_HOST = DOCKER_HOST;
+  }
+}
+
 /**
  * Speaks to the engine through dockerode's modem. Its wrapper methods copy a request's body, credentials included,
  * into the URL, so we keep query and body apart ourselves.
  */
 export class Client {
   readonly endpoint: Endpoint;
-  readonly dockerode: Dockerode;
   readonly #agent: EngineAgent;
+  readonly #modem: Dockerode['modem'];
+  readonly #pulse: Pulse;
 
   constructor(endpoint: Endpoint) {
     this.endpoint = endpoint;
     this.#agent = new EngineAgent(endpoint);
-    // The agent makes the connections. These values only keep dockerode from choosing by the environment.
-    const options = { protocol: 'http', host: 'docker', port: 80, pathPrefix: '/', agent: this.#agent } as const;
-    this.dockerode = new Dockerode(options);
+    this.#modem = modemFor(this.#agent);
+    const ping = (): Promise<string> => this.#dial({ method: 'GET', path: '/_ping' }).then(text);
+    this.#pulse = new Pulse(ping, () => this.#agent.destroy());
   }
 
-  call<T>({ method, path, query = {}, body, upload, headers, reply = 'json', signal }: Call): Promise<T> {
+  async call<T>(call: Call): Promise<T> {
+    if (this.#pulse.silent) throw this.explain(undefined);
     const patience = new AbortController();
-    const timer = signal || upload ? undefined : setTimeout(() => patience.abort(), PATIENCE_MS);
-    const request = {
-      method,
-      path: `${path}?`,
-      options: { _query: query, _body: body ?? {} },
-      file: upload,
-      headers: { ...headers, ...(reply === 'attach' && { 'Content-Length': '0' }) },
-      isStream: reply !== 'json',
-      statusCodes: { 200: true, 201: true, 204: true, 304: true },
-      abortSignal: signal ?? patience.signal,
-    };
-    // The modem's own hijack mode sends a chunked body, whose last bytes Podman passes on to stdin.
-    const attach = reply === 'attach' && { hijack: true, file: Buffer.alloc(0) };
-    return new Promise<T>((resolve, reject) => {
-      this.dockerode.modem.dial({ ...request, ...attach }, (error, result) => {
-        clearTimeout(timer);
-        if (error) reject(signal?.aborted ? signal.reason : this.explain(error));
-        else resolve(result as T);
-      });
-    });
+    const timer = call.signal || call.upload ? undefined : setTimeout(() => patience.abort(), PATIENCE_MS);
+    try {
+      const response = await this.#dial({ ...call, signal: call.signal ?? patience.signal });
+      // We read the body ourselves, as the modem waits for ever on one that is cut off.
+      return (call.reply ?? 'json') === 'json' ? JSON.parse((await text(response)).trim() || 'null') : (response as T);
+    } catch (error) {
+      throw call.signal?.aborted ? call.signal.reason : this.explain(error);
+    } finally {
+      clearTimeout(timer);
+    }
   }
 
   explain(error: unknown): DogfoodError {
     if (error instanceof DogfoodError) return error;
-    if (statusOf(error) !== undefined) {
-      const said = messageOf(error).replace(/^\(HTTP code \d+\) unexpected - /, '');
-      return brokenError('engine_refused', `the engine refused: ${said.trim()}`, 'Run `dogfood doctor`.', error);
-    }
-    const { url, origin } = this.endpoint;
-    const code = errnoOf(error);
-    const why = code === 'ABORT_ERR' ? 'it does not answer' : messageOf(error).trim();
-    const hint =
-      code === 'EACCES'
-        ? 'Get access to its socket: usually, join the docker group and log in again.'
-        : 'Start the engine, or point DOCKER_HOST or `docker context use` at one that runs.';
-    return brokenError('engine_unreachable', `cannot reach the engine at ${url} (${origin}): ${why}`, hint, error);
+    if (statusOf(error) !== undefined) return refusal(error);
+    if (error instanceof SyntaxError) return unreachable(this.endpoint, new Error('what answers there is no engine'));
+    const silent = this.#pulse.silent || errnoOf(error) === 'ABORT_ERR';
+    return unreachable(this.endpoint, silent ? new Error('it does not answer') : error);
   }
 
   close(): void {
+    this.#pulse.stop();
     this.#agent.destroy();
+  }
+
+  #dial({ method, path, query = {}, body = {}, upload, headers, reply, signal }: Call): Promise<Readable> {
+    const request = {
+      method,
+      path: `${path}?`,
+      options: { _query: query, _body: body },
+      file: upload,
+      headers: { ...headers },
+      isStream: true,
+      statusCodes: { 200: true, 201: true, 204: true, 304: true },
+      abortSignal: signal,
+    };
+    // The modem's own hijack mode sends a chunked body, whose last bytes Podman passes on to stdin.
+    const attach = reply === 'attach' && { hijack: true, file: Buffer.alloc(0) };
+    return new Promise((resolve, reject) => {
+      this.#modem.dial({ ...request, ...attach }, (error, result) =>
+        error ? reject(error) : resolve(result as Readable),
+      );
+    });
   }
 }

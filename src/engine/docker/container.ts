@@ -48,8 +48,8 @@ export class DockerContainer implements Container {
     return (await unlessMissing(this.#call('HEAD', 'archive', { query: { path } }))) !== undefined;
   }
 
-  async upload(archive: Readable): Promise<void> {
-    await this.#call('PUT', 'archive', { query: { path: '/' }, upload: archive });
+  async upload(folder: string, archive: Readable): Promise<void> {
+    await this.#call('PUT', 'archive', { query: { path: folder }, upload: archive });
   }
 
   download(path: string): Promise<Readable> {

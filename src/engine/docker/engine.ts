@@ -17,6 +17,10 @@ interface VersionReply {
   Components?: { Name: string }[];
 }
 
+function cannotMount(message: string): Error {
+  return brokenError('folder_not_visible', message, 'Set transport = "copy" under [sandbox].');
+}
+
 /** Docker, and whatever serves its API. */
 export class DockerEngine implements Engine {
   readonly endpoint: Endpoint;
@@ -37,13 +41,15 @@ export class DockerEngine implements Engine {
 
   async create(spec: ContainerSpec): Promise<Container> {
     const info = await this.info();
+    // Podman joins a mount's settings with commas, and then splits them again.
+    const garbled = spec.mounts.find((mount) => mount.type === 'bind' && /[,"\n]/.test(mount.source));
+    if (garbled && info.name === 'podman') throw cannotMount('Podman cannot mount a path with a comma or a quote');
     try {
       const body = createBody(spec, info.name);
       const { Id } = await this.#client.call<{ Id: string }>({ method: 'POST', path: '/containers/create', body });
       return new DockerContainer(this.#client, info, Id, spec.stdin);
     } catch (error) {
-      if (!UNSEEN_FOLDER.test(messageOf(error))) throw error;
-      throw brokenError('folder_not_visible', messageOf(error), 'Set transport = "copy" under [sandbox].', error);
+      throw UNSEEN_FOLDER.test(messageOf(error)) ? cannotMount(messageOf(error)) : error;
     }
   }
 

@@ -23,9 +23,20 @@ function mountSettings(mount: Exclude<Mount, { type: 'tmpfs' }>, spec: Container
   return mount.type === 'bind' ? common : { ...common, VolumeOptions: { NoCopy: !mount.seeded, Labels: spec.labels } };
 }
 
+function tmpfsSettings({ mounts, readOnlyRoot }: ContainerSpec, engine: EngineInfo['name']): Record<string, string> {
+  const podman = engine === 'podman';
+  // Podman adds a writable /var/tmp to a read-only root, and fills a tmpfs with whatever it was meant to cover.
+  const tmpfs: Record<string, string> = podman && readOnlyRoot ? { '/var/tmp': 'ro' } : {};
+  for (const { type, target, writable } of mounts) {
+    const options = writable ? 'rw,exec,nosuid,nodev,mode=1777' : 'ro';
+    if (type === 'tmpfs') tmpfs[target] = podman ? `${options},notmpcopyup` : options;
+    else delete tmpfs[target];
+  }
+  return tmpfs;
+}
+
 export function createBody(spec: ContainerSpec, engine: EngineInfo['name']): object {
   const attached = spec.stdin !== 'closed';
-  const tmpfs = spec.mounts.filter((mount) => mount.type === 'tmpfs');
   return {
     Image: spec.image,
     Entrypoint: spec.argv.slice(0, 1),
@@ -58,7 +69,7 @@ export function createBody(spec: ContainerSpec, engine: EngineInfo['name']): obj
       NetworkMode: networkMode(spec.network),
       // Any other driver keeps a copy of the output that nobody masked.
       LogConfig: { Type: 'none', Config: {} },
-      Tmpfs: Object.fromEntries(tmpfs.map((m) => [m.target, m.writable ? 'rw,exec,nosuid,nodev,mode=1777' : 'ro'])),
+      Tmpfs: tmpfsSettings(spec, engine),
       Mounts: spec.mounts.filter((mount) => mount.type !== 'tmpfs').map((mount) => mountSettings(mount, spec)),
     },
   };
@@ -82,7 +93,8 @@ export function isolationOf(inspected: Dockerode.ContainerInspectInfo, info: Eng
     cap_add: host.CapAdd ?? [],
     no_new_privileges: options.some((option) => /^no-new-privileges([=:]true)?$/.test(option)),
     seccomp: seccompOf(options, info),
-    proc_masked: host.MaskedPaths?.some((path) => path.startsWith('/proc/')) ?? !options.includes('unmask=/proc/*'),
+    // Podman reports neither its masks nor the lifting of them, which we ask for only along with our own profile.
+    proc_masked: host.MaskedPaths?.some((path) => path.startsWith('/proc/')) ?? seccompOf(options, info) !== 'custom',
     read_only_root: host.ReadonlyRootfs ?? false,
     init: host.Init ?? false,
     pids: host.PidsLimit || null,
