@@ -1,3 +1,4 @@
+import { relative } from 'node:path';
 import { printable } from '../core/text.js';
 import type { ImageInfo } from '../engine/images.js';
 import type { Labels } from '../engine/types.js';
@@ -49,12 +50,16 @@ export async function differencesFrom(
   if (!was) return ['the image was labelled by another version of dogfood'];
   const is = inputsOf(source, request, was);
   const stage = (target: string | null): string => target ?? 'the last stage';
-  return [
-    ...(was.dockerfile === is.dockerfile ? [] : ['the Dockerfile changed']),
+  const lines = [
+    ...(was.dockerfile === is.dockerfile
+      ? []
+      : [`${relative(source.layout.context, source.layout.dockerfile)} changed`]),
     ...(was.target === is.target ? [] : [`the target is ${stage(is.target)}, and was ${stage(was.target)}`]),
     ...changedKeys('the build argument', was.args, is.args),
     ...changedKeys('the base image', was.bases, is.bases),
     ...(was.git === is.git ? [] : ['the .git that the build copies in changed']),
     ...(await changedFiles(image, was, source, request)),
-  ].map(printable);
+  ];
+  // A Dockerfile inside the context is also one of its files.
+  return [...new Set(lines)].map(printable);
 }

@@ -78,9 +78,11 @@ export async function openSession(
   };
   const link = await client.call<Duplex>({ method: 'POST', path: '/session', headers, reply: 'attach' });
   scope.defer(() => link.destroy());
-  const server = createServer().on('stream', (stream, { ':path': method, 'dir-name': folder }) => {
+  const server = createServer().on('stream', (stream, { ':path': method, 'dir-name': folder, followpaths }) => {
     const call = new GrpcCall(stream.on('error', ignore));
-    const files = folders[String(folder)] ?? [];
+    // An older BuildKit first fetches the ignore file alone, which must not cost a transfer of everything.
+    const isWanted = ({ path }: BuildFile): boolean => followpaths !== '.dockerignore' || path === followpaths;
+    const files = folders[String(folder)]?.filter(isWanted) ?? [];
     const work = method === HEALTH ? call.send(SERVING) : method === DIFF_COPY && copyFiles(call, inWalkOrder(files));
     if (work) work.then(() => call.end('ok')).catch((error) => stream.destroyed || fail(error));
     else call.end('unimplemented');

@@ -167,11 +167,10 @@ describe('saying what differs', () => {
     const { differences, ...provenance } = await checkProvenance(engine, request);
     expect(provenance).toMatchObject({ match: 'none', provenance_ok: false });
     expect(differences).toEqual([
-      'the Dockerfile changed',
+      'Dockerfile changed',
       'the target is one, and was the last stage',
       'the build argument MODE changed',
       `the base image ${BASE} changed`,
-      'Dockerfile changed',
       'src/a changed',
       'src/c.gen was added',
       'src/b was deleted',
