@@ -8,6 +8,18 @@ import { usageSchema } from './usage.js';
 
 const LONGEST_REASON = 300;
 
+/** The totals that add up over runs. */
+const totalsSchema = usageSchema.pick({
+  requests: true,
+  tool_calls: true,
+  input_tokens: true,
+  cached_tokens: true,
+  output_tokens: true,
+  cost: true,
+  lower_bound: true,
+  scripted: true,
+});
+
 /** What a suite remembers of one run: enough for every figure, and small enough to hold thousands. */
 export const trialSchema = z.object({
   id: z.string().regex(/^\w[\w.-]*$/),
@@ -18,7 +30,7 @@ export const trialSchema = z.object({
   reason: noteSchema.nullable().describe('The first one'),
   tests: testCountsSchema.nullable(),
   duration_ms: count.describe('The time of the subject alone'),
-  usage: usageSchema.optional(),
+  usage: totalsSchema.optional(),
   stale: z.boolean().describe('The image was not the source'),
   weaker: z.boolean().describe('The verdict rests on an exit code or on whole files, not on each test'),
 });
@@ -43,7 +55,7 @@ export function trialOf(record: RunRecord, { fixture, vars, repeat }: Slot): Tri
     reason: reason ? { code: reason.code, message: reason.message.slice(0, LONGEST_REASON) } : null,
     tests: record.tests,
     duration_ms: record.timings.subject_ms,
-    ...(record.usage && { usage: record.usage }),
+    ...(record.usage && { usage: totalsSchema.parse(record.usage) }),
     stale: isStale(record.provenance),
     weaker: record.verification !== null && record.verification.strength !== 'per-test',
   };

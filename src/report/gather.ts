@@ -70,6 +70,13 @@ function shardCaveats(suites: readonly SuiteResult[]): Note[] {
   });
 }
 
+function cutShortCaveats(runs: readonly LoneRun[]): Note[] {
+  const ids = runs.filter(({ cutShort }) => cutShort).map(({ trial }) => trial.id);
+  return ids.length > 0
+    ? [{ code: 'unfinished', message: `cut short or still running, so in no rate: ${listSome(ids)}` }]
+    : [];
+}
+
 function mixtureCaveats(group: Group, fixtures: readonly { name: string; digest: string }[][]): Note[] {
   const changed = fixtures.flatMap((all) =>
     [...groupBy(all, ({ name }) => name)].filter(([, [first, ...rest]]) =>
@@ -103,6 +110,7 @@ export function mergedReport(named: readonly SuiteResult[], namedRuns: readonly 
     caveats: [
       ...shardCaveats(suites),
       ...unfinished(suites),
+      ...cutShortCaveats(lone),
       ...mixtureCaveats(group, fixtures),
       ...group.summary.caveats,
     ],

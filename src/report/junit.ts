@@ -1,8 +1,9 @@
 import { listSome } from '../core/text.js';
 import { KIB } from '../core/units.js';
+import type { Note } from '../record/common.js';
 import { type TrialResult, taskKey, taskLabel } from '../record/trial.js';
 import { groupBy } from '../stats/basics.js';
-import { caveatsOf, marksOf } from '../stats/caveats.js';
+import { caveatsOf, isGap, marksOf } from '../stats/caveats.js';
 import { tally } from '../stats/tally.js';
 import { type Markup, whole, markup as xml } from './markup.js';
 import { buildLabel, clip, type Group, type ReadDetails, type Report } from './model.js';
@@ -13,9 +14,9 @@ function seconds(ms: number): string {
   return (ms / 1000).toFixed(3);
 }
 
-function counts(runs: readonly TrialResult[]): Markup {
+function counts(runs: readonly TrialResult[], gaps = 0): Markup {
   const { trials, passed, errors, total_ms } = tally(runs);
-  return xml`tests="${runs.length}" failures="${trials - passed}" errors="${errors}" time="${seconds(total_ms)}"`;
+  return xml`tests="${runs.length + gaps}" failures="${trials - passed}" errors="${errors + gaps}" time="${seconds(total_ms)}"`;
 }
 
 function explain(trial: TrialResult, read: ReadDetails): string {
@@ -37,8 +38,10 @@ function fault(trial: TrialResult, read: ReadDetails): Markup {
 }
 
 function testCase(trial: TrialResult, name: string, read: ReadDetails): Markup {
-  return xml`<testcase classname="${name}" name="${taskLabel(trial)} #${trial.repeat}" time="${seconds(trial.duration_ms)}">
-    ${trial.verdict !== 'passed' && fault(trial, read)}<system-out>${[`run ${trial.id}`, ...marksOf([trial])].join(', ')}</system-out>
+  const title = `${taskLabel(trial)} #${trial.repeat}`;
+  const remarks = [`run ${trial.id}`, ...marksOf([trial])].join(', ');
+  return xml`<testcase classname="${name}" name="${title}" time="${seconds(trial.duration_ms)}">
+    ${trial.verdict !== 'passed' && fault(trial, read)}<system-out>${remarks}</system-out>
     </testcase>\n`;
 }
 
@@ -58,12 +61,21 @@ function testSuite(runs: [TrialResult, ...TrialResult[]], group: Group, report: 
     </testsuite>\n`;
 }
 
+/** Without this, a suite that was stopped before its first failure would look green. */
+function gapSuite({ code, message }: Note): Markup {
+  return xml`<testsuite name="dogfood" ${counts([], 1)} skipped="0">
+    <testcase classname="dogfood" name="every trial is here" time="0"><error type="${code}" message="${message}"/></testcase>
+    </testsuite>\n`;
+}
+
 /** A test suite for each fixture, and a test case for each trial. */
 export function renderJunit(report: Report, read: ReadDetails): string {
   const suites = report.groups.map((group) =>
     [...groupBy(group.runs, taskKey).values()].map((runs) => testSuite(runs, group, report, read)),
   );
+  const gaps = report.caveats.filter(isGap);
+  const trials = report.groups.flatMap(({ runs }) => runs);
   return xml`<?xml version="1.0" encoding="UTF-8"?>
-    <testsuites name="dogfood ${report.title}" ${counts(report.groups.flatMap(({ runs }) => runs))}>
-    ${suites}</testsuites>\n`.source;
+    <testsuites name="dogfood ${report.title}" ${counts(trials, gaps.length)}>
+    ${suites}${gaps.map(gapSuite)}</testsuites>\n`.source;
 }

@@ -65,6 +65,11 @@ export function marksOf(trials: readonly Trial[]): string[] {
   return CAVEATS.filter(({ mark, fits }) => mark && trials.some(fits)).map(({ mark }) => mark);
 }
 
+/** Whether a caveat says that trials are missing, so that no figure may be taken for the whole. */
+export function isGap({ code }: Note): boolean {
+  return code === 'unfinished' || code === 'missing_shards';
+}
+
 export function unfinished(suites: readonly Pick<SuiteRecord, 'planned' | 'runs'>[]): Note[] {
   const missing = sum(suites.map(({ planned, runs }) => Math.max(0, planned - runs.length)));
   const message = `${missing} of the ${sum(suites.map(({ planned }) => planned))} planned trials did not run`;

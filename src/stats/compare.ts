@@ -1,7 +1,7 @@
 import { usageError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
-import type { SuiteRecord } from '../record/suite.js';
+import { buildKey, type SuiteRecord } from '../record/suite.js';
 import type { Comparison, Shift, TaskChange } from '../record/summary.js';
 import { type Trial, taskKey, taskLabel } from '../record/trial.js';
 import { groupBy, mean } from './basics.js';
@@ -10,21 +10,19 @@ import { decide } from './decide.js';
 import { rateOf } from './intervals.js';
 import { judged, scoreOf } from './tally.js';
 
-type Side = Pick<SuiteRecord, 'fixtures' | 'planned' | 'runs'>;
-
 /** The judged trials of one task, on each side. */
 type Match = Record<'a' | 'b', [Trial, ...Trial[]]>;
 
 /** A name is not enough: a fixture that was edited between two suites is another task. */
-function editedFixtures(a: Side, b: Side): Set<string> {
+function editedFixtures(a: SuiteRecord, b: SuiteRecord): Set<string> {
   const digests = new Map(a.fixtures.map(({ name, digest }) => [name, digest]));
   const edited = b.fixtures.filter(({ name, digest }) => (digests.get(name) ?? digest) !== digest);
   return new Set(edited.map(({ name }) => name));
 }
 
-function matchTasks(a: Side, b: Side): { matches: Match[]; leftOut: Note[] } {
+function matchTasks(a: SuiteRecord, b: SuiteRecord): { matches: Match[]; leftOut: Note[] } {
   const edited = editedFixtures(a, b);
-  const usable = ({ runs }: Side): Trial[] => runs.filter(({ fixture }) => !edited.has(fixture));
+  const usable = ({ runs }: SuiteRecord): Trial[] => runs.filter(({ fixture }) => !edited.has(fixture));
   const [inA, inB] = [groupBy(judged(usable(a)), taskKey), groupBy(judged(usable(b)), taskKey)];
   const matches: Match[] = [];
   const lone: string[] = [];
@@ -61,12 +59,17 @@ function shiftIn(matches: readonly Match[], measure: (trial: Trial) => number | 
   return { a, b, change: a > 0 ? b / a - 1 : null };
 }
 
+function sameness(a: SuiteRecord, b: SuiteRecord): Note[] {
+  const same = buildKey(a.provenance) === buildKey(b.provenance) && a.plans_digest === b.plans_digest;
+  return same ? [{ code: 'same_build', message: 'A and B are the same build, started in the same way' }] : [];
+}
+
 /** B against A. Undefined when no task has a verdict on both sides. */
-export function compareSides(a: Side, b: Side): Comparison | undefined {
+export function compareSides(a: SuiteRecord, b: SuiteRecord): Comparison | undefined {
   const { matches, leftOut } = matchTasks(a, b);
   if (matches.length === 0) return undefined;
   const fixtures = matches.map(changeOf);
-  const caveatsFor = (name: string, side: Side): Note[] =>
+  const caveatsFor = (name: string, side: SuiteRecord): Note[] =>
     [...unfinished([side]), ...caveatsOf(side.runs)].map((note) => ({
       ...note,
       message: `in ${name}, ${note.message}`,
@@ -78,7 +81,7 @@ export function compareSides(a: Side, b: Side): Comparison | undefined {
     time_ms: shiftIn(matches, (trial) => trial.duration_ms),
     tokens: shiftIn(matches, ({ usage }) => usage && usage.input_tokens + usage.output_tokens),
     cost: shiftIn(matches, ({ usage }) => usage?.cost),
-    caveats: [...leftOut, ...caveatsFor('A', a), ...caveatsFor('B', b)],
+    caveats: [...leftOut, ...sameness(a, b), ...caveatsFor('A', a), ...caveatsFor('B', b)],
   };
 }
 

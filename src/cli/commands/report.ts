@@ -35,15 +35,14 @@ export const reportCommand: CommandSpec<Flags> = {
   ],
   async action(targets, flags, { terminal }) {
     const { report } = await import('../../report/index.js');
+    const { isGap } = await import('../../stats/caveats.js');
     const { gate, parseRate } = await import('../../stats/gate.js');
     const { comparisonLines, gateLines, summaryLines } = await import('../views/suite.js');
     const minimum = parseRate(flags.minPassRate);
     const { files, piped } = destinations(flags, terminal);
     const result = await report({ ...flags, targets, files });
     const { summary, comparison, caveats } = result;
-    const whole =
-      summary.trials + summary.errors > 0 && !caveats.some(({ code }) => /^(unfinished|missing_shards)$/.test(code));
-    const verdict = whole ? gate(summary, minimum) : 'incomplete';
+    const verdict = result.runs.length === 0 || caveats.some(isGap) ? 'incomplete' : gate(summary, minimum);
     if (piped) await terminal.pass(process.stdout, result.render(piped));
     else {
       terminal.result(result, () => [

@@ -2,12 +2,10 @@ import type { RunRecord } from '../../record/run.js';
 import type { Turn } from '../../record/usage.js';
 import { mean, sum } from '../../stats/basics.js';
 import { compact } from '../../stats/wording.js';
-import { type Content, markup as html, type Markup } from '../markup.js';
+import { type Content, markup as html, type Markup, whole } from '../markup.js';
 
-const [WIDTH, HEIGHT] = [600, 100];
+const [STEP, GAP, HEIGHT] = [5, 1, 99];
 const MOST_COLUMNS = 100;
-/** A few columns are not stretched into slabs. */
-const WIDEST_COLUMN = 150;
 
 interface Column {
   /** One for each series, or null where nothing was reported. */
@@ -35,34 +33,42 @@ function thinned(columns: Column[]): Column[] {
   });
 }
 
+/** A shape in one colour, with a bar in some of the columns. */
+interface Layer {
+  kind: string;
+  legend: string;
+  path: string;
+}
+
+function layersOf(columns: Column[], series: Chart['series'], top: number): Layer[] {
+  const layer = (kind: string, legend: string, span: (column: Column) => [number, number]): Layer => {
+    const bars = columns.map((column, index) => {
+      const [from = 0, to = 0] = span(column).map((value) => HEIGHT - Math.round((value / top) * HEIGHT));
+      return to < from ? `M${index * STEP} ${from}V${to}h${STEP - GAP}V${from}z` : '';
+    });
+    return { kind, legend, path: bars.join('') };
+  };
+  const upTo = ({ values }: Column, level: number): number => sum(values?.slice(0, level) ?? []);
+  return [
+    layer('unknown', 'not reported', ({ values }) => [0, values ? 0 : top]),
+    layer('rollover', 'context shrank', ({ marked }) => [0, marked ? top : 0]),
+    ...Object.entries(series).map(([kind, legend], level) =>
+      layer(kind, legend, (column) => [upTo(column, level), upTo(column, level + 1)]),
+    ),
+  ].filter(({ path }) => path !== '');
+}
+
 function stackedBars({ title, series, ends, ...chart }: Chart): Markup {
   const columns = thinned(chart.columns);
   const highest = Math.max(1, ...columns.map(({ values }) => sum(values ?? [])));
   const top = chart.top ?? { value: highest, label: compact(highest) };
-  const step = Math.min(WIDEST_COLUMN, WIDTH / columns.length);
-  const heightOf = (values: number[]): number => Math.round((sum(values) / top.value) * HEIGHT);
-  const bar = (index: number, from: number, to: number): string =>
-    to > from
-      ? `M${Math.round(index * step)} ${HEIGHT - from}V${HEIGHT - to}h${Math.round(step * 0.8)}v${to - from}z`
-      : '';
-  const layers = Object.entries(series).map(([kind, legend], level) => {
-    const stacked = ({ values }: Column, index: number): string =>
-      values ? bar(index, heightOf(values.slice(0, level)), heightOf(values.slice(0, level + 1))) : '';
-    return { kind, legend, bars: columns.map(stacked) };
-  });
-  const backdrop = (kind: string, legend: string, fits: (column: Column) => unknown): typeof layers =>
-    columns.some(fits)
-      ? [{ kind, legend, bars: columns.map((one, index) => bar(index, 0, fits(one) ? HEIGHT : 0)) }]
-      : [];
-  const all = [
-    ...backdrop('unknown', 'not reported', ({ values }) => !values),
-    ...backdrop('rollover', 'context shrank', ({ marked }) => marked),
-    ...layers,
-  ];
-  const legend = all.map(({ kind, legend }) => html`<span class="key ${kind}">${legend}</span>`);
+  const layers = layersOf(columns, series, top.value);
+  if (layers.length === 0) return html`<figure class="chart"><figcaption><b>${title}</b>none</figcaption></figure>`;
+  const legend = layers.map(({ kind, legend }) => html`<span class="key ${kind}">${legend}</span>`);
   return html`<figure class="chart"><figcaption><b>${title}</b>${legend}</figcaption><span>${top.label}</span>
-    <svg viewBox="0 0 ${Math.round(step * (columns.length - 0.2))} ${HEIGHT}" preserveAspectRatio="none" role="img" aria-label="${title}, up to ${top.label}">
-    ${all.map(({ kind, bars }) => html`<path class="${kind}" d="${bars}"/>`)}</svg>
+    <svg viewBox="0 0 ${columns.length * STEP - GAP} ${HEIGHT}" preserveAspectRatio="none"
+    role="img" aria-label="${title}, up to ${top.label}">
+    ${layers.map(({ kind, path }) => html`<path class="${kind}" d="${whole(path)}"/>`)}</svg>
     <p><span>${ends[0]}</span><span>${ends[1]}</span></p></figure>`;
 }
 

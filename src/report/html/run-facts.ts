@@ -47,6 +47,7 @@ export function provenanceFold({ provenance, fixture, launcher, engine }: RunRec
   return fold('Provenance', stale ? 'stale: the image is not the source' : match, body, stale);
 }
 
+/** As the engine reported it, not as it was asked for. */
 export function isolationFold({ isolation, forwarded_env, hosts = [], credentials_found }: RunRecord): Content {
   if (!isolation) return undefined;
   const { cap_drop, cap_add, pids, memory, cpus, mounts } = isolation;
@@ -76,5 +77,6 @@ export function isolationFold({ isolation, forwarded_env, hosts = [], credential
       20,
     ),
   });
-  return fold('Isolation', `network ${isolation.network}, as the engine reports it`, body);
+  const network = isolation.network.startsWith('container:') ? 'the gateway only' : isolation.network;
+  return fold('Isolation', `network: ${network}`, body);
 }

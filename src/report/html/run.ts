@@ -1,4 +1,4 @@
-import { plural } from '../../core/text.js';
+import { listSome, plural } from '../../core/text.js';
 import { formatSize } from '../../core/units.js';
 import type { RunRecord } from '../../record/run.js';
 import type { TestCounts } from '../../record/tests.js';
@@ -9,7 +9,7 @@ import { type Content, markup as html, type Markup, whole } from '../markup.js';
 import type { Excerpt, RunDetails } from '../model.js';
 import { roundChart, turnCharts } from './charts.js';
 import { diffMarkup } from './diff.js';
-import { badge, fold, notes, some, tags } from './parts.js';
+import { badge, facts, fold, notes, some, tags } from './parts.js';
 import { isolationFold, provenanceFold, taskFold } from './run-facts.js';
 
 const MOST_NAMES = 30;
@@ -29,7 +29,11 @@ function testBar(label: string, counts: TestCounts | null): Markup {
 function testsFold(record: RunRecord): Content {
   const { baseline, tests, verification } = record;
   if (!baseline && !tests) return undefined;
-  const body = html`<div class="bars">${testBar('Before', baseline)}${testBar('After', tests)}</div>
+  const bars =
+    verification?.strength === 'exit-code'
+      ? html`<p>Only the exit code decided: ${verification.exit_code ?? 'there was none'}.</p>`
+      : html`<div class="bars">${testBar('Before', baseline)}${testBar('After', tests)}</div>`;
+  const body = html`${bars}
     ${names('Newly broken', verification?.newly_broken ?? [], true)}
     ${names('Still failing', verification?.still_failing ?? [], true)}
     ${names('Fixed', verification?.fixed ?? [], false)}${roundChart(record)}`;
@@ -44,7 +48,16 @@ function modelFold({ record: { usage }, turns }: RunDetails): Content {
     `${say.tokensOf(usage)} tokens`,
     ...(usage.cost === null ? [] : [`cost ${say.costOf(usage)}`]),
   ];
-  return fold('Model', spent.join(', '), turnCharts(turns), true);
+  const { peak_context, rollovers, rewarm_tokens = 0, tool_mix = {} } = usage;
+  const shrank = rollovers ? `; ${plural(rollovers, 'rollover')} re-warmed ${say.compact(rewarm_tokens)}` : '';
+  const more = facts({
+    Tools: listSome(
+      Object.entries(tool_mix).map(([name, calls]) => `${name} ${calls}`),
+      10,
+    ),
+    Context: peak_context ? `${say.compact(peak_context)} tokens at its peak${shrank}` : undefined,
+  });
+  return fold('Model', spent.join(', '), [turnCharts(turns), more], true);
 }
 
 function omission({ name, omitted }: Excerpt, which: string): Content {
@@ -68,9 +81,10 @@ function logFold(log: Excerpt): Markup {
 
 function body(details: RunDetails): Content {
   const { record, logs } = details;
+  const warnings = [...record.warnings, ...(record.verification?.warnings ?? [])];
   return [
     notes('reasons', record.reasons),
-    notes('caveats', record.warnings),
+    notes('caveats', [...new Map(warnings.map((note) => [note.message, note])).values()]),
     testsFold(record),
     modelFold(details),
     changesFold(details),

@@ -56,6 +56,15 @@ test('JUnit counts errors apart, and shows nothing but a pass as green', async (
   expect(xml).toMatch(/<failure type="failed"[^<]*test_carries/);
 });
 
+test('JUnit is not green for a suite or a run that was stopped', async () => {
+  const root = tempFolder();
+  storeSuite(root, 's', runsOf('s', { f: '+' }), { planned: 3 });
+  storeRun(root, runRecord('stopped', 'incomplete', { signal: 'SIGINT' }));
+  for (const target of ['s', 'stopped']) {
+    expect(parseXml((await reportOn(root, target)).render('junit')).root?.attributes.errors).toBe('1');
+  }
+});
+
 test('Markdown of very many fixtures fits in a pull request comment, the worst first', async () => {
   const root = tempFolder();
   const grid = Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`${'<'.repeat(60)}${index}`, '+-']));

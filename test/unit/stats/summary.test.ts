@@ -50,6 +50,7 @@ describe('a comparison', () => {
     const comparison = comparisonSchema.parse(compareSides(side({ f: '+++++' }), side({ f: '-----' })));
     expect(comparison).toMatchObject({ outcome: 'worse', test: 'exact-trials', flipped: [{ fixture: 'f' }] });
     expect(groundsOf(comparison)).toContain('this fixture only');
+    expect(comparison.caveats).toMatchObject([{ code: 'same_build' }]);
     expect(compareSides(side({ f: '---' }), side({ f: '+++' }))?.outcome).toBe('inconclusive');
   });
 
