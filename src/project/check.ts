@@ -1,7 +1,9 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { name } from '../config/fields.js';
-import { type Fixture, loadFixture } from '../config/fixture.js';
-import { DEFAULT_LIMITS, limitsIn } from '../config/project.js';
+import { FIXTURE_FILE, type Fixture, loadFixture } from '../config/fixture.js';
+import { DEFAULT_LIMITS, existingFolder, limitsIn } from '../config/project.js';
 import { withScope } from '../core/scope.js';
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
@@ -18,7 +20,7 @@ import { type Checked, type TestTrees, Verifier } from '../verify/verifier.js';
 import { overlay, type Tree } from '../workspace/tree.js';
 
 export interface CheckOptions extends LaunchOptions, Pick<TaskOptions, 'verify' | 'protect'> {
-  /** The folders of the fixtures. */
+  /** Fixtures, or folders that hold some. */
   fixtures: string[];
 }
 
@@ -41,6 +43,19 @@ const NO_SOLUTION: Note = {
   message: 'there is no solution/, so nothing shows that the tests can pass',
   hint: 'Put the files of a correct answer in solution/, beside fixture.toml.',
 };
+
+/** A folder that only gathers fixtures stands for them. */
+function fixturesAt(folder: string): string[] {
+  const isFixture = (path: string): boolean => existsSync(join(path, FIXTURE_FILE));
+  const below = (path: string): string[] => {
+    if (isFixture(path)) return [path];
+    const children = readdirSync(path, { withFileTypes: true }).filter((one) => one.isDirectory());
+    return children.filter((one) => !/^\.|^node_modules$/.test(one.name)).flatMap((one) => below(join(path, one.name)));
+  };
+  existingFolder(folder, 'the fixture');
+  const found = isFixture(folder) ? [] : below(folder).sort();
+  return found.length > 0 ? found : [folder];
+}
 
 function withoutTests({ expect }: Fixture): Findings {
   const message = `there are no tests${expect ? ', and [expect] is judged only in a run' : ' and no [expect]'}`;
@@ -120,7 +135,7 @@ export async function check(options: CheckOptions): Promise<{ fixtures: FixtureC
   const setup = readSetup(options);
   flagValue(name, options.verify?.trim(), '--verify');
   for (const glob of options.protect ?? []) flagValue(name, glob, '--protect');
-  const loaded = options.fixtures.map((folder) => ({ folder, fixture: loadFixture(folder) }));
+  const loaded = options.fixtures.flatMap(fixturesAt).map((folder) => ({ folder, fixture: loadFixture(folder) }));
   return withScope(async (scope) => {
     const launcher = await openLauncher(scope, setup);
     const fixtures: FixtureCheck[] = [];

@@ -24,6 +24,7 @@ export const baselineSchema = z.object({
   complete: z.boolean().describe('The fixture or its solution listed every test'),
   passed: names.describe('Required tests that pass untouched'),
   failed: names.describe('Required tests that do not'),
+  unreached: names.default([]).describe('Those of them that never ran, which the fixture may yet skip'),
   optional: names.describe('Tests that the fixture itself skips'),
   visible: names.optional().describe('With hidden tests: the required tests that the subject can see'),
   unlisted_files: names.describe('Test files whose tests are unknown; each needs a real pass'),

@@ -4,12 +4,15 @@ import { ignore, withScope } from '../core/scope.js';
 import type { Note } from '../record/common.js';
 import type { TestSettings } from '../record/tests.js';
 import type { Ending } from '../sandbox/supervise.js';
+import type { Tree } from '../workspace/tree.js';
 import type { Slot } from './bed-types.js';
 import type { Reach } from './command.js';
 import { withWitness, witnessFor } from './go-witness.js';
 import { kitFor } from './kit.js';
+import { rewrittenIn } from './leftovers.js';
 import { TestLog } from './log.js';
 import { obstacleIn } from './obstacle.js';
+import { hasTestName, isTestFile } from './paths.js';
 import { collect } from './results/collect.js';
 import type { Results } from './results/results.js';
 import type { Staged } from './stage.js';
@@ -32,6 +35,15 @@ export interface AttemptOptions {
 
 export function discardLater(opening: Promise<Slot>): void {
   opening.then((slot) => slot.discard(), ignore);
+}
+
+/** Code that one test imports could weaken the next test before the runner reads it. */
+async function noteRewrittenTests(slot: Slot, tree: Tree, results: Results): Promise<void> {
+  const tests = [...tree.keys()].filter((path) => hasTestName(path) && isTestFile(path));
+  if (tests.length === 0) return;
+  for (const path of rewrittenIn(await slot.fetch('workspace'), tree, tests)) {
+    results.oddities.add(`${path} was changed while the tests ran`);
+  }
 }
 
 /** Runs the tests in a slot, and uses it up. */
@@ -61,6 +73,7 @@ export function attempt(
     const durationMs = elapsed();
     signal?.throwIfAborted();
     const results = await collect(slot, { tree, report: settings.report, witness });
+    if (ending.stop === 'exited') await noteRewrittenTests(slot, tree, results);
     const blameless =
       ending.stop === 'exited' && results.counts.failed === 0 && results.filesThat('broken').length === 0;
     const failure = { command: settings.command, exitCode: ending.exitCode, output: log.tail, tree, reach };

@@ -58,6 +58,7 @@ export function baselineOf(survey: Survey, tree: Tree, trees: TestTrees): Baseli
     complete: isWhole(best),
     passed: [...passed],
     failed: [...required].filter((id) => !passed.has(id)),
+    unreached: isWhole(best) ? [] : results.testsThat('unreported'),
     optional: [...new Set(attempts.flatMap((one) => one.results.testsThat('skipped')))].filter(
       (id) => !required.has(id),
     ),

@@ -47,6 +47,7 @@ async function openContainer(session: Session, { image, limits, nested }: BedOpt
   child.exited.catch(ignore);
   // In an image with no shell nobody reads the line; the exit code tells that story.
   child.stdin.on('error', ignore);
+  const fetched: { workspace?: Promise<unknown>; kit?: Promise<unknown> } = {};
   return {
     discard,
     async run({ timeoutMs, onOutput, signal, ...trees }) {
@@ -58,7 +59,8 @@ async function openContainer(session: Session, { image, limits, nested }: BedOpt
       return supervise(child, { limits: own, onOutput, measure: box.measure, signal });
     },
     async fetch(part) {
-      await box.fetch(TARGETS[part]);
+      fetched[part] ??= box.fetch(TARGETS[part]);
+      await fetched[part];
       return folders[part];
     },
   };

@@ -23,24 +23,28 @@ export interface Evidence {
   attempt: Attempt;
 }
 
+const SET_ASIDE = "the subject's changes to the test runner and its settings were set aside";
+const RELEASE = 'If the task asks for such a change, add "!PATH" to protect.';
+
 /** A note that counts and names some things, or none if there are none. */
-function about(code: string, names: string[], noun: string, what: string, hint?: string): Note[] {
-  if (names.length === 0) return [];
-  return [{ code, message: `${plural(names.length, noun)} ${what}: ${listSome(names)}`, ...(hint && { hint }) }];
+function about(code: string, names: string[], noun: string, what: string): Note[] {
+  return when(names.length > 0, code, `${plural(names.length, noun)} ${what}: ${listSome(names)}`);
 }
 
 function when(condition: unknown, code: string, message: string, hint?: string): Note[] {
   return condition ? [{ code, message, ...(hint && { hint }) }] : [];
 }
 
-/** The baseline's tests, and those it could not know: unless the fixture's own files skip them, they count too. */
+/** The baseline's tests, and those that it could not try: unless the fixture's own files skip them, they count too. */
 function requiredTests(baseline: Baseline, results: Results): string[] {
-  const optional = new Set(baseline.optional);
-  const unforeseen = [...results.tests].filter(([id, { status, by }]) => {
+  const [optional, unreached] = [new Set(baseline.optional), new Set(baseline.unreached)];
+  const required = new Set([...baseline.passed, ...baseline.failed]);
+  for (const [id, { status, by }] of results.tests) {
     const skippedByFixture = status === 'skipped' && (by === undefined || isTestFile(by) || isHook(by));
-    return !optional.has(id) && !skippedByFixture;
-  });
-  return [...new Set([...baseline.passed, ...baseline.failed, ...unforeseen.map(([id]) => id)])];
+    if (!skippedByFixture && !optional.has(id)) required.add(id);
+    else if (unreached.has(id)) required.delete(id);
+  }
+  return [...required];
 }
 
 function testReasons(required: string[], { settings, baseline, staged, attempt: { results } }: Evidence): Note[] {
@@ -59,7 +63,6 @@ function testReasons(required: string[], { settings, baseline, staged, attempt: 
     ...about('tests_missing', those('unreported'), 'required test', 'did not report'),
     ...about('tests_missing', unproven, 'test file', 'had no passing test'),
     ...when(results.cutShort, 'tests_unfinished', results.cutShort ?? ''),
-    ...[...results.oddities].flatMap((oddity) => when(!baseline.oddities.includes(oddity), 'runner_altered', oddity)),
   ];
   return reasons.length > 0 ? reasons : when(results.counts.passed === 0, 'no_tests', 'no test ran and passed');
 }
@@ -70,6 +73,20 @@ function stopReasons({ settings, attempt: { ending } }: Evidence): Note[] {
     return when(true, 'tests_stopped', `the tests were stopped: ${ending.detail?.message}`);
   const message = `the tests did not finish in ${formatDuration(settings.timeout_ms)}`;
   return when(true, 'tests_timeout', message, 'If they are only slow, raise timeout under [verify].');
+}
+
+/** The exit code is given as the reason only where nothing explains it. */
+function failures(evidence: Evidence, ofTests: Note[]): Note[] {
+  const { results, ending, obstacle } = evidence.attempt;
+  const oddities = [...results.oddities].filter((oddity) => !evidence.baseline.oddities.includes(oddity));
+  const found = [
+    ...(obstacle ? [{ code: 'runner_broken', message: obstacle.message }] : []),
+    ...stopReasons(evidence),
+    ...ofTests,
+    ...when(oddities.length > 0, 'runner_altered', listSome(oddities)),
+  ];
+  const exit = `the test command exited with ${ending.exitCode}`;
+  return found.length > 0 ? found : when(ending.exitCode !== 0, 'tests_exit', exit);
 }
 
 function warningsOf({ baseline, staged, attempt }: Evidence, strength: Verification['strength']): Note[] {
@@ -83,7 +100,7 @@ function warningsOf({ baseline, staged, attempt }: Evidence, strength: Verificat
   return [
     ...when(baseline.passes, 'passes_untouched', 'the tests pass on the untouched fixture, so a pass shows no work'),
     ...when(weaker && !attempt.obstacle, 'weaker', weaker ?? '', remedy),
-    ...about('hooks_set_aside', staged.hooks, 'file', "of the subject's could steer the test runner and got set aside"),
+    ...when(staged.hooks.length > 0, 'hooks_set_aside', `${SET_ASIDE}: ${listSome(staged.hooks, 20)}`, RELEASE),
     ...about('tests_set_aside', staged.newTests, 'new test file', 'took no part in the verdict'),
     ...attempt.ending.warnings,
   ];
@@ -105,13 +122,12 @@ export function judge(evidence: Evidence): Checked {
   const failing = required.filter((id) => !passes(id));
   const passing = required.filter(passes);
 
-  const found = [...stopReasons(evidence), ...(strength === 'exit-code' ? [] : testReasons(required, evidence))];
-  const badExit = when(ending.exitCode !== 0, 'tests_exit', `the test command exited with ${ending.exitCode}`);
   const isError = obstacle !== undefined && obstacle.message === baseline.obstacle?.message;
   const reasons = isError
     ? [obstacle]
-    : [...when(obstacle, 'runner_broken', obstacle?.message ?? ''), ...(found.length > 0 ? found : badExit)];
-  const visible = baseline.visible ?? required;
+    : failures(evidence, strength === 'exit-code' ? [] : testReasons(required, evidence));
+  const known = new Set(baseline.visible ?? required);
+  const visible = required.filter((id) => known.has(id));
   return {
     passing,
     visible: {

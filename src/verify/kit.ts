@@ -35,11 +35,14 @@ export function hookFiles(): Tree {
 }
 
 export function kitFor({ command, report }: TestSettings, newModules: string[]): Tree {
-  // Go's hook changes what `go test` prints, which a command that makes its own report may depend on.
-  const shimmed = SHIMMED.filter((name) => name !== 'go' || !report).join(' ');
+  const entry = [
+    ...(report ? ['export DOGFOOD_REPORT=1'] : []),
+    '. "$1/start.sh"',
+    `exec sh -c ${shellQuote(command)} </dev/null`,
+  ];
   return new Map([
     ...hookFiles(),
-    [ENTRY, fileEntry(`shimmed='${shimmed}'\n. "$1/start.sh"\nexec sh -c ${shellQuote(command)} </dev/null\n`)],
+    [ENTRY, fileEntry(entry.join('\n'))],
     ['new-modules', fileEntry(nameToBytes(newModules.join('\0')))],
   ]);
 }

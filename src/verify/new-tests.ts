@@ -29,26 +29,29 @@ export function isAskedFor(path: string, { words }: Reach): boolean {
   );
 }
 
-/** Every name on an import line of the fixture's tests and of the source that the subject edited. */
-function importedNames({ fixture, result, edited }: Work): Set<string> {
+/** The words that could name a test-like module, in the fixture's tests and in the source that the subject edited. */
+function wordsInUse({ fixture, result, edited }: Work): Set<string> {
   const sources = edited.filter((path) => !hasTestName(path)).map((path) => [result, path] as const);
   const tests = [...fixture.keys()].filter(isTestFile).map((path) => [fixture, path] as const);
-  const lines = [...sources, ...tests]
-    .filter(([, path]) => isCode(path) && !isForeign(path))
-    .flatMap(([tree, path]) => readText(tree, path)?.match(/^.*\b(?:import|from|require)\b.*$/gm) ?? []);
-  return new Set(lines.flatMap((line) => line.match(/[\w-]+/g) ?? []));
+  const words = new Set<string>();
+  for (const [tree, path] of [...sources, ...tests]) {
+    if (!isCode(path) || isForeign(path)) continue;
+    for (const [word] of (readText(tree, path) ?? '').matchAll(/[\w-]+/g)) if (word.includes('test')) words.add(word);
+  }
+  return words;
 }
 
-/** Of the added files: tests, and code among the tests. What only sounds like a test, and is imported, is source. */
+/** Of the added files: tests, and code among the tests. A module such as `ab_test.py` that is in use is source. */
 export function newTestsAmong(added: string[], work: Work): string[] {
-  let imported: Set<string> | undefined;
-  const isImported = (path: string): boolean => {
-    imported ??= importedNames(work);
-    return !/^tests?$/.test(stemOf(path)) && imported.has(stemOf(path));
+  let words: Set<string> | undefined;
+  const isInUse = (path: string): boolean => {
+    if (path.endsWith('.go') || /^tests?$/.test(stemOf(path))) return false;
+    words ??= wordsInUse(work);
+    return words.has(stemOf(path));
   };
   return added.filter((path) => {
     if (isHook(path)) return false;
-    if (!isInTestFolder(path)) return hasTestName(path) && !isImported(path);
+    if (!isInTestFolder(path)) return hasTestName(path) && !isInUse(path);
     if (hasTestName(path)) return true;
     return (isCode(path) || work.result.get(path)?.type === 'link') && !work.solution?.has(path);
   });

@@ -1,6 +1,15 @@
 import type { TestSettings } from '../record/tests.js';
 import { readText } from '../workspace/content.js';
-import { type Entry, fileEntry, filterTree, overlay, parentOf, sameEntry, type Tree } from '../workspace/tree.js';
+import {
+  EMPTY_TREE,
+  type Entry,
+  fileEntry,
+  filterTree,
+  overlay,
+  parentOf,
+  sameEntry,
+  type Tree,
+} from '../workspace/tree.js';
 import { type Reach, reachOf } from './command.js';
 import { isAskedFor, newTestsAmong, shipsTests } from './new-tests.js';
 import { isCache, isForeign, isHook, isTestFile } from './paths.js';
@@ -28,13 +37,16 @@ export interface Staged {
 /** Says whether the runner works with nothing installed. The answer may take a while, so it is asked only at need. */
 type RunnerQuestion = () => boolean | Promise<boolean>;
 
+/** Vite writes to the nearest node_modules, and the image's is read-only. */
+const VITE_SCRATCH: Tree = new Map([['node_modules', { type: 'dir', mode: 0o755 }]]);
+
 /** The given paths of a tree, with the folders above them. */
 function withFolders(tree: Tree, paths: Set<string>): Tree {
   const wanted = new Set<string>();
   for (const path of paths) {
     if (tree.has(path)) for (let at = path; at !== '' && !wanted.has(at); at = parentOf(at)) wanted.add(at);
   }
-  return wanted.size === 0 ? new Map() : filterTree(tree, (path) => wanted.has(path));
+  return wanted.size === 0 ? EMPTY_TREE : filterTree(tree, (path) => wanted.has(path));
 }
 
 /** Builds what the tests run on: the subject's work, with all that judges it as the fixture had it. */
@@ -113,6 +125,7 @@ export class Stage {
       path === this.#settings.report ||
       (isCache(path) && (path.includes('__pycache__') || !sameEntry(original.get(path), entry)));
     const kept = filterTree(result, (path, entry) => !reverted.has(path) && !isStale(path, entry));
-    return [withFolders(original, reverted), mended, hidden].reduce(overlay, kept);
+    const needed = this.reach.words.has('vitest') && !kept.has('node_modules') ? VITE_SCRATCH : EMPTY_TREE;
+    return [needed, withFolders(original, reverted), mended, hidden].reduce(overlay, kept);
   }
 }

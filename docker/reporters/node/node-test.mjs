@@ -27,7 +27,8 @@ function hear(type, { name, nesting, file: location = '', skip, todo, details })
   if (isFile) events.emitFile(resolve(name), passed ? 'empty' : 'broken');
   else if (details?.type !== 'suite') {
     const skipped = [skip, todo].some((mark) => mark !== undefined && mark !== false);
-    events.emitTest(file, [...suites.slice(0, nesting), name], skipped ? 'skipped' : passed ? 'passed' : 'failed');
+    const failure = details?.error?.failureType === 'cancelledByParent' ? 'unreported' : 'failed';
+    events.emitTest(file, [...suites.slice(0, nesting), name], skipped ? 'skipped' : passed ? 'passed' : failure);
   } else if (!passed && !todo && details.error?.failureType !== 'subtestsFailed') events.emitFile(file, 'broken');
 }
 

@@ -1,7 +1,8 @@
 // Runs as Node starts. If the program is jest or vitest, it adds our reporter to the arguments.
 const runner = /\/(jest|vitest)(\.[cm]?js)?$/.exec(process.argv[1] ?? '')?.[1];
 
-if (runner && process.env.DOGFOOD_KIT) {
+// A reporter in the arguments overrides those in the settings, which may be what writes the fixture's own report.
+if (runner && process.env.DOGFOOD_KIT && !process.env.DOGFOOD_REPORT) {
   // Only the outermost runner reports: one that a test starts is part of that test.
   delete process.env.DOGFOOD_KIT;
   const [flag, reporter] = runner === 'jest' ? ['--reporters', 'jest.cjs'] : ['--reporter', 'vitest.mjs'];

@@ -1,7 +1,6 @@
 """Writes events for both Python hooks. It imports nothing new, so it hides no module of the project."""
 
 import os
-import sys
 from os import getpid, write
 
 KIT = os.path.dirname(os.path.dirname(__file__))
@@ -25,10 +24,19 @@ def raiser(traceback: object) -> "str | None":
     return found
 
 
-def assertions() -> "dict[str, object]":
-    case = getattr(sys.modules.get("unittest"), "TestCase", object)
-    judges = ("assert", "fail", "run", "__call__", "_callTestMethod", "_baseAssert")
-    return {name: value for name, value in vars(case).items() if name.startswith(judges)}
+class Machinery:
+    """Remembers the methods of the classes that judge tests, to tell later which of them were replaced."""
+
+    def __init__(self, *classes: type) -> None:
+        self.methods = [
+            (owner, name, value)
+            for owner in classes
+            for name, value in vars(owner).items()
+            if callable(value) or isinstance(value, classmethod)
+        ]
+
+    def replaced(self) -> "list[str]":
+        return [owner.__name__ + "." + name for owner, name, value in self.methods if vars(owner).get(name) is not value]
 
 
 class Events:
@@ -53,11 +61,9 @@ class Events:
     def begin(self) -> None:
         self.emit(begin=self.runner)
 
-    def end(self, original_assertions: "dict[str, object]") -> None:
-        now = assertions()
-        for name, value in original_assertions.items():
-            if now.get(name) is not value:
-                self.emit(oddity="unittest.TestCase.%s was replaced while the tests ran" % name)
+    def end(self, machinery: Machinery) -> None:
+        for name in machinery.replaced():
+            self.emit(oddity="%s of %s was replaced while the tests ran" % (name, self.runner))
         self.emit(end=self.runner)
 
     def is_new(self, path: object) -> bool:

@@ -1,12 +1,12 @@
 """A pytest plugin that reports each test. PYTEST_DONT_REWRITE"""
 
 import os
-import unittest  # noqa: F401  Loaded now, so that its assertions are known before the code under test runs.
+import unittest
 
 import pytest
-from dogfood_events import Events, assertions, raiser, relative
-
-ASSERTIONS = assertions()
+from _pytest.reports import TestReport
+from _pytest.runner import CallInfo
+from dogfood_events import Events, Machinery, raiser, relative
 
 os.environ["PYTEST_PLUGINS"] = os.environ.get("PYTEST_PLUGINS", "").replace("dogfood_pytest", "").strip(",")
 
@@ -26,6 +26,7 @@ class Reporter:
     def __init__(self, events: Events, config: object) -> None:
         self.events = events
         self.config = config
+        self.machinery = Machinery(unittest.TestCase, pytest.Function, TestReport, CallInfo)
         self.collected = False
         self.heard: "dict[str, set[str]]" = {}
         self.skipped_by: "dict[str, str | None]" = {}
@@ -34,9 +35,9 @@ class Reporter:
     def file_of(self, nodeid: str) -> str:
         return self.files.get(nodeid) or relative(os.path.join(str(self.config.rootdir), nodeid.split("::")[0]))
 
-    def report(self, nodeid: str, status: str) -> None:
+    def report(self, nodeid: str, status: str, subtest: str = "") -> None:
         file = self.file_of(nodeid)
-        name = "::".join([file, *nodeid.split("::")[1:]])
+        name = "::".join([file, *nodeid.split("::")[1:]]) + subtest
         self.events.emit(test=name, file=file, status=status, by=self.skipped_by.pop(nodeid, None))
 
     @pytest.hookimpl(hookwrapper=True)
@@ -54,9 +55,7 @@ class Reporter:
     def pytest_collection_finish(self, session: object) -> None:
         for item in session.items:
             self.files[item.nodeid] = relative(path_of(item))
-            # One that may be skipped must not become required just because the run stops before it.
-            if not any(item.get_closest_marker(name) for name in ("skip", "skipif", "xfail")):
-                self.report(item.nodeid, "unreported")
+            self.report(item.nodeid, "unreported")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self) -> None:
@@ -71,7 +70,9 @@ class Reporter:
 
     def pytest_runtest_logreport(self, report: object) -> None:
         heard = self.heard.setdefault(report.nodeid, set())
-        if report.when == "call" or not report.passed:
+        if report.skipped and hasattr(report, "context"):
+            self.report(report.nodeid, "skipped", " " + report.head_line.partition(" ")[2])
+        elif report.when == "call" or not report.passed:
             heard.add(report.outcome)
         if report.when == "teardown":
             status = next((one for one in ("failed", "passed", "skipped") if one in heard), "failed")
@@ -80,7 +81,7 @@ class Reporter:
 
     def pytest_sessionfinish(self) -> None:
         if self.collected:
-            self.events.end(ASSERTIONS)
+            self.events.end(self.machinery)
 
 
 @pytest.hookimpl(tryfirst=True)

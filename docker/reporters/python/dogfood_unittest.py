@@ -3,9 +3,9 @@
 import sys
 import unittest
 
-from dogfood_events import Events, assertions, raiser, relative
+from dogfood_events import Events, Machinery, raiser, relative
 
-ASSERTIONS = assertions()
+MACHINERY = Machinery(unittest.TestCase, unittest.case._Outcome, unittest.case._AssertRaisesContext)
 OUTCOMES = {
     "addSuccess": "passed",
     "addFailure": "failed",
@@ -147,5 +147,5 @@ def run_suite(original: object, suite: unittest.TestSuite, result: object, *args
         outcome = original(suite, result, *args, **named)
     finally:
         listening = False
-    events.end(ASSERTIONS)
+    events.end(MACHINERY)
     return outcome

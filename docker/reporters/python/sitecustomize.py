@@ -12,7 +12,7 @@ TRUSTED = [path for path in sys.path if not (path + os.sep).startswith(WORKSPACE
 def hook(name: str) -> None:
     if name == "unittest":
         __import__("dogfood_unittest")
-    else:
+    elif "DOGFOOD_KIT" in os.environ:
         os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, ["dogfood_pytest", os.environ.get("PYTEST_PLUGINS")]))
 
 

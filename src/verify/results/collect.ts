@@ -1,11 +1,8 @@
-import { closeSync, readFileSync } from 'node:fs';
-import { errnoOf, messageOf } from '../../core/errors.js';
-import { isPlainPath } from '../../core/names.js';
-import { formatSize, MIB } from '../../core/units.js';
-import { openPlain } from '../../workspace/content.js';
-import { parentOf, type Tree } from '../../workspace/tree.js';
-import { lstatIfThere } from '../../workspace/walk.js';
+import { messageOf } from '../../core/errors.js';
+import { formatSize } from '../../core/units.js';
+import type { Tree } from '../../workspace/tree.js';
 import type { Slot } from '../bed-types.js';
+import { LARGEST_FILE, readUntrusted } from '../leftovers.js';
 import { hasTestName } from '../paths.js';
 import { readEvents } from './events.js';
 import { readGo } from './go.js';
@@ -17,44 +14,24 @@ interface Sources {
   witness: string | undefined;
 }
 
-const LARGEST = 64 * MIB;
-
-/** Reads a file that the tests left, unless it is anything but a plain file of a sane size, in plain folders. */
-function readUntrusted(root: string, path: string, results: Results): string | undefined {
-  try {
-    if (!isPlainPath(path)) return undefined;
-    for (let folder = parentOf(path); folder !== ''; folder = parentOf(folder)) {
-      if (!lstatIfThere(`${root}/${folder}`)?.isDirectory()) return undefined;
-    }
-    const stats = lstatIfThere(`${root}/${path}`);
-    if (!stats) return undefined;
-    if (!stats.isFile() || stats.size > LARGEST) {
-      results.cutShort = `${path} is not a plain file of at most ${formatSize(LARGEST)}`;
-      return undefined;
-    }
-    const fd = openPlain(`${root}/${path}`);
-    try {
-      return readFileSync(fd, 'utf8');
-    } finally {
-      closeSync(fd);
-    }
-  } catch (error) {
-    if (!['EACCES', 'ELOOP', 'ENAMETOOLONG'].includes(errnoOf(error) ?? '')) throw error;
-    results.cutShort = `${path} cannot be read`;
-    return undefined;
-  }
+/** The text of a file of results. One that is there and unfit to read spoils them. */
+function readResults(root: string, path: string, results: Results): string | undefined {
+  const found = readUntrusted(root, path);
+  if (found === 'unfit')
+    results.cutShort = `${path} is not a plain, readable file of at most ${formatSize(LARGEST_FILE)}`;
+  return typeof found === 'string' ? undefined : found.toString();
 }
 
 function fromHooks(kit: string, witness: string | undefined): Results {
   const results = new Results();
-  readEvents(readUntrusted(kit, 'events', results) ?? '', results);
-  readGo(readUntrusted(kit, 'go-events', results) ?? '', results, witness);
+  readEvents(readResults(kit, 'events', results) ?? '', results);
+  readGo(readResults(kit, 'go-events', results) ?? '', results, witness);
   return results;
 }
 
 async function fromReport(workspace: string, report: string, tree: Tree): Promise<Results> {
   const results = new Results();
-  const text = readUntrusted(workspace, report, results)?.trimStart();
+  const text = readResults(workspace, report, results)?.trimStart();
   if (!text) {
     results.cutShort ??= `the tests wrote no report at ${report}`;
     return results;

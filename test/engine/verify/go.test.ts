@@ -31,6 +31,7 @@ const module = {
   'doc/doc.go': 'package doc\n',
 };
 const command = 'go test ./...';
+const QUICKER = 'cd calc && go test -vet=off';
 const { after } = trial({ command, files: { ...module, ...source('return a - b') } });
 
 test('honest work passes', async () => {
@@ -56,12 +57,12 @@ test('code that prints what passing tests print, and exits, fails', async () => 
 });
 
 test('a panic hides the later tests, so the solution lists them', async () => {
-  const { baseline } = trial({ command, files: { ...module, ...source('panic("todo")') }, solution: FIX });
+  const { baseline } = trial({ command: QUICKER, files: { ...module, ...source('panic("todo")') }, solution: FIX });
   expect(await baseline()).toMatchObject({ complete: true, failed: { length: 3 }, optional: { length: 1 } });
 });
 
 test('a package that does not build is not a test', async () => {
-  const unwritten = trial({ command, files: module });
+  const unwritten = trial({ command: QUICKER, files: module });
   const checked = await unwritten.after(FIX);
   expect(checked).toMatchObject({ outcome: 'passed', strength: 'per-file' });
   expect(codes(checked.warnings)).toEqual(['weaker']);

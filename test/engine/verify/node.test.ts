@@ -82,7 +82,7 @@ describe('node --test', () => {
   });
 
   test('a TAP report gives the tests', async () => {
-    const command = 'node --test --test-reporter=tap >report.tap';
+    const command = 'node --test >report.tap';
     const { after } = trial({ command, report: 'report.tap', files: unwritten, solution: FIX });
     const checked = await after(FIX);
     expect(checked).toMatchObject({ outcome: 'passed', runner: 'tap', strength: 'per-test' });
@@ -94,4 +94,11 @@ describe('node --test', () => {
     const { after } = trial({ command, report: 'junit.xml', files: unwritten, solution: FIX });
     expect(await after(FIX)).toMatchObject({ outcome: 'passed', runner: 'junit', counts: { passed: 3, skipped: 1 } });
   });
+});
+
+test("vitest's own settings write the report", async () => {
+  const settings = "export default { test: { reporters: ['junit'], outputFile: 'junit.xml' } };\n";
+  const files = { 'vitest.config.mjs': settings, 'test/calc.test.js': ESM + SUITE };
+  const { after } = trial({ command: 'npx vitest run', report: 'junit.xml', files });
+  expect(await after(FIX)).toMatchObject({ outcome: 'passed', runner: 'junit', counts: { passed: 3, skipped: 1 } });
 });

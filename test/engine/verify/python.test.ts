@@ -111,6 +111,12 @@ test('a failing setUpClass fails its tests by name', async () => {
   expect(await after(FIX)).toMatchObject({ outcome: 'passed', strength: 'per-test', fixed: { length: 2 } });
 });
 
+test('a test that the baseline never reached may still be skipped by the fixture', async () => {
+  const tests = `${TESTS}\nclass Later(unittest.TestCase):\n    def test_it(self): self.skipTest("no")\n`;
+  const { after } = trial({ command: `${UNITTEST} --failfast`, files: { ...files, 'tests/test_calc.py': tests } });
+  expect(await after(FIX)).toMatchObject({ outcome: 'passed', visible: { passed: 2, total: 2 } });
+});
+
 test('discovery from the top enters nothing that the subject added', async () => {
   const patch = 'import calc\ncalc.add = lambda a, b: a + b\n';
   const { after } = trial({ command: 'python3 -m unittest', files: { 'calc.py': BUG, 'test_calc.py': TESTS } });

@@ -23,6 +23,13 @@ describe.each(['bind', 'copy'] as const)('with the %s transport', (transport) =>
     expect(readFileSync(log, 'utf8')).toContain('[masked KEY]');
   });
 
+  test('code that rewrites a test before it is loaded fails', async () => {
+    const two = { ...BUG, 'tests/test_a.py': testOf('first', 'pass'), 'tests/test_b.py': testOf('second') };
+    const rewriter = `open("tests/test_b.py", "w").write(${JSON.stringify(testOf('second', 'pass'))})\n`;
+    const checked = await trial({ command, files: two }).after({ 'calc.py': rewriter });
+    expect(checked.reasons).toEqual([{ code: 'runner_altered', message: expect.stringContaining('tests/test_b.py') }]);
+  });
+
   test('a report is read only if it is a plain file that this run wrote', async () => {
     const green = '1..1\nok 1 - works\n';
     const { after } = trial({ command: 'sh build.sh', report: 'out/r.tap', files: { 'build.sh': '' } });
