@@ -1,6 +1,7 @@
 import { execFileSync, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { Scope } from '../../../src/core/scope.js';
@@ -18,7 +19,7 @@ const HTPASSWD = 'someone:$2b$04$abcdefghijklmnopqrstuumn3svrqm/LDC7RD7QZKXUCMmo
 const AUTHS = { [`https://${REGISTRY}/v2/`]: { auth: btoa(`${LOGIN.Username}:${LOGIN.Secret}`) } };
 
 const scope = new Scope();
-const folder = mkdtempSync('/var/tmp/dogfood-registry-');
+const folder = `/var/tmp/dogfood-registry-${randomUUID()}`;
 const engineFolder = join(folder, 'engine');
 const url = `unix://${engineFolder}/docker.sock`;
 const engine = connectEngine(scope, { url, origin: 'this test' });
@@ -81,6 +82,7 @@ function projectOn(base: string, syntax = ''): Project {
 }
 
 beforeAll(async () => {
+  mkdirSync(folder);
   scope.defer(() => rmSync(folder, { recursive: true, force: true }));
   scope.defer(() => execFileSync('docker/engine.sh', ['stop', engineFolder], { stdio: 'pipe' }));
   const flavour = process.env.ENGINE_FLAVOUR ?? 'debian';
