@@ -166,7 +166,7 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
       ...decide({ tampered, hasTests: true, verification: worst }),
       warnings: [...warnings, ...worst.warnings],
       recorded_verdict: record.verdict,
-      agrees: number === 0 ? null : agreement(record, round, results),
+      agrees: number === 0 || settings !== plan.tests ? null : agreement(record, round, results),
       flaky: flakyTests(all),
       tests: worst.counts,
       results,

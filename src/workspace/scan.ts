@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { accessSync, chmodSync, closeSync, constants, lstatSync, readlinkSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
 import { sha256 } from '../core/digest.js';
 import { errnoOf } from '../core/errors.js';
 import { nameFromBytes, osPath } from '../core/names.js';
@@ -85,7 +86,7 @@ class Scanner {
     const mode = stats.mode & 0o7777;
     const needed = stats.isDirectory() ? 0o500 : 0o400;
     if ((mode & needed) === needed || !this.#options.onLocked) return mode;
-    chmodSync(osPath(`${this.#root}/${path}`), mode | needed);
+    chmodSync(osPath(join(this.#root, path)), mode | needed);
     stats.mode |= needed;
     this.#options.onLocked(path, mode);
     return mode | needed;

@@ -11,12 +11,14 @@ import { reasonLines, testLines } from '../views/run.js';
 
 function view(result: VerifyResult): Line[] {
   const { verdict, agrees, round, results } = result;
+  const shown = results.find(({ outcome }) => outcome !== 'passed') ?? results[0];
   const agreement = agrees ? 'agrees with the record' : paint('yellow', 'disagrees with the record');
   return [
     ...result.warnings.flatMap(warningLines),
     [verdictSpan(verdict, verdict.toUpperCase()), `  run ${result.id}${round === null ? '' : `, round ${round}`}`],
     ...reasonLines(result.reasons),
-    ...results.flatMap((verification) => testLines(verification, null)),
+    ...(shown ? testLines(shown, null) : []),
+    ...field('repeats', results.length > 1 ? results.map(({ outcome }) => outcome).join(', ') : undefined),
     ...field('flaky', listSome(result.flaky)),
     ...field(
       'record',

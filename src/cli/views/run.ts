@@ -62,7 +62,7 @@ export function testLines(verification: Verification, baseline: TestCounts | nul
     counts.skipped && `${counts.skipped} skipped`,
   );
   const headline = strength === 'exit-code' ? `${verification.outcome}, exit code ${exit_code ?? 'none'}` : tally;
-  const names = (label: string, tests: string[]): Line[] => field(label, listSome(tests, 3));
+  const names = (label: string, tests: string[]): Line[] => field(label, listSome(tests, 2));
   return [
     ...field('tests', headline, weaker && paint('yellow', weaker)),
     ...names('fixed', fixed),
@@ -72,7 +72,10 @@ export function testLines(verification: Verification, baseline: TestCounts | nul
 }
 
 export function reasonLines(reasons: Note[]): Line[] {
-  return reasons.flatMap((reason) => noteLines(fieldLabel('because'), reason, ' '.repeat(11)));
+  // The lines about the tests name those that failed.
+  return reasons
+    .filter(({ code }) => code !== 'tests_failed')
+    .flatMap((reason) => noteLines(fieldLabel('because'), reason, ' '.repeat(11)));
 }
 
 function changesText({ added, modified, deleted }: Changes): string {
@@ -85,7 +88,8 @@ export function imageSpans(provenance: Provenance): Span[] {
   const name = `${image} (${shortDigest(image_id)}), `;
   if (isStale(provenance)) return [name, paint('red', 'STALE: not this source')];
   if (provenance.ready_image) return [name, 'a ready image with no source to match'];
-  return [name, `matches ${source_commit.replace(/^([\da-f]{12})[\da-f]+/, '$1')} by ${match}`];
+  const commit = source_commit === 'unknown' ? '' : ` (${source_commit.replace(/^([\da-f]{12})[\da-f]+/, '$1')})`;
+  return [name, `matches this source${commit} by ${match}`];
 }
 
 function nextCommands({ id, dir, verdict, changes }: RunResult): string {

@@ -2,6 +2,7 @@ import { cpSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { BASE_IMAGE, dogfood, dogfoodJson, REPO, readIn, runScript, shellProject } from '../../support/cli.js';
+import { unpackFormat1 } from '../../support/stored.js';
 import { tempFolder } from '../../support/temp.js';
 
 test('a run verifies again after it has moved and its fixture is gone, and the original stays', async () => {
@@ -23,7 +24,7 @@ test('a run verifies again after it has moved and its fixture is gone, and the o
   expect([again.exitCode, again.json]).toMatchObject([0, { verdict: 'passed', agrees: true, tests: json.tests }]);
   expect(again.json.seal).toBe((await dogfoodJson(elsewhere, ['audit', 'moved'])).json.seal);
   const other = await verify('--verify', 'false', '--image', BASE_IMAGE);
-  expect([other.exitCode, other.json]).toMatchObject([1, { verdict: 'failed', agrees: false }]);
+  expect([other.exitCode, other.json]).toMatchObject([1, { verdict: 'failed', agrees: null }]);
   const onHost = await verify('--host');
   expect([onHost.json.verdict, onHost.stderr]).toEqual([
     'passed',
@@ -55,4 +56,17 @@ class T(unittest.TestCase):
   await runScript(project, 'true', ['--verify', 'python3 -m unittest']);
   const { json, exitCode } = await dogfoodJson(project, ['verify', 'last', '--host', '--repeat', '3']);
   expect([exitCode, json.flaky, json.agrees]).toEqual([1, ['test_it.T.test_flaky'], false]);
+});
+
+test('a run of format 1 whose image is gone says how to get it back, and resumes with another', async () => {
+  const { project } = unpackFormat1();
+  writeFileSync(join(project, 'dogfood.toml'), `[image]\nuse = "${BASE_IMAGE}"`);
+  const { exitCode, json } = await dogfoodJson(project, ['verify', 'last']);
+  expect([exitCode, json.error.hint]).toEqual([2, expect.stringMatching(/dogfood build.*--image/)]);
+  const resumed = (await dogfoodJson(project, ['resume', 'last', '--image', BASE_IMAGE])).json;
+  expect(resumed).toMatchObject({
+    verdict: 'passed',
+    resumes: [{ after_round: 2, previous_image_id: resumed.rounds[0].image_id }],
+  });
+  expect(resumed.rounds[2].image_id).not.toBe(resumed.rounds[0].image_id);
 });

@@ -1,0 +1,41 @@
+import type { Scope } from '../src/core/scope.js';
+import type { RunEvent } from '../src/record/events.js';
+import { Ground, TASKQUEUE } from './ground.js';
+import { type Contender, median, time } from './race.js';
+
+const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
+
+function timeAndPeak({ argv: [node = '', ...args], cwd }: Contender): { ms: number; mib: number } {
+  const { ms, stdout } = time({ argv: [node, '--import', REPORT_PEAK, ...args], cwd });
+  return { ms, mib: Number(stdout.trim().split('\n').at(-1)) / 1024 };
+}
+
+export const GROWTH: Record<string, (scope: Scope) => void> = {
+  files(scope) {
+    const ground = new Ground(scope);
+    for (const files of [10_000, 100_000]) {
+      const run = ground.dogfood('run', '--fixture', ground.fixture(files));
+      const laps = Array.from({ length: 4 }, () => timeAndPeak(run)).slice(1);
+      const [ms, mib] = [median(laps.map((lap) => lap.ms)), median(laps.map((lap) => lap.mib))];
+      console.log(`a fixture of ${files} files (median of 3): ${ms.toFixed(0)} ms, ${mib.toFixed(0)} MiB at the peak`);
+    }
+  },
+  rounds(scope) {
+    const ground = new Ground(scope, { command: ['sh', '-c', 'echo {round} > round-{round}.txt'] });
+    const verify = ['--verify', 'test -e round-205.txt'];
+    const { stdout } = time(
+      ground.dogfood('run', '--fixture', TASKQUEUE, '--rounds', '205', ...verify, '--output', 'jsonl'),
+    );
+    const events = stdout
+      .trim()
+      .split('\n')
+      .map((line): RunEvent => JSON.parse(line));
+    const ends = events.filter(({ type }) => type === 'round.finished').map((event) => Date.parse(event.time));
+    const lengths = ends.map((end, index) => end - (ends[index - 1] ?? end));
+    for (const round of [10, 200]) {
+      console.log(
+        `a whole round, around round ${round} (median of 11): ${median(lengths.slice(round - 6, round + 5))} ms`,
+      );
+    }
+  },
+};

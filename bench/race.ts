@@ -1,0 +1,42 @@
+import { spawnSync } from 'node:child_process';
+
+export interface Contender {
+  argv: string[];
+  cwd?: string;
+  input?: string;
+}
+
+export function median(values: number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return ((sorted[(sorted.length - 1) >> 1] ?? Number.NaN) + (sorted[sorted.length >> 1] ?? Number.NaN)) / 2;
+}
+
+/** Times a whole process, in milliseconds. One that fails has measured nothing. */
+export function time({ argv: [program = '', ...args], cwd, input }: Contender): { ms: number; stdout: string } {
+  const start = performance.now();
+  const { status, stdout, stderr } = spawnSync(program, args, { cwd, input, encoding: 'utf8', maxBuffer: 2 ** 28 });
+  if (status !== 0) throw new Error(`${program} ${args.join(' ')} exited with ${status}:\n${stdout}${stderr}`);
+  return { ms: performance.now() - start, stdout };
+}
+
+/** The median time of each contender. They take turns, in a changing order, after warming up. */
+export function race<Name extends string>(
+  contenders: Record<Name, Contender>,
+  laps: number,
+  warmUps = 2,
+): Record<Name, number> {
+  const entries = Object.entries<Contender>(contenders).map(([name, contender]) => ({
+    name,
+    contender,
+    times: [] as number[],
+  }));
+  for (let lap = -warmUps; lap < laps; lap++) {
+    for (const { contender, times } of lap % 2 === 0 ? entries : entries.toReversed()) {
+      // Or one contender would pay for writing the other's files to disk.
+      spawnSync('sync');
+      const { ms } = time(contender);
+      if (lap >= 0) times.push(ms);
+    }
+  }
+  return Object.fromEntries(entries.map(({ name, times }) => [name, median(times)])) as Record<Name, number>;
+}
