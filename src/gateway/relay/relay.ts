@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { brokenError, errnoOf } from '../../core/errors.js';
 import { packageFile } from '../../core/files.js';
@@ -31,12 +32,15 @@ async function lastWords(child: Process, closed: Promise<void>): Promise<string>
   child.stderr.on('data', (chunk) => {
     said = (said + chunk).slice(0, 500);
   });
+  const moment = (): Promise<void> => sleep(1000, undefined, { ref: false });
   // Without its link, a relay is of no use even if it lives.
-  void closed.then(() => sleep(1000, undefined, { ref: false })).then(() => child.kill().catch(ignore));
+  void closed.then(moment).then(() => child.kill().catch(ignore));
   const how = await child.exited.then(
     ({ code }) => `exited with code ${code}`,
     () => 'was lost with the engine',
   );
+  // The exit can be reported before the output has arrived.
+  await Promise.race([finished(child.stderr, { writable: false }).catch(ignore), moment()]);
   return `the gateway's relay ${how}${said && `: ${printable(said.trim())}`}`;
 }
 

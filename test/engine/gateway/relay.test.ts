@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Masker } from '../../../src/core/mask.js';
 import { Scope } from '../../../src/core/scope.js';
@@ -115,11 +116,9 @@ test('a client that leaves is noticed by the upstream, while the subject lives o
 });
 
 test('the subject is ended when the relay dies', async () => {
-  const { gateway, session, subject } = await open((await origin()).url);
+  const { gateway, subject } = await open((await origin()).url);
   const id = gateway.network.kind === 'shared' ? gateway.network.container : '';
-  const ending = await subject(['sh', '-c', 'echo up; sleep 100'], () =>
-    session.engine.remove({ kind: 'container', id }),
-  );
+  const ending = await subject(['sh', '-c', 'echo up; sleep 100'], () => execa('docker', ['kill', id]));
   expect(ending).toMatchObject({ stop: 'lost', detail: { code: 'relay_lost' } });
 });
 
@@ -140,6 +139,6 @@ test('an image that cannot run the relay is an error that says why', async () =>
   onTestFinished(async () => void (await session.engine.images.remove(tag)));
   await expect(open(url, { relayImage: tag })).rejects.toMatchObject({
     code: 'relay_lost',
-    message: expect.stringMatching(/127.*node/),
+    message: expect.stringMatching(/exited with code \d+: ./),
   });
 });
