@@ -1,8 +1,9 @@
-import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { basename, join, normalize, resolve } from 'node:path';
 import * as z from 'zod';
 import { usageError } from '../core/errors.js';
 import { isPlainPath, isWithin } from '../core/names.js';
+import { listSome } from '../core/text.js';
 import { stopSchema } from '../record/common.js';
 import { CANARY_PLACE, type Expect, type Limits, type Rounds } from '../record/plan.js';
 import type { Budget } from '../record/usage.js';
@@ -39,7 +40,13 @@ export const fixtureSchema = table({
   git: oneOf(['fresh', 'keep', 'none']).default('fresh'),
   script: name.optional().describe('A scripted model for this task'),
   verify: table({
-    command: name.optional().describe('A shell line'),
+    command: name
+      .refine(
+        (line) => !/^\S*?\u00a0/.test(line),
+        'has a no-break space, at which no shell splits words; type it again',
+      )
+      .optional()
+      .describe('A shell line'),
     protect: list(name).optional(),
     timeout: duration.optional(),
     image: imageName.optional().describe("Default: the subject's. It is never pulled"),
@@ -139,9 +146,26 @@ export function plainFixture(workspace?: string): Fixture {
   return { ...blank, name, workspace, git: 'fresh', verify: {}, limits: {}, budget: {}, rounds: {} };
 }
 
+/** A fixture may start empty. Files beside its fixture.toml, though, were meant for the subject, who would get none. */
+function refuseStrays(root: string, { prompt_file, script }: FixtureFile): void {
+  const own = [
+    FIXTURE_FILE,
+    'hidden',
+    'solution',
+    'README.md',
+    ...[prompt_file, script].map((path) => path && normalize(path).split('/')[0]),
+  ];
+  const strays = readdirSync(root).filter((entry) => !own.includes(entry) && !entry.startsWith('.'));
+  if (strays.length === 0) return;
+  const message = `the fixture ${root} has no workspace/, so the subject would not get ${listSome(strays)}`;
+  throw usageError('bad_fixture', message, 'Move the starting files into workspace/, or make that folder empty.');
+}
+
 export function loadFixture(path: string): Fixture {
   const root = existingFolder(path, 'the fixture');
   if (!isPresent(root, FIXTURE_FILE)) return plainFixture(root);
   const { file, text } = readInside(root, FIXTURE_FILE);
-  return describe(root, parseToml(fixtureSchema, text, file));
+  const settings = parseToml(fixtureSchema, text, file);
+  if (!isPresent(root, 'workspace')) refuseStrays(root, settings);
+  return describe(root, settings);
 }

@@ -42,6 +42,7 @@ export function check<T>(schema: z.ZodType<T>, value: unknown, where: string, hi
 }
 
 function syntaxHint(line: string): string {
+  if (line.startsWith('```')) return 'That line is a Markdown fence: remove it, and the one at the end.';
   if (/[“”‘’]/.test(line)) return 'That line has curly quotes: use straight ones.';
   if (/[\u00a0\u200b]/.test(line)) return 'That line has a no-break or zero-width space: type it again.';
   if (/"[^"]*\\/.test(line))

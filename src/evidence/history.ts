@@ -4,7 +4,7 @@ import { UNFINISHED } from '../core/files.js';
 import { FILES, type RunFolder } from './folder.js';
 import { LIVE } from './lock.js';
 
-const COPIED = [FILES.record, FILES.plan, FILES.provenance, FILES.diff, FILES.manifest];
+const COPIED = [FILES.record, FILES.plan, FILES.provenance, FILES.baseline, FILES.diff, FILES.manifest];
 /** These speak of the old seal. The seal goes first: without it, the run counts as interrupted and can be resumed. */
 const MOVED = [FILES.seal, FILES.attestation, FILES.verifications];
 

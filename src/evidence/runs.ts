@@ -55,7 +55,7 @@ function isRunFolder(dir: string): boolean {
   });
 }
 
-function runFolders(home: Home): RunFolder[] {
+export function runFolders(home: Home): RunFolder[] {
   const entries = existsSync(home.runs) ? readdirSync(home.runs, { withFileTypes: true }) : [];
   return entries
     .filter((entry) => entry.isDirectory() && isRunFolder(join(home.runs, entry.name)))

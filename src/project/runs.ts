@@ -1,10 +1,12 @@
 import { dirname } from 'node:path';
 import { whole } from '../config/fields.js';
 import { usageError } from '../core/errors.js';
-import { FILES, type RunState } from '../evidence/folder.js';
+import { FILES, RunFolder, type RunState } from '../evidence/folder.js';
+import type { Home } from '../evidence/home.js';
 import { inUse } from '../evidence/lock.js';
-import { findRun, listRuns } from '../evidence/runs.js';
+import { findRun, listRuns, runFolders } from '../evidence/runs.js';
 import { Snapshots } from '../evidence/snapshots.js';
+import { isRunOf, lookUpSuite } from '../evidence/suites.js';
 import type { Verdict } from '../record/common.js';
 import { isStale } from '../record/provenance.js';
 import type { Changes, RunResult } from '../record/run.js';
@@ -88,12 +90,20 @@ export function diff(options: DiffOptions): DiffResult {
   return { id, changes: changesBetween(before, after), patch: patchBetween(before, after) };
 }
 
-/** Removes runs, all or none. Only a run that lies directly in the runs folder can be removed. */
+/** A suite stands for its folder and all its runs. `last` is always one run. */
+function foldersNamed(home: Home, reference: string): RunFolder[] {
+  const suite = reference === 'last' ? undefined : lookUpSuite(home, reference);
+  if (!suite) return [findRun(home, reference)];
+  const runs = runFolders(home).filter(({ name }) => isRunOf(suite.id, name));
+  return [...runs, new RunFolder(suite.dir)];
+}
+
+/** Removes runs or suites, all or none. Only what lies directly in the runs folder or the suites folder can go. */
 export async function rm(options: PlaceOptions & { runs: string[] }): Promise<{ runs: { id: string; dir: string }[] }> {
   const home = findHome(options);
-  const folders = new Map(options.runs.map((run) => findRun(home, run)).map((folder) => [folder.dir, folder]));
+  const folders = new Map(options.runs.flatMap((run) => foldersNamed(home, run)).map((folder) => [folder.dir, folder]));
   for (const folder of folders.values()) {
-    if (dirname(folder.dir) !== home.runs) {
+    if (![home.runs, home.suites].includes(dirname(folder.dir))) {
       const hint = 'rm deletes nothing outside it; name the folder that holds the run with --runs-dir.';
       throw usageError('outside_runs', `${folder.dir} is not in the runs folder ${home.runs}`, hint);
     }

@@ -130,6 +130,8 @@ export async function resumeRun(options: ResumeOptions): Promise<RunResult> {
     if (JSON.stringify(folder.record()) !== JSON.stringify(before)) throw inUse(folder.dir);
     lock(folder.dir);
     archive(folder);
+    // Another image may have other test runners, so what it requires is found out anew.
+    if (launcher.image.id !== before.provenance.image_id) await removeTree(folder.path(FILES.baseline));
 
     const resumption = {
       at: new Date().toISOString(),

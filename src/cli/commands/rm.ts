@@ -3,7 +3,7 @@ import type { CommandSpec } from '../command.js';
 
 export const rmCommand: CommandSpec<PlaceOptions> = {
   usage: 'rm <run...>',
-  summary: 'remove runs from the runs folder',
+  summary: 'remove runs, or suites with their runs',
   examples: ['dogfood rm last'],
   async action(runs, flags, { terminal }) {
     const result = await (await import('../../project/runs.js')).rm({ ...flags, runs });

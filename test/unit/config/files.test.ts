@@ -65,6 +65,10 @@ describe('a fixture', () => {
     expect(() => loadFixture(root)).toThrow(/leads outside/);
   });
 
+  test('with its files beside fixture.toml is told where they go', () => {
+    expect(() => fixture('', { 'main.py': '' })).toThrow(/no workspace\/, so the subject would not get main.py/);
+  });
+
   test('saved with CRLF has no CR in its command', () => {
     expect(fixture('[verify]\r\ncommand = """\r\na\r\nb"""\r\n').verify.command).toBe('a\nb');
   });
