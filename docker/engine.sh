@@ -71,6 +71,7 @@ start() {
   have ip || need_packages iproute2
   install_engine
   end_processes
+  if [ -n "$group" ]; then chmod go+x "$dir"; fi
 
   trap abandon_start EXIT
   open_network
@@ -79,7 +80,6 @@ start() {
   wait_until_ready $!
   chown ":${group:-0}" "$socket"
   chmod 660 "$socket"
-  if [ -n "$group" ]; then chmod go+x "$dir"; fi
   if [ $# -gt 0 ]; then printf '%s\0' "$@" >"$dir/options"; fi
   trap - EXIT
 }

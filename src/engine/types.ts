@@ -20,6 +20,8 @@ export interface EngineInfo {
   rootless: boolean;
   selinux: boolean;
   seccomp: boolean;
+  /** Without them an engine accepts limits, and even reports them, but enforces none. */
+  cgroups: boolean;
 }
 
 export type Mount =
@@ -78,8 +80,8 @@ export interface Container {
   isolation(): Promise<Isolation>;
   start(): Promise<Process>;
   exists(path: string): Promise<boolean>;
-  /** Unpacks a tar archive in a folder. Not every engine follows it into the volumes further down. */
-  upload(folder: string, archive: Readable): Promise<void>;
+  /** Unpacks a tar archive of a volume's folder. `pack` is told what to call that folder in the archive. */
+  upload(folder: string, pack: (name: string) => Readable): Promise<void>;
   download(path: string): Promise<Readable>;
 }
 

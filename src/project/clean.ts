@@ -10,6 +10,7 @@ import { pruneImages } from '../image/prune.js';
 import type { PlaceOptions } from '../run/options.js';
 import { findHome } from '../run/setup.js';
 import { LABEL } from '../sandbox/labels.js';
+import { removeAll } from '../sandbox/removal.js';
 import { removeTree } from '../workspace/remove.js';
 
 export interface CleanOptions extends PlaceOptions {
@@ -41,7 +42,7 @@ export async function clean(options: CleanOptions = {}): Promise<Cleaned> {
     const ours = await engine.list(LABEL.session);
     const dead = ours.filter(({ labels }) => ownerState(labels[LABEL.owner] ?? '') === 'dead');
     const folders = [...deadScratch(home), ...(options.cache && existsSync(home.cache) ? [home.cache] : [])];
-    for (const resource of dryRun ? [] : dead) await engine.remove(resource);
+    if (!dryRun) await removeAll(engine, dead);
     for (const folder of dryRun ? [] : folders) await removeTree(folder);
     const root = findProjectRoot(options.source);
     const images = options.images ? await pruneImages(engine, { keep: neededImages(home), root, dryRun }) : [];

@@ -45,7 +45,12 @@ function limitCheck(
   format: (value: number) => string,
 ): DoctorCheck {
   if (seen === undefined) return { name, status: 'warning', observed: 'cannot be seen from inside' };
-  return checked(name, Number(seen) <= asked, Number(seen) ? format(Number(seen)) : seen, CGROUP_FIX);
+  return checked(
+    name,
+    Number(seen) <= asked,
+    Number.isSafeInteger(Number(seen)) ? format(Number(seen)) : 'none',
+    CGROUP_FIX,
+  );
 }
 
 /** Judges what `LOOK_AROUND` printed. */

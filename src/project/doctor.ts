@@ -109,7 +109,7 @@ export async function doctor(options: DoctorOptions = {}): Promise<DoctorResult>
     const { code, message, hint } = toDogfoodError(thrown);
     const fix =
       code === 'isolation_not_applied'
-        ? 'See `docker info` for its warnings: the kernel or a cgroup controller lacks that.'
+        ? 'See `docker info` for its warnings: the kernel or a cgroup controller lacks that. A rootless engine needs cgroup v2.'
         : hint;
     checks.push(checked(stage.name, false, message, fix));
   });

@@ -5,6 +5,7 @@ import type { Engine } from '../engine/types.js';
 import { removeTree } from '../workspace/remove.js';
 import { LABEL } from './labels.js';
 import type { ReaperOrders } from './reaper.js';
+import { removeAll } from './removal.js';
 
 /** A container that the launcher had just asked for can appear after its death. */
 const QUIET_MS = 3000;
@@ -13,9 +14,7 @@ const PATIENCE_MS = 5 * 60_000;
 
 async function sweep(engine: Engine, session: string): Promise<number> {
   const left = await engine.list(`${LABEL.session}=${session}`);
-  for (const kind of ['container', 'volume']) {
-    await Promise.all(left.filter((one) => one.kind === kind).map((one) => engine.remove(one)));
-  }
+  await removeAll(engine, left);
   return left.length;
 }
 

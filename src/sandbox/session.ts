@@ -12,6 +12,7 @@ import type { User } from '../workspace/write.js';
 import { harden, identityFiles, sandboxUser, unapplied } from './harden.js';
 import { LABEL } from './labels.js';
 import { startReaper } from './reaper.js';
+import { removeAll } from './removal.js';
 import type { Site } from './transport.js';
 import { bindTransport } from './transport-bind.js';
 import { copyTransport } from './transport-copy.js';
@@ -34,6 +35,7 @@ export class Session {
   readonly #scratch: string;
   readonly #discards = new Set<() => Promise<void>>();
   readonly #chores = new Set<Promise<unknown>>();
+  readonly #visible = new Set<string>();
   #transport: SessionOptions['transport'];
   #names = 0;
   #clean = true;
@@ -113,6 +115,7 @@ export class Session {
     let asked: ContainerSpec | undefined;
     const site: Site = {
       user: this.user,
+      visible: this.#visible,
       shares: spec.shares ?? [],
       files: { ...identityFiles(this.user, spec), ...spec.files },
       scratch: () => {
@@ -148,9 +151,7 @@ export class Session {
   }
 
   async #remove(made: Pick<Resource, 'kind' | 'id'>[], folders: string[]): Promise<void> {
-    for (const kind of ['container', 'volume']) {
-      await Promise.all(made.filter((one) => one.kind === kind).map((one) => this.engine.remove(one)));
-    }
+    await removeAll(this.engine, made);
     for (const folder of folders) await removeTree(folder);
   }
 

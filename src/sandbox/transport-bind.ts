@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { chmodSync, opendirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { brokenError } from '../core/errors.js';
 import type { Container, Mount } from '../engine/types.js';
 import { diskUse } from '../workspace/measure.js';
@@ -34,7 +34,7 @@ function anyNameIn({ host, hide = [] }: Share): string | undefined {
   }
 }
 
-/** An engine in a VM may have a folder of the same name, and mount that one without a word. */
+/** An engine in a VM may have or make a folder of the same name, and mount that one without a word. */
 async function proveVisible(container: Container, share: Share): Promise<void> {
   const existing = anyNameIn(share);
   const witness = existing ?? `.dogfood-${randomUUID()}`;
@@ -52,10 +52,15 @@ async function proveVisible(container: Container, share: Share): Promise<void> {
 }
 
 /** Mounts the host's folders, so nothing needs to travel. */
-export const bindTransport: Transport = async ({ shares, files, scratch, create }) => {
-  const container = await create([...shares.flatMap(mountShare), ...mountFiles(files, scratch())]);
+export const bindTransport: Transport = async ({ shares, files, scratch, create, visible }) => {
+  // A mounted file proves nothing, so a container with no folder is given one beside its files.
+  const shown = shares.length > 0 ? shares : [{ host: scratch(), target: '/.dogfood', writable: false }];
+  const container = await create([...shown.flatMap(mountShare), ...mountFiles(files, scratch())]);
+  for (const share of shown) {
+    if (!visible.has(dirname(share.host))) await proveVisible(container, share);
+    visible.add(dirname(share.host));
+  }
   const writable = shares.filter((share) => share.writable);
-  if (writable[0]) await proveVisible(container, writable[0]);
   return {
     container,
     send: async () => {},

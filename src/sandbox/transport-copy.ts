@@ -6,15 +6,8 @@ import { removeTree } from '../workspace/remove.js';
 import { scanTree } from '../workspace/scan.js';
 import { extractTar } from '../workspace/tar-extract.js';
 import { packTar } from '../workspace/tar-pack.js';
-import {
-  EMPTY_TREE,
-  type Entry,
-  fileEntry,
-  filterTree,
-  overlay,
-  type SkipReason,
-  type Tree,
-} from '../workspace/tree.js';
+import { badArchive } from '../workspace/tar-read.js';
+import { EMPTY_TREE, fileEntry, filterTree, nestTree, overlay, type SkipReason, type Tree } from '../workspace/tree.js';
 import { type User, updateTree } from '../workspace/write.js';
 import type { Site, Transport } from './transport.js';
 import type { Share, Transfer } from './types.js';
@@ -29,8 +22,8 @@ function asLoadingDock(spec: ContainerSpec): ContainerSpec {
   return { ...spec, mounts, argv: ['unused'], env: {}, readOnlyRoot: false, network: { kind: 'none' } };
 }
 
-async function upload(dock: Container, folder: string, tree: Tree, owner: User): Promise<void> {
-  if (tree.size > 0) await dock.upload(folder, Readable.from(packTar(tree, owner)));
+function upload(dock: Container, folder: string, tree: Tree, owner: User): Promise<void> {
+  return dock.upload(folder, (name) => Readable.from(packTar(nestTree(name, tree), owner)));
 }
 
 class VolumeTransfer implements Transfer {
@@ -45,9 +38,6 @@ class VolumeTransfer implements Transfer {
 
   async send(): Promise<void> {
     const { shares, user } = this.#site;
-    // From above, as that is the only way to give a volume's own folder to the user.
-    const roots = shares.map(({ target }): [string, Entry] => [target.slice(1), { type: 'dir', mode: 0o755 }]);
-    await upload(this.#dock, '/', new Map(roots), user);
     for (const { host, target, hide = [] } of shares) {
       const scanned = await scanTree(host, { exclude: (path) => hide.includes(path) });
       const tree = filterTree(scanned, (_path, entry) => entry.type !== 'skipped');
@@ -82,16 +72,22 @@ class VolumeTransfer implements Transfer {
     return total;
   }
 
-  /** An archive spells out every byte of a sparse terabyte. Such a file is emptied in the volume, and we start again. */
+  /**
+   * An archive spells out every byte of a sparse terabyte, and Podman ends one without a word at too long a path.
+   * Such things are replaced by an empty file in the volume, and we start again.
+   */
   async #download(target: string, folder: string): Promise<Map<string, SkipReason>> {
-    const oversized = new Map<string, SkipReason>();
+    const emptied = new Map<string, SkipReason>();
     for (;;) {
       const archive = await this.#dock.download(target);
-      const { skipped, stoppedAt } = await extractTar(archive, folder).finally(() => archive.destroy());
-      if (stoppedAt === undefined) return new Map([...skipped, ...oversized]);
-      if (oversized.has(stoppedAt)) throw new Error(`the engine did not empty ${stoppedAt}`);
-      oversized.set(stoppedAt, 'oversized');
-      await upload(this.#dock, target, new Map([[stoppedAt, fileEntry('')]]), ROOT);
+      const skipped = await extractTar(archive, folder).finally(() => archive.destroy());
+      const obstacles = [...skipped].filter(([, why]) => why !== 'special');
+      if (obstacles.length === 0) return new Map([...skipped, ...emptied]);
+      for (const [path, why] of obstacles) {
+        if (emptied.has(path)) throw badArchive(`${path} is still in it after it was emptied`);
+        emptied.set(path, why);
+      }
+      await upload(this.#dock, target, new Map(obstacles.map(([path]) => [path, fileEntry('')])), ROOT);
       await removeTree(folder);
     }
   }

@@ -5,6 +5,8 @@ import type { Share, Transfer } from './types.js';
 export interface Site {
   shares: Share[];
   files: Record<string, string | Buffer>;
+  /** Host folders in which the engine is known to see what we see. It lasts for the session. */
+  visible: Set<string>;
   scratch(): string;
   nameVolume(): string;
   /** Creates the hardened container with these mounts. */

@@ -11,12 +11,6 @@ const ZEROES = Buffer.alloc(256 * KIB);
 /** An archive does not say which zeroes were holes. This many are taken as data, and the rest cost us no disk. */
 const ZEROES_AS_DATA = 256 * MIB;
 
-export interface Extracted {
-  skipped: Map<string, SkipReason>;
-  /** The path of a file too large to read through. The extraction ended there. */
-  stoppedAt?: string;
-}
-
 type HoleFinder = (chunk: Buffer) => boolean;
 
 function holeFinder(): HoleFinder {
@@ -50,8 +44,11 @@ function inside(name: string): string {
   return name.replace(/^[^/]*\/?/, '');
 }
 
-/** Unpacks the archive of one folder into a new one. The archive is not trusted: nothing can land outside. */
-export async function extractTar(archive: AsyncIterable<Buffer>, root: string): Promise<Extracted> {
+/**
+ * Unpacks the archive of one folder into a new one. The archive is not trusted: nothing can land outside.
+ * Returns what was left out. An `oversized` file is too large to read through, and the extraction ends there.
+ */
+export async function extractTar(archive: AsyncIterable<Buffer>, root: string): Promise<Map<string, SkipReason>> {
   makeFolder(root);
   const writer = new TreeWriter(root);
   const isHole = holeFinder();
@@ -65,7 +62,7 @@ export async function extractTar(archive: AsyncIterable<Buffer>, root: string): 
       throw badArchive(`${member.name} has no place in it`);
     }
     if (member.type === 'link' && !/^[^\0]+$/.test(member.link)) throw badArchive(`${member.name} has no target`);
-    if (member.size > MAX_FILE_SIZE) return { skipped, stoppedAt: path };
+    if (member.size > MAX_FILE_SIZE) return skipped.set(path, 'oversized');
     const { type, link } = member;
     const lost = type === 'special' || (type === 'hardlink' && placed.get(inside(link)) !== 'file');
     const why = lost ? 'special' : type === 'dir' && isTooDeep(path) ? 'too-deep' : undefined;
@@ -78,5 +75,5 @@ export async function extractTar(archive: AsyncIterable<Buffer>, root: string): 
     else await writeMember(writer, path, member, isHole);
   }
   writer.finish();
-  return { skipped };
+  return skipped;
 }

@@ -15,7 +15,7 @@ const PATIENCE_MS = 90_000;
 export interface Call {
   method: 'GET' | 'HEAD' | 'POST' | 'PUT' | 'DELETE';
   path: string;
-  query?: Record<string, string | number | boolean>;
+  query?: Record<string, string | string[] | number | boolean>;
   body?: object;
   upload?: Readable;
   headers?: Record<string, string>;

@@ -1,6 +1,7 @@
 import { type Duplex, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type Dockerode from 'dockerode';
+import { brokenError } from '../../core/errors.js';
 import { ignore, inBackground } from '../../core/scope.js';
 import type { Isolation } from '../../record/isolation.js';
 import type { Container, EngineInfo, Exit, Process } from '../types.js';
@@ -48,8 +49,10 @@ export class DockerContainer implements Container {
     return (await unlessMissing(this.#call('HEAD', 'archive', { query: { path } }))) !== undefined;
   }
 
-  async upload(folder: string, archive: Readable): Promise<void> {
-    await this.#call('PUT', 'archive', { query: { path: folder }, upload: archive });
+  async upload(folder: string, pack: (name: string) => Readable): Promise<void> {
+    // From above, Podman misses the volume. From within, Docker keeps the folder root's and refuses a link to `..`.
+    const [path, name] = this.#info.name === 'podman' ? [folder, '.'] : ['/', folder.slice(1)];
+    await this.#call('PUT', 'archive', { query: { path }, upload: pack(name) });
   }
 
   download(path: string): Promise<Readable> {
@@ -61,7 +64,11 @@ export class DockerContainer implements Container {
     // The signal lifts the deadline, for the engines that send the headers last.
     const reply = await this.#call<Readable>('POST', 'wait', { reply: 'stream', signal: new AbortController().signal });
     await text(reply).catch((error) => Promise.reject(this.#client.explain(error)));
-    const { State } = await this.#inspect();
+    const State = (await unlessMissing(this.#inspect()))?.State;
+    if (!State || State.Status === 'removing') {
+      const hint = 'Check that nothing else removes containers on this engine, and run again.';
+      throw brokenError('container_lost', 'the container was removed while it ran', hint);
+    }
     return State.Running ? this.#awaitExit() : { code: State.ExitCode, outOfMemory: State.OOMKilled ?? false };
   }
 

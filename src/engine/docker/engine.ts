@@ -17,6 +17,12 @@ interface VersionReply {
   Components?: { Name: string }[];
 }
 
+interface InfoReply {
+  SecurityOptions?: string[] | null;
+  CgroupDriver?: string;
+  CgroupVersion?: string;
+}
+
 function cannotMount(message: string): Error {
   return brokenError('folder_not_visible', message, 'Set transport = "copy" under [sandbox].');
 }
@@ -41,9 +47,7 @@ export class DockerEngine implements Engine {
 
   async create(spec: ContainerSpec): Promise<Container> {
     const info = await this.info();
-    // Podman joins a mount's settings with commas, and then splits them again.
-    const garbled = spec.mounts.find((mount) => mount.type === 'bind' && /[,"\n]/.test(mount.source));
-    if (garbled && info.name === 'podman') throw cannotMount('Podman cannot mount a path with a comma or a quote');
+    if (info.name === 'podman') await this.#prepareMountsForPodman(spec);
     try {
       const body = createBody(spec, info.name);
       const { Id } = await this.#client.call<{ Id: string }>({ method: 'POST', path: '/containers/create', body });
@@ -80,8 +84,9 @@ export class DockerEngine implements Engine {
         await unlessMissing(this.#client.call(request));
         return;
       } catch (error) {
-        // A conflict means that someone else is removing it, or the container that holds it.
-        if (statusOf(error) !== 409 || attempt === REMOVAL_ATTEMPTS) throw error;
+        // Someone else is removing it, or the container that holds it.
+        const busy = statusOf(error) === 409 || /dependent containers/.test(messageOf(error));
+        if (!busy || attempt === REMOVAL_ATTEMPTS) throw error;
         await setTimeout(50);
       }
     }
@@ -91,10 +96,24 @@ export class DockerEngine implements Engine {
     this.#client.close();
   }
 
+  async #prepareMountsForPodman({ mounts, labels, user }: ContainerSpec): Promise<void> {
+    for (const mount of mounts) {
+      // It joins a mount's settings with commas, and then splits them again.
+      if (mount.type === 'bind' && /[,"\n]/.test(mount.source)) {
+        throw cannotMount('Podman cannot mount a path with a comma or a quote');
+      }
+      // A volume that it makes on first use gets no labels, and so could never be found again.
+      if (mount.type === 'volume') {
+        const body = { Name: mount.source, Labels: labels, DriverOpts: { o: `uid=${user.uid},gid=${user.gid}` } };
+        await this.#client.call({ method: 'POST', path: '/volumes/create', body });
+      }
+    }
+  }
+
   async #askInfo(): Promise<EngineInfo> {
     const [version, system] = await Promise.all([
       this.#client.call<VersionReply>({ method: 'GET', path: '/version' }),
-      this.#client.call<{ SecurityOptions?: string[] | null }>({ method: 'GET', path: '/info' }),
+      this.#client.call<InfoReply>({ method: 'GET', path: '/info' }),
     ]);
     const has = (option: RegExp): boolean => (system.SecurityOptions ?? []).some((one) => option.test(one));
     return {
@@ -105,6 +124,7 @@ export class DockerEngine implements Engine {
       rootless: has(/^name=(rootless|userns)/),
       selinux: has(/^name=selinux/),
       seccomp: has(/^name=seccomp(?!.*profile=unconfined)/),
+      cgroups: system.CgroupDriver !== 'none' && !(has(/^name=rootless/) && system.CgroupVersion === '1'),
     };
   }
 }

@@ -67,7 +67,7 @@ export class DockerImages implements Images {
   async import(tar: Readable, { tag, labels }: { tag: string; labels: Labels }): Promise<ImageInfo> {
     const quoted = (text: string): string => `"${text.replace(/["\\$]/g, '\\$&')}"`;
     const pairs = Object.entries(labels).map(([key, value]) => `LABEL ${key}=${quoted(value)}`);
-    const query = { fromSrc: '-', repo: tag, ...(pairs.length > 0 && { changes: pairs.join('\n') }) };
+    const query = { fromSrc: '-', repo: tag, changes: pairs };
     for await (const message of messagesOf(this.#client, { path: '/images/create', query, upload: tar })) {
       const failure = failureIn(message);
       if (failure) throw brokenError('import_failed', `cannot import ${tag}: ${failure}`, 'Run `dogfood doctor`.');

@@ -86,6 +86,7 @@ export function isolationOf(inspected: Dockerode.ContainerInspectInfo, info: Eng
   const options: string[] = host.SecurityOpt ?? [];
   const namespaces = { network: host.NetworkMode, pid: host.PidMode, ipc: host.IpcMode, uts: host.UTSMode };
   const tmpfs = Object.entries(host.Tmpfs ?? {});
+  const limit = (value = 0): number | null => (info.cgroups && value > 0 ? value : null);
   return {
     user: inspected.Config.User,
     privileged: host.Privileged ?? false,
@@ -97,9 +98,9 @@ export function isolationOf(inspected: Dockerode.ContainerInspectInfo, info: Eng
     proc_masked: host.MaskedPaths?.some((path) => path.startsWith('/proc/')) ?? seccompOf(options, info) !== 'custom',
     read_only_root: host.ReadonlyRootfs ?? false,
     init: host.Init ?? false,
-    pids: host.PidsLimit || null,
-    memory: host.Memory || null,
-    cpus: host.NanoCpus ? host.NanoCpus / 1e9 : null,
+    pids: limit(host.PidsLimit),
+    memory: limit(host.Memory),
+    cpus: limit((host.NanoCpus ?? 0) / 1e9),
     network: host.NetworkMode ?? '',
     host_namespaces: Object.entries(namespaces).flatMap(([name, mode]) => (mode === 'host' ? [name] : [])),
     mounts: [

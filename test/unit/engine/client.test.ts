@@ -1,0 +1,97 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import fc from 'fast-check';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Client } from '../../../src/engine/docker/client.js';
+import { demultiplex } from '../../../src/engine/docker/demux.js';
+import { tempFolder } from '../../support/temp.js';
+
+const INFO = { method: 'GET', path: '/info' };
+
+async function clientOf(answer) {
+  const socket = join(tempFolder(), 'engine.sock');
+  const server = createServer(answer);
+  await once(server.listen(socket), 'listening');
+  const client = new Client({ url: `unix://${socket}`, origin: 'the test' });
+  onTestFinished(() => {
+    client.close();
+    server.close().closeAllConnections();
+  });
+  return client;
+}
+
+test('a body stays out of the URL', async () => {
+  const client = await clientOf(async (request, response) =>
+    response.end(JSON.stringify([request.url, await text(request)])),
+  );
+  const echo = await client.call({
+    method: 'POST',
+    path: '/create',
+    query: { name: 'a b' },
+    body: { Env: ['KEY=made-up'] },
+  });
+  expect(echo).toEqual(['/create?name=a%20b', '{"Env":["KEY=made-up"]}']);
+});
+
+test.each([
+  ['a reply that is cut off', (response) => response.write('{"a', () => response.destroy()), 'engine_unreachable'],
+  ['a web page', (response) => response.end('<html>'), 'engine_unreachable'],
+  ['a refusal', (response) => response.writeHead(500).end('{"message":"no"}'), 'engine_refused'],
+  [
+    "the engine's full disk",
+    (response) => response.writeHead(500).end('{"message":"no space left on device"}'),
+    'disk_full',
+  ],
+])('%s is an error with a code', async (_what, answer, code) => {
+  const client = await clientOf((_request, response) => answer(response));
+  await expect(client.call(INFO)).rejects.toMatchObject({ code });
+});
+
+test("dockerode's own reading of the environment is kept out", async () => {
+  vi.stubEnv('DOCKER_HOST', 'tcp://engine.invalid:2376').stubEnv('DOCKER_CERT_PATH', tempFolder());
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const client = await clientOf((_request, response) => response.end('1'));
+  expect(await client.call(INFO)).toBe(1);
+  expect(process.env.DOCKER_HOST).toBe('tcp://engine.invalid:2376');
+});
+
+test('a long wait goes on while pings are answered, ends when they are not, and the client recovers', async () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const engine = { frozen: false, pings: 0 };
+  const client = await clientOf((request, response) => {
+    if (request.url.startsWith('/_ping')) engine.pings++;
+    if (!engine.frozen && !request.url.startsWith('/wait')) response.end('1');
+  });
+  const beatUntil = (check) => vi.waitUntil(() => vi.advanceTimersToNextTimer() && check(), { timeout: 30_000 });
+  const ended = vi.fn();
+  client.call({ method: 'POST', path: '/wait' }).catch(ended);
+
+  await beatUntil(() => engine.pings > 10);
+  expect(ended).not.toHaveBeenCalled();
+  engine.frozen = true;
+  await beatUntil(() => ended.mock.lastCall);
+  expect(ended.mock.lastCall[0].message).toContain('it does not answer');
+  await expect(client.call(INFO)).rejects.toThrow('it does not answer');
+  engine.frozen = false;
+  expect(await beatUntil(() => client.call(INFO).catch(() => false))).toBe(1);
+});
+
+test('two outputs come apart whole, wherever the chunks are cut', async () => {
+  const frames = fc.array(fc.tuple(fc.constantFrom(1, 2), fc.string()));
+  const property = fc.asyncProperty(frames, fc.integer({ min: 1, max: 30 }), async (sent, step) => {
+    const bytes = Buffer.concat(
+      sent.flatMap(([kind, data]) => [Buffer.of(kind, 0, 0, 0, 0, 0, 0, data.length), Buffer.from(data)]),
+    );
+    const link = new PassThrough();
+    const { stdout, stderr } = demultiplex(link);
+    for (let at = 0; at < bytes.length; at += step) link.write(bytes.subarray(at, at + step));
+    link.end();
+    const of = (wanted) => sent.map(([kind, data]) => (kind === wanted ? data : '')).join('');
+    expect(await Promise.all([text(stdout), text(stderr)])).toEqual([of(1), of(2)]);
+  });
+  await fc.assert(property, { seed: 1 });
+});
