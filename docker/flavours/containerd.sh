@@ -17,10 +17,10 @@ install_engine() {
 serve() {
   redirect_dockerd
   echo '{"features":{"containerd-snapshotter":true}}' >/etc/docker/daemon.json
+  hide_folders
   # Only the programs are swapped, so any host folder outside /usr can still be bind-mounted.
   mount --bind -o ro "$CACHE_DIR/$TRIXIE/etc/alternatives" /etc/alternatives
   mount --bind -o ro "$CACHE_DIR/$TRIXIE/usr" /usr
   hash -r
-  hide_folders
   exec_dockerd
 }

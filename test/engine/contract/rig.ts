@@ -13,6 +13,8 @@ import { CLI, dogfoodJson, eventually, REPO } from '../../support/cli.js';
 export const TRANSPORTS = ['bind', 'copy'];
 /** The kind of engine that tests start for themselves. */
 export const FLAVOUR = process.env.DOGFOOD_TEST_FLAVOUR ?? 'debian';
+/** Adds the tests that take too long for every commit. */
+export const SLOW = Boolean(process.env.DOGFOOD_TEST_SLOW);
 
 /** A task whose one test passes once `answer` holds 42. */
 export const TASK = {
@@ -26,7 +28,7 @@ class Answer(unittest.TestCase):
 export const VERIFY = ['--verify', 'python3 -m unittest -v test_answer'];
 
 /** An engine of the test's own, with the base image. `start` brings it back after a crash. */
-export async function privateEngine(options = [], { flavour = FLAVOUR, wrapper = [] } = {}) {
+export async function privateEngine(options = [], { wrapper = [] } = {}) {
   const dir = mkdtempSync('/var/tmp/dogfood-engine.');
   const script = join(REPO, 'docker/engine.sh');
   const env = { DOCKER_HOST: `unix://${dir}/docker.sock` };
@@ -35,7 +37,7 @@ export async function privateEngine(options = [], { flavour = FLAVOUR, wrapper =
     env,
     /** Put before a command, this runs it in the engine's network namespace. */
     inside: [script, 'exec', dir],
-    start: () => execa('env', [...wrapper, script, 'start', dir, '--flavour', flavour, ...options]),
+    start: () => execa('env', [...wrapper, script, 'start', dir, '--flavour', FLAVOUR, ...options]),
     signal: (name) => process.kill(Number(readFileSync(join(dir, 'engine.pid'), 'utf8')), name),
     remove: () => execa(script, ['stop', dir]).then(() => removeTree(dir)),
   };

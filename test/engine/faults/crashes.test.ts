@@ -15,6 +15,7 @@ import {
   type PrivateEngine,
   privateEngine,
   resourcesOf,
+  SLOW,
   TASK,
   VERIFY,
   withEngine,
@@ -126,7 +127,7 @@ test('a container that someone else removes is never a pass', async () => {
   await leftNothing(run.pid, project, env);
 });
 
-if (process.env.DOGFOOD_TEST_SLOW) {
+if (SLOW) {
   test('an engine that freezes gives an error, and its container goes once it thaws', async () => {
     const marker = randomUUID();
     const project = shellProject();
@@ -134,10 +135,8 @@ if (process.env.DOGFOOD_TEST_SLOW) {
     await run.said('ready2');
     engine.signal('SIGSTOP');
     const { json } = await run.ended.finally(() => engine.signal('SIGCONT'));
-    expect(json).toMatchObject({
-      verdict: 'error',
-      reasons: [{ message: expect.stringContaining('does not answer') }],
-    });
+    expect(json.verdict).toBe('error');
+    expect(json.reasons[0].message).toContain('does not answer');
     await eventually(() => !isRunning(marker));
     await leftNothing(run.pid, project, env);
   });

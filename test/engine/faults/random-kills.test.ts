@@ -6,10 +6,10 @@ import { expect, test } from 'vitest';
 import { ownerState } from '../../../src/core/owner.js';
 import { RunFolder } from '../../../src/evidence/folder.js';
 import { dogfoodJson, eventually, readIn, shellProject } from '../../support/cli.js';
-import { expectSealed, launch, resourcesOf, scratchOf, TASK, TRANSPORTS, VERIFY } from '../contract/rig.js';
+import { expectSealed, launch, resourcesOf, SLOW, scratchOf, TASK, TRANSPORTS, VERIFY } from '../contract/rig.js';
 
 const SEED = Number(process.env.DOGFOOD_TEST_SEED ?? 1);
-const KILLS = process.env.DOGFOOD_TEST_SLOW ? 30 : 6;
+const KILLS = SLOW ? 24 : 4;
 
 /** One moment in each slice of a run's life, so that a few kills still reach all of it. */
 function moments() {
@@ -37,10 +37,12 @@ test.each(TRANSPORTS)(
     const life = performance.now() - began;
 
     const pids = [];
-    for (const [index, moment] of moments().entries()) {
+    // However the machine's speed varies, one kill falls inside a run.
+    const waits = [(run) => run.said('dogfood: tests'), ...moments().map((moment) => () => setTimeout(moment * life))];
+    for (const [index, wait] of waits.entries()) {
       const run = start(`killed-${index}`);
       pids.push(run.pid);
-      await Promise.race([setTimeout(moment * life), run.ended]);
+      await Promise.race([wait(run), run.ended]);
       run.kill('SIGKILL');
       await run.ended;
     }

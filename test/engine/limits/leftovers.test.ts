@@ -2,7 +2,7 @@ import { copyFileSync, cpSync, existsSync, lstatSync, readlinkSync } from 'node:
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
-import { REPO, readIn, shellProject } from '../../support/cli.js';
+import { REPO, readIn, runScript, shellProject } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
 import { meddler } from '../contract/meddler.js';
 import { resourcesOf, scratchOf, TASK, TRANSPORTS, VERIFY } from '../contract/rig.js';
@@ -86,4 +86,10 @@ test('a folder that is closed to the launcher does not stop it from measuring th
   const script = 'mkdir -p a/b; chmod 444 a; chmod 0 /state; head -c 2M /dev/urandom >file';
   const { stdout } = await cli('run', '--output', 'json', '--fixture', 'task', '--', script);
   expect(JSON.parse(stdout).rounds).toMatchObject([{ stop: 'limit' }]);
+});
+
+test('a large sparse file is reported and left as it is', async () => {
+  const { json } = await runScript(shellProject(), 'truncate -s 900M holes');
+  expect(json.uncollected).toEqual([{ path: 'workspace/holes', why: expect.stringContaining('holes') }]);
+  expect(lstatSync(join(json.dir, 'workspace/holes'))).toMatchObject({ size: 900 * 2 ** 20, blocks: 0 });
 });

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
 import { readIn, runScript, shellProject } from '../../support/cli.js';
-import { expectSealed, isRunning, TASK, TRANSPORTS, VERIFY } from '../contract/rig.js';
+import { expectSealed, isRunning, SLOW, TASK, TRANSPORTS, VERIFY } from '../contract/rig.js';
 
 const HOG = `python3 -c 'held = b"x" * 2**29'`;
 
@@ -102,7 +102,7 @@ test.each([
   ['more than 8 GiB', (task) => [...'123456789'].map((name) => sparse(join(task, name), 2 ** 30)), /holds more than/],
   ['too deep a tree', (task) => mkdirSync(join(task, 'd/'.repeat(300)), { recursive: true }), /200 folders deep/],
   ['a FIFO', (task) => execa('mkfifo', [join(task, 'pipe')]), /pipe is not a regular file/],
-  ...(process.env.DOGFOOD_TEST_SLOW ? [['more than 500,000 files', manyFiles, /holds more than 500000 files/]] : []),
+  ...(SLOW ? [['more than 500,000 files', manyFiles, /holds more than 500000 files/]] : []),
 ])('a fixture with %s is refused before anything starts', async (_what, spoil, message) => {
   const project = shellProject();
   await spoil(join(project, 'task'));

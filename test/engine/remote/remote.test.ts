@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { chownSync, copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { chownSync, copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { execa } from 'execa';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { removeTree } from '../../../src/workspace/remove.js';
-import { REPO, runScript, shellProject } from '../../support/cli.js';
+import { REPO, readIn, runScript, shellProject } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
 import {
   expectSealed,
@@ -16,6 +16,7 @@ import {
   outcomeOf,
   type PrivateEngine,
   privateEngine,
+  SLOW,
   TASK,
   VERIFY,
 } from '../contract/rig.js';
@@ -175,3 +176,26 @@ test.each(mistakes)('%s is a clear error', async (_what, env, message, hint) => 
   expect(json.error).toMatchObject({ message: expect.stringMatching(message), hint: expect.stringMatching(hint) });
   expect(exitCode).toBe(125);
 });
+
+/** Shows a command a range of subordinate ids, without adding it to the host's files. */
+function withSubordinateIds() {
+  const ranges = join(tempFolder({ ranges: 'nobody:700000:65536\nnogroup:700000:65536\n' }), 'ranges');
+  const script = 'mount --bind "$0" /etc/subuid && mount --bind "$0" /etc/subgid && exec "$@"';
+  return ['unshare', '--mount', 'sh', '-c', script, ranges];
+}
+
+if (SLOW && FLAVOUR === 'debian') {
+  test('an engine that maps user ids, as a rootless one does, gets copies', async () => {
+    const options = ['--group', '0', '--', '--userns-remap=nobody:nogroup'];
+    const mapping = await privateEngine(options, { wrapper: withSubordinateIds() });
+    onTestFinished(mapping.remove);
+    const project = shellProject({}, TASK);
+    const { json, stderr } = await runScript(project, 'echo 42 >answer; cat /proc/self/uid_map', VERIFY, {
+      env: mapping.env,
+    });
+    expect(json, stderr).toMatchObject({ verdict: 'passed', isolation: { transport: 'copy' } });
+    expect(readIn(json.dir, 'out/stdout.log')).toMatch(/0 +700000 +65536/);
+    expect(statSync(join(json.dir, 'workspace/answer')).uid).toBe(10001);
+    await expectSealed(project, json.dir);
+  });
+}
