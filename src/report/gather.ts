@@ -1,8 +1,7 @@
 import { listSome, plural } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { RunResult } from '../record/run.js';
-import type { SuiteResult } from '../record/suite.js';
-import { buildKey } from '../record/suite.js';
+import { buildKey, type SuiteResult } from '../record/suite.js';
 import { ranToItsEnd, type Task, type TrialResult, taskKey, trialOf } from '../record/trial.js';
 import { groupBy } from '../stats/basics.js';
 import { unfinished } from '../stats/caveats.js';

@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { messageOf, usageError } from '../core/errors.js';
 import { type Home, prepareHome } from '../evidence/home.js';
@@ -69,9 +69,16 @@ function gather(home: Home, { targets, compare }: ReportOptions): Report {
   return (isPair && comparisonReport(...pair)) || mergedReport(suites, runs);
 }
 
+/** Node's own recursive mkdir never returns on a file system such as /proc, which answers ENOENT for ever. */
+function makeFolders(folder: string): void {
+  if (existsSync(folder)) return;
+  makeFolders(dirname(folder));
+  mkdirSync(folder);
+}
+
 function write(path: string, text: string): string {
   try {
-    mkdirSync(dirname(path), { recursive: true });
+    makeFolders(dirname(resolve(path)));
     writeFileSync(path, text);
     return resolve(path);
   } catch (error) {

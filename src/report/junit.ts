@@ -16,7 +16,8 @@ function seconds(ms: number): string {
 
 function counts(runs: readonly TrialResult[], gaps = 0): Markup {
   const { trials, passed, errors, total_ms } = tally(runs);
-  return xml`tests="${runs.length + gaps}" failures="${trials - passed}" errors="${errors + gaps}" time="${seconds(total_ms)}"`;
+  const [tests, failures] = [runs.length + gaps, trials - passed];
+  return xml`tests="${tests}" failures="${failures}" errors="${errors + gaps}" time="${seconds(total_ms)}"`;
 }
 
 function explain(trial: TrialResult, read: ReadDetails): string {

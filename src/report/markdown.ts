@@ -89,7 +89,20 @@ function faults({ side, runs }: Group): string {
       return `- **${verdict}** ${code(taskLabel(task))}, run ${code(id)}${why}`;
     });
   if (lines.length === 0) return '';
-  return `<details><summary>${lines.length} did not pass${side && ` in ${side}`}</summary>\n\n${fitting(lines)}\n\n</details>`;
+  const title = `${lines.length} did not pass${side && ` in ${side}`}`;
+  return `<details><summary>${title}</summary>\n\n${fitting(lines)}\n\n</details>`;
+}
+
+/** A table of one trial would say little, and nothing of its tests. */
+function loneTrial({ groups, comparison }: Report): string[] | undefined {
+  const [trial, ...others] = [...groups[0].runs, ...groups[0].setAside];
+  if (!trial || others.length > 0 || comparison) return undefined;
+  const why = trial.reason ? ` ${code(trial.reason.message)}` : '';
+  return [`**${trial.verdict}** on ${code(taskLabel(trial))}. Tests: ${say.testsOf(trial.tests)}.${why}`];
+}
+
+function tables({ groups, comparison }: Report): string[] {
+  return [...(comparison ? comparisonTables(comparison) : summaryTables(groups[0])), ...groups.map(faults)];
 }
 
 export function renderMarkdown(report: Report): string {
@@ -102,8 +115,7 @@ export function renderMarkdown(report: Report): string {
     [code(report.title), ...builds].join(' · '),
     figures.map(({ label, value, detail }) => `- ${label}: **${value}** (${detail})`).join('\n'),
     fitting(report.caveats.map(({ message }) => `> - ${prose(message)}`)),
-    ...(report.comparison ? comparisonTables(report.comparison) : summaryTables(report.groups[0])),
-    ...report.groups.map(faults),
+    ...(loneTrial(report) ?? tables(report)),
   ];
   return `${blocks.filter((block) => block !== '').join('\n\n')}\n`;
 }

@@ -22,7 +22,7 @@ const ONLY_ERRORS: Note = {
   hint: '`dogfood show last` says what broke.',
 };
 
-/** A test of half the trials, looked at whenever they seem to say something, would no longer be wrong only 5% of the time. */
+/** Only finished suites are tested: whoever may stop when the figures look good is wrong more than 5% of the time. */
 export function compareResult(a: SuiteResult, b: SuiteResult): CompareResult {
   const brief = ({ id, dir, build, provenance, summary }: SuiteResult): Compared => ({
     id,

@@ -42,7 +42,8 @@ function fileMarkup(patch: string): Markup {
   const lines = [...remarks, ...hunks.flatMap(hunkLines)];
   const count = (kind: Line['kind']): number => lines.filter((line) => line.kind === kind).length;
   return html`<div class="file"><h4><code>${nameIn(header)}</code><span class="count passed">+${count('add')}</span>
-    <span class="count failed">−${count('del')}</span></h4><pre class="diff" tabindex="0">${lines.map(lineMarkup)}</pre></div>`;
+    <span class="count failed">−${count('del')}</span></h4>
+    <pre class="diff" tabindex="0">${lines.map(lineMarkup)}</pre></div>`;
 }
 
 /** A git patch, which may be cut short, file by file. */

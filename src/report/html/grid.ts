@@ -11,11 +11,14 @@ import { tags } from './parts.js';
 /** The id of the element that holds a run. */
 export type AnchorOf = (trial: TrialResult) => string | undefined;
 
+const KEYS = { '← → ↑ ↓': 'move', n: 'next fault', Enter: 'into the run', Esc: 'back', '/': 'filter' };
+
 function cells(trials: readonly TrialResult[], anchorOf: AnchorOf): Markup {
   const cell = (trial: TrialResult): Markup => {
     const label = [`${taskLabel(trial)}, trial ${trial.repeat}: ${trial.verdict}`, ...marksOf([trial])].join(', ');
     const doubt = (trial.stale || trial.weaker) && ' doubtful';
-    return html`<a class="cell ${trial.verdict}${doubt}" href="#${anchorOf(trial)}" title="${label}" aria-label="${label}"></a>`;
+    return html`<a class="cell ${trial.verdict}${doubt}" href="#${anchorOf(trial)}"
+      title="${label}" aria-label="${label}"></a>`;
   };
   return html`<td class="trials"><div>${trials.map(cell)}</div></td>`;
 }
@@ -67,10 +70,11 @@ function comparisonTable(groups: readonly Group[], comparison: Comparison, ancho
   const flipped = new Set(comparison.flipped.map(taskKey));
   const row = ([key, [task]]: [string, [Task, ...Task[]]]): Markup => {
     const change = changes.get(key);
+    const tone = change ? (change > 0 ? 'better' : 'worse') : '';
     const both = sides.map((side) => side.get(key) ?? []);
     return html`<tr>${taskName(task, flipped.has(key) ? ['flipped'] : [])}${both.map((trials) => cells(trials, anchorOf))}
       <td>${both.map((trials) => say.fraction(scoreOf(trials))).join(' → ')}</td>
-      <td class="change ${!!change && (change > 0 ? 'passed' : 'failed')}">${change === undefined ? 'left out' : say.signed(change)}</td></tr>`;
+      <td class="change ${tone}">${change === undefined ? 'left out' : say.signed(change)}</td></tr>`;
   };
   const tasks = groupBy(
     groups.flatMap(({ runs }) => runs),
@@ -92,12 +96,14 @@ export function gridMarkup({ groups, comparison }: Report, anchorOf: AnchorOf): 
   const verdicts = new Set(
     groups.flatMap(({ runs, setAside }) => [...runs, ...setAside]).map(({ verdict }) => verdict),
   );
+  const dense = groups.some(({ runs }) => runs.some(({ repeat }) => repeat > 10));
+  const legend = [...verdicts].map((verdict) => html`<span><i class="cell ${verdict}"></i>${verdict}</span>`);
+  const keys = Object.entries(KEYS).map(([key, effect]) => html`<span><kbd>${key}</kbd> ${effect}</span>`);
   return html`<section id="grid" aria-label="Fixtures and trials"><div class="tools">
     <input id="filter" type="search" placeholder="Filter fixtures" aria-label="Filter fixtures">
     <label><input id="faults" type="checkbox"> Hide those that always pass</label></div>
-    <div class="tables">${comparison ? comparisonTable(groups, comparison, anchorOf) : summaryTables(groups[0], anchorOf)}
+    <div class="tables${dense && ' dense'}">
+    ${comparison ? comparisonTable(groups, comparison, anchorOf) : summaryTables(groups[0], anchorOf)}
     ${groups.map((group) => setAsideTable(group, anchorOf))}</div>
-    <p class="legend">${[...verdicts].map((verdict) => html`<span><i class="cell ${verdict}"></i>${verdict}</span>`)}</p>
-    <p class="legend tools"><span><kbd>←</kbd><kbd>→</kbd><kbd>↑</kbd><kbd>↓</kbd> move</span><span><kbd>n</kbd> next fault</span>
-    <span><kbd>Enter</kbd> into the run</span><span><kbd>Esc</kbd> back</span><span><kbd>/</kbd> filter</span></p></section>`;
+    <p class="legend">${legend}</p><p class="legend tools">${keys}</p></section>`;
 }

@@ -16,6 +16,8 @@ import { runMarkup } from './run.js';
 const TEXT_IN_ALL = 8 * MIB;
 const TEXT_PER_RUN = 512 * KIB;
 
+const NOTHING_ELSE = "default-src 'none'; base-uri 'none'; form-action 'none'";
+
 interface Entry {
   trial: TrialResult;
   context: string;
@@ -68,18 +70,22 @@ function asset(...names: string[]): { content: Markup; allowance: string } {
 /** One file that needs nothing else. Its policy lets it load nothing, and run only its own script. */
 export function renderHtml(report: Report, read: ReadDetails): string {
   const [style, script] = [asset('report-page.css', 'report-grid.css', 'report-run.css'), asset('report.js')];
-  const policy = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${style.allowance}; script-src ${script.allowance}`;
+  const policy = `${NOTHING_ELSE}; style-src ${style.allowance}; script-src ${script.allowance}`;
   const entries = entriesOf(report);
   const anchors = new Map(entries.map(({ trial }, index) => [trial, `run-${index + 1}`]));
   const alone = entries.length === 1;
+  const overview = alone
+    ? notes('caveats', report.caveats)
+    : [leadMarkup(report), gridMarkup(report, (trial) => anchors.get(trial))];
   return html`<!doctype html>
     <html lang="en"><head><meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="${policy}">
     <meta name="viewport" content="width=device-width, initial-scale=1">
     <title>${leadOf(report).headline} · dogfood</title><style>${style.content}</style></head>
     <body class="${alone && 'alone'}"><header class="top"><b>dogfood</b><code>${report.title}</code>
     <button id="theme" class="tools" type="button">Light or dark</button></header>
-    <main>${alone ? notes('caveats', report.caveats) : [leadMarkup(report), gridMarkup(report, (trial) => anchors.get(trial))]}
-    <section id="run" aria-label="The chosen run" tabindex="-1"><div id="shown"></div>${runsMarkup(entries, read)}</section></main>
-    <footer class="quiet">Made by dogfood ${VERSION} from the records. <code>dogfood audit</code> checks that they are unchanged.</footer>
+    <main>${overview}<section id="run" aria-label="The chosen run" tabindex="-1">
+    <div id="shown"></div>${runsMarkup(entries, read)}</section></main>
+    <footer class="quiet">Made by dogfood ${VERSION} from the records.
+    <code>dogfood audit</code> checks that they are unchanged.</footer>
     <script type="module">${script.content}</script></body></html>\n`.source;
 }

@@ -18,8 +18,7 @@ export function tags(marks: readonly string[]): Content {
 }
 
 export function notes(kind: 'caveats' | 'reasons', all: readonly Note[]): Content {
-  const item = ({ message, hint }: Note): Markup =>
-    html`${message}${hint && html` <span class="quiet">${hint}</span>`}`;
+  const item = ({ message, hint }: Note): Markup => html`${message}${hint && html`<small>${hint}</small>`}`;
   return all.length > 0 && html`<div class="${kind}">${some(all, 20, item)}</div>`;
 }
 

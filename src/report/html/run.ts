@@ -13,15 +13,21 @@ import { badge, facts, fold, notes, some, tags } from './parts.js';
 import { isolationFold, provenanceFold, taskFold } from './run-facts.js';
 
 const MOST_NAMES = 30;
+/** A longer list starts folded, or it would push the rest of the run out of sight. */
+const MOST_IN_VIEW = 10;
 
 function names(title: string, all: readonly string[], open: boolean): Content {
   const list = some(all, MOST_NAMES, (name) => html`<code>${name}</code>`);
-  return all.length > 0 && html`<div class="names">${fold(title, all.length, list, open)}</div>`;
+  return (
+    all.length > 0 &&
+    html`<div class="names">${fold(title, all.length, list, open && all.length <= MOST_IN_VIEW)}</div>`
+  );
 }
 
 function testBar(label: string, counts: TestCounts | null): Markup {
   const { passed, failed, skipped } = counts ?? { passed: 0, failed: 0, skipped: 0 };
-  return html`<span>${label}</span><svg viewBox="0 0 ${passed + failed + skipped || 1} 1" preserveAspectRatio="none" aria-hidden="true">
+  return html`<span>${label}</span><svg viewBox="0 0 ${passed + failed + skipped || 1} 1"
+    preserveAspectRatio="none" aria-hidden="true">
     <path class="passed" d="M0 0h${passed}v1H0z"/><path class="failed" d="M${passed} 0h${failed}v1H${passed}z"/></svg>
     <span>${say.testsOf(counts)}</span>`;
 }
@@ -102,6 +108,7 @@ export function runMarkup(trial: TrialResult, context: string, details: RunDetai
     notes('caveats', [{ code: 'no_details', message: why }]),
   ];
   return html`<header><h2>${badge(trial.verdict)} ${taskLabel(trial)}</h2>
-    <p class="quiet">${context} · ${say.timeOf(trial.duration_ms)} · <code>${trial.id}</code>${tags(marksOf([trial]))}</p></header>
+    <p class="quiet">${context} · ${say.timeOf(trial.duration_ms)} ·
+    <code>${trial.id}</code>${tags(marksOf([trial]))}</p></header>
     ${typeof details === 'string' ? remembered(details) : body(details)}`;
 }

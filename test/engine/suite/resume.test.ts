@@ -1,5 +1,7 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { resumeSuite, suite } from '../../../src/suite/index.js';
 import { dogfood, dogfoodJson, eventually, readIn, shellProject } from '../../support/cli.js';
 import { writeFiles } from '../../support/temp.js';
 import { runIds, saidBy, suiteFile, tasks } from './project.js';
@@ -67,4 +69,20 @@ test('after SIGKILL, resume finds the runs that were never written down, and tak
 
   editRecord(project, (record) => ({ ...record, finished_at: null, runs_dir: '../../../elsewhere' }));
   expect((await dogfoodJson(project, ['resume', json.id])).json.error.code).toBe('outside_runs');
+});
+
+test('a fixture that is edited meanwhile stops the suite, which goes on once that is undone', async () => {
+  const source = shellProject({}, tasks({ a: 'true' }));
+  const stray = join(source, 'tasks/a/workspace/stray');
+  writeFiles(source, { 'tasks/a/workspace/kept': '' });
+  const stopped = await suite({
+    source,
+    fixtures: [join(source, 'tasks')],
+    repeat: 2,
+    jobs: 1,
+    onEvent: ({ type }) => type === 'trial.finished' && writeFileSync(stray, ''),
+  });
+  expect(stopped).toMatchObject({ stopped: { code: 'fixture_changed' }, summary: { trials: 1 } });
+  rmSync(stray);
+  expect(await resumeSuite({ source, suite: 'last' })).toMatchObject({ stopped: undefined, summary: { passed: 2 } });
 });

@@ -65,6 +65,12 @@ test('JUnit is not green for a suite or a run that was stopped', async () => {
   }
 });
 
+test('Markdown of one run gives its tests', async () => {
+  const root = tempFolder();
+  const markdown = (await reportOn(root, storeRun(root, runRecord('one', 'failed')))).render('markdown');
+  expect(markdown).toContain('**failed** on `sums`. Tests: 2 passed, 1 failed. `1 test fails`');
+});
+
 test('Markdown of very many fixtures fits in a pull request comment, the worst first', async () => {
   const root = tempFolder();
   const grid = Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`${'<'.repeat(60)}${index}`, '+-']));
@@ -72,6 +78,13 @@ test('Markdown of very many fixtures fits in a pull request comment, the worst f
   const markdown = (await reportOn(root, 's')).render('markdown');
   expect(markdown.length).toBeLessThan(65_536);
   expect(markdown).toMatch(/--: \|\n\| `worst`[\s\S]*And \d+ more\./);
+});
+
+test('a file that cannot be written is a usage error', async () => {
+  const source = tempFolder({ taken: '' });
+  const targets = [storeRun(source, runRecord('one', 'passed'))];
+  const files = { junit: join(source, 'taken/deeper/junit.xml') };
+  await expect(report({ source, targets, files })).rejects.toMatchObject({ code: 'bad_file', kind: 'usage' });
 });
 
 describe('adding up', () => {
