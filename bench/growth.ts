@@ -1,7 +1,8 @@
 import type { Scope } from '../src/core/scope.js';
 import type { RunEvent } from '../src/record/events.js';
+import { median } from '../src/stats/basics.js';
 import { Ground, TASKQUEUE } from './ground.js';
-import { type Contender, median, time } from './race.js';
+import { type Contender, time } from './race.js';
 
 const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
 

@@ -1,14 +1,10 @@
 import { spawnSync } from 'node:child_process';
+import { median } from '../src/stats/basics.js';
 
 export interface Contender {
   argv: string[];
   cwd?: string;
   input?: string;
-}
-
-export function median(values: number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  return ((sorted[(sorted.length - 1) >> 1] ?? Number.NaN) + (sorted[sorted.length >> 1] ?? Number.NaN)) / 2;
 }
 
 /** Times a whole process, in milliseconds. One that fails has measured nothing. */

@@ -1,38 +1,46 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync } from 'node:fs';
-import { type BuildOptions, build, type Plugin } from 'esbuild';
-import { writeAtomic } from '../src/core/files.js';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { type BuildOptions, build, type Plugin, transform } from 'esbuild';
 
-/** dockerode loads its ssh and gRPC clients at once. We use neither, and they are most of its start-up time. */
-const withoutUnusedClients: Plugin = {
-  name: 'without-unused-clients',
+// The command is run after every edit, so it is bundled to start quickly. The library is left to its user's tools.
+
+const NODE: BuildOptions = { bundle: true, platform: 'node', target: 'node20.19' };
+
+/** dockerode loads its ssh and gRPC clients, and a tar packer, at once. We use none of them through it. */
+const withoutUnusedParts: Plugin = {
+  name: 'without-unused-parts',
   setup(bundler) {
-    bundler.onResolve({ filter: /^(ssh2|@grpc\/.*|protobufjs)$/ }, ({ path }) => ({ path, namespace: 'unused' }));
+    bundler.onResolve({ filter: /^(ssh2|@grpc\/.*|protobufjs|tar-fs)$/ }, ({ path, importer }) =>
+      /node_modules\/docker(ode|-modem)\//.test(importer) ? { path, namespace: 'unused' } : undefined,
+    );
     bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: 'module.exports = {};' }));
   },
 };
 
-const program: BuildOptions = {
-  format: 'cjs',
-  plugins: [withoutUnusedClients],
-  define: { 'import.meta.url': '__fileUrl' },
-  banner: { js: `const __fileUrl = require('node:url').pathToFileURL(__filename).href;` },
-};
-
-async function bundle(entry: string, outfile: string, options: BuildOptions): Promise<void> {
-  if (!existsSync(entry)) return;
-  const common = { bundle: true, platform: 'node', target: 'node20.19', write: false } as const;
-  const { outputFiles } = await build({ entryPoints: [entry], outfile, ...options, ...common });
-  for (const { path, contents } of outputFiles) writeAtomic(path, contents);
+/** Only ES modules can be split into chunks, and only CommonJS can be loaded with a code cache: so first one, then the other. */
+async function buildChunks(): Promise<void> {
+  const { outputFiles } = await build({
+    ...NODE,
+    entryPoints: { main: 'src/cli/main.ts', reaper: 'src/sandbox/reaper-main.ts' },
+    outdir: 'dist/cli',
+    outExtension: { '.js': '.cjs' },
+    format: 'esm',
+    splitting: true,
+    plugins: [withoutUnusedParts],
+    define: { 'import.meta.dirname': '__dirname' },
+    write: false,
+  });
+  mkdirSync('dist/cli', { recursive: true });
+  for (const { path, text } of outputFiles) {
+    const { code } = await transform(text, { format: 'cjs', supported: { 'dynamic-import': false } });
+    writeFileSync(path, code);
+  }
 }
 
-mkdirSync('dist', { recursive: true });
+rmSync('dist', { recursive: true, force: true });
 await Promise.all([
-  bundle('src/cli/main.ts', 'dist/dogfood.cjs', program).then(
-    () => existsSync('dist/dogfood.cjs') && chmodSync('dist/dogfood.cjs', 0o755),
-  ),
-  bundle('src/sandbox/reaper-main.ts', 'dist/reaper.cjs', program),
-  bundle('src/index.ts', 'dist/index.js', { format: 'esm', packages: 'external' }),
+  buildChunks(),
+  build({ ...NODE, entryPoints: ['src/cli/boot.ts'], outfile: 'dist/dogfood.cjs', format: 'cjs' }),
+  build({ ...NODE, entryPoints: ['src/index.ts'], outdir: 'dist', format: 'esm', packages: 'external' }),
 ]);
-if (!process.argv.includes('--no-types'))
-  execFileSync('tsc', ['-p', 'scripts/tsconfig.types.json'], { stdio: 'inherit' });
+execFileSync('tsc', ['-p', 'scripts/tsconfig.types.json'], { stdio: 'inherit' });

@@ -22,6 +22,6 @@ export function conclude(terminal: Terminal, result: SuiteResult | CompareResult
     return EXIT_FOR_VERDICT[result.stopped ? 'error' : result.outcome === 'worse' ? 'failed' : 'passed'];
   }
   const verdict = result.finished_at ? gate(result.summary, result.min_pass_rate) : 'error';
-  terminal.say(['', ...suiteLines(result, verdict === 'passed', runsDir)]);
+  terminal.say(['', ...suiteLines(result, runsDir)]);
   return EXIT_FOR_VERDICT[verdict];
 }

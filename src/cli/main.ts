@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { type DogfoodError, errnoOf, toDogfoodError, usageError } from '../core/errors.js';
 import type { Work } from './command.js';

@@ -9,7 +9,3 @@ export function sha256(data: string | Uint8Array): string {
 export function digestOf(value: unknown): string {
   return `sha256:${sha256(JSON.stringify(value))}`;
 }
-
-export function shortDigest(digest: string): string {
-  return digest.replace(/^sha256:/, '').slice(0, 12);
-}

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { closeSync, existsSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 
 /** The ending of a file that `writeAtomic` had not finished. */
 export const UNFINISHED = '.unfinished';
@@ -38,6 +37,5 @@ export function findUp(start: string, name: string): string | undefined {
 
 /** A file that ships in our package, such as `docker/seccomp-nested.json`. */
 export function packageFile(path: string): string {
-  const here = dirname(fileURLToPath(import.meta.url));
-  return join(findUp(here, 'package.json') ?? here, path);
+  return join(findUp(import.meta.dirname, 'package.json') ?? '.', path);
 }

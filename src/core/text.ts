@@ -21,6 +21,10 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+export function shortDigest(digest: string): string {
+  return digest.replace(/^sha256:/, '').slice(0, 12);
+}
+
 /** `a, b, c and 4 more` */
 export function listSome(items: readonly string[], most = 5): string {
   const shown = items.slice(0, most).join(', ');

@@ -1,9 +1,8 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { discoverFixtures } from '../config/discover.js';
 import { name } from '../config/fields.js';
-import { FIXTURE_FILE, type Fixture, loadFixture } from '../config/fixture.js';
-import { DEFAULT_LIMITS, existingFolder, limitsIn } from '../config/project.js';
+import { type Fixture, loadFixture } from '../config/fixture.js';
+import { DEFAULT_LIMITS, limitsIn } from '../config/project.js';
 import { withScope } from '../core/scope.js';
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
@@ -25,7 +24,7 @@ export interface CheckOptions extends LaunchOptions, Pick<TaskOptions, 'verify' 
 }
 
 export interface FixtureCheck {
-  /** The folder, as it was given. */
+  /** Its folder. */
   fixture: string;
   sound: boolean;
   faults: Note[];
@@ -43,19 +42,6 @@ const NO_SOLUTION: Note = {
   message: 'there is no solution/, so nothing shows that the tests can pass',
   hint: 'Put the files of a correct answer in solution/, beside fixture.toml.',
 };
-
-/** A folder that only gathers fixtures stands for them. */
-function fixturesAt(folder: string): string[] {
-  const isFixture = (path: string): boolean => existsSync(join(path, FIXTURE_FILE));
-  const below = (path: string): string[] => {
-    if (isFixture(path)) return [path];
-    const children = readdirSync(path, { withFileTypes: true }).filter((one) => one.isDirectory());
-    return children.filter((one) => !/^\.|^node_modules$/.test(one.name)).flatMap((one) => below(join(path, one.name)));
-  };
-  existingFolder(folder, 'the fixture');
-  const found = isFixture(folder) ? [] : below(folder).sort();
-  return found.length > 0 ? found : [folder];
-}
 
 function withoutTests({ expect }: Fixture): Findings {
   const message = `there are no tests${expect ? ', and [expect] is judged only in a run' : ' and no [expect]'}`;
@@ -131,11 +117,12 @@ async function examine(launcher: Launcher, fixture: Fixture, materials: Material
 }
 
 /** Says whether each fixture is sound: it fails as shipped, passes with its solution, and does both twice. */
-export async function check(options: CheckOptions): Promise<{ fixtures: FixtureCheck[] }> {
+export async function check(options: CheckOptions): Promise<{ fixtures: FixtureCheck[]; warnings: Note[] }> {
   const setup = readSetup(options);
   flagValue(name, options.verify?.trim(), '--verify');
   for (const glob of options.protect ?? []) flagValue(name, glob, '--protect');
-  const loaded = options.fixtures.flatMap(fixturesAt).map((folder) => ({ folder, fixture: loadFixture(folder) }));
+  const { fixtures: found, warnings } = discoverFixtures(options.fixtures);
+  const loaded = found.map(({ path }) => ({ folder: path, fixture: loadFixture(path) }));
   return withScope(async (scope) => {
     const launcher = await openLauncher(scope, setup);
     const fixtures: FixtureCheck[] = [];
@@ -147,6 +134,6 @@ export async function check(options: CheckOptions): Promise<{ fixtures: FixtureC
       );
       fixtures.push({ fixture: folder, sound: findings.faults.length === 0, ...findings });
     }
-    return { fixtures };
+    return { fixtures, warnings };
   });
 }

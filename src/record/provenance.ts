@@ -18,8 +18,3 @@ export const provenanceSchema = z.object({
   differences: z.array(z.string()).describe('Why the image is not this source'),
 });
 export type Provenance = z.infer<typeof provenanceSchema>;
-
-/** Whether a run used an image that is not its source, which only --allow-stale permits. */
-export function isStale(provenance: Provenance): boolean {
-  return !provenance.provenance_ok && !provenance.ready_image;
-}

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { count, noteSchema, verdictSchema } from './common.js';
-import { isStale } from './provenance.js';
 import type { RunRecord } from './run.js';
+import { isStale } from './stale.js';
 import { varsSchema } from './summary.js';
 import { testCountsSchema } from './tests.js';
 import { usageSchema } from './usage.js';

@@ -1,4 +1,4 @@
-import { shortDigest } from '../core/digest.js';
+import { shortDigest } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { Provenance } from '../record/provenance.js';
 import type { RunRecord } from '../record/run.js';

@@ -19,7 +19,7 @@ export interface Reaper {
  * that waits on a pipe, so that a run which ends well never pays for a second Node.
  */
 export function startReaper(orders: ReaperOrders): Reaper {
-  const program = [process.execPath, packageFile('dist/reaper.cjs'), JSON.stringify(orders)];
+  const program = [process.execPath, packageFile('dist/cli/reaper.cjs'), JSON.stringify(orders)];
   const { PATH, HOME, SSH_AUTH_SOCK } = process.env;
   const child = spawn('/bin/sh', ['-c', 'read -r dismissed || exec "$@"', 'dogfood-reaper', ...program], {
     cwd: '/',

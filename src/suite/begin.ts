@@ -1,5 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
+import { discoverFixtures } from '../config/discover.js';
 import { type Scope, withScope } from '../core/scope.js';
 import { lock, unlock } from '../evidence/lock.js';
 import { newId } from '../evidence/runs.js';
@@ -10,7 +11,6 @@ import { readSetup } from '../run/setup.js';
 import { summarize } from '../stats/summarize.js';
 import { openBuild } from './builds.js';
 import { designFrom } from './design.js';
-import { discoverFixtures } from './discover.js';
 import { Ledger } from './ledger.js';
 import { type Lineup, launch, planLineup } from './lineup.js';
 import type { SuiteOptions, TrialOptions } from './options.js';

@@ -1,3 +1,4 @@
+import type { FoundFixture } from '../config/discover.js';
 import { digestOf, sha256 } from '../core/digest.js';
 import { DogfoodError, usageError } from '../core/errors.js';
 import type { Scope } from '../core/scope.js';
@@ -14,7 +15,6 @@ import { planRun, type Task } from '../run/task.js';
 import { treeDigest } from '../workspace/tree.js';
 import type { Build } from './builds.js';
 import { type Place, placesOf, tasksOf } from './design.js';
-import type { FoundFixture } from './discover.js';
 import type { TrialOptions } from './options.js';
 
 /** A fixture's files are not kept between trials, so that memory does not grow with the suite. */

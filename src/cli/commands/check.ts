@@ -27,7 +27,7 @@ export const checkCommand: CommandSpec<CheckOptions> = {
     const { check } = await import('../../project/check.js');
     const { progressHooks } = await import('../live.js');
     const result = await check({ ...flags, fixtures, ...progressHooks(context) });
-    context.terminal.result(result, () => result.fixtures.flatMap(view));
+    context.terminal.result(result, () => [...result.fixtures.flatMap(view), ...result.warnings.flatMap(warningLines)]);
     return result.fixtures.every(({ sound }) => sound) ? 0 : 1;
   },
 };

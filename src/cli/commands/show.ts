@@ -7,9 +7,15 @@ import { runSummary } from '../views/run.js';
 
 export const showCommand: CommandSpec<PlaceOptions> = {
   usage: 'show <run>',
-  summary: 'show a run, with the curve of its rounds',
+  summary: 'show a run, with the curve of its rounds, or a suite',
   examples: ['dogfood show last'],
   async action([run = ''], flags, { terminal }) {
+    const suite = run === 'last' ? undefined : (await import('../../suite/index.js')).findSuite(run, flags);
+    if (suite) {
+      const { suiteLines } = await import('../views/suite.js');
+      terminal.result(suite, () => suiteLines(suite, flags.runsDir));
+      return 0;
+    }
     const result = (await import('../../project/runs.js')).show({ ...flags, run });
     terminal.result(result, () => [
       ...runSummary(result),

@@ -1,10 +1,10 @@
 import { basename, dirname } from 'node:path';
-import { shortDigest } from '../../core/digest.js';
-import { listSome, plural, shellQuote } from '../../core/text.js';
+import { listSome, plural, shellQuote, shortDigest } from '../../core/text.js';
 import { formatDuration } from '../../core/units.js';
 import type { Note } from '../../record/common.js';
-import { isStale, type Provenance } from '../../record/provenance.js';
+import type { Provenance } from '../../record/provenance.js';
 import type { Changes, Round, RunResult } from '../../record/run.js';
+import { isStale } from '../../record/stale.js';
 import type { TestCounts, Verification } from '../../record/tests.js';
 import type { Usage } from '../../record/usage.js';
 import { type Line, paint, type Span } from '../terminal.js';

@@ -5,6 +5,7 @@ import type { SuiteResult } from '../../record/suite.js';
 import type { Comparison, Summary, Tally } from '../../record/summary.js';
 import { taskLabel, varsLabel } from '../../record/trial.js';
 import { unfinished } from '../../stats/caveats.js';
+import { gate } from '../../stats/gate.js';
 import * as say from '../../stats/wording.js';
 import type { CompareResult } from '../../suite/index.js';
 import { type Line, paint, type Span } from '../terminal.js';
@@ -97,12 +98,12 @@ function stoppedLines(stopped: Note | undefined): Line[] {
   return stopped ? noteLines(paint('red', '  stopped  '), stopped, ' '.repeat(11)) : [];
 }
 
-export function suiteLines(suite: SuiteResult, gateMet: boolean, runsDir: string | undefined): Line[] {
-  const { summary, shard, finished_at } = suite;
+export function suiteLines(suite: SuiteResult, runsDir: string | undefined): Line[] {
+  const { summary, shard, finished_at, min_pass_rate } = suite;
   return [
     ...summaryLines(summary, [...unfinished([suite]), ...summary.caveats]),
     ...stoppedLines(suite.stopped),
-    ...(finished_at ? gateLines(summary, suite.min_pass_rate, gateMet) : []),
+    ...(finished_at ? gateLines(summary, min_pass_rate, gate(summary, min_pass_rate) === 'passed') : []),
     ...field('shard', shard.of > 1 ? `${shard.index} of ${shard.of}` : undefined),
     ...field('image', ...imageSpans(suite.provenance)),
     ...field('kept', shortPath(suite.dir)),

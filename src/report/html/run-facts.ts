@@ -1,7 +1,7 @@
 import { listSome, plural, shellQuote } from '../../core/text.js';
 import { formatDuration, formatSize } from '../../core/units.js';
-import { isStale } from '../../record/provenance.js';
 import type { Round, RunRecord } from '../../record/run.js';
+import { isStale } from '../../record/stale.js';
 import { varsLabel } from '../../record/trial.js';
 import { type Content, markup as html, type Markup } from '../markup.js';
 import { facts, fold, some } from './parts.js';

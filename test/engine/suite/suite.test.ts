@@ -29,6 +29,10 @@ test('runs fixtures x matrix x repeats as sealed runs, and reports on them', asy
   const reported = await dogfood(project, ['report', 'last', '--markdown', '-', '--junit', 'out/junit.xml']);
   expect(reported.stdout).toMatch(/^## dogfood: 6 of 8 trials passed/);
   expect(parseXml(readIn(project, 'out/junit.xml')).root?.attributes).toMatchObject({ tests: '8', failures: '2' });
+
+  expect((await dogfood(project, ['show', json.id])).stdout).toContain('6 of 8 trials passed');
+  expect((await dogfoodJson(project, ['rm', json.id])).json.runs).toHaveLength(9);
+  expect([runIds(project), existsSync(json.dir)]).toEqual([[], false]);
 });
 
 test('errors are tried again, kept and counted apart, and an unverified trial is no pass', async () => {

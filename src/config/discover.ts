@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
-import { FIXTURE_FILE } from '../config/fixture.js';
-import { existingFolder } from '../config/project.js';
 import { usageError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
+import { FIXTURE_FILE } from './fixture.js';
+import { existingFolder } from './project.js';
 
 const DEEPEST = 4;
 
