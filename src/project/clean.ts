@@ -16,7 +16,7 @@ import { removeTree } from '../workspace/remove.js';
 export interface CleanOptions extends PlaceOptions {
   /** Also removes this project's old images, but none that a kept run needs. */
   images?: boolean | undefined;
-  /** Also empties the cache of baselines, repositories and file digests. */
+  /** Also empties the cache of baselines, repositories, file digests and spare copies. */
   cache?: boolean | undefined;
   dryRun?: boolean | undefined;
 }

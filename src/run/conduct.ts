@@ -34,7 +34,7 @@ export async function conduct(run: ActiveRun, prepare: Preparation, forgiven = 0
 async function play(scope: Scope, run: ActiveRun, bench: Workbench, trees: TestTrees, forgiven: number): Promise<void> {
   const outputs = openOutputs(scope, run);
   const gateway = await openTraffic(scope, run);
-  const examiner = await openExaminer(scope, run, trees);
+  const examiner = await openExaminer(scope, run, trees, bench.original);
   await new Rounds(run, { bench, outputs, gateway, examiner }).play(forgiven);
 }
 

@@ -3,6 +3,7 @@ import type { ImageInfo } from '../engine/images.js';
 import { FILES } from '../evidence/folder.js';
 import { type Baseline, baselineSchema, type TestSettings } from '../record/tests.js';
 import { containerBed } from '../verify/bed.js';
+import { spareFor } from '../verify/spare.js';
 import { type Checked, type TestTrees, Verifier } from '../verify/verifier.js';
 import type { Tree } from '../workspace/tree.js';
 import type { ActiveRun } from './active.js';
@@ -20,15 +21,26 @@ export async function testImage({ session, image }: Launcher, tests: TestSetting
 }
 
 /** Runs a run's tests, with the baseline that it has on record or else a new one. */
-export async function openExaminer(scope: Scope, run: ActiveRun, trees: TestTrees): Promise<Examiner | undefined> {
+export async function openExaminer(
+  scope: Scope,
+  run: ActiveRun,
+  trees: TestTrees,
+  scrubbed: Tree,
+): Promise<Examiner | undefined> {
   const { launcher, folder, plan, hooks } = run;
   if (!plan.tests) return undefined;
   const { masker, home, nested } = launcher.setup;
+  const spare = spareFor(home.cache, run.record.fixture.name, scrubbed);
   const over = new AbortController();
   const verifier = new Verifier({
     settings: plan.tests,
     trees,
-    bed: containerBed(launcher.session, { image: await testImage(launcher, plan.tests), limits: plan.limits, nested }),
+    bed: containerBed(launcher.session, {
+      image: await testImage(launcher, plan.tests),
+      limits: plan.limits,
+      nested,
+      spare,
+    }),
     masker,
     cacheFolder: home.cache,
     signal: hooks.signal ? AbortSignal.any([over.signal, hooks.signal]) : over.signal,

@@ -72,11 +72,12 @@ export class Rounds {
     const onStarted = (): void => {
       run.record.rounds.push(round);
       run.emit({ type: 'round.started', round: number, of: run.plan.rounds.max });
-      examiner?.prepare();
     };
     gateway?.beginRound(number);
     const prompt = promptFor(run.plan, number, this.#checked?.visible);
-    const ending = await runSubject(run, { round: number, prompt, bench, outputs, gateway, onStarted });
+    const working = runSubject(run, { round: number, prompt, bench, outputs, gateway, onStarted });
+    examiner?.prepare();
+    const ending = await working;
     Object.assign(round, {
       stop: ending.stop,
       exit_code: ending.exitCode,

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { digestOf } from '../core/digest.js';
 import { ignore } from '../core/scope.js';
 import type { ImageInfo } from '../engine/images.js';
@@ -7,6 +8,7 @@ import { supervise } from '../sandbox/supervise.js';
 import { type Box, WORKSPACE } from '../sandbox/types.js';
 import { makeFolder, writeTree } from '../workspace/write.js';
 import { ENTRY, type Slot, type TestBed } from './bed-types.js';
+import { type Spare, scratchCopy } from './spare.js';
 
 export type { TestBed } from './bed-types.js';
 export { hostBed } from './host-bed.js';
@@ -15,18 +17,20 @@ interface BedOptions {
   image: ImageInfo;
   limits: Limits;
   nested: boolean;
+  spare?: Spare | undefined;
 }
 
+const PARTS = ['workspace', 'kit'] as const;
 const TARGETS = { workspace: WORKSPACE, kit: '/dogfood' };
 /** Waiting for a line lets the container start before its files exist. */
 const WAIT_THEN_RUN = ['sh', '-c', `read -r go && . "$1/${ENTRY}"`, 'sh', TARGETS.kit];
 
-async function openContainer(session: Session, { image, limits, nested }: BedOptions): Promise<Slot> {
+async function openContainer(session: Session, { image, limits, nested, spare }: BedOptions): Promise<Slot> {
   const { owner } = session;
-  const folders = { workspace: session.scratch(), kit: session.scratch() };
-  const parts = ['workspace', 'kit'] as const;
-  for (const part of parts) makeFolder(folders[part], owner);
-  const shares = parts.map((part) => ({ host: folders[part], target: TARGETS[part], writable: true }));
+  const copy = scratchCopy(session, spare);
+  const folders = { workspace: copy.folder, kit: session.scratch() };
+  makeFolder(folders.kit, owner);
+  const shares = PARTS.map((part) => ({ host: folders[part], target: TARGETS[part], writable: true }));
   const box: Box = await session.create({
     role: 'verify',
     image,
@@ -36,12 +40,14 @@ async function openContainer(session: Session, { image, limits, nested }: BedOpt
     nested,
     limits,
   });
-  const discard = (): void => {
+  let cleanRunBeganMs: number | undefined;
+  const discard = async (): Promise<void> => {
     void box.discard();
-    for (const part of parts) session.dispose(folders[part]);
+    session.dispose(folders.kit);
+    await copy.release(cleanRunBeganMs);
   };
-  const child = await box.start().catch((error: unknown) => {
-    discard();
+  const child = await box.start().catch(async (error: unknown) => {
+    await discard();
     throw error;
   });
   child.exited.catch(ignore);
@@ -50,13 +56,17 @@ async function openContainer(session: Session, { image, limits, nested }: BedOpt
   const fetched: { workspace?: Promise<unknown>; kit?: Promise<unknown> } = {};
   return {
     discard,
-    async run({ timeoutMs, onOutput, signal, ...trees }) {
-      for (const part of parts) await writeTree(trees[part], folders[part], { owner, signal });
+    async run({ workspace, kit, timeoutMs, onOutput, signal }) {
+      await copy.fill(workspace, signal);
+      await writeTree(kit, folders.kit, { owner, signal });
+      const beganMs = statSync(folders.kit).ctimeMs;
       await box.send();
       child.stdin.write('\n');
       // Quiet tests are not idle.
       const own = { ...limits, timeout_ms: timeoutMs, idle_timeout_ms: undefined };
-      return supervise(child, { limits: own, onOutput, measure: box.measure, signal });
+      const ending = await supervise(child, { limits: own, onOutput, measure: box.measure, signal });
+      if (ending.stop === 'exited') cleanRunBeganMs = beganMs;
+      return ending;
     },
     async fetch(part) {
       fetched[part] ??= box.fetch(TARGETS[part]);
