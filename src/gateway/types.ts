@@ -34,7 +34,7 @@ export interface GatewayOptions {
   signal?: AbortSignal;
 }
 
-export interface GatewaySummary {
+interface GatewaySummary {
   usage?: Usage;
   hosts: HostUse[];
   warnings: Note[];

@@ -12,7 +12,7 @@ export interface NamedImage {
   image: ImageInfo;
 }
 
-export function identityFor(image: ImageInfo, source: Source, request: ImageRequest): string {
+function identityFor(image: ImageInfo, source: Source, request: ImageRequest): string {
   const assumed = source.bases.every((base) => base.image) ? undefined : recordedInputs(image);
   return digestOf(inputsOf(source, request, assumed));
 }

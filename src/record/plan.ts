@@ -3,7 +3,7 @@ import { count, FORMAT, stopSchema } from './common.js';
 import { testSettingsSchema } from './tests.js';
 import { budgetSchema } from './usage.js';
 
-export const limitsSchema = z.object({
+const limitsSchema = z.object({
   pids: count.positive(),
   memory: count.positive(),
   cpus: z.number().positive().optional(),
@@ -16,7 +16,7 @@ export type Limits = z.infer<typeof limitsSchema>;
 
 export const CANARY_PLACE: RegExp = /^\/(?:(home)\/dogfood|(state))\/(.+)$/s;
 
-export const expectSchema = z.object({
+const expectSchema = z.object({
   exit: z.number().int().optional(),
   stop: stopSchema.optional(),
   stdout: z.array(z.string()).optional(),
@@ -25,7 +25,7 @@ export const expectSchema = z.object({
 });
 export type Expect = z.infer<typeof expectSchema>;
 
-export const roundsSchema = z.object({
+const roundsSchema = z.object({
   max: count.positive(),
   stall_after: count.positive().optional(),
   first_prompt: z.string().optional(),
@@ -37,7 +37,7 @@ export type Rounds = z.infer<typeof roundsSchema>;
 const strings = z.record(z.string(), z.string());
 
 /** How the subject is started, with the placeholders still in. */
-export const invocationSchema = z.object({
+const invocationSchema = z.object({
   command: z.array(z.string()).optional(),
   continue_command: z.array(z.string()).optional(),
   env: strings,

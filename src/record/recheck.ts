@@ -3,7 +3,7 @@ import { count, FORMAT, noteSchema, verdictSchema } from './common.js';
 import { testCountsSchema, verificationSchema } from './tests.js';
 
 /** A later run of the tests, kept under verifications/. */
-export const recheckSchema = z.object({
+const recheckSchema = z.object({
   format: z.literal(FORMAT),
   id: z.string().describe("The run's"),
   seal: z.string().describe('The digest of the SHA256SUMS that it was made under'),

@@ -7,7 +7,7 @@ import { hostUseSchema, usageSchema } from './usage.js';
 
 const paths = z.array(z.string());
 
-export const changesSchema = z.object({ added: paths, modified: paths, deleted: paths });
+const changesSchema = z.object({ added: paths, modified: paths, deleted: paths });
 export type Changes = z.infer<typeof changesSchema>;
 
 export const roundSchema = z.object({

@@ -15,7 +15,6 @@ const suiteFixtureSchema = z.object({
   path,
   digest: z.string().describe('Of all that a run takes from the fixture'),
 });
-export type SuiteFixture = z.infer<typeof suiteFixtureSchema>;
 
 const textOrNumber = z.union([z.string(), z.number()]);
 

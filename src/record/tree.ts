@@ -3,7 +3,7 @@ import { isPlainPath } from '../core/names.js';
 import { count, FORMAT } from './common.js';
 
 const path = z.string().refine(isPlainPath, 'must be a plain relative path');
-export const skipReasonSchema = z.enum(['special', 'oversized', 'sparse', 'too-deep', 'unreadable']);
+const skipReasonSchema = z.enum(['special', 'oversized', 'sparse', 'too-deep', 'unreadable']);
 
 /** Rows rather than objects, as a tree can have 100,000 of them. */
 const rowSchema = z.union([

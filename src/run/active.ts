@@ -18,7 +18,7 @@ import type { Hooks, ShellTerminal } from './options.js';
 /** Held back on the disk and given up at the end, so that a run which filled the disk can still say so. */
 const RESERVE = { file: `${LIVE}/reserve`, bytes: 256 * KIB };
 
-export interface RunParts {
+interface RunParts {
   launcher: Launcher;
   folder: RunFolder;
   record: RunRecord;

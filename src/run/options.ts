@@ -28,7 +28,7 @@ export interface ImageOptions {
 }
 
 /** What the subject is granted. None of it is ever taken from a fixture or a run folder. */
-export interface GrantOptions {
+interface GrantOptions {
   providerEnv?: string[] | undefined;
   network?: string | undefined;
   allowHosts?: string[] | undefined;

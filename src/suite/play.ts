@@ -55,7 +55,7 @@ function missingTrials(side: Side, emit: Emit): Job[] {
 }
 
 /** A B, B A, A B: a model or a machine that drifts over time then favours neither build. */
-export function interleave<T>(lists: readonly (readonly T[])[]): T[] {
+function interleave<T>(lists: readonly (readonly T[])[]): T[] {
   const longest = Math.max(...lists.map(({ length }) => length));
   return Array.from({ length: longest }, (_, turn) =>
     (turn % 2 === 0 ? lists : lists.toReversed()).flatMap((list) => list.slice(turn, turn + 1)),

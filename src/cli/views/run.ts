@@ -25,7 +25,7 @@ function joined(...parts: (string | false | null | undefined | 0)[]): string {
   return parts.filter(Boolean).join(', ');
 }
 
-export function usageText(usage: Usage): string {
+function usageText(usage: Usage): string {
   const number = (value: number): string => value.toLocaleString('en');
   const share =
     usage.input_tokens > 0 ? ` (${Math.round((100 * usage.cached_tokens) / usage.input_tokens)}% cached)` : '';

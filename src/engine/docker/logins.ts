@@ -20,7 +20,7 @@ const configSchema = z.object({
 const helperReply = z.object({ Username: z.string(), Secret: z.string() });
 
 /** As the engine takes it in X-Registry-Auth. */
-export type Login = Partial<Record<'username' | 'password' | 'identitytoken' | 'registrytoken', string | undefined>>;
+type Login = Partial<Record<'username' | 'password' | 'identitytoken' | 'registrytoken', string | undefined>>;
 
 export interface LoginSearch {
   login: Login & { serveraddress: string };
