@@ -1,31 +1,54 @@
 // The library: each command as a typed function. Whatever is exported here stays, so export little.
 
+import { checked, checkedSync } from './config/options.js';
+import * as audits from './project/audit.js';
+import * as checks from './project/check.js';
+import * as cleaning from './project/clean.js';
+import * as diagnosis from './project/doctor.js';
+import * as images from './project/image.js';
+import * as starter from './project/init/init.js';
+import * as runs from './project/runs.js';
+import * as reports from './report/index.js';
+import * as rechecks from './run/recheck.js';
+import * as resuming from './run/resume.js';
+import * as running from './run/run.js';
+import * as suites from './suite/index.js';
+
+export const run: typeof running.run = checked(running.run);
+export const resume: typeof resuming.resumeRun = checked(resuming.resumeRun, 'run');
+export const verify: typeof rechecks.verify = checked(rechecks.verify, 'run');
+export const audit: typeof audits.audit = checked(audits.audit, 'run');
+export const check: typeof checks.check = checked(checks.check, 'fixtures');
+export const suite: typeof suites.suite = checked(suites.suite, 'fixtures');
+export const resumeSuite: typeof suites.resumeSuite = checked(suites.resumeSuite, 'suite');
+export const compare: typeof suites.compare = checked(suites.compare, 'a', 'b');
+export const report: typeof reports.report = checked(reports.report, 'targets');
+export const build: typeof images.build = checked(images.build);
+export const provenance: typeof images.provenance = checked(images.provenance);
+export const ls: typeof runs.ls = checkedSync(runs.ls);
+export const show: typeof runs.show = checkedSync(runs.show, 'run');
+export const diff: typeof runs.diff = checkedSync(runs.diff, 'run');
+export const rm: typeof runs.rm = checked(runs.rm, 'runs');
+export const clean: typeof cleaning.clean = checked(cleaning.clean);
+export const init: typeof starter.init = checked(starter.init);
+export const doctor: typeof diagnosis.doctor = checked(diagnosis.doctor);
+
 export { DogfoodError, type ErrorKind } from './core/errors.js';
-export { type AuditOptions, type AuditResult, audit } from './project/audit.js';
-export { type CheckOptions, check, type FixtureCheck } from './project/check.js';
-export { type Cleaned, type CleanOptions, clean } from './project/clean.js';
-export { type DoctorOptions, type DoctorResult, doctor } from './project/doctor.js';
-export { type BuildOptions, build, provenance } from './project/image.js';
-export { type InitOptions, type InitResult, init } from './project/init/init.js';
-export { type DiffOptions, type DiffResult, diff, ls, type RunSummary, rm, show } from './project/runs.js';
+export type { AuditOptions, AuditResult } from './project/audit.js';
+export type { CheckOptions, FixtureCheck } from './project/check.js';
+export type { Cleaned, CleanOptions } from './project/clean.js';
+export type { DoctorOptions, DoctorResult } from './project/doctor.js';
+export type { BuildOptions } from './project/image.js';
+export type { InitOptions, InitResult } from './project/init/init.js';
+export type { DiffOptions, DiffResult, RunSummary } from './project/runs.js';
 export type { Note, Stop, Verdict } from './record/common.js';
 export type { RunEvent } from './record/events.js';
 export type { Provenance } from './record/provenance.js';
 export type { RunRecord, RunResult } from './record/run.js';
 export type { SuiteRecord, SuiteResult } from './record/suite.js';
-export { type ReportOptions, type ReportResult, report } from './report/index.js';
+export type { ReportOptions, ReportResult } from './report/index.js';
 export type { Hooks, RunOptions } from './run/options.js';
-export { type VerifyOptions, type VerifyResult, verify } from './run/recheck.js';
-export { type ResumeOptions, resumeRun as resume } from './run/resume.js';
-export { run } from './run/run.js';
-export {
-  type CompareOptions,
-  type CompareResult,
-  compare,
-  findSuite,
-  type ResumeSuiteOptions,
-  resumeSuite,
-  type SuiteEvent,
-  type SuiteOptions,
-  suite,
-} from './suite/index.js';
+export type { VerifyOptions, VerifyResult } from './run/recheck.js';
+export type { ResumeOptions } from './run/resume.js';
+export type { CompareOptions, CompareResult, ResumeSuiteOptions, SuiteEvent, SuiteOptions } from './suite/index.js';
+export { findSuite } from './suite/index.js';

@@ -28,7 +28,9 @@ function exitCodeFor(terminal: Terminal, thrown: unknown): number {
     if (thrown.code === 'commander.help' || thrown.exitCode === 0) return thrown.exitCode && EXIT_FOR_ERROR.usage;
     // An unknown option may have been given a secret.
     const message = thrown.message.replace(/^error: /, '').replace(/(unknown option '[^=']*)=[^\n]*'/, "$1'");
-    return exitCodeFor(terminal, usageError('bad_usage', message, 'See `dogfood COMMAND --help`.'));
+    const named = program.commands.find((command) => command.name() === program.args[0]);
+    const hint = `See \`dogfood ${named ? `${named.name()} ` : ''}--help\`.`;
+    return exitCodeFor(terminal, usageError('bad_usage', message, hint));
   }
   const error = toDogfoodError(thrown);
   report(terminal, error);
@@ -57,8 +59,7 @@ async function perform(terminal: Terminal, work: Work): Promise<never> {
 }
 
 const terminal = new Terminal(outputMode(process.argv.slice(2)));
-createProgram((work) => perform(terminal, work))
-  .parseAsync()
-  .catch((thrown) => {
-    process.exitCode = exitCodeFor(terminal, thrown);
-  });
+const program = createProgram((work) => perform(terminal, work));
+program.parseAsync().catch((thrown) => {
+  process.exitCode = exitCodeFor(terminal, thrown);
+});

@@ -17,7 +17,8 @@ export interface FoundFixture {
 function subfolders(folder: string): string[] {
   return readdirSync(folder, { withFileTypes: true })
     .filter((entry) => entry.isDirectory() && !/^(\.|node_modules$|__pycache__$)/.test(entry.name))
-    .map(({ name }) => join(folder, name));
+    .map(({ name }) => join(folder, name))
+    .sort();
 }
 
 function fixturesIn(folder: string, depth = DEEPEST): string[] {
@@ -60,7 +61,7 @@ export function discoverFixtures(given: readonly string[]): { fixtures: FoundFix
     hint: 'Name such a folder itself to have it run.',
   };
   return {
-    fixtures: paths.map((path) => ({ name: nameAmong(path, paths), path })).sort((a, b) => (a.name < b.name ? -1 : 1)),
+    fixtures: paths.map((path) => ({ name: nameAmong(path, paths), path })),
     warnings: missed.length > 0 ? [warning] : [],
   };
 }

@@ -10,16 +10,16 @@ export function table<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Sh
     error: (issue) => {
       if (issue.code !== 'unrecognized_keys') return 'must be a table';
       const [key = ''] = issue.keys;
-      const inner = Object.keys(shape).find((name) => keysOf(shape[name]).includes(key));
-      const advice = inner ? `it belongs under [${inner}]` : `did you mean "${nearest(key, Object.keys(shape))}"?`;
-      return `has an unknown key "${key}"; ${advice}`;
+      return `has an unknown key "${key}"; did you mean "${nearest(key, Object.keys(shape))}"?`;
     },
   });
 }
 
-function keysOf(schema: unknown): string[] {
-  if (schema instanceof z.ZodObject) return Object.keys(schema.shape);
-  return schema instanceof z.ZodOptional || schema instanceof z.ZodPrefault ? keysOf(schema.unwrap()) : [];
+/** The keys of a table, or of a list of tables. */
+export function fieldsOf(schema: unknown): Record<string, unknown> {
+  if (schema instanceof z.ZodObject) return schema.shape;
+  const wraps = schema instanceof z.ZodOptional || schema instanceof z.ZodPrefault || schema instanceof z.ZodArray;
+  return wraps ? fieldsOf(schema.unwrap()) : {};
 }
 
 /** Text or a number, read by `parse`, which returns undefined for what it cannot read. */

@@ -3,6 +3,8 @@ import { readFileSync } from 'node:fs';
 import { parse, TomlError } from 'smol-toml';
 import type * as z from 'zod';
 import { errnoOf, messageOf, usageError } from '../core/errors.js';
+import { packageFile } from '../core/files.js';
+import { fieldsOf } from './fields.js';
 
 const REASONS: Record<string, string> = {
   ENOENT: 'it does not exist',
@@ -31,14 +33,32 @@ export function decodeText(bytes: Buffer, file: string): string {
   throw usageError('bad_encoding', `${file}:${line}: this is not UTF-8 text`, 'Save the file as UTF-8.');
 }
 
+/** A key that a table does not know may be one of another table. */
+function placeFor(root: unknown, { keys: [key = ''], path }: z.core.$ZodIssueUnrecognizedKeys): string | undefined {
+  const tables = fieldsOf(root);
+  const other = Object.keys(tables).find((name) => Object.hasOwn(fieldsOf(tables[name]), key));
+  if (other) return `has an unknown key "${key}"; it belongs under [${other}]`;
+  if (path.length > 0 && Object.hasOwn(tables, key)) return `has an unknown key "${key}"; it belongs above every table`;
+  return undefined;
+}
+
+function keysAt(root: unknown, path: PropertyKey[]): string[] {
+  const names = path.filter((part) => typeof part === 'string');
+  return Object.keys(fieldsOf(names.reduce((schema, name) => fieldsOf(schema)[name], root)));
+}
+
 /** Checks a value against a schema, and words the first fault. `where` is a file, or a flag. */
 export function check<T>(schema: z.ZodType<T>, value: unknown, where: string, hint: string): T {
   const { data, error } = schema.safeParse(value);
   if (!error) return data;
-  const issue = error.issues.find(({ code }) => code === 'unrecognized_keys') ?? error.issues[0];
+  const stranger = error.issues.find((one) => one.code === 'unrecognized_keys');
+  const issue = stranger ?? error.issues[0];
   const key = issue?.path.map((part) => (typeof part === 'number' ? `[${part + 1}]` : `.${String(part)}`)).join('');
   const subject = key ? `${where}: ${key.replace(/^\./, '')}` : where;
-  throw usageError(where.startsWith('-') ? 'bad_flag' : 'bad_config', `${subject} ${issue?.message}`, hint);
+  const message = `${subject} ${(stranger && placeFor(schema, stranger)) ?? issue?.message}`;
+  const known = stranger ? keysAt(schema, stranger.path) : [];
+  const help = known.length > 0 ? `The keys there are ${known.join(', ')}. ${hint}` : hint;
+  throw usageError(where.startsWith('-') ? 'bad_flag' : 'bad_config', message, help);
 }
 
 function syntaxHint(line: string): string {
@@ -62,7 +82,7 @@ export function parseToml<T>(schema: z.ZodType<T>, text: string, file: string): 
     const hint = syntaxHint(source.split('\n')[error.line - 1] ?? '');
     throw usageError('bad_config', `${file}:${error.line}:${error.column}: ${why}`, hint);
   }
-  return check(schema, value, file, 'Mend that key; docs/configuration.md lists them all.');
+  return check(schema, value, file, `See ${packageFile('docs/configuration.md')}.`);
 }
 
 export function readToml<T>(schema: z.ZodType<T>, file: string, what: string): T {

@@ -26,7 +26,7 @@ export function readDockerFile<T>(file: string, schema: z.ZodType<T>): T | undef
 
 function fromHost(host: string, origin: string, env: Env): Endpoint {
   const url = host.includes('://') ? host : `tcp://${host}`;
-  if (!/^(unix|tcp|ssh):\/\/./.test(url) || (!url.startsWith('unix:') && !URL.canParse(url))) {
+  if (!/^(unix:\/\/.|(tcp|ssh):\/\/[^/])/.test(url) || (!url.startsWith('unix:') && !URL.canParse(url))) {
     const hint = 'Use unix:///path/to/socket, tcp://host:port or ssh://user@host.';
     throw usageError('bad_endpoint', `${origin} names an engine address that dogfood cannot use: ${host}`, hint);
   }

@@ -38,6 +38,7 @@ export async function audit(options: AuditOptions): Promise<AuditResult> {
   if (faults.length === 0) folder.record();
   const unsigned = signatureFaults(folder, digest ?? '', options.key);
   const checked = options.key === undefined ? 'unchecked' : 'valid';
+  const why = !digest && folder.state() === 'interrupted' ? ': the run was interrupted, and `resume` seals it' : '';
   return {
     id: folder.name,
     dir: folder.dir,
@@ -45,7 +46,7 @@ export async function audit(options: AuditOptions): Promise<AuditResult> {
     seal: digest ?? null,
     signature: !folder.has(FILES.attestation) ? 'none' : unsigned.length > 0 ? 'invalid' : checked,
     faults: [
-      ...faults.map((fault) => ({ ...fault, message: describeFault(fault) })),
+      ...faults.map((fault) => ({ ...fault, message: `${describeFault(fault)}${why}` })),
       ...unsigned.map((message) => ({ path: FILES.attestation, fault: 'signature' as const, message })),
     ],
   };

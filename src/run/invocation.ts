@@ -1,5 +1,6 @@
 import { usageError } from '../core/errors.js';
 import type { ImageInfo } from '../engine/images.js';
+import type { Note } from '../record/common.js';
 import type { Invocation, Plan } from '../record/plan.js';
 import { STATE, WORKSPACE } from '../sandbox/types.js';
 
@@ -8,9 +9,11 @@ export const PROMPT_FILE = '/config/prompt.txt';
 const LONGEST_ARGUMENT = 128 * 1024 - 1;
 const PLACEHOLDER = /\{(\w+)\}/g;
 
+export const PROMPT_PLACEHOLDERS: readonly string[] = ['prompt', 'prompt_file'];
 export const GATEWAY_PLACEHOLDERS: readonly string[] = ['model_url', 'model_key', 'key_env'];
 export const OUR_PLACEHOLDERS: readonly string[] = [
-  ...['prompt', 'prompt_file', 'config', 'workspace', 'state', 'round', 'canary'],
+  ...PROMPT_PLACEHOLDERS,
+  ...['config', 'workspace', 'state', 'round', 'canary'],
   ...GATEWAY_PLACEHOLDERS,
 ];
 
@@ -31,6 +34,17 @@ export function placeholdersIn({
 }: Invocation): Set<string> {
   const templates = [...command, ...continue_command, ...Object.values(env), ...Object.values(home_files)];
   return new Set(templates.flatMap((template) => Array.from(template.matchAll(PLACEHOLDER), ([, name = '']) => name)));
+}
+
+/** Other braces stay as they are, so this is how a misspelt placeholder shows. */
+export function unusedValues({ invocation, prompt }: Plan, givenVars: string[]): Note[] {
+  const used = placeholdersIn(invocation);
+  const promptUnused = prompt !== '' && !PROMPT_PLACEHOLDERS.some((name) => used.has(name));
+  return [...(promptUnused ? ['prompt'] : []), ...givenVars.filter((name) => !used.has(name))].map((name) => ({
+    code: 'unused_value',
+    message: `the subject has no {${name}}, so it is never given that value`,
+    hint: 'Put it in command, env or home_files under [subject].',
+  }));
 }
 
 export function configPath({ config_name }: Invocation): string | undefined {

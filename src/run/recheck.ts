@@ -1,4 +1,5 @@
 import { mkdirSync } from 'node:fs';
+import { dir } from 'tmp-promise';
 import { name, positiveWhole, whole } from '../config/fields.js';
 import { usageError } from '../core/errors.js';
 import { writeJson } from '../core/files.js';
@@ -89,7 +90,7 @@ async function openBed(
   hint: string,
 ): Promise<{ bed: TestBed; id: string | null }> {
   if (image === null) {
-    const { path } = await (await import('tmp-promise')).dir({ prefix: 'dogfood', keep: true });
+    const { path } = await dir({ prefix: 'dogfood', keep: true });
     scope.defer(() => removeTree(path));
     return { bed: hostBed(path), id: null };
   }

@@ -24,7 +24,9 @@ export interface Setup {
 
 /** Checks a flag as strictly as the key of the same meaning. */
 export function flagValue<T>(schema: z.ZodType<T>, value: unknown, flag: string): T | undefined {
-  return value === undefined ? undefined : check(schema, value, flag, 'See --help for an example.');
+  return value === undefined
+    ? undefined
+    : check(schema, value, flag, 'Give it another value; --help describes the flag.');
 }
 
 export function findHome({ source, runsDir }: PlaceOptions): Home {

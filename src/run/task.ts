@@ -10,7 +10,14 @@ import { checkNewId } from '../evidence/runs.js';
 import { FORMAT, type Note } from '../record/common.js';
 import type { Invocation, Limits, Plan, Rounds } from '../record/plan.js';
 import { type Grants, grant, lowest } from './grants.js';
-import { GATEWAY_PLACEHOLDERS, launchFor, OUR_PLACEHOLDERS, placeholdersIn } from './invocation.js';
+import {
+  GATEWAY_PLACEHOLDERS,
+  launchFor,
+  OUR_PLACEHOLDERS,
+  PROMPT_PLACEHOLDERS,
+  placeholdersIn,
+  unusedValues,
+} from './invocation.js';
 import type { TaskOptions } from './options.js';
 import { promptFor } from './prompts.js';
 import { flagValue, type Setup } from './setup.js';
@@ -123,7 +130,8 @@ export function checkStartable(plan: Plan, grants: Grants, hasPrompt: boolean): 
   const needs = (names: readonly string[], has: unknown, what: string, hint: string): void => {
     if (!has && names.some((one) => used.has(one))) throw usageError(`no_${what}`, `the subject needs a ${what}`, hint);
   };
-  needs(['prompt', 'prompt_file'], hasPrompt, 'prompt', 'Give it after --, or set prompt in fixture.toml.');
+  const promptHint = 'Give it after --, or set prompt in fixture.toml. For a folder of fixtures, use `dogfood suite`.';
+  needs(PROMPT_PLACEHOLDERS, hasPrompt, 'prompt', promptHint);
   needs(['config'], plan.invocation.config_name, 'config', 'Give --config FILE, or set config under [subject].');
   needs(GATEWAY_PLACEHOLDERS, grants.model, 'model', 'Add a [model] table to dogfood.toml, or give --script FILE.');
   for (let round = 1; round <= (plan.rounds.prompts ? plan.rounds.max : Math.min(2, plan.rounds.max)); round++) {
@@ -158,5 +166,6 @@ export async function planRun(setup: Setup, options: TaskOptions): Promise<Task>
   const subjectConfig = config === undefined ? undefined : readUserFile(config, "the subject's config");
   const grants = grant(setup, scripted?.script, plan.budget);
   if (!options.shell) checkStartable(plan, grants, prompt !== undefined);
-  return { options, fixture, plan, grants, subjectConfig, warnings: [...warnings, ...grants.warnings] };
+  const unused = options.shell ? [] : unusedValues(plan, Object.keys(options.vars ?? {}));
+  return { options, fixture, plan, grants, subjectConfig, warnings: [...warnings, ...unused, ...grants.warnings] };
 }

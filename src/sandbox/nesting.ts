@@ -6,7 +6,8 @@ import type { BoxSpec } from './types.js';
 
 const NOTHING_TO_TRY = 127;
 
-const SCRIPT = `
+/** On one stream, so that the tool's complaint is always the first line. */
+const SCRIPT = `exec 2>&1
 if command -v bwrap >/dev/null; then bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev true
 elif command -v unshare >/dev/null; then unshare --user --map-root-user --mount --pid --fork --mount-proc true
 else exit ${NOTHING_TO_TRY}; fi && exit 0

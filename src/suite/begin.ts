@@ -63,6 +63,8 @@ export function beginSuites(builds: [string] | [string, string], given: SuiteOpt
     const design = designFrom(given);
     const options = trialOptionsIn(given);
     const { fixtures, warnings } = discoverFixtures(given.fixtures);
+    // Shards must agree on the order, however their paths were given.
+    fixtures.sort((a, b) => (a.name < b.name ? -1 : 1));
     const lineups: Lineup[] = [];
     for (const name of builds) {
       const lineup = await planLineup(await openBuild(scope, today, name), fixtures, design, options);

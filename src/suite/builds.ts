@@ -68,7 +68,9 @@ async function scratchFolder(scope: Scope, { home }: Setup): Promise<string> {
 function blame(name: string, root: string, error: unknown): never {
   if (!(error instanceof DogfoodError)) throw error;
   const message = `${name}: ${error.message.replaceAll(`${root}/`, '').replaceAll(root, 'the commit')}`;
-  throw new DogfoodError(error.kind, error.code, message, { hint: error.hint, cause: error });
+  const hint =
+    error.code === 'no_dockerfile' ? 'A ref is built from what it holds: commit the Dockerfile.' : error.hint;
+  throw new DogfoodError(error.kind, error.code, message, { hint, cause: error });
 }
 
 /** `pinned` is the commit that a ref stood for when its suite began. */

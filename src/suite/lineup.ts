@@ -7,7 +7,6 @@ import type { Design } from '../record/suite.js';
 import type { TestSettings } from '../record/tests.js';
 import { taskKey } from '../record/trial.js';
 import { testImage } from '../run/examiner.js';
-import { placeholdersIn } from '../run/invocation.js';
 import { type Launcher, openLauncher } from '../run/launcher.js';
 import { type Materials, readMaterials } from '../run/materials.js';
 import { checkEntrypoint } from '../run/subject.js';
@@ -67,12 +66,6 @@ function naming(fixture: string): (error: unknown) => never {
   };
 }
 
-function unusedVars(tasks: readonly Task[], { matrix }: Design): Note[] {
-  return Object.keys(matrix)
-    .filter((key) => !tasks.some(({ plan }) => placeholdersIn(plan.invocation).has(key)))
-    .map((key) => ({ code: 'unused_matrix', message: `the subject has no {${key}}, so varying it changes nothing` }));
-}
-
 /** Checks every fixture under every value of the matrix, in all shards, so that none is found wanting an hour in. */
 export async function planLineup(
   build: Build,
@@ -106,7 +99,7 @@ export async function planLineup(
     plansDigest: digestOf(
       tasks.map(({ plan, subjectConfig }) => [digestOf(plan), subjectConfig && sha256(subjectConfig)]),
     ),
-    warnings: [...unusedVars(tasks, design), ...tasks.flatMap(({ warnings }) => warnings)],
+    warnings: tasks.flatMap(({ warnings }) => warnings),
   };
 }
 

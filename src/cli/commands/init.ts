@@ -3,6 +3,7 @@ import type { InitOptions, InitResult } from '../../project/init/init.js';
 import { type CommandSpec, flag } from '../command.js';
 import type { Line } from '../terminal.js';
 import { field, shortPath } from '../views/layout.js';
+import { warningLines } from '../views/notes.js';
 
 const FOUND: Record<InitResult['kind'], string> = {
   node: 'a Node project',
@@ -11,13 +12,14 @@ const FOUND: Record<InitResult['kind'], string> = {
   preset: 'a preset',
 };
 
-function view({ root, kind, written, kept, fixture }: InitResult): Line[] {
+function view({ root, kind, written, kept, fixture, warnings }: InitResult): Line[] {
   const source = shortPath(root) === '.' ? '' : ` --source ${shellQuote(shortPath(root))}`;
   return [
     `Set up ${FOUND[kind]}. Check how dogfood.toml starts it.`,
     ...written.flatMap((path) => field('wrote', path)),
     ...kept.flatMap((path) => field('kept', path)),
     ...field('next', `dogfood run${source} --fixture ${shellQuote(shortPath(fixture))}`),
+    ...warnings.flatMap(warningLines),
   ];
 }
 

@@ -47,7 +47,7 @@ export const reportCommand: CommandSpec<Flags> = {
     else {
       terminal.result(result, () => [
         ...(comparison ? comparisonLines(comparison) : summaryLines(summary, caveats)),
-        ...gateLines(summary, minimum, verdict === 'passed'),
+        ...gateLines(summary, minimum, verdict),
         ...Object.entries(result.files).flatMap(([format, path]) => field(format, shortPath(path))),
       ]);
     }

@@ -1,6 +1,6 @@
 import { basename, dirname } from 'node:path';
 import { listSome, shellQuote } from '../../core/text.js';
-import type { Note } from '../../record/common.js';
+import type { Note, Verdict } from '../../record/common.js';
 import type { SuiteResult } from '../../record/suite.js';
 import type { Comparison, Summary, Tally } from '../../record/summary.js';
 import { taskLabel, varsLabel } from '../../record/trial.js';
@@ -61,9 +61,11 @@ export function summaryLines(summary: Summary, caveats: readonly Note[]): Line[]
   ];
 }
 
-export function gateLines({ pass_rate }: Tally, minimum: number | undefined, met: boolean): Line[] {
+export function gateLines({ pass_rate }: Tally, minimum: number | undefined, verdict: Verdict): Line[] {
   if (minimum === undefined || pass_rate === null) return [];
-  const text = `${met ? 'met' : 'not met'}: the minimum is ${Number((minimum * 100).toFixed(6))}%`;
+  const met = verdict === 'passed';
+  const state = met ? 'met' : verdict === 'failed' ? 'not met' : 'not met, since not every trial has a result';
+  const text = `${state}: the minimum is ${Number((minimum * 100).toFixed(6))}%`;
   return field('gate', paint(met ? 'green' : 'red', text));
 }
 
@@ -103,7 +105,7 @@ export function suiteLines(suite: SuiteResult, runsDir: string | undefined): Lin
   return [
     ...summaryLines(summary, [...unfinished([suite]), ...summary.caveats]),
     ...stoppedLines(suite.stopped),
-    ...(finished_at ? gateLines(summary, min_pass_rate, gate(summary, min_pass_rate) === 'passed') : []),
+    ...(finished_at ? gateLines(summary, min_pass_rate, gate(summary, min_pass_rate)) : []),
     ...field('shard', shard.of > 1 ? `${shard.index} of ${shard.of}` : undefined),
     ...field('image', ...imageSpans(suite.provenance)),
     ...field('kept', shortPath(suite.dir)),

@@ -55,6 +55,11 @@ export interface Findings {
   failure: string | undefined;
 }
 
+const STATUS_HINTS: Record<number, string> = {
+  401: 'Check the key that key_env names. ',
+  404: "Check the model's name, and whether upstream should end in /v1. ",
+};
+
 /** Agents exit 0 having done nothing, so each way of never reaching the model is said out loud. */
 export function modelWarnings({ usage, last, budget, keyName, unauthorised, failure }: Findings): Note[] {
   const blind = budget.max_tokens !== undefined || budget.max_cost !== undefined;
@@ -78,7 +83,7 @@ export function modelWarnings({ usage, last, budget, keyName, unauthorised, fail
       last.status !== null && {
         code: 'model_error',
         message: `the last request to the model, for ${last.path}, failed with status ${last.status}`,
-        hint: 'Set keep_traffic = true under [model] to read the reply.',
+        hint: `${STATUS_HINTS[last.status] ?? ''}With keep_traffic = true under [model], the run folder has the reply.`,
       },
     usage.lower_bound && {
       code: 'usage_unknown',

@@ -8,9 +8,10 @@ import { packageFile } from '../../core/files.js';
 import { unlessAborted } from '../../core/pace.js';
 import { ignore, withScope } from '../../core/scope.js';
 import { connectEngine } from '../../engine/connect.js';
+import type { Note } from '../../record/common.js';
 import { flagValue } from '../../run/setup.js';
-import { survey } from './survey.js';
-import { config, DOCKERIGNORE, dockerfile, STARTER, STARTER_FILES, STARTER_SCRIPT } from './templates.js';
+import { type Survey, survey } from './survey.js';
+import { config, dockerfile, dockerignore, STARTER, STARTER_FILES, STARTER_SCRIPT } from './templates.js';
 
 /** `npm run demo` makes this one, also where no registry can be reached. */
 const OUR_BASE = 'dogfood-base:local';
@@ -31,10 +32,26 @@ export interface InitResult {
   /** What was there already, and stays as it is. */
   kept: string[];
   fixture: string;
+  warnings: Note[];
 }
 
-/** Our own base, if the engine has that and would have to pull the usual one. */
-function baseAtHand(usual: string): Promise<string | undefined> {
+const STAND_IN: Note = {
+  code: 'no_entry_point',
+  message: `found no entry point, so the command in ${PROJECT_FILE} is a stand-in that does not start your program`,
+  hint: 'Set command under [subject].',
+};
+
+function presetUnused(preset: string): Note {
+  return {
+    code: 'preset_unused',
+    message: `${PROJECT_FILE} was there already, so nothing in it was changed to ${preset}`,
+    hint: 'Move it aside and run this again, or give the preset a folder of its own.',
+  };
+}
+
+/** Our own base, if the engine has that and would have to pull the usual one. It has no pip. */
+async function baseAtHand({ base: usual, steps }: Survey): Promise<string | undefined> {
+  if (steps.some((step) => step.startsWith('RUN pip'))) return undefined;
   return withScope(async (scope) => {
     const { images } = connectEngine(scope);
     const asked = Promise.all([images.inspect(usual), images.inspect(OUR_BASE)]);
@@ -60,11 +77,12 @@ export async function init(options: InitOptions = {}): Promise<InitResult> {
   const root = existingFolder(options.source ?? '.', '--source');
   const preset = flagValue(oneOf(PRESETS), options.preset, '--preset');
   const found = survey(root);
+  const isThere = (path: string): boolean => lstatSync(join(root, path), { throwIfNoEntry: false }) !== undefined;
   const ownDockerfile = preset
     ? undefined
     : ['docker/Dockerfile', 'Dockerfile'].find((path) => existsSync(join(root, path)));
   const usualBase = preset || ownDockerfile ? undefined : found.base;
-  const base = flagValue(imageName, options.base, '--base') ?? (usualBase && (await baseAtHand(usualBase)));
+  const base = flagValue(imageName, options.base, '--base') ?? (usualBase && (await baseAtHand(found)));
   const imageFolder = preset && `docker/${preset}`;
   const files = {
     [PROJECT_FILE]: config({
@@ -75,11 +93,10 @@ export async function init(options: InitOptions = {}): Promise<InitResult> {
       ownImage: ownDockerfile !== undefined,
     }),
     ...(preset && presetFiles(preset)),
-    ...(usualBase && { Dockerfile: dockerfile(found), '.dockerignore': DOCKERIGNORE }),
+    ...(usualBase && { Dockerfile: dockerfile(found), '.dockerignore': dockerignore(isThere('fixtures')) }),
     ...under(STARTER, { ...STARTER_FILES, ...(preset && { 'model.toml': STARTER_SCRIPT }) }),
   };
 
-  const isThere = (path: string): boolean => lstatSync(join(root, path), { throwIfNoEntry: false }) !== undefined;
   // A fixture of the same name is the user's, and gets none of our files.
   const kept = [...Object.keys(files).filter((path) => !path.startsWith(STARTER)), STARTER].filter(isThere);
   const written = Object.entries(files).filter(([path]) => !kept.some((one) => `${path}/`.startsWith(`${one}/`)));
@@ -87,11 +104,14 @@ export async function init(options: InitOptions = {}): Promise<InitResult> {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), text, { flag: 'wx' });
   }
+  const hadConfig = kept.includes(PROJECT_FILE);
+  const standsIn = !hadConfig && usualBase && !found.command;
   return {
     root,
     kind: preset ? 'preset' : found.kind,
     written: written.map(([path]) => path),
     kept: [...kept, ...(ownDockerfile ? [ownDockerfile] : [])],
     fixture: join(root, STARTER),
+    warnings: [...(standsIn ? [STAND_IN] : []), ...(hadConfig && preset ? [presetUnused(preset)] : [])],
   };
 }

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import * as z from 'zod';
@@ -13,6 +13,8 @@ export interface Survey {
   /** Undefined if we cannot tell how the project is started. */
   command: string[] | undefined;
 }
+
+const NOT_AN_ENTRY = /^(\.|setup\.py|conftest\.py|noxfile\.py|test_)|\.(config|test)\./;
 
 const optionalTable = z.record(z.string(), z.string()).catch({});
 
@@ -29,6 +31,12 @@ function firstPresent(root: string, paths: string[]): string | undefined {
   return paths.find((path) => existsSync(join(root, path)));
 }
 
+/** The only script at the top of a project is most likely its entry. */
+function onlyScript(root: string, pattern: RegExp): string | undefined {
+  const [first, ...others] = readdirSync(root).filter((name) => pattern.test(name) && !NOT_AN_ENTRY.test(name));
+  return others.length === 0 ? first : undefined;
+}
+
 function surveyNode(root: string): Survey {
   const { bin, main, scripts, dependencies, devDependencies } = readManifest(
     join(root, 'package.json'),
@@ -42,7 +50,11 @@ function surveyNode(root: string): Survey {
     }),
   );
   const declared = typeof bin === 'string' ? bin : Object.values(bin ?? {})[0];
-  const entry = declared ?? main ?? firstPresent(root, ['cli.js', 'index.js', 'index.mjs', 'src/index.js']);
+  const entry =
+    declared ??
+    main ??
+    firstPresent(root, ['cli.js', 'index.js', 'index.mjs', 'src/index.js']) ??
+    onlyScript(root, /\.[cm]?js$/);
   const install = existsSync(join(root, 'package-lock.json')) ? 'RUN npm ci' : 'RUN npm install';
   const hasPackages = Object.keys({ ...dependencies, ...devDependencies }).length > 0;
   return {
@@ -63,12 +75,16 @@ function surveyPython(root: string): Survey {
         .prefault({} as never),
     }),
   );
-  const [module, callable] = Object.values(project.scripts)[0]?.split(':') ?? [];
+  const [program, target] = Object.entries(project.scripts)[0] ?? [];
+  const [module, callable] = target?.split(':') ?? [];
   const own = project.name.replaceAll('-', '_');
   const runnable = own && firstPresent(root, [`${own}/__main__.py`, `src/${own}/__main__.py`]);
-  const script = firstPresent(root, ['main.py', 'agent.py', 'cli.py', 'app.py']);
+  const script = firstPresent(root, ['main.py', 'agent.py', 'cli.py', 'app.py']) ?? onlyScript(root, /\.py$/);
   const start =
-    (callable && ['-c', `import sys, ${module}; sys.exit(${module}.${callable}())`]) ||
+    (callable && [
+      '-c',
+      `import sys, ${module}; sys.argv[0] = ${JSON.stringify(program)}; sys.exit(${module}.${callable}())`,
+    ]) ||
     (runnable && ['-m', own]) ||
     (script && [`/app/${script}`]);
   return {
@@ -84,8 +100,7 @@ function surveyPython(root: string): Survey {
 
 export function survey(root: string): Survey {
   if (existsSync(join(root, 'package.json'))) return surveyNode(root);
-  if (firstPresent(root, ['pyproject.toml', 'setup.py', 'requirements.txt', 'main.py', 'agent.py'])) {
-    return surveyPython(root);
-  }
+  const manifest = firstPresent(root, ['pyproject.toml', 'setup.py', 'requirements.txt', 'main.py', 'agent.py']);
+  if (manifest ?? onlyScript(root, /\.py$/)) return surveyPython(root);
   return { kind: 'other', base: 'buildpack-deps:bookworm', steps: [], command: undefined };
 }

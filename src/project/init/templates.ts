@@ -17,15 +17,20 @@ ${[...steps, 'RUN chmod -R a+rX /app'].join('\n')}
 `;
 }
 
-export const DOCKERIGNORE = `# What is listed here stays out of the image, and editing it causes no rebuild.
+/** A `fixtures` folder that was there before may be one that the build needs. */
+export function dockerignore(hasOwnFixtures: boolean): string {
+  return `# What is listed here stays out of the image, and editing it causes no rebuild.
 .git
 .env*
 .venv
 **/node_modules
 **/__pycache__
 dogfood.toml
-${STARTER}
+report.html
+junit.xml
+${hasOwnFixtures ? STARTER : 'fixtures'}
 `;
+}
 
 export interface ConfigChoices {
   /** The folder of a preset's Dockerfile. */

@@ -27,6 +27,7 @@ describe('dogfood.toml', () => {
   test.each([
     ['[sandbox]\nmemroy = "1g"', /dogfood\.toml: sandbox has an unknown key "memroy"; did you mean "memory"\?/],
     ['timeout = "1h"', /unknown key "timeout"; it belongs under \[sandbox\]/],
+    ['[subject]\ntimeout = "1h"', /subject has an unknown key "timeout"; it belongs under \[sandbox\]/],
     ['[sandbox]\n\ntimeout = 90s', /dogfood\.toml:3:\d+: /],
     ['[sandbox]\ntimeout = "soon"', /sandbox\.timeout must be a time such as "90s"/],
     ['[sandbox]\nmemory = 512', /sandbox\.memory must be at least "6m"/],
@@ -37,6 +38,11 @@ describe('dogfood.toml', () => {
     [Buffer.from('# caf\xe9\n', 'latin1'), /dogfood\.toml:1: this is not UTF-8/],
   ])('refuses %j', (content, message) => {
     expect(() => project(content)).toThrow(message);
+  });
+
+  test('lists the keys of the table that holds an unknown one', () => {
+    const hint = expect.stringContaining('upstream, script, key_env');
+    expect(() => project('[model]\napi_key = "x"')).toThrow(expect.objectContaining({ hint }));
   });
 
   test('never repeats a value given in place of a name', () => {

@@ -41,6 +41,7 @@ test('relative paths are made absolute', () => {
 test.each([
   [{ DOCKER_HOST: 'npipe:////./pipe/docker' }, {}, 'bad_endpoint'],
   [{ DOCKER_HOST: 'tcp://a.invalid:port' }, {}, 'bad_endpoint'],
+  [{ DOCKER_HOST: '/run/docker.sock' }, {}, 'bad_endpoint'],
   [{ DOCKER_CONTEXT: 'gone' }, {}, 'no_context'],
   [{}, { 'config.json': '{"auths": made-up-login' }, 'bad_docker_config'],
 ])('%o with %o is refused', (env, files, code) => {

@@ -1,0 +1,75 @@
+import * as z from 'zod';
+import { usageError } from '../core/errors.js';
+import { nearest } from '../core/text.js';
+
+// A caller in plain JavaScript has no compiler, and a misspelt `timeout` must not pass in silence.
+
+const KINDS = {
+  text: z.string(),
+  'a list of texts': z.array(z.string()),
+  'true or false': z.boolean(),
+  'a number or text': z.union([z.number(), z.string()]),
+  'a table of texts': z.record(z.string(), z.string().optional()),
+  'a table of lists': z.record(z.string(), z.array(z.string())),
+  'a function': z.function(),
+  'an object': z.object({}),
+};
+
+/** Every option of the library. One name has one kind everywhere, so functions can share an object of options. */
+const NAMES = {
+  text: [
+    ...['source', 'runsDir', 'image', 'network', 'sign', 'fixture', 'workspace', 'prompt', 'promptFile', 'verify'],
+    ...['config', 'context', 'script', 'runId', 'run', 'suite', 'a', 'b', 'shard', 'key', 'preset', 'base'],
+  ],
+  'a list of texts': ['providerEnv', 'allowHosts', 'protect', 'fixtures', 'targets', 'runs'],
+  'true or false': ['build', 'allowStale', 'nested', 'remove', 'host', 'compare', 'images', 'cache', 'dryRun'],
+  'a number or text': ['timeout', 'rounds', 'round', 'since', 'repeat', 'retries', 'jobs', 'minPassRate'],
+  'a table of texts': ['vars', 'files'],
+  'a table of lists': ['matrix'],
+  'a function': ['onEvent', 'onOutput', 'onProgress'],
+  'an object': ['signal', 'shell'],
+} as const satisfies Record<keyof typeof KINDS, readonly string[]>;
+
+type Name = (typeof NAMES)[keyof typeof NAMES][number];
+
+/** Compiles only if NAMES has each of a function's options. */
+type Listed<Work extends (options: never) => unknown> = keyof NonNullable<Parameters<Work>[0]> extends Name
+  ? Work
+  : never;
+
+function refusal(message: string): Error {
+  return usageError('bad_option', message, 'Give one object. Its keys are the flags in camel case; see the types.');
+}
+
+function checkOptions(options: unknown, required: Name[]): void {
+  const given = z.record(z.string(), z.unknown()).default({}).safeParse(options).data;
+  if (!given) throw refusal('the options must be an object');
+  const kinds = Object.keys(KINDS) as (keyof typeof KINDS)[];
+  for (const [name, value] of Object.entries(given)) {
+    const kind = kinds.find((one) => NAMES[one].some((known) => known === name));
+    if (!kind)
+      throw refusal(`there is no option "${name}"; did you mean "${nearest(name, Object.values(NAMES).flat())}"?`);
+    if (value !== undefined && !KINDS[kind].safeParse(value).success) throw refusal(`${name} must be ${kind}`);
+  }
+  const missing = required.find((name) => given[name] === undefined);
+  if (missing) throw refusal(`the option ${missing} is missing`);
+}
+
+export function checkedSync<Work extends (options: never) => unknown>(
+  work: Work & Listed<Work>,
+  ...required: Name[]
+): Work {
+  return ((options) => {
+    checkOptions(options, required);
+    return work(options);
+  }) as Work;
+}
+
+/** Bad options reject, as every other fault of an async function does. */
+export function checked<Work extends (options: never) => Promise<unknown>>(
+  work: Work & Listed<Work>,
+  ...required: Name[]
+): Work {
+  const guarded = checkedSync<Work>(work, ...required);
+  return (async (options) => guarded(options)) as Work;
+}
