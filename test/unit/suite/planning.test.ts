@@ -22,7 +22,7 @@ test('finds the fixtures below a folder, names them apart, and says what it pass
   symlinkSync('..', join(root, 'all/loop'));
   const given = ['all', 'plain', 'all/queue/fixture.toml'].map((path) => join(root, path));
   const { fixtures, warnings } = discoverFixtures(given);
-  expect(fixtures.map(({ name }) => name)).toEqual(['go/sums', 'plain', 'py/sums', 'queue']);
+  expect(fixtures.map(({ name }) => name)).toEqual(['go/sums', 'py/sums', 'queue', 'plain']);
   expect(warnings).toMatchObject([{ message: expect.stringContaining('loop, notes') }]);
 });
 
