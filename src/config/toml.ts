@@ -49,7 +49,8 @@ function keysAt(root: unknown, path: PropertyKey[]): string[] {
 
 /** Checks a value against a schema, and words the first fault. `where` is a file, or a flag. */
 export function check<T>(schema: z.ZodType<T>, value: unknown, where: string, hint: string): T {
-  const { data, error } = schema.safeParse(value);
+  // Compiling a parser costs more than it saves on one value.
+  const { data, error } = schema.safeParse(value, { jitless: true });
   if (!error) return data;
   const stranger = error.issues.find((one) => one.code === 'unrecognized_keys');
   const issue = stranger ?? error.issues[0];

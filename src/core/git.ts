@@ -1,9 +1,11 @@
-import type { Readable } from 'node:stream';
+import { execFile } from 'node:child_process';
+import { Readable } from 'node:stream';
 import { brokenError } from './errors.js';
+import { ignore } from './scope.js';
 
 export interface GitOptions {
   cwd: string;
-  input?: string | Uint8Array | Readable;
+  input?: Iterable<string | Buffer>;
   /** Replaces the whole environment but PATH, so that none of the user's git settings apply. */
   env?: Record<string, string>;
   signal?: AbortSignal | undefined;
@@ -16,19 +18,20 @@ export interface GitResult {
 }
 
 /** Runs the host's git, and leaves a failure to the caller. Never point it at a fixture's or a workspace's `.git`. */
-export async function tryGit(args: string[], { cwd, input, env, signal }: GitOptions): Promise<GitResult> {
-  const { execa } = await import('execa');
-  const result = await execa('git', args, {
-    cwd,
-    reject: false,
-    cleanup: false,
-    stripFinalNewline: false,
-    ...(input === undefined ? { stdin: 'ignore' } : { input }),
-    ...(env && { env: { PATH: process.env.PATH, ...env }, extendEnv: false }),
-    ...(signal && { cancelSignal: signal }),
+export async function tryGit(args: string[], { cwd, input = [], env, signal }: GitOptions): Promise<GitResult> {
+  const source = Readable.from(input, { objectMode: false });
+  const options = { cwd, env: env && { PATH: process.env.PATH, ...env }, maxBuffer: Infinity, signal };
+  // Every run asks git for the revision, and execa takes longer to load than git to answer.
+  const result = await new Promise<GitResult>((resolve) => {
+    const child = execFile('git', args, options, (error, stdout, stderr) =>
+      resolve({ ok: !error, stdout, stderr: stderr || (error?.message ?? '') }),
+    );
+    if (child.stdin) source.on('error', () => child.kill()).pipe(child.stdin.on('error', ignore));
   });
   signal?.throwIfAborted();
-  return { ok: !result.failed, stdout: result.stdout ?? '', stderr: result.stderr || (result.shortMessage ?? '') };
+  if (source.errored) throw source.errored;
+  source.destroy();
+  return result;
 }
 
 export async function git(args: string[], options: GitOptions): Promise<string> {

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { dir } from 'tmp-promise';
 import { brokenError, errnoOf, usageError } from '../core/errors.js';
 import { currentOwner } from '../core/owner.js';
@@ -65,9 +66,9 @@ export class Session {
     return folder;
   }
 
-  /** Removes a scratch folder in the background. */
+  /** Removes a scratch folder in the background, once the requests to the engine have gone out. */
   dispose(folder: string): void {
-    this.#track(removeTree(folder));
+    this.#track(setImmediate(folder).then(removeTree));
   }
 
   /** Creates a hardened container, and refuses it if the engine did not apply every setting. */

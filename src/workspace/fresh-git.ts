@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { Readable } from 'node:stream';
 import { git, tryGit } from '../core/git.js';
 import { nameFromBytes, nameToBytes } from '../core/names.js';
 import { contentChunks } from './content.js';
@@ -33,7 +32,7 @@ async function ignoredPaths(tree: Tree, folder: string, env: Record<string, stri
     filterTree(tree, (path, entry) => entry.type === 'dir' || (entry.type === 'file' && isRules(path))),
     folder,
   );
-  const input = nameToBytes([...tree.keys()].map((path) => `./${path}\0`).join(''));
+  const input = [nameToBytes([...tree.keys()].map((path) => `./${path}\0`).join(''))];
   const { stdout } = await tryGit(['check-ignore', '--no-index', '--stdin', '-z'], { cwd: folder, input, env });
   return new Set(stdout.split('\0').map((path) => nameFromBytes(Buffer.from(path.slice(2)))));
 }
@@ -42,7 +41,7 @@ async function createRepository(tree: Tree, folder: string): Promise<void> {
   const env = { GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' };
   const options = { cwd: folder, env };
   await git(['init', '--quiet', '--template=', '--initial-branch=main'], options);
-  const input = Readable.from(importStream(tree, await ignoredPaths(tree, folder, env)), { objectMode: false });
+  const input = importStream(tree, await ignoredPaths(tree, folder, env));
   // One pack, instead of a file for each object, keeps the repository quick to copy.
   const settings = ['-c', 'fastimport.unpackLimit=0', '-c', 'core.compression=1', '-c', 'core.protectNTFS=false'];
   await git([...settings, 'fast-import', '--quiet'], { ...options, input });

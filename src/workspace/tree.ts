@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { sha256 } from '../core/digest.js';
 import type { Changes } from '../record/run.js';
 
@@ -91,9 +90,13 @@ export function sameEntry(a: Entry | undefined, b: Entry | undefined): boolean {
   return a === b || (a !== undefined && b !== undefined && identityOf(a) === identityOf(b));
 }
 
+const digests = new WeakMap<Tree, string>();
+
 export function treeDigest(tree: Tree): string {
-  const lines = Array.from(tree, ([path, entry]) => JSON.stringify([path, identityOf(entry)]));
-  return `sha256:${createHash('sha256').update(lines.sort().join('\n')).digest('hex')}`;
+  const line = ([path, entry]: [string, Entry]): string => JSON.stringify([path, identityOf(entry)]);
+  const digest = digests.get(tree) ?? `sha256:${sha256(Array.from(tree, line).sort().join('\n'))}`;
+  digests.set(tree, digest);
+  return digest;
 }
 
 /** The paths whose entries differ, in the order of `after` and then of `before`. */

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { Agent } from 'node:http';
+import { Agent, type AgentOptions } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { Duplex } from 'node:stream';
@@ -62,7 +62,8 @@ export class EngineAgent extends Agent {
   readonly #links = new Set<Duplex>();
 
   constructor(endpoint: Endpoint) {
-    super({ keepAlive: true });
+    // With no server name, each request would have its host tested against the pattern of an IPv6 address.
+    super({ keepAlive: true, servername: '' } as AgentOptions);
     this.#endpoint = endpoint;
   }
 
