@@ -22,8 +22,9 @@ export const GROWTH: Record<string, (scope: Scope) => void> = {
     }
   },
   rounds(scope) {
-    const ground = new Ground(scope, { command: ['sh', '-c', 'echo {round} > round-{round}.txt'] });
-    const verify = ['--verify', 'test -e round-205.txt'];
+    // The workspace keeps its size, so that only the number of earlier rounds differs.
+    const ground = new Ground(scope, { command: ['sh', '-c', 'echo {round} > round.txt'] });
+    const verify = ['--verify', 'grep -qx 205 round.txt'];
     const { stdout } = time(
       ground.dogfood('run', '--fixture', TASKQUEUE, '--rounds', '205', ...verify, '--output', 'jsonl'),
     );
