@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { messageOf, usageError } from '../core/errors.js';
-import { writeAtomic } from '../core/files.js';
+import { makeFolders, writeAtomic } from '../core/files.js';
 
 export const STATE_FOLDER = '.dogfood';
 
@@ -33,10 +33,10 @@ export function homeOf(root: string, runsDir?: string): Home {
 
 export function prepareHome({ state }: Home): void {
   try {
-    mkdirSync(state, { recursive: true });
+    makeFolders(state);
     if (!existsSync(join(state, '.gitignore'))) writeAtomic(join(state, '.gitignore'), '*\n');
   } catch (error) {
-    if (!/^E(ACCES|PERM|ROFS|NOTDIR|EXIST)/.test(messageOf(error))) throw error;
+    if (!/^E(ACCES|PERM|ROFS|NOTDIR|NOENT|EXIST)/.test(messageOf(error))) throw error;
     throw usageError(
       'bad_folder',
       `cannot create ${state}: ${messageOf(error)}`,

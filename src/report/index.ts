@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { messageOf, usageError } from '../core/errors.js';
+import { makeFolders } from '../core/files.js';
 import { type Home, prepareHome } from '../evidence/home.js';
 import { findRun } from '../evidence/runs.js';
 import { lookUpSuite, pairOf } from '../evidence/suites.js';
@@ -67,13 +68,6 @@ function gather(home: Home, { targets, compare }: ReportOptions): Report {
   const pair = first && runs.length === 0 ? pairOf(first) : undefined;
   const isPair = pair && suites.every(({ id }) => pair.some((side) => side.id === id));
   return (isPair && comparisonReport(...pair)) || mergedReport(suites, runs);
-}
-
-/** Node's own recursive mkdir never returns on a file system such as /proc, which answers ENOENT for ever. */
-function makeFolders(folder: string): void {
-  if (existsSync(folder)) return;
-  makeFolders(dirname(folder));
-  mkdirSync(folder);
 }
 
 function write(path: string, text: string): string {

@@ -190,3 +190,8 @@ test('a fixture may lower a limit, and not raise one', async () => {
   expect(json.isolation).toMatchObject({ pids: 512, memory: 256 * 2 ** 20 });
   expect(json.warnings).toContainEqual(expect.objectContaining({ code: 'limit_not_raised' }));
 });
+
+test('a runs folder that cannot be made is refused, also where mkdir answers ENOENT', async () => {
+  const { json, exitCode } = await runScript(shellProject(), 'true', ['--runs-dir', '/proc/nowhere/runs']);
+  expect({ json, exitCode }).toMatchObject({ json: { error: { code: 'bad_folder' } }, exitCode: 2 });
+});
