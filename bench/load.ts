@@ -23,7 +23,7 @@ import { removeTree } from '../src/workspace/remove.js';
 const LINES = 2000;
 const MOST_LS_MS = 1000;
 /** Room for compiled code, and for the short record of each trial. Keeping whole runs would take far more. */
-const MOST_GROWTH = { fixed: 3 * MIB, perRun: 2 * KIB };
+const MOST_GROWTH = { fixed: 2 * MIB, perRun: 2 * KIB };
 
 /** Each run prints and writes its own number, and the tests pass if that is even. */
 const PROJECT = {

@@ -9,7 +9,7 @@ import { dogfoodJson, eventually, readIn, shellProject } from '../../support/cli
 import { expectSealed, launch, resourcesOf, SLOW, scratchOf, TASK, TRANSPORTS, VERIFY } from '../contract/rig.js';
 
 const SEED = Number(process.env.DOGFOOD_TEST_SEED ?? 1);
-const KILLS = SLOW ? 24 : 4;
+const KILLS = SLOW ? 30 : 6;
 
 /** One moment in each slice of a run's life, so that a few kills still reach all of it. */
 function moments() {

@@ -16,7 +16,6 @@ import {
   outcomeOf,
   type PrivateEngine,
   privateEngine,
-  SLOW,
   TASK,
   VERIFY,
 } from '../contract/rig.js';
@@ -184,7 +183,8 @@ function withSubordinateIds() {
   return ['unshare', '--mount', 'sh', '-c', script, ranges];
 }
 
-if (SLOW && FLAVOUR === 'debian') {
+// The other flavours have no such setting.
+if (FLAVOUR === 'debian') {
   test('an engine that maps user ids, as a rootless one does, gets copies', async () => {
     const options = ['--group', '0', '--', '--userns-remap=nobody:nogroup'];
     const mapping = await privateEngine(options, { wrapper: withSubordinateIds() });
