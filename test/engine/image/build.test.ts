@@ -201,7 +201,7 @@ describe('tags', () => {
     await engine.images.tag(tagged, draft);
     const options = { keep: new Set([kept]), root: source.root };
     const planned = await pruneImages(engine, { ...options, dryRun: true });
-    expect(planned.toSorted()).toEqual([expect.stringContaining(old.slice(7, 19)), draft]);
+    expect(planned.toSorted()).toEqual([`${ownRepository(source.root)}:${old.slice(7, 19)}`, draft].sort());
     expect((await pruneImages(engine, { ...options, dryRun: false })).sort()).toEqual(planned.sort());
     const left = await Promise.all(ids.map(async (id) => (await engine.images.inspect(id))?.id));
     expect(left).toEqual([undefined, kept, tagged, current]);
