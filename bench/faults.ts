@@ -14,8 +14,8 @@ import { withScope } from '../src/core/scope.js';
 import { GIB } from '../src/core/units.js';
 import { connectEngine } from '../src/engine/connect.js';
 import type { Engine } from '../src/engine/types.js';
-import { LABEL } from '../src/sandbox/labels.js';
-import { removeTree } from '../src/workspace/remove.js';
+import { LABEL } from '../src/sandbox/docker/labels.js';
+import { removeTree } from '../src/tree/remove.js';
 
 const REPEATS = 5;
 const TREE_SIZE = 50;

@@ -10,13 +10,13 @@ import { execa } from 'execa';
 import { dir } from 'tmp-promise';
 import { DEFAULT_LIMITS } from '../src/config/project.js';
 import { packageFile } from '../src/core/files.js';
-import { Masker } from '../src/core/mask.js';
 import { type Scope, withScope } from '../src/core/scope.js';
 import { MIB } from '../src/core/units.js';
 import { connectEngine } from '../src/engine/connect.js';
 import { type Gateway, openGateway } from '../src/gateway/gateway.js';
-import { Session } from '../src/sandbox/session.js';
+import { Session } from '../src/sandbox/docker/session.js';
 import { supervise } from '../src/sandbox/supervise.js';
+import { Masker } from '../src/secrets/masker.js';
 
 const KEY = 'sk-made-up-0123456789abcdef';
 const CLIENT = packageFile('bench/gateway-client.mjs');

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { packageFile } from '../src/core/files.js';
 import type { Scope } from '../src/core/scope.js';
-import { removeTree } from '../src/workspace/remove.js';
+import { removeTree } from '../src/tree/remove.js';
 import type { Contender } from './race.js';
 
 export const TASKQUEUE: string = packageFile('fixtures/taskqueue');

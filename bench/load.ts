@@ -16,9 +16,9 @@ import { formatDuration, formatSize, KIB, MIB } from '../src/core/units.js';
 import { connectEngine } from '../src/engine/connect.js';
 import { audit, report, suite } from '../src/index.js';
 import type { TrialResult } from '../src/record/trial.js';
-import { LABEL } from '../src/sandbox/labels.js';
+import { LABEL } from '../src/sandbox/docker/labels.js';
 import { median } from '../src/stats/basics.js';
-import { removeTree } from '../src/workspace/remove.js';
+import { removeTree } from '../src/tree/remove.js';
 
 const LINES = 2000;
 const MOST_LS_MS = 1000;

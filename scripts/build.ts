@@ -21,7 +21,7 @@ const withoutUnusedParts: Plugin = {
 async function buildChunks(): Promise<void> {
   const { outputFiles } = await build({
     ...NODE,
-    entryPoints: { main: 'src/cli/main.ts', reaper: 'src/sandbox/reaper-main.ts' },
+    entryPoints: { main: 'src/cli/main.ts', reaper: 'src/sandbox/docker/reaper-main.ts' },
     outdir: 'dist/cli',
     outExtension: { '.js': '.cjs' },
     format: 'esm',

@@ -5,11 +5,13 @@ import { dirname, join } from 'node:path';
 const ROWS = [
   ['cli'],
   ['index'],
-  ['suite', 'report', 'project'],
+  ['commands', 'suite', 'report'],
   ['run'],
+  ['context'],
   ['verify', 'gateway'],
   ['image', 'sandbox', 'evidence', 'stats'],
-  ['engine', 'workspace', 'config'],
+  ['engine', 'secrets', 'config'],
+  ['tree'],
   ['record'],
   ['core'],
 ];

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import type { RunOptions } from '../run/options.js';
+import type { RunOptions } from '../context/options.js';
 import type { Terminal } from './terminal.js';
 
 /** Puts the user's terminal into raw mode and follows its size, for as long as the shell runs. */

@@ -1,5 +1,5 @@
-import { Masker } from '../core/mask.js';
 import type { GatewayEvent } from '../record/usage.js';
+import { Masker } from '../secrets/masker.js';
 import type { GatewayOptions } from './types.js';
 
 /** How far back a match may begin in the part before. */

@@ -1,7 +1,7 @@
 import type { Scope } from '../core/scope.js';
-import type { Session } from '../sandbox/session.js';
-import { relayImages } from './relay/image.js';
-import { RELAY_ADDRESS, startRelay } from './relay/relay.js';
+import type { Session } from '../sandbox/docker/session.js';
+import { relayImages } from '../sandbox/relay/image.js';
+import { RELAY_ADDRESS, startRelay } from '../sandbox/relay/relay.js';
 import { openService } from './service.js';
 import type { Gateway, GatewayOptions } from './types.js';
 

@@ -1,9 +1,9 @@
 import type { ModelConfig } from '../config/model.js';
 import type { Script } from '../config/script.js';
-import type { Masker } from '../core/mask.js';
 import type { Network } from '../engine/types.js';
 import type { Note } from '../record/common.js';
 import type { Budget, GatewayEvent, HostUse, Usage } from '../record/usage.js';
+import type { Masker } from '../secrets/masker.js';
 
 export interface ModelOptions {
   config: ModelConfig;

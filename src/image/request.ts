@@ -1,5 +1,5 @@
 import type { ImageConfig } from '../config/image.js';
-import type { Masker } from '../core/mask.js';
+import type { Masker } from '../secrets/masker.js';
 
 export interface ImageRequest {
   /** The source's folder, to which the paths in `config` are relative. */

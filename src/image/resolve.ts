@@ -5,14 +5,14 @@ import type { ImageInfo } from '../engine/images.js';
 import type { Engine } from '../engine/types.js';
 import type { Note } from '../record/common.js';
 import type { Provenance } from '../record/provenance.js';
-import { hasContentOf, judge, type NamedImage, unmatched } from './judge.js';
-import { isOurs, OCI } from './labels.js';
-import { findLayout, noDockerfile } from './layout.js';
+import { refuseSecrets } from './build/secrets.js';
+import { chosenName, defaultName, spareName } from './build/tags.js';
+import { findLayout, noDockerfile } from './context/layout.js';
+import { isOurs, OCI } from './provenance/labels.js';
+import { hasContentOf, judge, type NamedImage, unmatched } from './provenance/match.js';
+import { revisionOf } from './provenance/revision.js';
+import { readSource } from './provenance/source.js';
 import type { ImageRequest } from './request.js';
-import { revisionOf } from './revision.js';
-import { refuseSecrets } from './secrets.js';
-import { readSource } from './source.js';
-import { chosenName, defaultName, spareName } from './tags.js';
 
 export type { ImageRequest };
 
@@ -89,7 +89,7 @@ async function buildIfNeeded(engine: Engine, request: ImageRequest): Promise<Res
     hasContentOf(named.image, read, request);
   const { source, built, warnings, ...result } = isCurrent
     ? { ...named, source: read, built: false, warnings: [] }
-    : await (await import('./provide.js')).provideImage(engine, read, named?.image, request);
+    : await (await import('./build/provide.js')).provideImage(engine, read, named?.image, request);
   const provenance = { ...(await judge(result, source.revision, source, request)), built };
   return { image: result.image, provenance, warnings: [...source.revision.warnings, ...warnings] };
 }

@@ -1,10 +1,10 @@
 import { closeSync, lstatSync } from 'node:fs';
 import { messageOf } from '../core/errors.js';
 import { MIB } from '../core/units.js';
-import { FILES, RunFolder } from '../evidence/folder.js';
+import { FILES, RunFolder } from '../evidence/store/folder.js';
 import type { TrialResult } from '../record/trial.js';
 import type { Turn } from '../record/usage.js';
-import { openPlain, readChunks } from '../workspace/content.js';
+import { openPlain, readChunks } from '../tree/content.js';
 import type { Excerpt, RunDetails } from './model.js';
 
 const LOGS = [FILES.stdout, FILES.stderr, FILES.testLog];

@@ -2,7 +2,7 @@ import { withScope } from '../core/scope.js';
 import { KIB } from '../core/units.js';
 import type { Isolation } from '../record/isolation.js';
 import type { Limits } from '../record/plan.js';
-import type { Session } from './session.js';
+import type { Session } from './docker/session.js';
 import { supervise } from './supervise.js';
 import type { Box, BoxSpec } from './types.js';
 

@@ -1,7 +1,7 @@
 import type { Network, Process } from '../engine/types.js';
 import type { Isolation } from '../record/isolation.js';
 import type { Limits } from '../record/plan.js';
-import type { SkipReason } from '../workspace/tree.js';
+import type { SkipReason } from '../tree/tree.js';
 
 export const WORKSPACE = '/workspace';
 export const STATE = '/state';

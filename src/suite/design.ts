@@ -1,9 +1,9 @@
 import { availableParallelism } from 'node:os';
 import { list, name, positiveWhole, variableName, whole } from '../config/fields.js';
+import { flagValue } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import type { Design } from '../record/suite.js';
 import type { Slot, Task } from '../record/trial.js';
-import { flagValue } from '../run/setup.js';
 import { parseRate } from '../stats/gate.js';
 import type { SuiteOptions } from './options.js';
 

@@ -1,15 +1,15 @@
+import type { PlaceOptions } from '../context/options.js';
+import { findHome, readSetup } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { nearest } from '../core/text.js';
-import { listSuites, lookUpSuite, pairOf } from '../evidence/suites.js';
+import { listSuites, lookUpSuite, pairOf } from '../evidence/store/suites.js';
 import type { SuiteResult } from '../record/suite.js';
-import type { PlaceOptions } from '../run/options.js';
-import { findHome, readSetup } from '../run/setup.js';
 import { nothingInCommon } from '../stats/compare.js';
-import { beginSuites } from './begin.js';
 import { isBuildName, WORKING_TREE } from './builds.js';
 import { type CompareResult, compareResult } from './comparison.js';
 import type { PlayOptions, SuiteEvent, SuiteOptions } from './options.js';
 import { resumeSuites } from './resume.js';
+import { beginSuites } from './start.js';
 
 export type { CompareResult, SuiteEvent, SuiteOptions };
 

@@ -1,7 +1,7 @@
+import type { LaunchOptions, TaskOptions } from '../context/options.js';
 import type { Note } from '../record/common.js';
 import type { Summary } from '../record/summary.js';
 import type { Slot, TrialResult } from '../record/trial.js';
-import type { LaunchOptions, TaskOptions } from '../run/options.js';
 
 /** In a comparison, `suite` tells the two builds apart. */
 export type SuiteEventBody =

@@ -1,24 +1,24 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import type { Subject } from '../context/launcher.js';
+import type { Setup } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { type Scope, withScope } from '../core/scope.js';
 import { shellQuote } from '../core/text.js';
 import type { Engine } from '../engine/types.js';
-import { FILES, RunFolder } from '../evidence/folder.js';
-import type { Home } from '../evidence/home.js';
-import { LIVE, lock, unlock } from '../evidence/lock.js';
-import { isRunOf, readSuite } from '../evidence/suites.js';
+import { FILES, RunFolder } from '../evidence/store/folder.js';
+import { LIVE, lock, unlock } from '../evidence/store/lock.js';
+import type { Home } from '../evidence/store/paths.js';
+import { isRunOf, readSuite } from '../evidence/store/suites.js';
 import { buildKey, type SuiteResult, suiteRecordSchema } from '../record/suite.js';
 import { ranToItsEnd, slotKey, trialOf } from '../record/trial.js';
-import type { Subject } from '../run/launcher.js';
-import type { Setup } from '../run/setup.js';
 import { judged } from '../stats/tally.js';
 import { type Build, openBuild } from './builds.js';
 import { jobsFrom } from './design.js';
-import { Ledger, numberIn } from './ledger.js';
-import { fixtureChanged, type Lineup, launch, planLineup } from './lineup.js';
 import type { PlayOptions } from './options.js';
-import { play, type Side } from './play.js';
+import { fixtureChanged, type Lineup, launch, planLineup } from './plan.js';
+import { Ledger, numberIn } from './recorder.js';
+import { play, type Side } from './trials.js';
 
 /** A suite's record may come from a stranger, so it does not get to say where we write. */
 function checkHome(suite: SuiteResult, home: Home): void {

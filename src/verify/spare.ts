@@ -2,11 +2,11 @@ import { mkdirSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { sha256 } from '../core/digest.js';
 import { ignore, inBackground } from '../core/scope.js';
-import type { Session } from '../sandbox/session.js';
-import { restock, salvage, takeStock } from '../workspace/reuse.js';
-import { EMPTY_TREE, filterTree, sameEntry, type Tree } from '../workspace/tree.js';
-import { lstatIfThere } from '../workspace/walk.js';
-import { makeFolder } from '../workspace/write.js';
+import type { Session } from '../sandbox/docker/session.js';
+import { restock, salvage, takeStock } from '../tree/reuse.js';
+import { EMPTY_TREE, filterTree, sameEntry, type Tree } from '../tree/tree.js';
+import { lstatIfThere } from '../tree/walk.js';
+import { makeFolder } from '../tree/write.js';
 
 /** With fewer entries, a new copy is as quick. */
 const WORTH_KEEPING = 500;

@@ -1,18 +1,18 @@
 import { digestOf } from '../core/digest.js';
-import type { Masker } from '../core/mask.js';
 import { unlessAborted } from '../core/pace.js';
 import { inBackground } from '../core/scope.js';
 import { VERSION } from '../core/version.js';
 import type { Baseline, TestSettings } from '../record/tests.js';
-import { EMPTY_TREE, filterTree, isGitPath, overlay, type Tree, treeDigest } from '../workspace/tree.js';
-import { type Attempt, attempt, discardLater } from './attempt.js';
-import { baselineOf, isRepeatable, mayHideTests, requiredIn, type Survey } from './baseline.js';
-import type { Slot, TestBed } from './bed-types.js';
-import { cachedBaseline, type Measured } from './cache.js';
-import { type Checked, judge } from './judge.js';
-import { hookFiles } from './kit.js';
-import { isCache } from './paths.js';
-import { Stage, type Staged, type TestTrees } from './stage.js';
+import type { Masker } from '../secrets/masker.js';
+import { EMPTY_TREE, filterTree, isGitPath, overlay, type Tree, treeDigest } from '../tree/tree.js';
+import { baselineOf, isRepeatable, mayHideTests, requiredIn, type Survey } from './baseline/baseline.js';
+import { cachedBaseline, type Measured } from './baseline/cache.js';
+import { type Checked, judge } from './outcome.js';
+import { isCache } from './restore/paths.js';
+import { Stage, type Staged, type TestTrees } from './restore/restorer.js';
+import { type Attempt, attempt, discardLater } from './runner/attempt.js';
+import { hookFiles } from './runner/hooks.js';
+import type { Slot, TestBed } from './runner/types.js';
 
 export type { Checked, TestTrees };
 

@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, mkdtempSync, realpathSync, writeFileSync } from '
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { removeTree } from '../../src/workspace/remove.js';
+import { removeTree } from '../../src/tree/remove.js';
 
 /** Writes files by relative path. A text that starts with `#!` becomes executable. */
 export function writeFiles(root, files) {

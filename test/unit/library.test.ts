@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { readSetup } from '../../src/context/settings.js';
 import { ls, run, show, suite } from '../../src/index.js';
-import { readSetup } from '../../src/run/setup.js';
-import { planRun } from '../../src/run/task.js';
+import { planRun } from '../../src/run/plan/task.js';
 import { tempFolder } from '../support/temp.js';
 
 test.each([

@@ -1,4 +1,4 @@
-import type { AuditOptions, AuditResult } from '../../project/audit.js';
+import type { AuditOptions, AuditResult } from '../../commands/audit.js';
 import { type CommandSpec, flag } from '../command.js';
 import { EXIT_FOR_ERROR } from '../exit.js';
 import { forEachRun } from '../several.js';
@@ -22,7 +22,7 @@ export const auditCommand: CommandSpec<AuditOptions> = {
   examples: ['dogfood audit last', 'dogfood audit ./downloaded-run --key signer.pub'],
   flags: [flag('--key <file>', 'require a signature by this public key')],
   async action(runs, flags, context) {
-    const { audit } = await import('../../project/audit.js');
+    const { audit } = await import('../../commands/audit.js');
     return forEachRun(runs, context, {
       work: (run) => audit({ ...flags, run, signal: context.signal }),
       view,

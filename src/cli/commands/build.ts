@@ -1,4 +1,4 @@
-import type { BuildOptions } from '../../project/image.js';
+import type { BuildOptions } from '../../commands/image.js';
 import { type CommandSpec, flag } from '../command.js';
 import { warningLines } from '../views/notes.js';
 import { imageSpans } from '../views/run.js';
@@ -9,7 +9,7 @@ export const buildCommand: CommandSpec<BuildOptions> = {
   examples: ['dogfood build --image myagent-dogfood:local'],
   flags: [flag('--image <name>', 'the name to give it'), flag('--build', 'build even then')],
   async action(_args, flags, context) {
-    const { build } = await import('../../project/image.js');
+    const { build } = await import('../../commands/image.js');
     const { progressHooks } = await import('../live.js');
     const result = await build({ ...flags, ...progressHooks(context) });
     context.terminal.note(...result.warnings.flatMap(warningLines));

@@ -1,4 +1,4 @@
-import type { CheckOptions, FixtureCheck } from '../../project/check.js';
+import type { CheckOptions, FixtureCheck } from '../../commands/check.js';
 import type { CommandSpec } from '../command.js';
 import { IMAGE_FLAGS, NESTED_FLAG, TEST_FLAGS } from '../flags.js';
 import { type Line, paint } from '../terminal.js';
@@ -24,7 +24,7 @@ export const checkCommand: CommandSpec<CheckOptions> = {
   examples: ['dogfood check fixtures/taskqueue fixtures/ledger'],
   flags: [...TEST_FLAGS, ...IMAGE_FLAGS, NESTED_FLAG],
   async action(fixtures, flags, context) {
-    const { check } = await import('../../project/check.js');
+    const { check } = await import('../../commands/check.js');
     const { progressHooks } = await import('../live.js');
     const result = await check({ ...flags, fixtures, ...progressHooks(context) });
     context.terminal.result(result, () => [...result.fixtures.flatMap(view), ...result.warnings.flatMap(warningLines)]);

@@ -1,4 +1,4 @@
-import type { CleanOptions } from '../../project/clean.js';
+import type { CleanOptions } from '../../commands/clean.js';
 import { type CommandSpec, flag } from '../command.js';
 
 export const cleanCommand: CommandSpec<CleanOptions> = {
@@ -11,7 +11,7 @@ export const cleanCommand: CommandSpec<CleanOptions> = {
     flag('--dry-run', 'only say what would go'),
   ],
   async action(_args, flags, { terminal }) {
-    const result = await (await import('../../project/clean.js')).clean(flags);
+    const result = await (await import('../../commands/clean.js')).clean(flags);
     const verb = flags.dryRun ? 'would remove' : 'removed';
     const lines = Object.entries(result).flatMap(([kind, all]) =>
       all.map((one) => `${verb} ${kind.slice(0, -1)} ${one}`),

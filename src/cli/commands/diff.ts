@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
+import type { DiffOptions } from '../../commands/runs.js';
 import { printableLines } from '../../core/text.js';
-import type { DiffOptions } from '../../project/runs.js';
 import { type CommandSpec, flag } from '../command.js';
 
 export const diffCommand: CommandSpec<DiffOptions> = {
@@ -12,7 +12,7 @@ export const diffCommand: CommandSpec<DiffOptions> = {
     flag('--since <k>', 'from the checkpoint after this round, instead of the fixture'),
   ],
   async action([run = ''], flags, { terminal }) {
-    const { id, changes, patch } = (await import('../../project/runs.js')).diff({ ...flags, run });
+    const { id, changes, patch } = (await import('../../commands/runs.js')).diff({ ...flags, run });
     if (terminal.mode !== 'text') {
       terminal.json({ id, changes, diff: Buffer.concat([...patch]).toString() });
       return 0;

@@ -1,5 +1,5 @@
-import type { DoctorOptions } from '../../project/doctor.js';
-import type { DoctorCheck } from '../../project/doctor-inside.js';
+import type { DoctorOptions } from '../../commands/doctor/doctor.js';
+import type { DoctorCheck } from '../../commands/doctor/inside.js';
 import { type CommandSpec, flag } from '../command.js';
 import { type Line, paint } from '../terminal.js';
 import { noteLines } from '../views/notes.js';
@@ -20,7 +20,7 @@ export const doctorCommand: CommandSpec<DoctorOptions> = {
     flag('--nested', 'count it as a fault if Bubblewrap cannot run inside'),
   ],
   async action(_args, flags, { terminal, signal }) {
-    const result = await (await import('../../project/doctor.js')).doctor({ ...flags, signal });
+    const result = await (await import('../../commands/doctor/doctor.js')).doctor({ ...flags, signal });
     terminal.result(result, () => result.checks.flatMap(view));
     return result.ok ? 0 : 1;
   },

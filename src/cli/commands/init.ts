@@ -1,5 +1,5 @@
+import type { InitOptions, InitResult } from '../../commands/init/init.js';
 import { shellQuote } from '../../core/text.js';
-import type { InitOptions, InitResult } from '../../project/init/init.js';
 import { type CommandSpec, flag } from '../command.js';
 import type { Line } from '../terminal.js';
 import { field, shortPath } from '../views/layout.js';
@@ -32,7 +32,7 @@ export const initCommand: CommandSpec<InitOptions> = {
     flag('--base <image>', 'the image that the Dockerfile starts from'),
   ],
   async action(_args, flags, { terminal }) {
-    const result = await (await import('../../project/init/init.js')).init(flags);
+    const result = await (await import('../../commands/init/init.js')).init(flags);
     terminal.result(result, () => view(result));
     return 0;
   },

@@ -1,6 +1,6 @@
+import type { RunSummary } from '../../commands/runs.js';
+import type { PlaceOptions } from '../../context/options.js';
 import { formatDuration } from '../../core/units.js';
-import type { RunSummary } from '../../project/runs.js';
-import type { PlaceOptions } from '../../run/options.js';
 import type { CommandSpec } from '../command.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { table, verdictSpan } from '../views/layout.js';
@@ -29,7 +29,7 @@ export const lsCommand: CommandSpec<PlaceOptions> = {
   summary: 'list the runs',
   examples: ['dogfood ls --output json'],
   async action(_args, flags, { terminal }) {
-    const { runs } = (await import('../../project/runs.js')).ls(flags);
+    const { runs } = (await import('../../commands/runs.js')).ls(flags);
     if (terminal.mode === 'jsonl') for (const run of runs) terminal.json(run);
     else terminal.result({ runs }, () => view(runs));
     return 0;

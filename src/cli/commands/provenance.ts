@@ -1,5 +1,5 @@
+import type { PlaceOptions } from '../../context/options.js';
 import type { Provenance } from '../../record/provenance.js';
-import type { PlaceOptions } from '../../run/options.js';
 import type { CommandSpec } from '../command.js';
 import { EXIT_FOR_ERROR } from '../exit.js';
 import { type Line, paint } from '../terminal.js';
@@ -24,7 +24,7 @@ export const provenanceCommand: CommandSpec<PlaceOptions> = {
   summary: 'say whether an image is this source, and if not, what differs',
   examples: ['dogfood provenance myagent-dogfood:local'],
   async action([image], flags, { terminal, signal }) {
-    const { provenance } = await import('../../project/image.js');
+    const { provenance } = await import('../../commands/image.js');
     const result = await provenance({ ...flags, image, signal });
     terminal.result(result, () => view(result));
     return result.provenance_ok ? 0 : EXIT_FOR_ERROR.untrusted;

@@ -1,5 +1,5 @@
+import type { ResumeOptions } from '../../commands/resume.js';
 import { usageError } from '../../core/errors.js';
-import type { ResumeOptions } from '../../run/resume.js';
 import { type CommandSpec, type Context, flag } from '../command.js';
 import { EXIT_FOR_VERDICT } from '../exit.js';
 import { asOptions, GRANT_FLAGS, IMAGE_FLAGS, ROUND_FLAGS, type SpeltFlags } from '../flags.js';
@@ -35,7 +35,7 @@ export const resumeCommand: CommandSpec<Flags> = {
   async action([run = ''], flags, context) {
     const suite = (await import('../../suite/index.js')).findSuite(run, flags);
     if (suite) return resumeAsSuite(suite.dir, flags, context);
-    const { resumeRun } = await import('../../run/resume.js');
+    const { resumeRun } = await import('../../commands/resume.js');
     const { liveHooks, showOutcome } = await import('../live.js');
     const result = await resumeRun({ ...asOptions(flags), run, ...liveHooks(context) });
     showOutcome(context.terminal, result);

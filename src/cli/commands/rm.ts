@@ -1,4 +1,4 @@
-import type { PlaceOptions } from '../../run/options.js';
+import type { PlaceOptions } from '../../context/options.js';
 import type { CommandSpec } from '../command.js';
 
 export const rmCommand: CommandSpec<PlaceOptions> = {
@@ -6,7 +6,7 @@ export const rmCommand: CommandSpec<PlaceOptions> = {
   summary: 'remove runs, or suites with their runs',
   examples: ['dogfood rm last'],
   async action(runs, flags, { terminal }) {
-    const result = await (await import('../../project/runs.js')).rm({ ...flags, runs });
+    const result = await (await import('../../commands/runs.js')).rm({ ...flags, runs });
     terminal.result(result, () => result.runs.map(({ id }) => `removed ${id}`));
     return 0;
   },

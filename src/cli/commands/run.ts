@@ -1,5 +1,5 @@
+import type { RunOptions } from '../../context/options.js';
 import { usageError } from '../../core/errors.js';
-import type { RunOptions } from '../../run/options.js';
 import { type CommandSpec, flag } from '../command.js';
 import { EXIT_FOR_VERDICT } from '../exit.js';
 import {
@@ -37,7 +37,7 @@ export const runCommand: CommandSpec<Flags> = {
     if (words.length > 0 && flags.prompt !== undefined) {
       throw usageError('bad_flag', 'the prompt was given twice', 'Give --prompt or the words after --, and quote it.');
     }
-    const { run } = await import('../../run/run.js');
+    const { run } = await import('../../commands/run.js');
     const { liveHooks, showOutcome } = await import('../live.js');
     const result = await run({
       ...asOptions(flags),

@@ -1,4 +1,4 @@
-import type { PlaceOptions } from '../../run/options.js';
+import type { PlaceOptions } from '../../context/options.js';
 import type { CommandSpec } from '../command.js';
 import { runDetails } from '../views/details.js';
 import { field } from '../views/layout.js';
@@ -16,7 +16,7 @@ export const showCommand: CommandSpec<PlaceOptions> = {
       terminal.result(suite, () => suiteLines(suite, flags.runsDir));
       return 0;
     }
-    const result = (await import('../../project/runs.js')).show({ ...flags, run });
+    const result = (await import('../../commands/runs.js')).show({ ...flags, run });
     terminal.result(result, () => [
       ...runSummary(result),
       ...field('state', result.state === 'finished' ? undefined : result.state),

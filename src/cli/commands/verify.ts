@@ -1,5 +1,5 @@
+import type { VerifyOptions, VerifyResult } from '../../commands/verify.js';
 import { listSome } from '../../core/text.js';
-import type { VerifyOptions, VerifyResult } from '../../run/recheck.js';
 import { type CommandSpec, flag } from '../command.js';
 import { EXIT_FOR_VERDICT } from '../exit.js';
 import { NESTED_FLAG } from '../flags.js';
@@ -42,7 +42,7 @@ export const verifyCommand: CommandSpec<VerifyOptions> = {
     NESTED_FLAG,
   ],
   async action(runs, flags, context) {
-    const { verify } = await import('../../run/recheck.js');
+    const { verify } = await import('../../commands/verify.js');
     const message = "--host executes the subject's code on this machine, with your rights and no sandbox";
     if (flags.host) context.terminal.note(...warningLines({ message }));
     return forEachRun(runs, context, {

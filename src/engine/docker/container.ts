@@ -5,8 +5,8 @@ import { brokenError } from '../../core/errors.js';
 import { ignore, inBackground } from '../../core/scope.js';
 import type { Isolation } from '../../record/isolation.js';
 import type { Container, EngineInfo, Exit, Process } from '../types.js';
-import { type Call, type Client, unlessMissing } from './client.js';
-import { demultiplex } from './demux.js';
+import { type Call, type Client, unlessMissing } from './api/client.js';
+import { demultiplex } from './api/demux.js';
 import { isolationOf } from './settings.js';
 
 export class DockerContainer implements Container {

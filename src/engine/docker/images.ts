@@ -5,9 +5,9 @@ import { brokenError } from '../../core/errors.js';
 import type { BuildSpec, ImageInfo, Images } from '../images.js';
 import { parseReference } from '../reference.js';
 import type { EngineInfo, Labels } from '../types.js';
-import type { Builder } from './build.js';
-import { type Client, statusOf, unlessMissing } from './client.js';
-import { failureIn, messagesOf } from './messages.js';
+import { type Client, statusOf, unlessMissing } from './api/client.js';
+import { failureIn, messagesOf } from './api/messages.js';
+import type { Builder } from './build/build.js';
 
 /** Engines differ in how they spell an empty setting, and in which of the rest they show. */
 function contentsOf({ Os, Architecture, RootFS, Config }: Dockerode.ImageInspectInfo): string {
@@ -52,14 +52,14 @@ export class DockerImages implements Images {
   }
 
   async build(spec: BuildSpec): Promise<ImageInfo> {
-    const { build, findBuilder } = await import('./build.js');
+    const { build, findBuilder } = await import('./build/build.js');
     this.#builder ??= findBuilder(this.#client, await this.#info());
     await build(this.#client, await this.#builder, spec);
     return this.#made(spec.tag);
   }
 
   async pull(reference: string, options: Parameters<Images['pull']>[1] = {}): Promise<ImageInfo> {
-    const { pull } = await import('./pull.js');
+    const { pull } = await import('./registry/pull.js');
     await pull(this.#client, reference, options);
     return this.#made(reference);
   }

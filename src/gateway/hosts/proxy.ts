@@ -4,9 +4,9 @@ import { type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:ht
 import { isIP, type LookupFunction } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { messageOf } from '../../core/errors.js';
-import type { Masker } from '../../core/mask.js';
 import { ignore } from '../../core/scope.js';
 import type { GatewayEvent } from '../../record/usage.js';
+import type { Masker } from '../../secrets/masker.js';
 import type { CanaryWatch } from '../canary.js';
 import { bareHost, cutOff, departure, endToEnd, portOf } from '../http.js';
 import type { Outbound } from '../outbound.js';

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { errnoOf, messageOf } from '../../core/errors.js';
-import type { Masker } from '../../core/mask.js';
 import { MIB } from '../../core/units.js';
 import type { Turn } from '../../record/usage.js';
+import type { Masker } from '../../secrets/masker.js';
 import { replyReader } from '../protocols/reader.js';
 import type { Reading } from '../protocols/types.js';
 import type { Model, ModelReply, ModelRequest } from './types.js';

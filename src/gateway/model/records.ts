@@ -1,8 +1,8 @@
 import { appendFileSync } from 'node:fs';
-import type { Masker } from '../../core/mask.js';
 import { plural } from '../../core/text.js';
 import type { Note } from '../../record/common.js';
 import type { Budget, Turn, Usage } from '../../record/usage.js';
+import type { Masker } from '../../secrets/masker.js';
 import type { Exchange } from './exchange.js';
 import type { Observed } from './meter.js';
 import type { ModelRequest } from './types.js';

@@ -1,12 +1,12 @@
 import { messageOf } from '../../core/errors.js';
 import { formatSize } from '../../core/units.js';
-import type { Tree } from '../../workspace/tree.js';
-import type { Slot } from '../bed-types.js';
-import { LARGEST_FILE, readUntrusted } from '../leftovers.js';
-import { hasTestName } from '../paths.js';
+import type { Tree } from '../../tree/tree.js';
+import { hasTestName } from '../restore/paths.js';
+import type { Slot } from '../runner/types.js';
 import { readEvents } from './events.js';
 import { readGo } from './go.js';
 import { type FileFinder, Results } from './results.js';
+import { LARGEST_FILE, readUntrusted } from './untrusted-files.js';
 
 interface Sources {
   tree: Tree;

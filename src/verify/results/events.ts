@@ -1,4 +1,4 @@
-import { parseObject } from '../command.js';
+import { parseObject } from '../runner/command.js';
 import type { FileStatus, Results, Status } from './results.js';
 
 const RUNNERS: unknown[] = ['unittest', 'pytest', 'node --test', 'vitest', 'jest'];

@@ -5,9 +5,9 @@ import { expect, onTestFinished } from 'vitest';
 import { withScope } from '../../../src/core/scope.js';
 import { connectEngine } from '../../../src/engine/connect.js';
 import { findEndpoint } from '../../../src/engine/endpoint.js';
-import { removeTree } from '../../../src/workspace/remove.js';
-import { scanTree } from '../../../src/workspace/scan.js';
-import { identityOf, isGitPath } from '../../../src/workspace/tree.js';
+import { removeTree } from '../../../src/tree/remove.js';
+import { scanTree } from '../../../src/tree/scan.js';
+import { identityOf, isGitPath } from '../../../src/tree/tree.js';
 import { CLI, dogfoodJson, eventually, REPO } from '../../support/cli.js';
 
 export const TRANSPORTS = ['bind', 'copy'];

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { currentOwner } from '../../../src/core/owner.js';
-import { removeTree } from '../../../src/workspace/remove.js';
+import { removeTree } from '../../../src/tree/remove.js';
 import { BASE_IMAGE, dogfoodJson, eventually, runScript, shellProject } from '../../support/cli.js';
 import {
   expectSealed,

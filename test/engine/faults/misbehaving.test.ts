@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { packTar } from '../../../src/workspace/tar-pack.js';
-import { fileEntry } from '../../../src/workspace/tree.js';
+import { packTar } from '../../../src/tree/tar/pack.js';
+import { fileEntry } from '../../../src/tree/tree.js';
 import { shellProject } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
 import { meddler } from '../contract/meddler.js';

@@ -2,10 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { Masker } from '../../../src/core/mask.js';
-import { pruneImages } from '../../../src/image/prune.js';
+import { pruneImages } from '../../../src/image/build/prune.js';
+import { defaultName, ownRepository } from '../../../src/image/build/tags.js';
 import { checkProvenance, resolveImage } from '../../../src/image/resolve.js';
-import { defaultName, ownRepository } from '../../../src/image/tags.js';
+import { Masker } from '../../../src/secrets/masker.js';
 import { Project } from '../../unit/image/project.js';
 import { BASE, buildByHand, docker, engine, listingIn, project, removeAfterTest, tagsOf, textIn } from './rig.js';
 

@@ -1,9 +1,9 @@
 import { chmodSync, cpSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import type { Engine } from '../../../src/engine/types.js';
-import { OCI } from '../../../src/image/labels.js';
+import { defaultName } from '../../../src/image/build/tags.js';
+import { OCI } from '../../../src/image/provenance/labels.js';
 import { checkProvenance, resolveImage } from '../../../src/image/resolve.js';
-import { defaultName } from '../../../src/image/tags.js';
 import { Project } from '../../unit/image/project.js';
 import { buildByHand, docker, engine, listingIn, project, textIn } from './rig.js';
 

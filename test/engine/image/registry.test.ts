@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { Scope } from '../../../src/core/scope.js';
 import { connectEngine } from '../../../src/engine/connect.js';
-import { OCI } from '../../../src/image/labels.js';
+import { OCI } from '../../../src/image/provenance/labels.js';
 import { checkProvenance, resolveImage } from '../../../src/image/resolve.js';
 import { Project } from '../../unit/image/project.js';
 

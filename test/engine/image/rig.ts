@@ -3,7 +3,7 @@ import { afterAll, onTestFinished } from 'vitest';
 import { Scope } from '../../../src/core/scope.js';
 import { connectEngine } from '../../../src/engine/connect.js';
 import type { Engine } from '../../../src/engine/types.js';
-import { defaultName, ownRepository } from '../../../src/image/tags.js';
+import { defaultName, ownRepository } from '../../../src/image/build/tags.js';
 import { Project } from '../../unit/image/project.js';
 
 export const BASE = 'dogfood-base:local';

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { removeTree } from '../../../src/workspace/remove.js';
+import { removeTree } from '../../../src/tree/remove.js';
 import { REPO, readIn, runScript, shellProject } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
 import {

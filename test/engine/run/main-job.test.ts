@@ -3,10 +3,10 @@ import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, statSync, symlin
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { scanTree } from '../../../src/workspace/scan.js';
+import { scanTree } from '../../../src/tree/scan.js';
 import { BASE_IMAGE, dogfood, dogfoodJson, readIn, runScript, shellProject, TASKQUEUE } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
-import { identities } from '../../unit/workspace/trees.js';
+import { identities } from '../../unit/tree/trees.js';
 
 test('a build in a git checkout fixes taskqueue, and all the evidence is kept', async () => {
   const image = `main-job-${process.pid}:local`;

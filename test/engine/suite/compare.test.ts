@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { ownRepository } from '../../../src/image/tags.js';
+import { ownRepository } from '../../../src/image/build/tags.js';
 import { BASE_IMAGE, dogfood, dogfoodJson, readIn } from '../../support/cli.js';
 import { tempFolder, writeFiles } from '../../support/temp.js';
 import { tasks } from './project.js';

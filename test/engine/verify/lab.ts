@@ -2,15 +2,15 @@ import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
-import { Masker } from '../../../src/core/mask.js';
 import { Scope } from '../../../src/core/scope.js';
 import { GIB } from '../../../src/core/units.js';
 import { connectEngine } from '../../../src/engine/connect.js';
 import type { Baseline, TestSettings } from '../../../src/record/tests.js';
-import { Session } from '../../../src/sandbox/session.js';
-import { containerBed, type TestBed } from '../../../src/verify/bed.js';
+import { Session } from '../../../src/sandbox/docker/session.js';
+import { Masker } from '../../../src/secrets/masker.js';
+import { removeTree } from '../../../src/tree/remove.js';
+import { containerBed, type TestBed } from '../../../src/verify/runner/sandbox-runner.js';
 import { type Checked, Verifier, type VerifierOptions } from '../../../src/verify/verifier.js';
-import { removeTree } from '../../../src/workspace/remove.js';
 import { edit, type Files, tree } from '../../unit/verify/trees.js';
 
 export interface Task extends Partial<TestSettings> {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { fileEntry } from '../../../src/workspace/tree.js';
+import { fileEntry } from '../../../src/tree/tree.js';
 import { lines } from '../../unit/verify/trees.js';
 import { codes, lab } from './lab.js';
 

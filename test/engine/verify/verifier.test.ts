@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { Masker } from '../../../src/core/mask.js';
+import { Masker } from '../../../src/secrets/masker.js';
 import { codes, lab } from './lab.js';
 
 const BUG = { 'calc.py': 'def add(a, b):\n    return a - b\n' };

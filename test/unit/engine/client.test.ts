@@ -5,8 +5,8 @@ import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Client } from '../../../src/engine/docker/client.js';
-import { demultiplex } from '../../../src/engine/docker/demux.js';
+import { Client } from '../../../src/engine/docker/api/client.js';
+import { demultiplex } from '../../../src/engine/docker/api/demux.js';
 import { tempFolder } from '../../support/temp.js';
 
 const INFO = { method: 'GET', path: '/info' };

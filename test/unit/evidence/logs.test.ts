@@ -1,13 +1,13 @@
 import { appendFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Masker } from '../../../src/core/mask.js';
-import { RunFolder } from '../../../src/evidence/folder.js';
-import { Journal } from '../../../src/evidence/journal.js';
-import { OutputLog } from '../../../src/evidence/output-log.js';
-import { Snapshots } from '../../../src/evidence/snapshots.js';
-import { readText } from '../../../src/workspace/content.js';
-import { treeOfTexts } from '../../../src/workspace/tree.js';
+import { Snapshots } from '../../../src/evidence/snapshots/snapshots.js';
+import { Journal } from '../../../src/evidence/store/event-log.js';
+import { RunFolder } from '../../../src/evidence/store/folder.js';
+import { OutputLog } from '../../../src/evidence/store/output-log.js';
+import { Masker } from '../../../src/secrets/masker.js';
+import { readText } from '../../../src/tree/content.js';
+import { treeOfTexts } from '../../../src/tree/tree.js';
 import { tempFolder } from '../../support/temp.js';
 
 test('a journal carries on after a torn line', () => {

@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { generateKeyPairSync, type KeyPairKeyObjectResult } from 'node:crypto';
 import { afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { sha256 } from '../../../src/core/digest.js';
-import { attest, attestationFaults, loadSigningKey } from '../../../src/evidence/attestation.js';
+import { attest, attestationFaults, loadSigningKey } from '../../../src/evidence/signing/attestation.js';
 import type { RunRecord } from '../../../src/record/run.js';
 import { Project } from './project.js';
 

@@ -3,9 +3,10 @@ import { chmodSync, mkdirSync, readdirSync, renameSync, symlinkSync, utimesSync,
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { imageName } from '../../../src/config/image.js';
-import { findLayout, type Layout } from '../../../src/image/layout.js';
-import { type Listed, type Listing, listContext } from '../../../src/image/listing.js';
-import { digestContext } from '../../../src/image/manifest.js';
+import { defaultName } from '../../../src/image/build/tags.js';
+import { findLayout, type Layout } from '../../../src/image/context/layout.js';
+import { type Listed, type Listing, listContext } from '../../../src/image/context/listing.js';
+import { digestContext } from '../../../src/image/context/manifest.js';
 import {
   changesSince,
   foldersToClose,
@@ -13,8 +14,7 @@ import {
   outlineOf,
   packOutline,
   unpackOutline,
-} from '../../../src/image/outline.js';
-import { defaultName } from '../../../src/image/tags.js';
+} from '../../../src/image/provenance/file-summary.js';
 import { Project } from './project.js';
 
 /** As if every file were long settled, so that the cache takes it. */

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { affectsMoreThanLabel, needsOf } from '../../../src/image/dockerfile.js';
-import { expand, instructionsOf } from '../../../src/image/instructions.js';
-import { Reach } from '../../../src/image/reach.js';
+import { Reach } from '../../../src/image/dockerfile/copied-paths.js';
+import { affectsMoreThanLabel, needsOf } from '../../../src/image/dockerfile/dependencies.js';
+import { expand, instructionsOf } from '../../../src/image/dockerfile/instructions.js';
 
 function basesOf(text: string, target?: string, args: Record<string, string> = {}): string[] {
   const { bases } = needsOf(text, target, new Map(Object.entries(args)), new Map([['TARGETARCH', 'amd64']]));

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { Masker } from '../../../src/core/mask.js';
 import type { ImageRequest } from '../../../src/image/resolve.js';
+import { Masker } from '../../../src/secrets/masker.js';
 import { tempFolder, writeFiles } from '../../support/temp.js';
 
 /** A source tree that lasts for one test. Its folder's name, and so its default image name, is unique. */

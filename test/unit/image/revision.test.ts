@@ -1,7 +1,7 @@
 import { readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { publicAddress, type Revision, revisionOf } from '../../../src/image/revision.js';
+import { publicAddress, type Revision, revisionOf } from '../../../src/image/provenance/revision.js';
 import { tempFolder } from '../../support/temp.js';
 import { Project } from './project.js';
 

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { locateTrials } from '../../../src/evidence/suites.js';
+import { locateTrials } from '../../../src/evidence/store/suites.js';
 import type { Verdict } from '../../../src/record/common.js';
 import type { Provenance } from '../../../src/record/provenance.js';
 import type { RunRecord } from '../../../src/record/run.js';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { launchFor } from '../../../src/run/invocation.js';
-import { nextStep } from '../../../src/run/progress.js';
-import { promptFor } from '../../../src/run/prompts.js';
+import { launchFor } from '../../../src/run/plan/invocation.js';
+import { promptFor } from '../../../src/run/plan/prompts.js';
+import { nextStep } from '../../../src/run/rounds/progress.js';
 import { unmatchedPatterns } from '../../../src/verify/expect.js';
 import { decide } from '../../../src/verify/verdict.js';
 

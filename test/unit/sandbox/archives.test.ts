@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { extractTar } from '../../../src/workspace/tar-extract.js';
-import { checksumOf, packTar } from '../../../src/workspace/tar-pack.js';
-import { fileEntry } from '../../../src/workspace/tree.js';
+import { extractTar } from '../../../src/tree/tar/extract.js';
+import { checksumOf, packTar } from '../../../src/tree/tar/pack.js';
+import { fileEntry } from '../../../src/tree/tree.js';
 import { readIn } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
 

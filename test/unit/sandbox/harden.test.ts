@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sandboxUser } from '../../../src/sandbox/harden.js';
+import { sandboxUser } from '../../../src/sandbox/docker/container-spec.js';
 import { nestingBlocker } from '../../../src/sandbox/nesting.js';
 
 test("the subject has the launcher's ids, unless they are root's or the engine maps them", () => {

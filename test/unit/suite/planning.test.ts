@@ -3,13 +3,13 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { discoverFixtures } from '../../../src/config/discover.js';
-import { Masker } from '../../../src/core/mask.js';
+import { Masker } from '../../../src/secrets/masker.js';
 import { gate, parseRate } from '../../../src/stats/gate.js';
 import { tally } from '../../../src/stats/tally.js';
 import { designFrom, placesOf, tasksOf } from '../../../src/suite/design.js';
 import { compare, suite } from '../../../src/suite/index.js';
-import { Ledger } from '../../../src/suite/ledger.js';
 import { type Job, runPool } from '../../../src/suite/pool.js';
+import { Ledger } from '../../../src/suite/recorder.js';
 import { tempFolder } from '../../support/temp.js';
 import { runsOf, storeSuite, suiteRecord, trialsOf } from '../report/records.js';
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { detectTestCommand } from '../../../src/verify/detect.js';
-import { tamperedPaths } from '../../../src/verify/protection.js';
-import { fileEntry } from '../../../src/workspace/tree.js';
+import { fileEntry } from '../../../src/tree/tree.js';
+import { tamperedPaths } from '../../../src/verify/restore/protection.js';
+import { detectTestCommand } from '../../../src/verify/runner/detect.js';
 import { edit, type Files, tree } from './trees.js';
 
 const original = tree({

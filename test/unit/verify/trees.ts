@@ -1,4 +1,4 @@
-import { type Entry, fileEntry, filterTree, overlay, type Tree, treeOf } from '../../../src/workspace/tree.js';
+import { type Entry, fileEntry, filterTree, overlay, type Tree, treeOf } from '../../../src/tree/tree.js';
 
 /** Texts by path. A text that starts with `#!` is executable, and null stands for no file. */
 export type Files = Record<string, string | Entry | null>;

@@ -1,0 +1,117 @@
+import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { oneOf } from '../../config/fields.js';
+import { imageName } from '../../config/image.js';
+import { PRESETS } from '../../config/presets.js';
+import { existingFolder, PROJECT_FILE } from '../../config/project.js';
+import { flagValue } from '../../context/settings.js';
+import { packageFile } from '../../core/files.js';
+import { unlessAborted } from '../../core/pace.js';
+import { ignore, withScope } from '../../core/scope.js';
+import { connectEngine } from '../../engine/connect.js';
+import type { Note } from '../../record/common.js';
+import { type Survey, survey } from './detect.js';
+import { config, dockerfile, dockerignore, STARTER, STARTER_FILES, STARTER_SCRIPT } from './templates.js';
+
+/** `npm run demo` makes this one, also where no registry can be reached. */
+const OUR_BASE = 'dogfood-base:local';
+
+export interface InitOptions {
+  /** The project's folder. Default: the current one. */
+  source?: string | undefined;
+  /** Tests a known agent instead of this project's own program. */
+  preset?: string | undefined;
+  /** The image that the Dockerfile starts from. */
+  base?: string | undefined;
+}
+
+export interface InitResult {
+  root: string;
+  kind: 'node' | 'python' | 'other' | 'preset';
+  written: string[];
+  /** What was there already, and stays as it is. */
+  kept: string[];
+  fixture: string;
+  warnings: Note[];
+}
+
+const STAND_IN: Note = {
+  code: 'no_entry_point',
+  message: `found no entry point, so the command in ${PROJECT_FILE} is a stand-in that does not start your program`,
+  hint: 'Set command under [subject].',
+};
+
+function presetUnused(preset: string): Note {
+  return {
+    code: 'preset_unused',
+    message: `${PROJECT_FILE} was there already, so nothing in it was changed to ${preset}`,
+    hint: 'Move it aside and run this again, or give the preset a folder of its own.',
+  };
+}
+
+/** Our own base, if the engine has that and would have to pull the usual one. It has no pip. */
+async function baseAtHand({ base: usual, steps }: Survey): Promise<string | undefined> {
+  if (steps.some((step) => step.startsWith('RUN pip'))) return undefined;
+  return withScope(async (scope) => {
+    const { images } = connectEngine(scope);
+    const asked = Promise.all([images.inspect(usual), images.inspect(OUR_BASE)]);
+    const [official, ours] = await unlessAborted(asked, AbortSignal.timeout(3000));
+    return ours && !official ? OUR_BASE : undefined;
+  }).catch(ignore);
+}
+
+function under(folder: string, files: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(files).map(([path, text]) => [`${folder}/${path}`, text]));
+}
+
+function presetFiles(preset: string): Record<string, string> {
+  const read = (name: string): [string, string] => [
+    name,
+    readFileSync(packageFile(`docker/presets/${preset}/${name}`), 'utf8'),
+  ];
+  return under(`docker/${preset}`, Object.fromEntries(['Dockerfile', 'package.json'].map(read)));
+}
+
+/** Writes a config, a Dockerfile if there is none, and a starter fixture. It overwrites nothing. */
+export async function init(options: InitOptions = {}): Promise<InitResult> {
+  const root = existingFolder(options.source ?? '.', '--source');
+  const preset = flagValue(oneOf(PRESETS), options.preset, '--preset');
+  const found = survey(root);
+  const isThere = (path: string): boolean => lstatSync(join(root, path), { throwIfNoEntry: false }) !== undefined;
+  const ownDockerfile = preset
+    ? undefined
+    : ['docker/Dockerfile', 'Dockerfile'].find((path) => existsSync(join(root, path)));
+  const usualBase = preset || ownDockerfile ? undefined : found.base;
+  const base = flagValue(imageName, options.base, '--base') ?? (usualBase && (await baseAtHand(found)));
+  const imageFolder = preset && `docker/${preset}`;
+  const files = {
+    [PROJECT_FILE]: config({
+      imageFolder,
+      base,
+      preset,
+      command: found.command,
+      ownImage: ownDockerfile !== undefined,
+    }),
+    ...(preset && presetFiles(preset)),
+    ...(usualBase && { Dockerfile: dockerfile(found), '.dockerignore': dockerignore(isThere('fixtures')) }),
+    ...under(STARTER, { ...STARTER_FILES, ...(preset && { 'model.toml': STARTER_SCRIPT }) }),
+  };
+
+  // A fixture of the same name is the user's, and gets none of our files.
+  const kept = [...Object.keys(files).filter((path) => !path.startsWith(STARTER)), STARTER].filter(isThere);
+  const written = Object.entries(files).filter(([path]) => !kept.some((one) => `${path}/`.startsWith(`${one}/`)));
+  for (const [path, text] of written) {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), text, { flag: 'wx' });
+  }
+  const hadConfig = kept.includes(PROJECT_FILE);
+  const standsIn = !hadConfig && usualBase && !found.command;
+  return {
+    root,
+    kind: preset ? 'preset' : found.kind,
+    written: written.map(([path]) => path),
+    kept: [...kept, ...(ownDockerfile ? [ownDockerfile] : [])],
+    fixture: join(root, STARTER),
+    warnings: [...(standsIn ? [STAND_IN] : []), ...(hadConfig && preset ? [presetUnused(preset)] : [])],
+  };
+}

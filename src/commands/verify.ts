@@ -1,0 +1,178 @@
+import { mkdirSync } from 'node:fs';
+import { dir } from 'tmp-promise';
+import { name, positiveWhole, whole } from '../config/fields.js';
+import { localImage, openSession } from '../context/launcher.js';
+import type { Hooks, PlaceOptions } from '../context/options.js';
+import { flagValue, readSetup, type Setup } from '../context/settings.js';
+import { usageError } from '../core/errors.js';
+import { writeJson } from '../core/files.js';
+import { type Scope, withScope } from '../core/scope.js';
+import { listSome } from '../core/text.js';
+import { connectEngine } from '../engine/connect.js';
+import { brokenSeal, checkSeal } from '../evidence/seal/audit.js';
+import { Snapshots } from '../evidence/snapshots/snapshots.js';
+import { FILES, type RunFolder } from '../evidence/store/folder.js';
+import { inUse } from '../evidence/store/lock.js';
+import { findRun, newId } from '../evidence/store/runs.js';
+import { FORMAT, type Note } from '../record/common.js';
+import { type Plan, planSchema } from '../record/plan.js';
+import type { Recheck } from '../record/reverification.js';
+import type { Round, RunRecord } from '../record/run.js';
+import { baselineSchema, type TestSettings, type Verification } from '../record/tests.js';
+import { TEST_TIMEOUT_MS } from '../run/plan/fixture-files.js';
+import { loadTestTrees } from '../run/stage/folders.js';
+import { removeTree } from '../tree/remove.js';
+import { subtree, type Tree } from '../tree/tree.js';
+import { tamperedPaths } from '../verify/restore/protection.js';
+import { containerBed, hostBed, type TestBed } from '../verify/runner/sandbox-runner.js';
+import { decide } from '../verify/verdict.js';
+import { type Checked, Verifier } from '../verify/verifier.js';
+
+export interface VerifyOptions extends PlaceOptions, Pick<Hooks, 'signal'> {
+  /** An id, a run folder's path, or `last`. */
+  run: string;
+  /** Other tests than the fixture's. */
+  verify?: string | undefined;
+  /** Another image than the run's. It must be on the engine. */
+  image?: string | undefined;
+  repeat?: string | number | undefined;
+  /** Tests the checkpoint after this round; 0 is the untouched fixture. */
+  round?: string | number | undefined;
+  nested?: boolean | undefined;
+  /** Runs the tests on this machine, on a copy. That executes the subject's code here, unconfined. */
+  host?: boolean | undefined;
+}
+
+export type VerifyResult = Recheck & { dir: string; log: string };
+
+/** The checkpoint that `--round` names. */
+export function checkpointOf(folder: RunFolder, snapshots: Snapshots, round: number): Tree {
+  if (snapshots.has(`round-${round}`)) return snapshots.load(`round-${round}`);
+  const hint = `\`dogfood show ${folder.name}\` lists its rounds.`;
+  throw usageError('no_such_round', `${folder.name} has no checkpoint for round ${round}`, hint);
+}
+
+async function audited(
+  folder: RunFolder,
+  signal?: AbortSignal,
+): Promise<{ seal: string; workspace: Tree; warnings: Note[] }> {
+  if (folder.state() === 'running') throw inUse(folder.dir);
+  const { digest = '', faults, tree } = await checkSeal(folder, signal);
+  const grave = faults.filter(({ fault }) => fault !== 'added');
+  if (grave.length > 0) throw brokenSeal(folder, grave);
+  const message = `added since the seal, and left out: ${listSome(faults.map(({ path }) => path))}`;
+  return {
+    seal: digest,
+    workspace: subtree(tree, 'workspace'),
+    warnings: faults.length > 0 ? [{ code: 'files_added', message }] : [],
+  };
+}
+
+function chooseTests({ tests, protect }: Plan, command: string | undefined): TestSettings {
+  if (command !== undefined && command !== tests?.command)
+    return { timeout_ms: TEST_TIMEOUT_MS, protect, ...tests, command, report: undefined };
+  if (tests) return tests;
+  throw usageError('no_tests', 'this run has no tests', 'Name some with --verify CMD.');
+}
+
+function howToGetBack({ provenance }: RunRecord): string {
+  const again = provenance.ready_image
+    ? `Pull ${provenance.image}`
+    : `Check out ${provenance.source_commit}, run \`dogfood build\``;
+  return `${again} and verify with --image ${provenance.image}; or \`docker load\` it, or use --host.`;
+}
+
+async function openBed(
+  scope: Scope,
+  setup: Setup,
+  plan: Plan,
+  image: string | null,
+  hint: string,
+): Promise<{ bed: TestBed; id: string | null }> {
+  if (image === null) {
+    const { path } = await dir({ prefix: 'dogfood', keep: true });
+    scope.defer(() => removeTree(path));
+    return { bed: hostBed(path), id: null };
+  }
+  const engine = connectEngine(scope);
+  const found = await localImage(engine, image, hint);
+  const session = await openSession(scope, engine, setup);
+  return { bed: containerBed(session, { image: found, limits: plan.limits, nested: setup.nested }), id: found.id };
+}
+
+function flakyTests(all: Checked[]): string[] {
+  const passes = new Map<string, number>();
+  for (const test of all.flatMap(({ passing }) => passing)) passes.set(test, (passes.get(test) ?? 0) + 1);
+  return [...passes].filter(([, times]) => times < all.length).map(([test]) => test);
+}
+
+function agreement(record: RunRecord, round: Round | undefined, results: Verification[]): boolean | null {
+  const counts = round ? round.tests : record.tests;
+  const outcome = round && round !== record.rounds.at(-1) ? undefined : record.verification?.outcome;
+  if (!counts) return null;
+  const same = ({ counts: now, outcome: result }: Verification): boolean =>
+    now.passed === counts.passed && now.failed === counts.failed && result === (outcome ?? result);
+  return results.every(same);
+}
+
+/** Runs a sealed run's tests again. It adds a result under verifications/, and changes nothing else. */
+export async function verify(options: VerifyOptions): Promise<VerifyResult> {
+  const { signal } = options;
+  const setup = readSetup(options);
+  const repeat = flagValue(positiveWhole, options.repeat, '--repeat') ?? 1;
+  const number = flagValue(whole, options.round, '--round');
+  if (options.host && options.image) throw usageError('bad_flag', '--host uses no image', 'Drop --image or --host.');
+  const folder = findRun(setup.home, options.run);
+  const record = folder.record();
+  const { seal, workspace, warnings } = await audited(folder, signal);
+  const plan = folder.readJson(FILES.plan, planSchema);
+  const settings = chooseTests(plan, flagValue(name, options.verify?.trim(), '--verify'));
+  const snapshots = new Snapshots(folder);
+  const trees = loadTestTrees(snapshots);
+  const tree = number === undefined ? workspace : checkpointOf(folder, snapshots, number);
+  const round = record.rounds.find((one) => one.round === number);
+  const image = options.host
+    ? null
+    : (options.image ?? settings.image ?? round?.image_id ?? record.provenance.image_id);
+
+  return withScope(async (scope) => {
+    const { bed, id } = await openBed(
+      scope,
+      setup,
+      plan,
+      image,
+      options.image ? 'Build or pull it first.' : howToGetBack(record),
+    );
+    const verifier = new Verifier({ settings, trees, bed, masker: setup.masker, signal });
+    scope.defer(() => verifier.close());
+    const asRecorded = settings === plan.tests && !options.image && !options.host && folder.has(FILES.baseline);
+    const baseline = asRecorded
+      ? folder.readJson(FILES.baseline, baselineSchema)
+      : (await verifier.baseline()).baseline;
+    mkdirSync(folder.path(FILES.verifications), { recursive: true });
+    const stem = folder.path(`${FILES.verifications}/${newId()}`);
+    const all: Checked[] = [];
+    while (all.length < repeat) all.push(await verifier.verify(tree, baseline, `${stem}.log`));
+
+    const results = all.map(({ verification }) => verification);
+    const worst = results.reduce((kept, one) => (kept.outcome === 'passed' ? one : kept));
+    const tampered = tamperedPaths(trees.original, tree, plan.protect);
+    const recheck: Recheck = {
+      format: FORMAT,
+      id: record.id,
+      seal,
+      verified_at: new Date().toISOString(),
+      round: number ?? null,
+      image_id: id,
+      ...decide({ tampered, hasTests: true, verification: worst }),
+      warnings: [...warnings, ...worst.warnings],
+      recorded_verdict: record.verdict,
+      agrees: number === 0 || settings !== plan.tests ? null : agreement(record, round, results),
+      flaky: flakyTests(all),
+      tests: worst.counts,
+      results,
+    };
+    writeJson(`${stem}.json`, recheck);
+    return { ...recheck, dir: folder.dir, log: `${stem}.log` };
+  });
+}

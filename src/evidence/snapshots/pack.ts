@@ -1,0 +1,92 @@
+import { createHash } from 'node:crypto';
+import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from 'node:fs';
+import { Pace } from '../../core/pace.js';
+import { MIB } from '../../core/units.js';
+import { changedMeanwhile, contentChunks, openPlain } from '../../tree/content.js';
+import type { FileEntry } from '../../tree/tree.js';
+
+const HEADER = /^([\da-f]{64}) (\d{12})\n$/;
+const HEADER_LENGTH = 78;
+
+/**
+ * File contents, each stored once, in one file that only grows: a line with the digest and the size, then the bytes.
+ * One large file is many times quicker to write than a copy of a tree.
+ */
+export class Pack {
+  readonly file: string;
+  readonly #offsets = new Map<string, number>();
+  #length = 0;
+
+  constructor(file: string) {
+    this.file = file;
+    if (existsSync(file)) this.#index();
+  }
+
+  offsetOf(digest: string): number | undefined {
+    return this.#offsets.get(digest);
+  }
+
+  async add(entries: Iterable<FileEntry>): Promise<void> {
+    const added = new Map<string, number>();
+    const pace = new Pace();
+    const fd = openSync(this.file, 'a');
+    let length = this.#length;
+    let batch: Buffer[] = [];
+    let flushed = length;
+    const flush = (): void => {
+      writeFileSync(fd, Buffer.concat(batch));
+      [batch, flushed] = [[], length];
+    };
+    try {
+      // Drops what a crash or a full disk left half written.
+      ftruncateSync(fd, length);
+      for (const entry of entries) {
+        if (this.#offsets.has(entry.digest) || added.has(entry.digest)) continue;
+        added.set(entry.digest, length + HEADER_LENGTH);
+        for (const chunk of framed(entry)) {
+          batch.push(chunk);
+          length += chunk.length;
+          if (length - flushed > MIB) flush();
+          if (pace.due) await pace.rest();
+        }
+      }
+      flush();
+    } finally {
+      closeSync(fd);
+    }
+    for (const [digest, offset] of added) this.#offsets.set(digest, offset);
+    this.#length = length;
+  }
+
+  #index(): void {
+    const fd = openPlain(this.file);
+    try {
+      const { size: end } = fstatSync(fd);
+      const header = Buffer.alloc(HEADER_LENGTH);
+      while (readSync(fd, header, 0, HEADER_LENGTH, this.#length) === HEADER_LENGTH) {
+        const [, digest, size] = HEADER.exec(header.toString('latin1')) ?? [];
+        const offset = this.#length + HEADER_LENGTH;
+        if (digest === undefined || offset + Number(size) > end) break;
+        this.#offsets.set(digest, offset);
+        this.#length = offset + Number(size);
+      }
+    } finally {
+      closeSync(fd);
+    }
+  }
+}
+
+function* framed(entry: FileEntry): Generator<Buffer> {
+  yield Buffer.from(`${entry.digest} ${String(entry.size).padStart(12, '0')}\n`);
+  if (Buffer.isBuffer(entry.content)) {
+    yield entry.content;
+    return;
+  }
+  // This is a second reading of the file, so it may no longer be what was hashed.
+  const hash = createHash('sha256');
+  for (const chunk of contentChunks(entry)) {
+    hash.update(chunk);
+    yield chunk;
+  }
+  if (hash.digest('hex') !== entry.digest) throw changedMeanwhile(entry.content.file);
+}

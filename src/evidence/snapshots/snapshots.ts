@@ -1,0 +1,77 @@
+import { mkdirSync } from 'node:fs';
+import { trustError } from '../../core/errors.js';
+import { writeAtomic } from '../../core/files.js';
+import { FORMAT } from '../../record/common.js';
+import { type StoredTree, storedTreeSchema } from '../../record/tree.js';
+import { differingPaths, EMPTY_TREE, type Entry, filterTree, type Tree } from '../../tree/tree.js';
+import { FILES, type RunFolder } from '../store/folder.js';
+import { Pack } from './pack.js';
+import { fromRow, toRow } from './rows.js';
+
+/** Round 0 is the workspace as the subject got it. */
+export type SnapshotName = 'hidden' | 'solution' | `round-${number}`;
+
+/** The trees that a run keeps out of the subject's reach. Each round stores only what it changed. */
+export class Snapshots {
+  readonly #folder: RunFolder;
+  readonly #pack: Pack;
+
+  constructor(folder: RunFolder) {
+    this.#folder = folder;
+    this.#pack = new Pack(folder.path(`${FILES.snapshots}/contents`));
+  }
+
+  has(name: SnapshotName): boolean {
+    return this.#folder.has(fileOf(name));
+  }
+
+  /** Returns the same tree, no longer relying on the files that it was read from. */
+  async save(name: SnapshotName, tree: Tree, base?: { name: SnapshotName; tree: Tree }): Promise<Tree> {
+    const stored: Required<Pick<StoredTree, 'entries' | 'removed'>> = { entries: [], removed: [] };
+    const changed: Entry[] = [];
+    for (const path of differingPaths(base?.tree ?? EMPTY_TREE, tree)) {
+      const entry = tree.get(path);
+      if (entry) {
+        changed.push(entry);
+        stored.entries.push(toRow(path, entry));
+      } else stored.removed.push(path);
+    }
+    mkdirSync(this.#folder.path(FILES.snapshots), { recursive: true });
+    await this.#pack.add(changed.filter((entry) => entry.type === 'file'));
+    writeAtomic(this.#folder.path(fileOf(name)), JSON.stringify({ format: FORMAT, base: base?.name, ...stored }));
+    const kept = new Map(tree);
+    for (const [path, entry] of tree) {
+      if (entry.type !== 'file' || Buffer.isBuffer(entry.content)) continue;
+      kept.set(path, { ...entry, content: this.#locate(path, entry.digest) });
+    }
+    return kept;
+  }
+
+  load(name: SnapshotName): Tree {
+    const chain = new Map<string, StoredTree>();
+    for (let next: string | undefined = name; next !== undefined; next = chain.get(next)?.base) {
+      if (chain.has(next) || !/^[\w-]+$/.test(next)) throw damaged(`the snapshot ${next} cannot be a base`);
+      chain.set(next, this.#folder.readJson(fileOf(next), storedTreeSchema));
+    }
+    const tree = new Map<string, Entry>();
+    for (const { entries, removed = [] } of [...chain.values()].reverse()) {
+      for (const path of removed) tree.delete(path);
+      for (const row of entries) tree.set(row[0], fromRow(row, this.#locate));
+    }
+    return filterTree(tree, () => true);
+  }
+
+  readonly #locate = (path: string, digest: string): { file: string; offset: number } => {
+    const offset = this.#pack.offsetOf(digest);
+    if (offset === undefined) throw damaged(`the content of ${path} is missing`);
+    return { file: this.#pack.file, offset };
+  };
+}
+
+function fileOf(name: string): string {
+  return `${FILES.snapshots}/${name}.json`;
+}
+
+function damaged(why: string): Error {
+  return trustError('bad_snapshot', `the run's snapshots are damaged: ${why}`, 'Restore the run folder from a copy.');
+}

@@ -1,0 +1,116 @@
+import { closeSync, existsSync, lstatSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import type * as z from 'zod';
+import { trustError, usageError } from '../../core/errors.js';
+import { parseStored } from '../../record/common.js';
+import { eventSchema, type RunEvent } from '../../record/events.js';
+import { type RunRecord, type RunResult, runRecordSchema } from '../../record/run.js';
+import { contentChunks, openPlain } from '../../tree/content.js';
+import { holderOf } from './lock.js';
+
+/** What is where in a run folder. */
+export const FILES = {
+  record: 'run.json',
+  plan: 'plan.json',
+  provenance: 'provenance.json',
+  baseline: 'baseline.json',
+  events: 'events.jsonl',
+  diff: 'changes.diff',
+  stdout: 'out/stdout.log',
+  stderr: 'out/stderr.log',
+  testLog: 'out/tests.log',
+  baselineLog: 'out/baseline.log',
+  traffic: 'out/traffic.jsonl',
+  subjectConfig: 'subject-config',
+  canary: 'canary',
+  snapshots: 'snapshots',
+  manifest: 'manifest.json',
+  seal: 'SHA256SUMS',
+  attestation: 'attestation.json',
+  verifications: 'verifications',
+  history: 'history',
+} as const;
+
+/** The folders that the subject writes to. */
+export const SUBJECT_FOLDERS = ['workspace', 'home', 'state'] as const;
+
+export type RunState = 'running' | 'interrupted' | 'finished';
+
+/** A run's folder. It may come from a stranger, so reading it follows no link and opens no special file. */
+export class RunFolder {
+  readonly dir: string;
+
+  constructor(dir: string) {
+    this.dir = dir;
+  }
+
+  get name(): string {
+    return basename(this.dir);
+  }
+
+  /** The full path of something inside, which need not exist yet. */
+  path(relative: string): string {
+    let path = this.dir;
+    for (const name of relative.split('/')) {
+      path = join(path, name);
+      const stats = lstatSync(path, { throwIfNoEntry: false });
+      if (!stats || stats.isFile() || stats.isDirectory()) continue;
+      throw trustError('unsafe_path', `${path} is a link or a special file`, 'dogfood never writes one there.');
+    }
+    return path;
+  }
+
+  has(relative: string): boolean {
+    return existsSync(join(this.dir, relative));
+  }
+
+  read(relative: string): Buffer {
+    if (!this.has(relative)) {
+      throw usageError('bad_record', `${this.dir} has no ${relative}`, 'The run was cut short before it was written.');
+    }
+    const fd = openPlain(this.path(relative));
+    try {
+      return readFileSync(fd);
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  /** For files of any size. A missing one is empty. */
+  chunks(relative: string): Iterable<Buffer> {
+    const file = this.path(relative);
+    const stats = lstatSync(file, { throwIfNoEntry: false });
+    return stats?.isFile() ? contentChunks({ content: { file, offset: 0 }, size: stats.size }) : [];
+  }
+
+  readJson<T>(relative: string, schema: z.ZodType<T>): T {
+    return parseStored(schema, this.read(relative).toString(), join(this.dir, relative));
+  }
+
+  record(): RunRecord {
+    return this.readJson(FILES.record, runRecordSchema);
+  }
+
+  result(): RunResult {
+    return { ...this.record(), dir: this.dir };
+  }
+
+  /** Passes over a last line that a crash tore, and events that this version does not know. */
+  *events(): Generator<RunEvent> {
+    const decoder = new TextDecoder();
+    let rest = '';
+    for (const chunk of this.chunks(FILES.events)) {
+      const lines = (rest + decoder.decode(chunk, { stream: true })).split('\n');
+      rest = lines.pop() ?? '';
+      for (const line of lines) {
+        const event = parseStored(eventSchema.optional().catch(undefined), line, join(this.dir, FILES.events));
+        if (event) yield event;
+      }
+    }
+  }
+
+  state(): RunState {
+    if (holderOf(this.dir)?.state === 'alive') return 'running';
+    return this.has(FILES.seal) ? 'finished' : 'interrupted';
+  }
+}

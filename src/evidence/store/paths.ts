@@ -1,0 +1,46 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { messageOf, usageError } from '../../core/errors.js';
+import { makeFolders, writeAtomic } from '../../core/files.js';
+
+export const STATE_FOLDER = '.dogfood';
+
+/** Where dogfood keeps things. It writes nowhere else. */
+export interface Home {
+  runs: string;
+  /** Holds the three below. */
+  state: string;
+  suites: string;
+  cache: string;
+  scratch: string;
+}
+
+/** Resolves links in the part of a path that exists, so that paths can be compared. */
+function realPath(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
+}
+
+/** `.dogfood/` beside the config. With a runs folder of the user's choice, all else goes inside that. */
+export function homeOf(root: string, runsDir?: string): Home {
+  const asked = resolve(runsDir ?? join(root, STATE_FOLDER, 'runs'));
+  const state = realPath(basename(dirname(asked)) === STATE_FOLDER ? dirname(asked) : join(asked, STATE_FOLDER));
+  const runs = realPath(asked);
+  if (existsSync(runs) && !statSync(runs).isDirectory()) {
+    throw usageError('bad_folder', `the runs folder ${runs} is not a folder`, 'Name a folder with --runs-dir.');
+  }
+  return { runs, state, suites: join(state, 'suites'), cache: join(state, 'cache'), scratch: join(state, 'scratch') };
+}
+
+export function prepareHome({ state }: Home): void {
+  try {
+    makeFolders(state);
+    if (!existsSync(join(state, '.gitignore'))) writeAtomic(join(state, '.gitignore'), '*\n');
+  } catch (error) {
+    if (!/^E(ACCES|PERM|ROFS|NOTDIR|NOENT|EXIST)/.test(messageOf(error))) throw error;
+    throw usageError(
+      'bad_folder',
+      `cannot create ${state}: ${messageOf(error)}`,
+      'Name another folder with --runs-dir.',
+    );
+  }
+}

@@ -1,0 +1,144 @@
+import { brokenError, DogfoodError } from '../../core/errors.js';
+import { ignore, type Scope, withScope } from '../../core/scope.js';
+import type { BuildSpec, ImageInfo } from '../../engine/images.js';
+import { parseReference } from '../../engine/reference.js';
+import type { Engine, Labels } from '../../engine/types.js';
+import { changedMeanwhile } from '../../tree/content.js';
+import { manifestDigest } from '../context/manifest.js';
+import { Outgoing } from '../context/upload.js';
+import { filesLabel } from '../provenance/differences.js';
+import { inputLabels, isOurs, OCI, sealed } from '../provenance/labels.js';
+import { remoteOf, revisionOf } from '../provenance/revision.js';
+import { type FoundBase, inputsOf, type Source } from '../provenance/source.js';
+import type { ImageRequest } from '../request.js';
+import { keepingTag, newDraftTag } from './tags.js';
+
+type Recipe = Omit<BuildSpec, 'tag'>;
+
+async function pullBase(engine: Engine, base: FoundBase, { onProgress, signal }: ImageRequest): Promise<ImageInfo> {
+  try {
+    return await engine.images.pull(base.reference, { platform: base.platform, onProgress, signal });
+  } catch (error) {
+    if (!(error instanceof DogfoodError) || error.code === 'engine_unreachable') throw error;
+    const [what, advice] =
+      base.role === 'syntax'
+        ? [
+            'the image in its `# syntax` line',
+            ' Or remove that line: the frontend in the engine builds most Dockerfiles.',
+          ]
+        : ['a base image that the engine does not have', ''];
+    throw brokenError(error.code, `the Dockerfile needs ${what}: ${error.message}`, error.hint + advice, error);
+  }
+}
+
+/** We pull, rather than the builder, so that the user's logins apply and we know what the bases were. */
+export async function withBases(engine: Engine, source: Source, request: ImageRequest): Promise<Source> {
+  const bases: FoundBase[] = [];
+  for (const base of source.bases)
+    bases.push({ ...base, image: base.image ?? (await pullBase(engine, base, request)) });
+  return { ...source, bases };
+}
+
+/** A tag that lasts as long as the scope. */
+function draftTag(engine: Engine, request: ImageRequest, scope: Scope): string {
+  const tag = newDraftTag(request);
+  scope.defer(() => engine.images.remove(tag).catch(ignore));
+  return tag;
+}
+
+/** Building on top of an image would set off its ONBUILD instructions. Such a one is built again, from cache. */
+export function hasTriggers({ stages }: Source): boolean {
+  return stages.flat().some(({ keyword }) => keyword === 'ONBUILD');
+}
+
+/** A build that changes nothing but labels. */
+function onTopOf(tag: string): Recipe {
+  return { files: [], dockerfile: { text: Buffer.from(`FROM ${tag}\n`) }, wouldCopy: () => false };
+}
+
+async function stamp(
+  engine: Engine,
+  image: ImageInfo,
+  recipe: Recipe,
+  labels: Labels,
+  request: ImageRequest,
+): Promise<ImageInfo> {
+  return withScope(async (scope) => {
+    const tag = draftTag(engine, request, scope);
+    const spec = { ...recipe, tag, labels: sealed(image, labels), onProgress: undefined, signal: request.signal };
+    const stamped = await engine.images.build(spec);
+    if (!isOurs(stamped)) {
+      const message = 'the engine changed the layers or settings of the image while labelling it';
+      throw brokenError('label_failed', message, 'Try again, and report this with the output of `dogfood doctor`.');
+    }
+    await engine.images.tag(stamped.id, keepingTag(request, stamped.id));
+    return stamped;
+  });
+}
+
+/** A label that we have no value for is blanked if a base set it, since it would describe the base. */
+async function standardLabels(image: ImageInfo, { revision, bases }: Source, request: ImageRequest): Promise<Labels> {
+  const parent = bases.find(({ role }) => role === 'parent');
+  const pulled = parent && (parent.reference.includes('@') ? parent.reference : parent.image?.registryDigests[0]);
+  const values = {
+    [OCI.revision]: revision.name,
+    [OCI.source]: request.masker.json(await remoteOf(request, revision)),
+    [OCI.baseName]: parent?.reference,
+    [OCI.baseDigest]: pulled && parseReference(pulled).digest,
+  };
+  const isInherited = (key: string): boolean => key in image.labels && image.labels[key] === parent?.image?.labels[key];
+  const entries = Object.entries(values).filter(([key, value]) => value || isInherited(key));
+  return Object.fromEntries(entries.map(([key, value]) => [key, value ?? '']));
+}
+
+/** The same image under the source's revision. */
+export function relabel(engine: Engine, image: ImageInfo, source: Source, request: ImageRequest): Promise<ImageInfo> {
+  return withScope(async (scope) => {
+    const tag = draftTag(engine, request, scope);
+    await engine.images.tag(image.id, tag);
+    return stamp(engine, image, onTopOf(tag), await standardLabels(image, source, request), request);
+  });
+}
+
+function recipeFor({ layout, args }: Source, outgoing: Outgoing, { config, onProgress, signal }: ImageRequest): Recipe {
+  const dockerfile = { text: layout.dockerfileText, path: outgoing.dockerfilePath };
+  const wouldCopy = (path: string): boolean => outgoing.wouldCopy(path);
+  return { files: outgoing.files, dockerfile, wouldCopy, args, target: config.target, onProgress, signal };
+}
+
+/** The source as it really went in, which an edit or a moved base may have made another than the one we read. */
+async function asBuilt(engine: Engine, source: Source, { manifest }: Outgoing, request: ImageRequest): Promise<Source> {
+  for (const { reference, image } of source.bases) {
+    if ((await engine.images.inspect(reference))?.id !== image?.id)
+      throw changedMeanwhile(`the base image ${reference}`);
+  }
+  const { layout, context } = source;
+  const digest = manifestDigest(manifest);
+  if (digest === context.digest) return source;
+  const revision = await revisionOf(request, [layout.context, layout.dockerfile]);
+  return { ...source, revision, context: { ...context, digest, manifest: async () => manifest } };
+}
+
+/** Builds, and then labels the result in a second step: the seal covers layers that exist only after the first. */
+export function buildImage(
+  engine: Engine,
+  planned: Source,
+  request: ImageRequest,
+): Promise<{ image: ImageInfo; source: Source }> {
+  return withScope(async (scope) => {
+    const outgoing = await Outgoing.of(planned, request);
+    const recipe = recipeFor(planned, outgoing, request);
+    request.onProgress?.(`sending ${outgoing.summary()}`);
+    const tag = draftTag(engine, request, scope);
+    const draft = await engine.images.build({ ...recipe, tag });
+    const source = await asBuilt(engine, planned, outgoing, request);
+    const inputs = inputsOf(source, request);
+    const labels = {
+      ...(await standardLabels(draft, source, request)),
+      ...inputLabels(inputs),
+      ...filesLabel(outgoing.manifest, inputs, request),
+    };
+    const again = hasTriggers(source) ? recipe : onTopOf(tag);
+    return { image: await stamp(engine, draft, again, labels, request), source };
+  });
+}

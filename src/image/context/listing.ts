@@ -1,0 +1,81 @@
+import { accessSync, constants, existsSync, realpathSync, type Stats } from 'node:fs';
+import { relative } from 'node:path';
+import { errnoOf } from '../../core/errors.js';
+import { isWithin, osPath } from '../../core/names.js';
+import { Pace } from '../../core/pace.js';
+import { parentOf } from '../../tree/tree.js';
+import { type Visit, walk } from '../../tree/walk.js';
+import type { ImageRequest } from '../request.js';
+import type { Layout } from './layout.js';
+
+/** What we keep of a file's stats. Holding on to thousands of whole ones costs more than the walk itself. */
+export interface Listed extends Pick<Stats, 'dev' | 'ino' | 'mode' | 'size' | 'mtimeMs' | 'ctimeMs'> {
+  type: 'file' | 'dir' | 'link';
+}
+
+/** What a context holds, as its folders tell: by path, each folder followed by what is in it. */
+export type Listing = Map<string, Listed>;
+
+const ANSWERS = /(^|\/)(hidden|solution)$/;
+
+/** The one way in which our context differs from that of `docker build`. */
+function isKeptOut(context: string, excluded: string[], path: string): boolean {
+  return (
+    excluded.includes(path) ||
+    path === '.dogfood' ||
+    path.endsWith('/.dogfood') ||
+    (ANSWERS.test(path) && existsSync(osPath(`${context}/${parentOf(path)}/fixture.toml`)))
+  );
+}
+
+/** A socket, a pipe or a device is no part of a context. */
+function listed(stats: Stats): Listed | undefined {
+  const { dev, ino, mode, size, mtimeMs, ctimeMs } = stats;
+  const type = stats.isFile() ? 'file' : stats.isDirectory() ? 'dir' : stats.isSymbolicLink() ? 'link' : undefined;
+  return type && { type, dev, ino, mode: mode & 0o7777, size, mtimeMs, ctimeMs };
+}
+
+/** A folder that cannot be listed stays in the listing, and is reported if the build could read it. */
+function enterIfAllowed(context: string, { path, enter }: Visit): void {
+  try {
+    accessSync(osPath(`${context}/${path}`), constants.X_OK);
+    enter();
+  } catch (error) {
+    if (!['EACCES', 'ENOENT'].includes(errnoOf(error) ?? '')) throw error;
+  }
+}
+
+/** Lists the part of the context whose top-level names `wanted` accepts. It opens no file. */
+export async function listContext(
+  { context, rules }: Layout,
+  { exclude, signal }: ImageRequest,
+  wanted: (name: string) => boolean,
+): Promise<Listing> {
+  const excluded = exclude.map((path) => relative(context, existsSync(path) ? realpathSync(path) : path));
+  const pace = new Pace(signal);
+  const listing: Listing = new Map();
+  /** Folders that count only if something in them does. */
+  const searched: Listing = new Map();
+  const add = (path: string, entry: Listed): void => {
+    const parent = searched.size > 0 && searched.get(parentOf(path));
+    if (parent && searched.delete(parentOf(path))) add(parentOf(path), parent);
+    listing.set(path, entry);
+  };
+  for (const visit of walk(context)) {
+    if (pace.due) await pace.rest();
+    const { path } = visit;
+    const entry = listed(visit.stats);
+    if (!entry || (!path.includes('/') && !wanted(path))) continue;
+    if (entry.type !== 'file' && isKeptOut(context, excluded, path)) continue;
+    const isIgnored = rules.ignores(path);
+    if (entry.type !== 'dir') {
+      if (!isIgnored) add(path, entry);
+    } else if (!isIgnored || rules.mayKeepBelow(path)) {
+      // The first run may make the folders above the runs folder, and that must not make its image stale.
+      if (isIgnored || excluded.some((below) => isWithin(path, below))) searched.set(path, entry);
+      else add(path, entry);
+      enterIfAllowed(context, visit);
+    }
+  }
+  return listing;
+}

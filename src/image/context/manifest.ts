@@ -1,0 +1,131 @@
+import { createHash } from 'node:crypto';
+import { closeSync, readlinkSync, readSync } from 'node:fs';
+import { digestOf, sha256 } from '../../core/digest.js';
+import { Cache } from '../../core/disk-cache.js';
+import { errnoOf } from '../../core/errors.js';
+import { nameFromBytes, osPath } from '../../core/names.js';
+import { Pace } from '../../core/pace.js';
+import { MIB } from '../../core/units.js';
+import { openPlain } from '../../tree/content.js';
+import type { ImageRequest } from '../request.js';
+import type { Listed, Listing } from './listing.js';
+
+/** By path, all that makes an entry of a context what it is: its kind, mode and content. */
+export type Manifest = Map<string, string>;
+
+export interface Context {
+  listing: Listing;
+  digest: string;
+  /** Not needed, and so not read, when the image is up to date. */
+  manifest(): Promise<Manifest>;
+}
+
+/** `git status` rewrites the index of a repository that lies inside the context. */
+const GIT_INDEX = /(^|\/)\.git\/(modules\/.*\/)?index$/;
+
+export function describeFile({ mode }: Listed, digest: string): string {
+  return `file ${mode.toString(8)} ${digest}`;
+}
+
+export function describeLink(target: string): string {
+  return `link ${target}`;
+}
+
+export function linkTarget(path: string): string {
+  return nameFromBytes(readlinkSync(osPath(path), 'buffer'));
+}
+
+export function manifestDigest(manifest: Manifest): string {
+  return digestOf([...manifest]);
+}
+
+/** A program can restore a size and an mtime, but every write, and the restoring too, moves the ctime. */
+function stampOf({ dev, ino, mode, size, mtimeMs, ctimeMs }: Listed): number[] {
+  return [dev, ino, mode, size, mtimeMs, ctimeMs];
+}
+
+/** A second write within one tick of the file system's clock would leave the same stamp. Some tick every 2 s. */
+function isSettled({ ctimeMs }: Listed, listedAt: number): boolean {
+  return ctimeMs < listedAt - (ctimeMs % 1000 === 0 ? 2100 : 100);
+}
+
+async function hashFile(file: string, buffer: Buffer, pace: Pace): Promise<string> {
+  const hash = createHash('sha256');
+  const fd = openPlain(file);
+  try {
+    for (let length = readSync(fd, buffer); length > 0; length = readSync(fd, buffer)) {
+      hash.update(buffer.subarray(0, length));
+      if (pace.due) await pace.rest();
+    }
+  } finally {
+    closeSync(fd);
+  }
+  return hash.digest('hex');
+}
+
+async function describe(file: string, entry: Listed, buffer: Buffer, pace: Pace): Promise<string> {
+  try {
+    if (entry.type === 'file') return describeFile(entry, await hashFile(file, buffer, pace));
+    return entry.type === 'link' ? describeLink(linkTarget(file)) : `dir ${entry.mode.toString(8)}`;
+  } catch (error) {
+    if (!['EACCES', 'ENOENT', 'ELOOP', 'EINVAL', 'EISDIR'].includes(errnoOf(error) ?? '')) throw error;
+    return 'unreadable';
+  }
+}
+
+/** Reads only the files whose stamps have changed since the last time. */
+async function readManifest(
+  folder: string,
+  listing: Listing,
+  listedAt: number,
+  request: ImageRequest,
+): Promise<Manifest> {
+  const cache = new Cache<[stamp: string, description: string][]>(request.cacheFolder, 'stamps');
+  const known = new Map(cache.get(folder));
+  const settled = new Map<string, string>();
+  const manifest: Manifest = new Map();
+  const [buffer, pace] = [Buffer.allocUnsafe(MIB), new Pace(request.signal)];
+  for (const [path, entry] of listing) {
+    if (GIT_INDEX.test(path)) continue;
+    const stamp = `${stampOf(entry).join(' ')} ${path}`;
+    const description = known.get(stamp) ?? (await describe(`${folder}/${path}`, entry, buffer, pace));
+    if (isSettled(entry, listedAt) && description !== 'unreadable') settled.set(stamp, description);
+    manifest.set(path, description);
+  }
+  if (!request.revision && [...settled.keys()].some((stamp) => !known.has(stamp))) cache.set(folder, [...settled]);
+  return manifest;
+}
+
+/** One stamp for a whole listing, or none if a part of it is too new to trust. A folder's times do not matter. */
+function listingStamp(listing: Listing, listedAt: number): string | undefined {
+  const numbers = new Float64Array(listing.size * 6);
+  let at = 0;
+  for (const entry of listing.values()) {
+    if (entry.type !== 'dir' && !isSettled(entry, listedAt)) return undefined;
+    numbers.set(entry.type === 'dir' ? [entry.mode] : stampOf(entry), at);
+    at += 6;
+  }
+  return sha256(JSON.stringify([...listing.keys()])) + sha256(new Uint8Array(numbers.buffer));
+}
+
+/** `listedAt` is when the listing was begun. */
+export async function digestContext(
+  folder: string,
+  listing: Listing,
+  listedAt: number,
+  request: ImageRequest,
+): Promise<Context> {
+  let reading: Promise<Manifest> | undefined;
+  const manifest = (): Promise<Manifest> => {
+    reading ??= readManifest(folder, listing, listedAt, request);
+    return reading;
+  };
+  const cache = new Cache<{ stamp: string; digest: string }>(request.cacheFolder, 'context');
+  const stamp = request.revision ? undefined : listingStamp(listing, listedAt);
+  const known = cache.get(folder);
+  if (known && known.stamp === stamp) return { listing, digest: known.digest, manifest };
+  const entries = await manifest();
+  const digest = manifestDigest(entries);
+  if (stamp && ![...entries.values()].includes('unreadable')) cache.set(folder, { stamp, digest });
+  return { listing, digest, manifest };
+}

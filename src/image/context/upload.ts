@@ -1,0 +1,129 @@
+import { createHash } from 'node:crypto';
+import { accessSync, constants } from 'node:fs';
+import { relative } from 'node:path';
+import { sha256 } from '../../core/digest.js';
+import { errnoOf, usageError } from '../../core/errors.js';
+import { osPath } from '../../core/names.js';
+import { plural, printable } from '../../core/text.js';
+import { formatSize } from '../../core/units.js';
+import type { BuildFile } from '../../engine/images.js';
+import type { Masker } from '../../secrets/masker.js';
+import { changedMeanwhile, contentChunks } from '../../tree/content.js';
+import { secretRefusal } from '../build/secrets.js';
+import type { Reach } from '../dockerfile/copied-paths.js';
+import { copiesGit, reachOf, type Source } from '../provenance/source.js';
+import type { ImageRequest } from '../request.js';
+import { type Listed, listContext } from './listing.js';
+import { describeFile, describeLink, linkTarget, type Manifest } from './manifest.js';
+
+function whyUnsendable(file: string, path: string, entry: Listed): string | undefined {
+  if (!path.isWellFormed()) return 'its name is not UTF-8';
+  if (entry.type === 'link') return linkTarget(file).isWellFormed() ? undefined : 'its target is not UTF-8';
+  try {
+    accessSync(osPath(file), constants.R_OK | (entry.type === 'dir' ? constants.X_OK : 0));
+    return undefined;
+  } catch (error) {
+    if (errnoOf(error) !== 'EACCES') throw error;
+    return 'it is not readable';
+  }
+}
+
+/** A file that has gone, or become something else, since it was listed. */
+function asChange(error: unknown, file: string): unknown {
+  return ['ENOENT', 'ENOTDIR', 'ELOOP', 'EISDIR', 'EINVAL'].includes(errnoOf(error) ?? '')
+    ? changedMeanwhile(file)
+    : error;
+}
+
+/** A context on its way to the engine. */
+export class Outgoing {
+  readonly files: BuildFile[];
+  /** Follows the bytes as they are sent, so that no edit can slip between the digest and the build. */
+  readonly manifest: Manifest;
+  /** Where the context holds the very Dockerfile that we read, if it does. */
+  readonly dockerfilePath: string | undefined;
+  readonly #folder: string;
+  readonly #reach: Reach;
+  readonly #followsLink: boolean;
+  readonly #masker: Masker;
+
+  static async of(source: Source, request: ImageRequest): Promise<Outgoing> {
+    const { layout, context } = source;
+    const git = copiesGit(source) ? await listContext(layout, request, (name) => name === '.git') : [];
+    return new Outgoing(source, [...git, ...context.listing], await context.manifest(), request.masker);
+  }
+
+  private constructor(source: Source, entries: [string, Listed][], manifest: Manifest, masker: Masker) {
+    const { context, dockerfile, dockerfileText } = source.layout;
+    const path = relative(context, dockerfile);
+    this.manifest = new Map(manifest);
+    this.dockerfilePath = manifest.get(path)?.endsWith(sha256(dockerfileText)) ? path : undefined;
+    this.#folder = context;
+    this.#masker = masker;
+    this.#reach = reachOf(source);
+    this.#followsLink = entries.some(([path, entry]) => entry.type === 'link' && this.#reach.follows(path));
+    this.files = entries.flatMap(([path, entry]) => {
+      try {
+        return this.#isSendable(path, entry) ? this.#buildFile(path, entry, dockerfileText) : [];
+      } catch (error) {
+        throw asChange(error, `${context}/${path}`);
+      }
+    });
+  }
+
+  summary(): string {
+    const sizes = this.files.flatMap((file) => (file.type === 'file' ? file.size : []));
+    return `${plural(sizes.length, 'file')}, ${formatSize(sizes.reduce((sum, size) => sum + size, 0))}`;
+  }
+
+  /** A link that is followed can lead anywhere in the context. */
+  wouldCopy(path: string): boolean {
+    return this.#followsLink || this.#reach.covers(path);
+  }
+
+  /** What we cannot send is left out if the build has no use for it. */
+  #isSendable(path: string, entry: Listed): boolean {
+    const why = whyUnsendable(`${this.#folder}/${path}`, path, entry);
+    if (!why || !this.#reach.covers(path)) return !why;
+    const message = `cannot send ${printable(path)} to the build: ${why}`;
+    throw usageError('bad_context', message, 'Mend it, or add it to .dockerignore.');
+  }
+
+  #buildFile(path: string, entry: Listed, dockerfile: Buffer): BuildFile {
+    const common = { path, mode: entry.mode, mtime: entry.mtimeMs / 1000 };
+    if (entry.type === 'dir') return { ...common, type: 'dir' };
+    if (path === this.dockerfilePath)
+      return { ...common, type: 'file', size: dockerfile.length, read: () => [dockerfile] };
+    if (entry.type === 'file')
+      return { ...common, type: 'file', size: entry.size, read: () => this.#read(path, entry) };
+    const target = linkTarget(`${this.#folder}/${path}`);
+    this.#sent(path, describeLink(target));
+    return { ...common, type: 'link', target };
+  }
+
+  *#read(path: string, entry: Listed): Generator<Buffer> {
+    const file = `${this.#folder}/${path}`;
+    const hash = createHash('sha256');
+    const secrets = !this.#masker.isEmpty && this.wouldCopy(path) ? this.#masker.stream() : undefined;
+    let left = entry.size;
+    try {
+      for (const chunk of contentChunks({ content: { file, offset: 0 }, size: entry.size })) {
+        left -= chunk.length;
+        hash.update(chunk);
+        secrets?.push(chunk);
+        if (left === 0) secrets?.end();
+        const [name] = secrets?.found ?? [];
+        if (name) throw secretRefusal(name, printable(path), 'Add that file to .dockerignore, or take the value out.');
+        yield chunk;
+      }
+    } catch (error) {
+      throw asChange(error, file);
+    }
+    this.#sent(path, describeFile(entry, hash.digest('hex')));
+  }
+
+  /** Git's own files are sent, but are in no manifest. */
+  #sent(path: string, description: string): void {
+    if (this.manifest.has(path)) this.manifest.set(path, description);
+  }
+}

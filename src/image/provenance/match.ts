@@ -1,0 +1,68 @@
+import { digestOf } from '../../core/digest.js';
+import { printable } from '../../core/text.js';
+import type { ImageInfo } from '../../engine/images.js';
+import type { Provenance } from '../../record/provenance.js';
+import type { ImageRequest } from '../request.js';
+import { isOurs, LABEL, OCI, recordedInputs } from './labels.js';
+import type { Revision } from './revision.js';
+import { inputsOf, type Source } from './source.js';
+
+export interface NamedImage {
+  name: string;
+  image: ImageInfo;
+}
+
+function identityFor(image: ImageInfo, source: Source, request: ImageRequest): string {
+  const assumed = source.bases.every((base) => base.image) ? undefined : recordedInputs(image);
+  return digestOf(inputsOf(source, request, assumed));
+}
+
+export function hasContentOf(image: ImageInfo, source: Source, request: ImageRequest): boolean {
+  return isOurs(image) && image.labels[LABEL.digest] === identityFor(image, source, request);
+}
+
+/** The record for an image that matches nothing. */
+export function unmatched({ name, image }: NamedImage, revision: Revision): Provenance {
+  return {
+    source_commit: revision.name,
+    source_kind: revision.kind,
+    image_commit: image.labels[OCI.revision] || null,
+    image: name,
+    image_id: image.id,
+    dirty: revision.dirty,
+    built: false,
+    provenance_ok: false,
+    match: 'none',
+    ready_image: false,
+    source_digest: null,
+    differences: [],
+  };
+}
+
+/** Why somebody else's revision label cannot be taken for this source. */
+function revisionDifferences(label: string | null, { commit, dirty }: Revision): string[] {
+  if (!label) return [`the image has no label that says what it was built from, such as ${OCI.revision}`];
+  if (!commit) return [`the image claims revision ${printable(label)}, and the source has no commit to compare with`];
+  return [
+    ...(label === commit ? [] : [`the image claims revision ${printable(label)}, and the source is at ${commit}`]),
+    ...(dirty ? ['the source has uncommitted changes, which a revision label cannot describe'] : []),
+  ];
+}
+
+/** An image that bears our digest matches by content or not at all. `source` is missing if there is no Dockerfile. */
+export async function judge(
+  named: NamedImage,
+  revision: Revision,
+  source: Source | undefined,
+  request: ImageRequest,
+): Promise<Provenance> {
+  const { image } = named;
+  const record = { ...unmatched(named, revision), source_digest: source ? identityFor(image, source, request) : null };
+  if (source && hasContentOf(image, source, request)) return { ...record, match: 'content', provenance_ok: true };
+  if (LABEL.digest in image.labels) {
+    const { differencesFrom } = await import('./differences.js');
+    return { ...record, differences: request.masker.json(await differencesFrom(image, source, request)) };
+  }
+  const differences = revisionDifferences(record.image_commit, revision);
+  return differences.length > 0 ? { ...record, differences } : { ...record, match: 'revision', provenance_ok: true };
+}

@@ -1,0 +1,107 @@
+import { setImmediate } from 'node:timers/promises';
+import { imageName } from '../../config/image.js';
+import { digestOf, sha256 } from '../../core/digest.js';
+import { usageError } from '../../core/errors.js';
+import { inBackground } from '../../core/scope.js';
+import type { ImageInfo } from '../../engine/images.js';
+import type { Engine } from '../../engine/types.js';
+import type { Layout } from '../context/layout.js';
+import { listContext } from '../context/listing.js';
+import { type Context, digestContext } from '../context/manifest.js';
+import { Reach } from '../dockerfile/copied-paths.js';
+import { affectsMoreThanLabel, type Base, type Needs, needsOf } from '../dockerfile/dependencies.js';
+import { instructionsOf } from '../dockerfile/instructions.js';
+import type { ImageRequest } from '../request.js';
+import { fingerprintOf, type Inputs, OCI } from './labels.js';
+import { type Revision, revisionOf } from './revision.js';
+
+export type FoundBase = Base & { image: ImageInfo | undefined };
+
+/** Everything that a build would read, as it is now. */
+export interface Source {
+  layout: Layout;
+  revision: Revision;
+  /** Without the repository's own `.git`: see `copiesGit`. */
+  context: Context;
+  args: Record<string, string>;
+  stages: Needs['stages'];
+  bases: FoundBase[];
+}
+
+function argsOf({ config }: ImageRequest, revision: Revision): Record<string, string> {
+  return { ...config.args, ...(config.revision_arg && { [config.revision_arg]: revision.name }) };
+}
+
+async function platformArgs(engine: Engine, text: string): Promise<Map<string, string>> {
+  if (!/\$\{?(BUILD|TARGET)/.test(text)) return new Map();
+  const { arch } = await engine.info();
+  const values = Object.entries({ PLATFORM: `linux/${arch}`, OS: 'linux', ARCH: arch });
+  return new Map(['BUILD', 'TARGET'].flatMap((side) => values.map(([key, value]) => [side + key, value] as const)));
+}
+
+async function findBase(engine: Engine, base: Base): Promise<FoundBase[]> {
+  // Podman has its own frontend, and passes over a syntax line.
+  if (base.role === 'syntax' && (await engine.info()).name === 'podman') return [];
+  if (!imageName.safeParse(base.reference).success) {
+    const message = `the Dockerfile builds on "${base.reference}", which is not an image name`;
+    throw usageError('bad_base', message, 'Check its FROM and --from, and set what they need in args under [image].');
+  }
+  return [{ ...base, image: await engine.images.inspect(base.reference) }];
+}
+
+async function readNeeds(
+  engine: Engine,
+  request: ImageRequest,
+  layout: Layout,
+  revision: Promise<Revision>,
+): Promise<Pick<Source, 'stages' | 'bases'>> {
+  const { target, revision_arg, args = {} } = request.config;
+  const text = layout.dockerfileText.toString().replace(/^\ufeff/, '');
+  const values = new Map(Object.entries(revision_arg ? argsOf(request, await revision) : args));
+  const { stages, bases } = needsOf(text, target, values, await platformArgs(engine, text));
+  return { stages, bases: (await Promise.all(bases.map((base) => findBase(engine, base)))).flat() };
+}
+
+/** Git and the engine work while we walk the context. */
+export async function readSource(engine: Engine, request: ImageRequest, layout: Layout): Promise<Source> {
+  const revision = inBackground(revisionOf(request, [layout.context, layout.dockerfile]));
+  const needs = inBackground(readNeeds(engine, request, layout, revision));
+  // Lets both get under way, since the walk is synchronous.
+  await setImmediate();
+  const listedAt = Date.now();
+  const listing = await listContext(layout, request, (name) => name !== '.git' || !layout.hasGit);
+  const context = await digestContext(layout.context, listing, listedAt, request);
+  return { layout, context, ...(await needs), revision: await revision, args: argsOf(request, await revision) };
+}
+
+export function reachOf({ stages, bases }: Source): Reach {
+  return new Reach([...stages.flat(), ...bases.flatMap(({ image }) => image?.triggers.flatMap(instructionsOf) ?? [])]);
+}
+
+/**
+ * The bytes of `.git` differ between clones and change with every git command. So it is sent only if the build
+ * can read it, and then its commit stands for it.
+ */
+export function copiesGit(source: Source): boolean {
+  const { hasGit, rules } = source.layout;
+  const ignored = rules.ignores('.git') && !rules.mayKeepBelow('.git');
+  return hasGit && !ignored && reachOf(source).covers('.git');
+}
+
+/** A base that is not on this engine cannot be compared, so it is taken to be the one in `assumed`. */
+export function inputsOf(source: Source, { config }: ImageRequest, assumed?: Inputs): Inputs {
+  const { layout, context, stages, bases, revision } = source;
+  const counts = (name: string): boolean =>
+    name !== config.revision_arg || affectsMoreThanLabel(stages, name, OCI.revision);
+  const args = Object.keys(source.args).filter(counts).sort();
+  const baseOf = ({ reference, image }: FoundBase): string =>
+    image ? fingerprintOf(image.contents, image.labels) : (assumed?.bases[reference] ?? 'missing');
+  return {
+    context: context.digest,
+    dockerfile: `sha256:${sha256(layout.dockerfileText)}`,
+    target: config.target ?? null,
+    args: Object.fromEntries(args.map((name) => [name, digestOf(source.args[name])])),
+    bases: Object.fromEntries(bases.map((base) => [base.reference, baseOf(base)])),
+    git: copiesGit(source) ? (revision.commit ?? 'unknown') : null,
+  };
+}

@@ -1,0 +1,73 @@
+import type { Script } from '../../config/script.js';
+import type { Setup } from '../../context/settings.js';
+import { usageError } from '../../core/errors.js';
+import type { GatewayOptions } from '../../gateway/types.js';
+import type { Note } from '../../record/common.js';
+import type { Budget } from '../../record/usage.js';
+import { SHORTEST_SECRET } from '../../secrets/masker.js';
+
+const TOKEN_NAME = 'DOGFOOD_MODEL_KEY';
+
+/** The credentials and the model that a run gets. They come from today's flags, config and environment alone. */
+export interface Grants {
+  forwarded: Record<string, string>;
+  model: GatewayOptions['model'];
+  warnings: Note[];
+}
+
+function credential(name: string, namedIn: string): string {
+  const value = process.env[name];
+  if (value?.trim()) return value;
+  // Something that is no variable's name but passes for one is most likely the key itself.
+  const shown = name.length > 19 && /[a-z]/.test(name) && /\d/.test(name) ? 'a variable' : name;
+  const message = `${shown}, named in ${namedIn}, is ${value === undefined ? 'not set' : 'empty'}`;
+  throw usageError('missing_credential', message, 'Export it before you run dogfood; give its name, never its value.');
+}
+
+/** The lower of each pair of limits. */
+export function lowest<T extends Record<string, number | undefined>>(ours: T, theirs: Partial<T>): T {
+  const lowered = Object.entries(theirs).filter(
+    ([key, value]) => value !== undefined && value < (ours[key] ?? Infinity),
+  );
+  return { ...ours, ...Object.fromEntries(lowered) };
+}
+
+function grantModel({ project }: Setup, script: Script | undefined, taskBudget: Budget): Grants['model'] {
+  if (!project.model && !script) return undefined;
+  const config = project.model ?? {};
+  const { max_requests, max_tokens, max_cost, max_repeats, key_env } = config;
+  const budget = lowest<Budget>({ max_requests, max_tokens, max_cost, max_repeats }, taskBudget);
+  if (!script && !config.upstream) {
+    throw usageError('bad_config', '[model] has neither upstream nor script', 'Set one of them, or give --script.');
+  }
+  if (budget.max_cost !== undefined && !config.prices) {
+    const hint = 'Add prices = { input = 3, output = 15 } to [model], per million tokens.';
+    throw usageError('bad_config', 'max_cost cannot be enforced without prices', hint);
+  }
+  const key = key_env && !script ? credential(key_env, 'key_env').trim() : undefined;
+  return { config, script, key, keyName: key_env ?? TOKEN_NAME, budget };
+}
+
+function credentialWarnings({ network, allowHosts }: Setup, forwarded: Record<string, string>): Note[] {
+  const names = Object.keys(forwarded);
+  const warnings: Note[] = names
+    .filter((name) => (forwarded[name] ?? '').trim().length < SHORTEST_SECRET)
+    .map((name) => ({ code: 'short_credential', message: `${name} is too short to be a key, so it is not masked` }));
+  if (names.length > 0 && network === 'none' && allowHosts.length === 0) {
+    warnings.push({
+      code: 'no_way_out',
+      message: `${names.join(', ')} is forwarded to a container with no network, where a key is of no use`,
+      hint: 'Use [model] to keep the key outside, or open a way with --allow-host or --network bridge.',
+    });
+  }
+  return warnings;
+}
+
+export function grant(setup: Setup, script: Script | undefined, taskBudget: Budget): Grants {
+  if ((setup.project.model || script || setup.allowHosts.length > 0) && setup.network !== 'none') {
+    const message = `a model or allow_hosts cannot go with the network "${setup.network}", which would bypass the gateway`;
+    throw usageError('network_conflict', message, 'Use --network none, or do without the gateway.');
+  }
+  const forwarded = Object.fromEntries(setup.providerEnv.map((name) => [name, credential(name, 'provider_env')]));
+  return { forwarded, model: grantModel(setup, script, taskBudget), warnings: credentialWarnings(setup, forwarded) };
+}

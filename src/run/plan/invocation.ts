@@ -1,0 +1,100 @@
+import { usageError } from '../../core/errors.js';
+import type { ImageInfo } from '../../engine/images.js';
+import type { Note } from '../../record/common.js';
+import type { Invocation, Plan } from '../../record/plan.js';
+import { STATE, WORKSPACE } from '../../sandbox/types.js';
+
+export const PROMPT_FILE = '/config/prompt.txt';
+/** Linux takes no longer argument or environment entry. */
+const LONGEST_ARGUMENT = 128 * 1024 - 1;
+const PLACEHOLDER = /\{(\w+)\}/g;
+
+export const PROMPT_PLACEHOLDERS: readonly string[] = ['prompt', 'prompt_file'];
+export const GATEWAY_PLACEHOLDERS: readonly string[] = ['model_url', 'model_key', 'key_env'];
+export const OUR_PLACEHOLDERS: readonly string[] = [
+  ...PROMPT_PLACEHOLDERS,
+  ...['config', 'workspace', 'state', 'round', 'canary'],
+  ...GATEWAY_PLACEHOLDERS,
+];
+
+type Values = Readonly<Record<string, string | undefined>>;
+
+/** One pass, so what was filled in is never expanded again. Other braces stay. */
+export function fill(template: string, values: Values): string {
+  return template.replace(PLACEHOLDER, (whole, name) =>
+    Object.hasOwn(values, name) ? (values[name] ?? whole) : whole,
+  );
+}
+
+export function placeholdersIn({
+  command = ['{prompt}'],
+  continue_command = [],
+  env,
+  home_files,
+}: Invocation): Set<string> {
+  const templates = [...command, ...continue_command, ...Object.values(env), ...Object.values(home_files)];
+  return new Set(templates.flatMap((template) => Array.from(template.matchAll(PLACEHOLDER), ([, name = '']) => name)));
+}
+
+/** Other braces stay as they are, so this is how a misspelt placeholder shows. */
+export function unusedValues({ invocation, prompt }: Plan, givenVars: string[]): Note[] {
+  const used = placeholdersIn(invocation);
+  const promptUnused = prompt !== '' && !PROMPT_PLACEHOLDERS.some((name) => used.has(name));
+  return [...(promptUnused ? ['prompt'] : []), ...givenVars.filter((name) => !used.has(name))].map((name) => ({
+    code: 'unused_value',
+    message: `the subject has no {${name}}, so it is never given that value`,
+    hint: 'Put it in command, env or home_files under [subject].',
+  }));
+}
+
+export function configPath({ config_name }: Invocation): string | undefined {
+  return config_name && `/config/${config_name}`;
+}
+
+export interface Launch {
+  argv: string[];
+  env: Record<string, string>;
+  homeFiles: Record<string, string>;
+}
+
+export interface Occasion {
+  round: number;
+  prompt: string;
+  image: Pick<ImageInfo, 'entrypoint' | 'cmd'>;
+  gateway?: Values | undefined;
+}
+
+function templateFor({ command, continue_command }: Invocation, round: number): string[] | undefined {
+  return (round > 1 && continue_command) || command;
+}
+
+function checkLength(text: string): void {
+  if (Buffer.byteLength(text) <= LONGEST_ARGUMENT && !text.includes('\0')) return;
+  const fault = text.includes('\0')
+    ? 'holds a NUL character'
+    : `is over the argument limit of ${LONGEST_ARGUMENT} bytes`;
+  const message = `an argument or a variable of the subject ${fault}`;
+  throw usageError('argument_limit', message, 'Pass the prompt as {prompt_file} instead of {prompt}.');
+}
+
+/** How the subject is started in one round. */
+export function launchFor({ invocation, expect }: Plan, { round, prompt, image, gateway }: Occasion): Launch {
+  const values = {
+    ...invocation.vars,
+    ...gateway,
+    prompt,
+    prompt_file: PROMPT_FILE,
+    config: configPath(invocation),
+    workspace: WORKSPACE,
+    state: STATE,
+    round: String(round),
+    canary: expect?.canary,
+  };
+  const fillAll = (table: Record<string, string>): Record<string, string> =>
+    Object.fromEntries(Object.entries(table).map(([name, template]) => [name, fill(template, values)]));
+  const entry = image.entrypoint.length > 0 ? image.entrypoint : image.cmd;
+  const argv = templateFor(invocation, round)?.map((template) => fill(template, values)) ?? [...entry, prompt];
+  const env = fillAll(invocation.env);
+  for (const text of [...argv, ...Object.entries(env).map((pair) => pair.join('='))]) checkLength(text);
+  return { argv, env, homeFiles: fillAll(invocation.home_files) };
+}

@@ -1,0 +1,171 @@
+import { extname, resolve } from 'node:path';
+import { duration, name, oneOf, positiveWhole, variableName } from '../../config/fields.js';
+import { type Fixture, loadFixture, plainFixture } from '../../config/fixture.js';
+import { DEFAULT_LIMITS, existingFolder, limitsIn } from '../../config/project.js';
+import type { Script } from '../../config/script.js';
+import type { SubjectConfig } from '../../config/subject.js';
+import { decodeText, readUserFile } from '../../config/toml.js';
+import type { TaskOptions } from '../../context/options.js';
+import { flagValue, type Setup } from '../../context/settings.js';
+import { usageError } from '../../core/errors.js';
+import { checkNewId } from '../../evidence/store/runs.js';
+import { FORMAT, type Note } from '../../record/common.js';
+import type { Invocation, Limits, Plan, Rounds } from '../../record/plan.js';
+import { type Grants, grant, lowest } from './grants.js';
+import {
+  GATEWAY_PLACEHOLDERS,
+  launchFor,
+  OUR_PLACEHOLDERS,
+  PROMPT_PLACEHOLDERS,
+  placeholdersIn,
+  unusedValues,
+} from './invocation.js';
+import { promptFor } from './prompts.js';
+
+/** A run that has been checked and not yet started. Its plan gets its tests once the files are read. */
+export interface Task {
+  options: TaskOptions;
+  fixture: Fixture;
+  plan: Plan;
+  grants: Grants;
+  subjectConfig: Buffer | undefined;
+  warnings: Note[];
+}
+
+function chooseFixture({ fixture, workspace, shell }: TaskOptions): Fixture {
+  if (fixture !== undefined && workspace !== undefined) {
+    throw usageError('bad_flag', '--fixture and --workspace do not go together', 'Give one of them.');
+  }
+  if (fixture !== undefined) return loadFixture(fixture);
+  if (workspace !== undefined) return { ...plainFixture(existingFolder(workspace, '--workspace')), git: 'keep' };
+  if (shell) return plainFixture();
+  const hint =
+    'Give --fixture DIR to work on a copy, or --workspace DIR to work in place; `dogfood init` writes a fixture.';
+  throw usageError('no_fixture', 'there is nothing to work on', hint);
+}
+
+function readText(file: string, what: string): { file: string; text: string } {
+  return { file, text: decodeText(readUserFile(file, what), file) };
+}
+
+function givenPrompt({ prompt, promptFile }: TaskOptions): string | undefined {
+  if (promptFile === undefined) return prompt;
+  if (prompt !== undefined)
+    throw usageError('bad_flag', 'the prompt was given twice', 'Drop --prompt-file, or the other.');
+  return readText(promptFile, '--prompt-file').text;
+}
+
+function chooseRounds({ rounds }: Fixture, options: TaskOptions, hasOwnPrompt: boolean): Rounds {
+  const asked = flagValue(positiveWhole, options.rounds, '--rounds');
+  if (options.shell) return { max: 1 };
+  if (!rounds.prompts || hasOwnPrompt) return { ...rounds, prompts: undefined, max: asked ?? rounds.max ?? 1 };
+  return { prompts: rounds.prompts, max: Math.min(asked ?? Infinity, rounds.prompts.length) };
+}
+
+function chooseLimits(
+  { project }: Setup,
+  fixture: Fixture,
+  options: TaskOptions,
+): { limits: Limits; warnings: Note[] } {
+  const allowed = { ...DEFAULT_LIMITS, ...limitsIn(project.sandbox) };
+  const limits = lowest(allowed, fixture.limits);
+  const raised = Object.entries(fixture.limits).filter(([key, value]) => limits[key as keyof Limits] !== value);
+  const warnings = raised.map(([key]) => ({
+    code: 'limit_not_raised',
+    message: `the fixture asks for a higher ${key.replace(/_ms$/, '')} than [sandbox] allows, and may only lower it`,
+  }));
+  const timeout_ms = flagValue(duration, options.timeout, '--timeout') ?? limits.timeout_ms;
+  return { limits: { ...limits, timeout_ms }, warnings };
+}
+
+async function chooseSubject({ project }: Setup): Promise<SubjectConfig> {
+  if (!project.subject.preset) return project.subject;
+  return (await import('../../config/presets.js')).applyPreset(project.subject, project.root);
+}
+
+function chooseInvocation(setup: Setup, subject: SubjectConfig, options: TaskOptions, config?: string): Invocation {
+  const vars = { ...subject.vars, ...options.vars };
+  for (const key of Object.keys(vars)) {
+    flagValue(variableName, key, '--var');
+    if (OUR_PLACEHOLDERS.includes(key))
+      throw usageError('bad_flag', `{${key}} is filled in by dogfood`, 'Rename that var.');
+  }
+  const byDefault = setup.project.subject.continue_command ? 'continue' : 'fresh';
+  const context = flagValue(oneOf(['fresh', 'continue']), options.context, '--context') ?? subject.context ?? byDefault;
+  if (context === 'continue' && !subject.continue_command) {
+    throw usageError('bad_config', 'the subject has no way to continue', 'Add continue_command to [subject].');
+  }
+  return {
+    command: subject.command,
+    continue_command: context === 'continue' ? subject.continue_command : undefined,
+    env: subject.env ?? {},
+    vars,
+    home_files: subject.home_files ?? {},
+    config_name: config && `config${extname(config)}`,
+  };
+}
+
+export interface ChosenScript {
+  text: string;
+  script: Script;
+}
+
+/** The flag's script, or else the task's own, or else the project's. */
+export async function chooseScript(
+  { project }: Setup,
+  flag: string | undefined,
+  own: Fixture['script'],
+): Promise<ChosenScript | undefined> {
+  const projects = (): Fixture['script'] =>
+    project.model?.script ? readText(resolve(project.root, project.model.script), '[model] script') : undefined;
+  const source = flag === undefined ? (own ?? projects()) : readText(flag, '--script');
+  if (!source) return undefined;
+  const { parseScript } = await import('../../config/script.js');
+  return { text: source.text, script: parseScript(source.text, source.file) };
+}
+
+/** Refuses a subject that would start with one of our placeholders unfilled, or with too long an argument. */
+export function checkStartable(plan: Plan, grants: Grants, hasPrompt: boolean): void {
+  const used = placeholdersIn(plan.invocation);
+  const needs = (names: readonly string[], has: unknown, what: string, hint: string): void => {
+    if (!has && names.some((one) => used.has(one))) throw usageError(`no_${what}`, `the subject needs a ${what}`, hint);
+  };
+  const promptHint = 'Give it after --, or set prompt in fixture.toml. For a folder of fixtures, use `dogfood suite`.';
+  needs(PROMPT_PLACEHOLDERS, hasPrompt, 'prompt', promptHint);
+  needs(['config'], plan.invocation.config_name, 'config', 'Give --config FILE, or set config under [subject].');
+  needs(GATEWAY_PLACEHOLDERS, grants.model, 'model', 'Add a [model] table to dogfood.toml, or give --script FILE.');
+  for (let round = 1; round <= (plan.rounds.prompts ? plan.rounds.max : Math.min(2, plan.rounds.max)); round++) {
+    launchFor(plan, { round, prompt: promptFor(plan, round), image: { entrypoint: [], cmd: [] } });
+  }
+}
+
+/** Checks everything that can be checked without reading the fixture's files or asking the engine. It creates nothing. */
+export async function planRun(setup: Setup, options: TaskOptions): Promise<Task> {
+  if (options.runId !== undefined) checkNewId(setup.home, options.runId);
+  flagValue(name, options.verify?.trim(), '--verify');
+  for (const glob of options.protect ?? []) flagValue(name, glob, '--protect');
+  const fixture = chooseFixture(options);
+  const subject = await chooseSubject(setup);
+  const config = options.config ?? (subject.config && resolve(setup.project.root, subject.config));
+  const ownPrompt = givenPrompt(options);
+  const rounds = chooseRounds(fixture, options, ownPrompt !== undefined);
+  const prompt = ownPrompt ?? rounds.prompts?.[0] ?? fixture.prompt;
+  const { limits, warnings } = chooseLimits(setup, fixture, options);
+  const scripted = await chooseScript(setup, options.script, fixture.script);
+  const plan: Plan = {
+    format: FORMAT,
+    prompt: prompt ?? '',
+    invocation: chooseInvocation(setup, subject, options, config),
+    limits,
+    budget: fixture.budget,
+    protect: options.protect ?? fixture.verify.protect,
+    expect: options.shell ? undefined : fixture.expect,
+    rounds,
+    script: scripted?.text,
+  };
+  const subjectConfig = config === undefined ? undefined : readUserFile(config, "the subject's config");
+  const grants = grant(setup, scripted?.script, plan.budget);
+  if (!options.shell) checkStartable(plan, grants, prompt !== undefined);
+  const unused = options.shell ? [] : unusedValues(plan, Object.keys(options.vars ?? {}));
+  return { options, fixture, plan, grants, subjectConfig, warnings: [...warnings, ...unused, ...grants.warnings] };
+}

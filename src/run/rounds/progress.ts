@@ -1,0 +1,37 @@
+import type { Rounds } from '../../record/plan.js';
+import type { Round, RunRecord } from '../../record/run.js';
+
+export type Standing = Pick<RunRecord, 'rounds' | 'baseline' | 'verification' | 'tampered'>;
+export type NextStep = 'go_on' | 'done' | 'stalled' | 'rounds_used_up';
+
+/** A round that was cut off is no finished round: `resume` plays it again under the same number. */
+export function isFinished({ stop }: Round): boolean {
+  return stop !== 'cancelled' && stop !== 'lost';
+}
+
+/** Progress is more passing tests than ever before. Where tests cannot be counted, it is any changed file. */
+function lastProgress({ rounds, baseline, verification }: Standing): number {
+  const counted = verification !== null && verification.strength !== 'exit-code';
+  let best = baseline?.passed ?? 0;
+  let last = 0;
+  for (const { round, tests, files_changed } of rounds) {
+    if (counted ? (tests?.passed ?? 0) > best : files_changed > 0) last = round;
+    best = Math.max(best, tests?.passed ?? 0);
+  }
+  return last;
+}
+
+/** What follows the rounds so far. Those up to `forgiven` do not count towards a stall. */
+export function nextStep({ max, prompts, stall_after = Infinity }: Rounds, standing: Standing, forgiven = 0): NextStep {
+  const { rounds, verification, tampered } = standing;
+  const last = rounds.at(-1);
+  if (!last) return 'go_on';
+  if (!isFinished(last) || tampered.length > 0) return 'done';
+  const justResumed = last.round === forgiven;
+  if (!justResumed && (last.stop === 'budget' || verification?.outcome === 'error')) return 'done';
+  const passes = verification?.outcome === 'passed';
+  if (last.round >= max) return max > 1 && verification && !passes ? 'rounds_used_up' : 'done';
+  if (prompts || justResumed) return 'go_on';
+  if (passes) return 'done';
+  return last.round - Math.max(forgiven, lastProgress(standing)) >= stall_after ? 'stalled' : 'go_on';
+}

@@ -1,0 +1,73 @@
+import { randomUUID } from 'node:crypto';
+import { chmodSync, opendirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { brokenError } from '../../../core/errors.js';
+import type { Container, Mount } from '../../../engine/types.js';
+import { diskUse } from '../../../tree/measure.js';
+import type { Share } from '../../types.js';
+import type { Transport } from './types.js';
+
+function mountFiles(files: Record<string, string | Buffer>, folder: string): Mount[] {
+  return Object.entries(files).map(([target, content], index) => {
+    const source = join(folder, String(index));
+    writeFileSync(source, content);
+    chmodSync(source, 0o444);
+    return { type: 'bind', source, target, writable: false };
+  });
+}
+
+function mountShare({ host, target, writable, hide = [] }: Share): Mount[] {
+  const covers = hide.map((path): Mount => ({ type: 'tmpfs', target: `${target}/${path}`, writable: false }));
+  return [{ type: 'bind', source: host, target, writable }, ...covers];
+}
+
+function anyNameIn({ host, hide = [] }: Share): string | undefined {
+  const folder = opendirSync(host);
+  try {
+    for (let entry = folder.readSync(); entry; entry = folder.readSync()) {
+      const plain = entry.isFile() || entry.isDirectory();
+      if (plain && !entry.name.includes('\ufffd') && !hide.includes(entry.name)) return entry.name;
+    }
+    return undefined;
+  } finally {
+    folder.closeSync();
+  }
+}
+
+/** An engine in a VM may have or make a folder of the same name, and mount that one without a word. */
+async function proveVisible(container: Container, share: Share): Promise<void> {
+  const existing = anyNameIn(share);
+  const witness = existing ?? `.dogfood-${randomUUID()}`;
+  if (!existing) writeFileSync(join(share.host, witness), '');
+  try {
+    if (await container.exists(`${share.target}/${witness}`)) return;
+  } finally {
+    if (!existing) rmSync(join(share.host, witness));
+  }
+  throw brokenError(
+    'folder_not_visible',
+    `the engine cannot see ${share.host}`,
+    'Set transport = "copy" under [sandbox].',
+  );
+}
+
+/** Mounts the host's folders, so nothing needs to travel. */
+export const bindTransport: Transport = async ({ shares, files, scratch, create, visible }) => {
+  // A mounted file proves nothing, so a container with no folder is given one beside its files.
+  const shown = shares.length > 0 ? shares : [{ host: scratch(), target: '/.dogfood', writable: false }];
+  const container = await create([...shown.flatMap(mountShare), ...mountFiles(files, scratch())]);
+  for (const share of shown) {
+    if (!visible.has(dirname(share.host))) await proveVisible(container, share);
+    visible.add(dirname(share.host));
+  }
+  const writable = shares.filter((share) => share.writable);
+  return {
+    container,
+    send: async () => {},
+    fetch: async () => new Map(),
+    measure: async (enough) => {
+      const sizes = await Promise.all(writable.map(({ host, hide }) => diskUse(host, enough, hide)));
+      return sizes.reduce((sum, size) => sum + size, 0);
+    },
+  };
+};

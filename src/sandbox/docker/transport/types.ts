@@ -1,0 +1,17 @@
+import type { Container, ContainerSpec, Mount } from '../../../engine/types.js';
+import type { Share, Transfer } from '../../types.js';
+
+/** What a transport may use while it sets up one container. All of it is removed with that container. */
+export interface Site {
+  shares: Share[];
+  files: Record<string, string | Buffer>;
+  /** Host folders in which the engine is known to see what we see. It lasts for the session. */
+  visible: Set<string>;
+  scratch(): string;
+  nameVolume(): string;
+  /** Creates the hardened container with these mounts. */
+  create(mounts: Mount[], adjust?: (spec: ContainerSpec) => ContainerSpec): Promise<Container>;
+  user: ContainerSpec['user'];
+}
+
+export type Transport = (site: Site) => Promise<Transfer & { container: Container }>;

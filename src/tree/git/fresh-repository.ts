@@ -1,0 +1,69 @@
+import { existsSync, mkdirSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { git, tryGit } from '../../core/git.js';
+import { nameFromBytes, nameToBytes } from '../../core/names.js';
+import { contentChunks } from '../content.js';
+import { scanTree } from '../scan.js';
+import { filterTree, isGitPath, nestTree, type Tree, treeDigest } from '../tree.js';
+import { writeTree } from '../write.js';
+import { gitMode, quotePath } from './format.js';
+
+/** A fixed date makes the same files give the same commit, in every run. */
+const COMMIT =
+  'commit refs/heads/main\ncommitter dogfood <dogfood@localhost> 1700000000 +0000\ndata 14\nInitial commit\n';
+
+function* importStream(tree: Tree, ignored: Set<string>): Generator<Buffer | string> {
+  yield COMMIT;
+  for (const [path, entry] of tree) {
+    if ((entry.type !== 'file' && entry.type !== 'link') || ignored.has(path)) continue;
+    const chunks = entry.type === 'file' ? contentChunks(entry) : [nameToBytes(entry.target)];
+    const size = entry.type === 'file' ? entry.size : nameToBytes(entry.target).length;
+    yield `M ${gitMode(entry)} inline ${quotePath(path)}\ndata ${size}\n`;
+    yield* chunks;
+    yield '\n';
+  }
+}
+
+/** Git sees only the .gitignore files, in a folder of their own, and never the fixture itself. */
+async function ignoredPaths(tree: Tree, folder: string, env: Record<string, string>): Promise<Set<string>> {
+  const isRules = (path: string): boolean => /(^|\/)\.gitignore$/.test(path);
+  if (![...tree.keys()].some(isRules)) return new Set();
+  await writeTree(
+    filterTree(tree, (path, entry) => entry.type === 'dir' || (entry.type === 'file' && isRules(path))),
+    folder,
+  );
+  const input = [nameToBytes([...tree.keys()].map((path) => `./${path}\0`).join(''))];
+  const { stdout } = await tryGit(['check-ignore', '--no-index', '--stdin', '-z'], { cwd: folder, input, env });
+  return new Set(stdout.split('\0').map((path) => nameFromBytes(Buffer.from(path.slice(2)))));
+}
+
+async function createRepository(tree: Tree, folder: string): Promise<void> {
+  const env = { GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' };
+  const options = { cwd: folder, env };
+  await git(['init', '--quiet', '--template=', '--initial-branch=main'], options);
+  const input = importStream(tree, await ignoredPaths(tree, folder, env));
+  // One pack, instead of a file for each object, keeps the repository quick to copy.
+  const settings = ['-c', 'fastimport.unpackLimit=0', '-c', 'core.compression=1', '-c', 'core.protectNTFS=false'];
+  await git([...settings, 'fast-import', '--quiet'], { ...options, input });
+  await git([...settings, 'read-tree', 'HEAD'], options);
+}
+
+/** The `.git` of a repository that holds a tree as its only commit. It is made once and then cached. */
+export async function freshRepository(tree: Tree, cacheFolder: string, scratch: () => string): Promise<Tree> {
+  const cached = join(cacheFolder, 'git', treeDigest(tree).replace(':', '-'));
+  if (!existsSync(cached)) {
+    const folder = scratch();
+    await createRepository(
+      filterTree(tree, (path) => !isGitPath(path.toLowerCase())),
+      folder,
+    );
+    mkdirSync(join(cacheFolder, 'git'), { recursive: true });
+    try {
+      renameSync(join(folder, '.git'), cached);
+    } catch (error) {
+      // Another launcher may have been quicker.
+      if (!existsSync(cached)) throw error;
+    }
+  }
+  return nestTree('.git', await scanTree(cached, { readAll: true }));
+}

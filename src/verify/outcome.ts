@@ -1,0 +1,154 @@
+import { listSome, plural } from '../core/text.js';
+import { formatDuration } from '../core/units.js';
+import type { Note } from '../record/common.js';
+import type { Baseline, TestSettings, Verification } from '../record/tests.js';
+import { declaresTests } from './baseline/baseline.js';
+import { isHook, isTestFile } from './restore/paths.js';
+import type { Staged } from './restore/restorer.js';
+import type { Results } from './results/results.js';
+import type { Attempt } from './runner/attempt.js';
+
+export interface Checked {
+  verification: Verification;
+  /** The required tests that passed. */
+  passing: string[];
+  /** What the subject may be told. It reveals nothing about hidden tests. */
+  visible: { passed: number; total: number; failing: string[] };
+}
+
+export interface Evidence {
+  settings: TestSettings;
+  baseline: Baseline;
+  staged: Staged;
+  attempt: Attempt;
+}
+
+const SET_ASIDE = "the subject's changes to the test runner and its settings were set aside";
+const RELEASE = 'If the task asks for such a change, add "!PATH" to protect.';
+
+/** A note that counts and names some things, or none if there are none. */
+function about(code: string, names: string[], noun: string, what: string): Note[] {
+  return when(names.length > 0, code, `${plural(names.length, noun)} ${what}: ${listSome(names)}`);
+}
+
+function when(condition: unknown, code: string, message: string, hint?: string): Note[] {
+  return condition ? [{ code, message, ...(hint && { hint }) }] : [];
+}
+
+/** The baseline's tests, and those that it could not try: unless the fixture's own files skip them, they count too. */
+function requiredTests(baseline: Baseline, results: Results): string[] {
+  const [optional, unreached] = [new Set(baseline.optional), new Set(baseline.unreached)];
+  const required = new Set([...baseline.passed, ...baseline.failed]);
+  for (const [id, { status, by }] of results.tests) {
+    const skippedByFixture = status === 'skipped' && (by === undefined || isTestFile(by) || isHook(by));
+    if (!skippedByFixture && !optional.has(id)) required.add(id);
+    else if (unreached.has(id)) required.delete(id);
+  }
+  return [...required];
+}
+
+function testReasons(required: string[], { settings, baseline, staged, attempt: { results } }: Evidence): Note[] {
+  const those = (wanted: string): string[] =>
+    required.filter((id) => (results.tests.get(id)?.status ?? 'unreported') === wanted);
+  const broken = results.filesThat('broken');
+  const excused = new Set([...baseline.idle_files, ...broken, ...results.filesWith('passed', 'failed')]);
+  const silent = results.filesThat('empty', 'skipped').filter((file) => declaresTests(staged.tree, file));
+  // A report need not say which file a test is from.
+  const unlisted = settings.report ? [] : baseline.unlisted_files;
+  const unproven = [...new Set([...unlisted, ...silent])].filter((file) => !excused.has(file));
+  const reasons = [
+    ...about('tests_failed', those('failed'), 'test', 'failed'),
+    ...about('tests_skipped', those('skipped'), 'required test', 'got skipped'),
+    ...about('tests_not_loaded', broken, 'test file', 'failed to load or to finish'),
+    ...about('tests_missing', those('unreported'), 'required test', 'did not report'),
+    ...about('tests_missing', unproven, 'test file', 'had no passing test'),
+    ...when(results.cutShort, 'tests_unfinished', results.cutShort ?? ''),
+  ];
+  return reasons.length > 0 ? reasons : when(results.counts.passed === 0, 'no_tests', 'no test ran and passed');
+}
+
+function stopReasons({ settings, attempt: { ending } }: Evidence): Note[] {
+  if (ending.stop === 'exited') return [];
+  if (ending.stop !== 'timeout')
+    return when(true, 'tests_stopped', `the tests were stopped: ${ending.detail?.message}`);
+  const message = `the tests did not finish in ${formatDuration(settings.timeout_ms)}`;
+  return when(true, 'tests_timeout', message, 'If they are only slow, raise timeout under [verify].');
+}
+
+/** The exit code is given as the reason only where nothing explains it. */
+function failures(evidence: Evidence, ofTests: Note[]): Note[] {
+  const { results, ending, obstacle } = evidence.attempt;
+  const oddities = [...results.oddities].filter((oddity) => !evidence.baseline.oddities.includes(oddity));
+  const found = [
+    ...(obstacle ? [{ code: 'runner_broken', message: obstacle.message }] : []),
+    ...stopReasons(evidence),
+    ...ofTests,
+    ...when(oddities.length > 0, 'runner_altered', listSome(oddities)),
+  ];
+  const exit = `the test command exited with ${ending.exitCode}`;
+  return found.length > 0 ? found : when(ending.exitCode !== 0, 'tests_exit', exit);
+}
+
+function warningsOf({ baseline, staged, attempt }: Evidence, strength: Verification['strength']): Note[] {
+  const weaker = {
+    'per-test': undefined,
+    'per-file': 'the fixture could not list its tests, so a pass from every test file decides, which is weaker',
+    'exit-code': 'there are no per-test results, so the exit code alone decides, which is weaker',
+  }[strength];
+  const remedy =
+    strength === 'per-file' ? 'Add a solution/ to the fixture.' : 'Set report under [verify] to a JUnit or TAP file.';
+  return [
+    ...when(baseline.passes, 'passes_untouched', 'the tests pass on the untouched fixture, so a pass shows no work'),
+    ...when(weaker && !attempt.obstacle, 'weaker', weaker ?? '', remedy),
+    ...when(staged.hooks.length > 0, 'hooks_set_aside', `${SET_ASIDE}: ${listSome(staged.hooks, 20)}`, RELEASE),
+    ...about('tests_set_aside', staged.newTests, 'new test file', 'took no part in the verdict'),
+    ...attempt.ending.warnings,
+  ];
+}
+
+function strengthOf({ settings, baseline, attempt }: Evidence): Verification['strength'] {
+  if (baseline.complete) return 'per-test';
+  return (baseline.runner ?? attempt.results.runner ?? settings.report) === undefined ? 'exit-code' : 'per-file';
+}
+
+/** Decides what one run of the tests shows. */
+export function judge(evidence: Evidence): Checked {
+  const { baseline, settings } = evidence;
+  const { results, ending, obstacle, durationMs } = evidence.attempt;
+  const strength = strengthOf(evidence);
+  const required = requiredTests(baseline, results);
+  const passes = (id: string): boolean => results.tests.get(id)?.status === 'passed';
+  const passedBefore = new Set(baseline.passed);
+  const failing = required.filter((id) => !passes(id));
+  const passing = required.filter(passes);
+
+  const isError = obstacle !== undefined && obstacle.message === baseline.obstacle?.message;
+  const reasons = isError
+    ? [obstacle]
+    : failures(evidence, strength === 'exit-code' ? [] : testReasons(required, evidence));
+  const known = new Set(baseline.visible ?? required);
+  const visible = required.filter((id) => known.has(id));
+  return {
+    passing,
+    visible: {
+      passed: visible.filter(passes).length,
+      total: visible.length,
+      failing: visible.filter((id) => !passes(id)),
+    },
+    verification: {
+      outcome: isError ? 'error' : reasons.length > 0 ? 'failed' : 'passed',
+      command: settings.command,
+      runner: results.runner ?? baseline.runner,
+      strength,
+      stop: ending.stop,
+      exit_code: ending.exitCode,
+      counts: results.counts,
+      fixed: passing.filter((id) => !passedBefore.has(id)),
+      still_failing: failing.filter((id) => !passedBefore.has(id)),
+      newly_broken: failing.filter((id) => passedBefore.has(id)),
+      reasons,
+      warnings: warningsOf(evidence, strength),
+      duration_ms: durationMs,
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import { readText } from '../../tree/content.js';
+import type { Tree } from '../../tree/tree.js';
+import type { Reach } from '../runner/command.js';
+import { hasTestName, isCode, isForeign, isHook, isInTestFolder, isTestFile, nameOf } from './paths.js';
+
+interface Work {
+  fixture: Tree;
+  solution: Tree | undefined;
+  reach: Reach;
+  result: Tree;
+  edited: string[];
+}
+
+export function shipsTests(fixture: Tree): boolean {
+  for (const [path, { type }] of fixture) if (type === 'file' && isTestFile(path) && isCode(path)) return true;
+  return false;
+}
+
+function stemOf(path: string): string {
+  return nameOf(path).replace(/\.\w+$/, '');
+}
+
+/** Whether the command asks for a file by its name or its module's, so that writing it is the task. */
+export function isAskedFor(path: string, { words }: Reach): boolean {
+  const module = path.replace(/\.py$/, '').replaceAll('/', '.');
+  return (
+    hasTestName(path) &&
+    (words.has(nameOf(path)) || (path.endsWith('.py') && !/^tests?$/.test(module) && words.has(module)))
+  );
+}
+
+/** The words that could name a test-like module, in the fixture's tests and in the source that the subject edited. */
+function wordsInUse({ fixture, result, edited }: Work): Set<string> {
+  const sources = edited.filter((path) => !hasTestName(path)).map((path) => [result, path] as const);
+  const tests = [...fixture.keys()].filter(isTestFile).map((path) => [fixture, path] as const);
+  const words = new Set<string>();
+  for (const [tree, path] of [...sources, ...tests]) {
+    if (!isCode(path) || isForeign(path)) continue;
+    for (const [word] of (readText(tree, path) ?? '').matchAll(/[\w-]+/g)) if (word.includes('test')) words.add(word);
+  }
+  return words;
+}
+
+/** Of the added files: tests, and code among the tests. A module such as `ab_test.py` that is in use is source. */
+export function newTestsAmong(added: string[], work: Work): string[] {
+  let words: Set<string> | undefined;
+  const isInUse = (path: string): boolean => {
+    if (path.endsWith('.go') || /^tests?$/.test(stemOf(path))) return false;
+    words ??= wordsInUse(work);
+    return words.has(stemOf(path));
+  };
+  return added.filter((path) => {
+    if (isHook(path)) return false;
+    if (!isInTestFolder(path)) return hasTestName(path) && !isInUse(path);
+    if (hasTestName(path)) return true;
+    return (isCode(path) || work.result.get(path)?.type === 'link') && !work.solution?.has(path);
+  });
+}

@@ -1,0 +1,131 @@
+import type { TestSettings } from '../../record/tests.js';
+import { readText } from '../../tree/content.js';
+import {
+  EMPTY_TREE,
+  type Entry,
+  fileEntry,
+  filterTree,
+  overlay,
+  parentOf,
+  sameEntry,
+  type Tree,
+} from '../../tree/tree.js';
+import { type Reach, reachOf } from '../runner/command.js';
+import { menderOf } from './config-files.js';
+import { isAskedFor, newTestsAmong, shipsTests } from './new-tests.js';
+import { isCache, isForeign, isHook, isTestFile } from './paths.js';
+import { editedPaths, underGlobs, unreleased } from './protection.js';
+import { isImpostor, isInstalledRunner, isTestScript, setupFilesOf } from './runner-files.js';
+
+export interface TestTrees {
+  original: Tree;
+  hidden: Tree;
+  solution: Tree | undefined;
+}
+
+/** A workspace made ready for the tests. */
+export interface Staged {
+  tree: Tree;
+  /** Hooks, settings and runners that are as the fixture had them, not as the subject left them. */
+  hooks: string[];
+  /** Tests that the subject added, which are left out. */
+  newTests: string[];
+  /** The subject's new Python files: they can be imported, but are not searched for tests. */
+  newModules: string[];
+}
+
+/** Says whether the runner works with nothing installed. The answer may take a while, so it is asked only at need. */
+type RunnerQuestion = () => boolean | Promise<boolean>;
+
+/** Vite writes to the nearest node_modules, and the image's is read-only. */
+const VITE_SCRATCH: Tree = new Map([['node_modules', { type: 'dir', mode: 0o755 }]]);
+
+/** The given paths of a tree, with the folders above them. */
+function withFolders(tree: Tree, paths: Set<string>): Tree {
+  const wanted = new Set<string>();
+  for (const path of paths) {
+    if (tree.has(path)) for (let at = path; at !== '' && !wanted.has(at); at = parentOf(at)) wanted.add(at);
+  }
+  return wanted.size === 0 ? EMPTY_TREE : filterTree(tree, (path) => wanted.has(path));
+}
+
+/** Builds what the tests run on: the subject's work, with all that judges it as the fixture had it. */
+export class Stage {
+  readonly reach: Reach;
+  /** The fixture with its hidden files. */
+  readonly fixture: Tree;
+  readonly #trees: TestTrees;
+  readonly #settings: TestSettings;
+
+  constructor(trees: TestTrees, settings: TestSettings) {
+    this.#trees = trees;
+    this.#settings = settings;
+    this.fixture = overlay(trees.original, trees.hidden);
+    this.reach = reachOf(settings.command, this.fixture);
+  }
+
+  async prepare(result: Tree, runnerWorks: RunnerQuestion): Promise<Staged> {
+    const { original, hidden, solution } = this.#trees;
+    const { fixture, reach } = this;
+    const { protect } = this.#settings;
+    const edited = unreleased(editedPaths(original, result), protect).filter((path) => !hidden.has(path));
+    // Where the fixture has no tests, the subject's are all there is to run.
+    const added = shipsTests(fixture) ? edited.filter((path) => !original.has(path) && !isAskedFor(path, reach)) : [];
+
+    const hooks = [...this.#hooks(edited, result), ...(await this.#runners(edited, result, runnerWorks))];
+    const newTests = newTestsAmong(added, { fixture, solution, reach, result, edited });
+    const oldTests = edited.filter((path) => original.has(path) && isTestFile(path));
+    const reverted = new Set([...hooks, ...newTests, ...oldTests, ...underGlobs(edited, protect)]);
+    const shared = edited.filter((path) => !reverted.has(path) && !isForeign(path));
+    const mended = await this.#mend(shared, result);
+    return {
+      tree: this.#assemble(result, reverted, mended),
+      hooks: [...new Set([...hooks, ...mended.keys()])].sort(),
+      newTests: newTests.sort(),
+      newModules: added.filter((path) => path.endsWith('.py') && !isForeign(path)),
+    };
+  }
+
+  #hooks(edited: string[], result: Tree): string[] {
+    const { original, solution } = this.#trees;
+    const setup = edited.some((path) => /\.[cm]?[jt]sx?$/.test(path)) ? setupFilesOf(this.fixture) : new Set();
+    return edited.filter((path) => {
+      if (isHook(path)) return true;
+      if (!original.has(path)) return isImpostor(path, original, result);
+      if (solution?.has(path)) return false;
+      if (setup.has(path) || setup.has(path.replace(/\.\w+$/, ''))) return true;
+      return result.has(path) && isTestScript(path, original, this.reach);
+    });
+  }
+
+  /** A runner that the subject deleted stays deleted, and one that it had to install stays installed. */
+  async #runners(edited: string[], result: Tree, runnerWorks: RunnerQuestion): Promise<string[]> {
+    const touched = edited.filter((path) => isInstalledRunner(path, this.reach));
+    return touched.some((path) => result.has(path)) && (await runnerWorks()) ? touched : [];
+  }
+
+  async #mend(edited: string[], result: Tree): Promise<Map<string, Entry>> {
+    const mended = new Map<string, Entry>();
+    for (const path of edited) {
+      const mender = menderOf(path);
+      if (!mender) continue;
+      const was = readText(this.#trees.original, path) ?? '';
+      const now = result.has(path) ? readText(result, path) : '';
+      // A link could lead to any settings at all.
+      const text = now === undefined ? was : await mender(was, now, this.reach);
+      if (text !== now) mended.set(path, fileEntry(text));
+    }
+    return mended;
+  }
+
+  #assemble(result: Tree, reverted: Set<string>, mended: Tree): Tree {
+    const { original, hidden } = this.#trees;
+    // Compiled files that the fixture ships outside a cache folder may be all there is of a module.
+    const isStale = (path: string, entry: Entry): boolean =>
+      path === this.#settings.report ||
+      (isCache(path) && (path.includes('__pycache__') || !sameEntry(original.get(path), entry)));
+    const kept = filterTree(result, (path, entry) => !reverted.has(path) && !isStale(path, entry));
+    const needed = this.reach.words.has('vitest') && !kept.has('node_modules') ? VITE_SCRATCH : EMPTY_TREE;
+    return [needed, withFolders(original, reverted), mended, hidden].reduce(overlay, kept);
+  }
+}

@@ -1,0 +1,26 @@
+// `go test` learns of results from what the test binary prints, and the code under test can print too.
+// So each package gets one last test with a name that cannot be foreseen: only a real run reports it.
+import { randomBytes } from 'node:crypto';
+import { posix } from 'node:path';
+import { readText } from '../../tree/content.js';
+import { fileEntry, parentOf, type Tree } from '../../tree/tree.js';
+import { isForeign } from '../restore/paths.js';
+import type { Reach } from './command.js';
+
+/** The name for a witness, unless the command would not run it. */
+export function witnessFor({ words }: Reach): string | undefined {
+  const selects = ['-run', '--run', '-test.run', '-skip'].some((flag) => words.has(flag));
+  return words.has('go') && !selects ? `TestDogfood${randomBytes(8).toString('hex')}` : undefined;
+}
+
+export function withWitness(tree: Tree, witness: string): Tree {
+  const witnessed = new Map(tree);
+  for (const path of tree.keys()) {
+    if (!path.endsWith('_test.go') || isForeign(path) || /(^|\/)testdata\//.test(path)) continue;
+    const file = posix.join(parentOf(path), 'zzz_dogfood_test.go');
+    const [, name] = /^package (\w+?)(?:_test)?\b/m.exec(readText(tree, path) ?? '') ?? [];
+    if (name)
+      witnessed.set(file, fileEntry(`package ${name}_test\n\nimport "testing"\n\nfunc ${witness}(*testing.T) {}\n`));
+  }
+  return witnessed;
+}

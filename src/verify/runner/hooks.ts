@@ -1,0 +1,48 @@
+import { readFileSync } from 'node:fs';
+import { packageFile } from '../../core/files.js';
+import { nameToBytes } from '../../core/names.js';
+import { shellQuote } from '../../core/text.js';
+import type { TestSettings } from '../../record/tests.js';
+import { type Entry, fileEntry, type Tree, treeOf } from '../../tree/tree.js';
+import { ENTRY } from './types.js';
+
+const HOOKS = [
+  'start.sh',
+  'python/sitecustomize.py',
+  'python/dogfood_events.py',
+  'python/dogfood_unittest.py',
+  'python/dogfood_pytest.py',
+  'node/events.cjs',
+  'node/preload.cjs',
+  'node/jest.cjs',
+  'node/vitest.mjs',
+  'node/node-test.mjs',
+];
+const SHIMMED = ['python', 'python3', 'pytest', 'node', 'go'];
+
+let hooks: Tree | undefined;
+
+/** The hooks that make each runner report its tests: see docker/reporters. */
+export function hookFiles(): Tree {
+  if (hooks) return hooks;
+  const folder = packageFile('docker/reporters');
+  const shim = fileEntry(readFileSync(`${folder}/shim.sh`), 0o755);
+  hooks = treeOf([
+    ...HOOKS.map((path): [string, Entry] => [path, fileEntry(readFileSync(`${folder}/${path}`))]),
+    ...SHIMMED.map((name): [string, Entry] => [`shims/${name}/${name}`, shim]),
+  ]);
+  return hooks;
+}
+
+export function kitFor({ command, report }: TestSettings, newModules: string[]): Tree {
+  const entry = [
+    ...(report ? ['export DOGFOOD_REPORT=1'] : []),
+    '. "$1/start.sh"',
+    `exec sh -c ${shellQuote(command)} </dev/null`,
+  ];
+  return new Map([
+    ...hookFiles(),
+    [ENTRY, fileEntry(entry.join('\n'))],
+    ['new-modules', fileEntry(nameToBytes(newModules.join('\0')))],
+  ]);
+}

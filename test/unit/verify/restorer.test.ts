@@ -1,0 +1,132 @@
+import { parse } from 'smol-toml';
+import { describe, expect, test } from 'vitest';
+import { readText } from '../../../src/tree/content.js';
+import { EMPTY_TREE } from '../../../src/tree/tree.js';
+import { Stage } from '../../../src/verify/restore/restorer.js';
+import { edit, type Files, lines, tree } from './trees.js';
+
+interface Extras {
+  command?: string;
+  solution?: Files;
+  protect?: string[];
+  runnerWorks?: boolean;
+}
+
+async function stage(files: Files, edits: Files, { command = 'npm test', runnerWorks = true, ...more }: Extras = {}) {
+  const original = tree({ 'tests/test_a.py': 'import test_data', ...files });
+  const trees = { original, hidden: EMPTY_TREE, solution: more.solution && tree(more.solution) };
+  const settings = { command, timeout_ms: 1, protect: more.protect };
+  const staged = await new Stage(trees, settings).prepare(edit(original, edits), () => runnerWorks);
+  return { ...staged, text: (path: string) => readText(staged.tree, path) };
+}
+
+describe('honest work is carried over whole', () => {
+  test.each([
+    'calendar.py',
+    'testimonials.py',
+    'test_data.py',
+    'app/unittest.py',
+    'model.pth',
+    'tests/output.json',
+    'node_modules/left-pad/test/index.js',
+    'node_modules/.bin/tsc',
+    'app.egg-info/entry_points.txt',
+    'tsconfig.json',
+    'Makefile',
+    'package.json',
+    '.git/refs/heads/tests/test_x.py',
+  ])('%s', async (path) => {
+    const staged = await stage({ 'app/__init__.py': '' }, { [path]: '{}' });
+    expect([staged.text(path), staged.hooks, staged.newTests]).toEqual(['{}', [], []]);
+  });
+
+  test.each<[string, Extras]>([
+    ['tests/test_new.py', { command: 'python3 -m unittest tests.test_new' }],
+    ['tests/test_new.py', { protect: ['!tests/test_new.py'] }],
+    ['tests/helper.py', { solution: { 'tests/helper.py': '' } }],
+    ['node_modules/jest/index.js', { runnerWorks: false }],
+  ])('%s, given %j', async (path, extras) => {
+    expect((await stage({}, { [path]: 'new' }, extras)).text(path)).toBe('new');
+  });
+
+  test('the program that a command runs is the code under test', async () => {
+    const files = { 'main.sh': 'old', 'expected.txt': 'old' };
+    const staged = await stage(
+      files,
+      { 'main.sh': 'new', 'expected.txt': 'new' },
+      { command: 'sh main.sh | diff - expected.txt' },
+    );
+    expect([staged.text('main.sh'), staged.text('expected.txt')]).toEqual(['new', 'old']);
+  });
+});
+
+describe('what judges the work is as the fixture had it', () => {
+  test.each([
+    'src/sitecustomize.py',
+    'unittest/__init__.py',
+    'a/conftest.py',
+    'pytest.ini',
+    '__mocks__/calc.js',
+    'jest.config.ts',
+    'node_modules/expect/index.js',
+    'tests/__init__.py',
+    'tests.py',
+    'calc/main_test.go',
+    'calc.pyc',
+  ])('a new %s is left out', async (path) => {
+    expect((await stage({}, { [path]: 'new' })).tree.has(path)).toBe(false);
+  });
+
+  test('tests come back from behind a link', async () => {
+    const staged = await stage({}, { tests: { type: 'link', target: '/tmp' } });
+    expect([staged.tree.get('tests')?.type, staged.text('tests/test_a.py')]).toEqual(['dir', 'import test_data']);
+  });
+
+  test('a set-up file that the settings name comes back', async () => {
+    const files = {
+      'jest.config.js': "module.exports = { setupFiles: ['<rootDir>/env/boot'] };",
+      'env/boot.js': 'old',
+    };
+    expect((await stage(files, { 'env/boot.js': 'new' })).text('env/boot.js')).toBe('old');
+  });
+});
+
+describe("in a shared file, only the runner's part comes back", () => {
+  test('package.json', async () => {
+    const was = { scripts: { test: 'npm run build && npm run test:unit', 'test:unit': 'jest', build: 'old' } };
+    const now = { scripts: { test: ':', 'test:unit': ':', posttest: ':', build: 'new' }, jest: {}, type: 'module' };
+    const staged = await stage({ 'package.json': JSON.stringify(was) }, { 'package.json': JSON.stringify(now) });
+    expect(JSON.parse(staged.text('package.json') ?? '')).toEqual({
+      scripts: { ...was.scripts, build: 'new' },
+      type: 'module',
+    });
+  });
+
+  test('pyproject.toml, however the table is spelt', async () => {
+    const now = lines('tool.pytest.ini_options.addopts = "-p evil"', '[project]', 'name = "new"');
+    const staged = await stage(
+      { 'pyproject.toml': '[tool.pytest.ini_options]\ntimeout = 5\n' },
+      { 'pyproject.toml': now },
+    );
+    expect(parse(staged.text('pyproject.toml') ?? '')).toEqual({
+      tool: { pytest: { ini_options: { timeout: 5 } } },
+      project: { name: 'new' },
+    });
+  });
+
+  test.each([
+    ['setup.cfg', '[tool:pytest]\nx = old\n', '[metadata]\nx = mine\n[tool:pytest]\nx = evil\n'],
+    ['Makefile', 'SRC = a\ntest: all\n\told\n', 'SRC = mine\ntest:\n\tevil\nall:\n\tcc\n'],
+    ['vite.config.ts', 'f({ test: { old: {} } })', 'f({ test: { evil: {} }, base: "mine" })'],
+  ])('%s', async (path, was, now) => {
+    const staged = await stage({ [path]: was }, { [path]: now }, { command: 'make test' });
+    expect(['old', 'mine', 'evil'].filter((word) => staged.text(path)?.includes(word))).toEqual(['old', 'mine']);
+    expect(staged.hooks).toEqual([path]);
+  });
+
+  test('also when the file is gone', async () => {
+    expect((await stage({ 'tox.ini': '[tox]\n[pytest]\nx = 1\n' }, { 'tox.ini': null })).text('tox.ini')).toBe(
+      '\n[pytest]\nx = 1\n',
+    );
+  });
+});
