@@ -1,5 +1,5 @@
 import type { Hooks } from '../context/options.js';
-import { findHome } from '../context/settings.js';
+import { findStore } from '../context/settings.js';
 import { checkSeal, describeFault, type SealFault } from '../evidence/seal/audit.js';
 import { attestationFaults } from '../evidence/signing/attestation.js';
 import { loadPublicKey } from '../evidence/signing/key.js';
@@ -31,7 +31,7 @@ function signatureFaults(folder: RunFolder, seal: string, key: string | undefine
 /** Checks that a run's evidence is as it was sealed. It needs no engine. */
 export async function audit(options: AuditOptions): Promise<AuditResult> {
   if (options.key !== undefined) loadPublicKey(options.key);
-  const folder = findRun(findHome(options), options.run);
+  const folder = findRun(findStore(options), options.run);
   if (folder.state() === 'running') throw inUse(folder.dir);
   const { digest, faults } = await checkSeal(folder, options.signal);
   // Of a newer format we cannot know that we have checked all there is, and reading the record refuses it.

@@ -5,18 +5,18 @@ import { type Fixture, loadFixture } from '../config/fixture.js';
 import { DEFAULT_LIMITS, limitsIn } from '../config/project.js';
 import { type Launcher, openLauncher } from '../context/launcher.js';
 import type { LaunchOptions, TaskOptions } from '../context/options.js';
-import { flagValue, readSetup } from '../context/settings.js';
+import { flagValue, resolveSettings } from '../context/settings.js';
 import { withScope } from '../core/scope.js';
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { TestCounts, TestSettings } from '../record/tests.js';
-import { type Materials, readMaterials, startingTree } from '../run/plan/fixture-files.js';
+import { type FixtureFiles, readFixtureFiles, startingTree } from '../run/plan/fixture-files.js';
 import { lowest } from '../run/plan/grants.js';
 import { testImage } from '../run/rounds/tests.js';
 import { overlay, type Tree } from '../tree/tree.js';
 import { idleGlobs, tamperedPaths } from '../verify/restore/protection.js';
-import { containerBed } from '../verify/runner/sandbox-runner.js';
-import { type Checked, type TestTrees, Verifier } from '../verify/verifier.js';
+import { sandboxRunner } from '../verify/runner/sandbox-runner.js';
+import { type TestTrees, type Verified, Verifier } from '../verify/verifier.js';
 
 export interface CheckOptions extends LaunchOptions, Pick<TaskOptions, 'verify' | 'protect'> {
   /** Fixtures, or folders that hold some. */
@@ -35,7 +35,7 @@ export interface FixtureCheck {
 }
 
 type Findings = Omit<FixtureCheck, 'fixture' | 'sound'>;
-type Twice = [Checked, Checked];
+type Twice = [Verified, Verified];
 
 const NO_SOLUTION: Note = {
   code: 'no_solution',
@@ -50,7 +50,7 @@ function withoutTests({ expect }: Fixture): Findings {
 }
 
 function flakiness(state: string, [first, second]: Twice): Note[] {
-  const essence = ({ verification: { outcome, counts }, passing }: Checked): unknown => [
+  const essence = ({ verification: { outcome, counts }, passing }: Verified): unknown => [
     outcome,
     counts,
     new Set(passing),
@@ -80,7 +80,7 @@ function solvedFaults(runs: Twice, tampered: string[]): Note[] {
   return [...(tampered.length > 0 ? [tampering] : []), ...failures, ...flakiness('with solution/', runs)];
 }
 
-function warningsOf({ verification }: Checked, { protect }: TestSettings, trees: TestTrees): Note[] {
+function warningsOf({ verification }: Verified, { protect }: TestSettings, trees: TestTrees): Note[] {
   const idle = idleGlobs(overlay(trees.original, trees.hidden), protect);
   return [
     ...(trees.solution ? [] : [NO_SOLUTION]),
@@ -89,15 +89,15 @@ function warningsOf({ verification }: Checked, { protect }: TestSettings, trees:
   ];
 }
 
-async function examine(launcher: Launcher, fixture: Fixture, materials: Materials): Promise<Findings> {
+async function examine(launcher: Launcher, fixture: Fixture, materials: FixtureFiles): Promise<Findings> {
   const { setup, session } = launcher;
   const { tests: settings, solution } = materials;
   if (!settings) return withoutTests(fixture);
   const original = await startingTree(materials.original, fixture, setup.home, session);
   const trees = { ...materials, original };
   const limits = lowest({ ...DEFAULT_LIMITS, ...limitsIn(setup.project.sandbox) }, fixture.limits);
-  const bed = containerBed(session, { image: await testImage(launcher, settings), limits, nested: setup.nested });
-  const verifier = new Verifier({ settings, trees, bed, masker: setup.masker, signal: setup.options.signal });
+  const runner = sandboxRunner(session, { image: await testImage(launcher, settings), limits, nested: setup.nested });
+  const verifier = new Verifier({ settings, trees, runner, masker: setup.masker, signal: setup.options.signal });
   const { baseline } = await verifier.baseline();
   const twice = (tree: Tree): Promise<Twice> =>
     Promise.all([verifier.verify(tree, baseline), verifier.verify(tree, baseline)]);
@@ -118,7 +118,7 @@ async function examine(launcher: Launcher, fixture: Fixture, materials: Material
 
 /** Says whether each fixture is sound: it fails as shipped, passes with its solution, and does both twice. */
 export async function check(options: CheckOptions): Promise<{ fixtures: FixtureCheck[]; warnings: Note[] }> {
-  const setup = readSetup(options);
+  const setup = resolveSettings(options);
   flagValue(name, options.verify?.trim(), '--verify');
   for (const glob of options.protect ?? []) flagValue(name, glob, '--protect');
   const { fixtures: found, warnings } = discoverFixtures(options.fixtures);
@@ -130,7 +130,7 @@ export async function check(options: CheckOptions): Promise<{ fixtures: FixtureC
       const findings = await examine(
         launcher,
         fixture,
-        await readMaterials(setup.home, fixture, options, options.signal),
+        await readFixtureFiles(setup.home, fixture, options, options.signal),
       );
       fixtures.push({ fixture: folder, sound: findings.faults.length === 0, ...findings });
     }

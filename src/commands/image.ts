@@ -1,6 +1,6 @@
 import { imageRequest } from '../context/launcher.js';
 import type { Hooks, ImageOptions, PlaceOptions } from '../context/options.js';
-import { readSetup } from '../context/settings.js';
+import { resolveSettings } from '../context/settings.js';
 import { withScope } from '../core/scope.js';
 import { connectEngine } from '../engine/connect.js';
 import { checkProvenance, resolveImage } from '../image/resolve.js';
@@ -14,13 +14,15 @@ export interface BuildOptions
 
 /** Builds the labelled image, unless one of this very source exists. */
 export async function build(options: BuildOptions = {}): Promise<Provenance & { warnings: Note[] }> {
-  const setup = readSetup(options);
-  const { provenance, warnings } = await withScope((scope) => resolveImage(connectEngine(scope), imageRequest(setup)));
+  const setup = resolveSettings(options);
+  const { provenance, warnings } = await withScope((scope) =>
+    resolveImage(connectEngine(scope).images, imageRequest(setup)),
+  );
   return { ...provenance, warnings };
 }
 
 /** Says whether an image is this source, and if not, what differs. */
 export async function provenance(options: Omit<BuildOptions, 'build'> = {}): Promise<Provenance> {
-  const setup = readSetup(options);
-  return withScope((scope) => checkProvenance(connectEngine(scope), imageRequest(setup)));
+  const setup = resolveSettings(options);
+  return withScope((scope) => checkProvenance(connectEngine(scope).images, imageRequest(setup)));
 }

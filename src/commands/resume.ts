@@ -2,7 +2,7 @@ import { duration, positiveWhole } from '../config/fields.js';
 import { existingFolder } from '../config/project.js';
 import { localImage, openLauncher, type Subject } from '../context/launcher.js';
 import type { LaunchOptions, TaskOptions } from '../context/options.js';
-import { flagValue, readSetup } from '../context/settings.js';
+import { flagValue, resolveSettings } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { withScope } from '../core/scope.js';
 import { plural } from '../core/text.js';
@@ -96,7 +96,7 @@ async function restore(run: ActiveRun, bench: Workbench): Promise<TestTrees> {
 
 /** Continues a run from its files as they were left. One with nothing left to do is returned as it is. */
 export async function resumeRun(options: ResumeOptions): Promise<RunResult> {
-  const setup = readSetup(options);
+  const setup = resolveSettings(options);
   const folder = findRun(setup.home, options.run);
   await checkResumable(folder, options.signal);
   const before = folder.record();

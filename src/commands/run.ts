@@ -1,9 +1,9 @@
 import { openLauncher } from '../context/launcher.js';
 import type { RunOptions } from '../context/options.js';
-import { readSetup } from '../context/settings.js';
+import { resolveSettings } from '../context/settings.js';
 import { withScope } from '../core/scope.js';
 import type { RunResult } from '../record/run.js';
-import { readMaterials } from '../run/plan/fixture-files.js';
+import { readFixtureFiles } from '../run/plan/fixture-files.js';
 import { startRun } from '../run/plan/plan.js';
 import { planRun } from '../run/plan/task.js';
 
@@ -12,8 +12,8 @@ import { planRun } from '../run/plan/task.js';
  * Once a run folder exists, every outcome is a returned record; before that, a fault is a thrown `DogfoodError`.
  */
 export async function run(options: RunOptions): Promise<RunResult> {
-  const setup = readSetup(options);
+  const setup = resolveSettings(options);
   const task = await planRun(setup, options);
-  const materials = await readMaterials(setup.home, task.fixture, options, options.signal);
+  const materials = await readFixtureFiles(setup.home, task.fixture, options, options.signal);
   return withScope(async (scope) => startRun(await openLauncher(scope, setup), task, options, materials));
 }

@@ -1,12 +1,12 @@
 import { dirname } from 'node:path';
 import { whole } from '../config/fields.js';
 import type { PlaceOptions } from '../context/options.js';
-import { findHome, flagValue } from '../context/settings.js';
+import { findStore, flagValue } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { Snapshots } from '../evidence/snapshots/snapshots.js';
 import { FILES, RunFolder, type RunState } from '../evidence/store/folder.js';
 import { inUse } from '../evidence/store/lock.js';
-import type { Home } from '../evidence/store/paths.js';
+import type { StorePaths } from '../evidence/store/paths.js';
 import { findRun, listRuns, runFolders } from '../evidence/store/runs.js';
 import { isRunOf, lookUpSuite } from '../evidence/store/suites.js';
 import type { Verdict } from '../record/common.js';
@@ -39,7 +39,7 @@ export interface RunSummary {
 
 /** The runs in the runs folder, oldest first. */
 export function ls(options: PlaceOptions = {}): { runs: RunSummary[] } {
-  const runs = listRuns(findHome(options)).map(({ folder, record, problem }) => ({
+  const runs = listRuns(findStore(options)).map(({ folder, record, problem }) => ({
     id: folder.name,
     dir: folder.dir,
     state: folder.state(),
@@ -55,7 +55,7 @@ export function ls(options: PlaceOptions = {}): { runs: RunSummary[] } {
 }
 
 export function show(options: OneRun): RunResult & { state: RunState } {
-  const folder = findRun(findHome(options), options.run);
+  const folder = findRun(findStore(options), options.run);
   return { ...folder.result(), state: folder.state() };
 }
 
@@ -74,7 +74,7 @@ export interface DiffResult {
 }
 
 export function diff(options: DiffOptions): DiffResult {
-  const folder = findRun(findHome(options), options.run);
+  const folder = findRun(findStore(options), options.run);
   const round = flagValue(whole, options.round, '--round');
   const since = flagValue(whole, options.since, '--since');
   const { id, rounds, changes } = folder.record();
@@ -91,7 +91,7 @@ export function diff(options: DiffOptions): DiffResult {
 }
 
 /** A suite stands for its folder and all its runs. `last` is always one run. */
-function foldersNamed(home: Home, reference: string): RunFolder[] {
+function foldersNamed(home: StorePaths, reference: string): RunFolder[] {
   const suite = reference === 'last' ? undefined : lookUpSuite(home, reference);
   if (!suite) return [findRun(home, reference)];
   const runs = runFolders(home).filter(({ name }) => isRunOf(suite.id, name));
@@ -100,7 +100,7 @@ function foldersNamed(home: Home, reference: string): RunFolder[] {
 
 /** Removes runs or suites, all or none. Only what lies directly in the runs folder or the suites folder can go. */
 export async function rm(options: PlaceOptions & { runs: string[] }): Promise<{ runs: { id: string; dir: string }[] }> {
-  const home = findHome(options);
+  const home = findStore(options);
   const folders = new Map(options.runs.flatMap((run) => foldersNamed(home, run)).map((folder) => [folder.dir, folder]));
   for (const folder of folders.values()) {
     if (![home.runs, home.suites].includes(dirname(folder.dir))) {

@@ -3,7 +3,7 @@ import { dir } from 'tmp-promise';
 import { name, positiveWhole, whole } from '../config/fields.js';
 import { localImage, openSession } from '../context/launcher.js';
 import type { Hooks, PlaceOptions } from '../context/options.js';
-import { flagValue, readSetup, type Setup } from '../context/settings.js';
+import { flagValue, resolveSettings, type Settings } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { writeJson } from '../core/files.js';
 import { type Scope, withScope } from '../core/scope.js';
@@ -16,7 +16,7 @@ import { inUse } from '../evidence/store/lock.js';
 import { findRun, newId } from '../evidence/store/runs.js';
 import { FORMAT, type Note } from '../record/common.js';
 import { type Plan, planSchema } from '../record/plan.js';
-import type { Recheck } from '../record/reverification.js';
+import type { Reverification } from '../record/reverification.js';
 import type { Round, RunRecord } from '../record/run.js';
 import { baselineSchema, type TestSettings, type Verification } from '../record/tests.js';
 import { TEST_TIMEOUT_MS } from '../run/plan/fixture-files.js';
@@ -24,9 +24,9 @@ import { loadTestTrees } from '../run/stage/folders.js';
 import { removeTree } from '../tree/remove.js';
 import { subtree, type Tree } from '../tree/tree.js';
 import { tamperedPaths } from '../verify/restore/protection.js';
-import { containerBed, hostBed, type TestBed } from '../verify/runner/sandbox-runner.js';
+import { hostRunner, sandboxRunner, type TestRunner } from '../verify/runner/sandbox-runner.js';
 import { decide } from '../verify/verdict.js';
-import { type Checked, Verifier } from '../verify/verifier.js';
+import { type Verified, Verifier } from '../verify/verifier.js';
 
 export interface VerifyOptions extends PlaceOptions, Pick<Hooks, 'signal'> {
   /** An id, a run folder's path, or `last`. */
@@ -43,7 +43,7 @@ export interface VerifyOptions extends PlaceOptions, Pick<Hooks, 'signal'> {
   host?: boolean | undefined;
 }
 
-export type VerifyResult = Recheck & { dir: string; log: string };
+export type VerifyResult = Reverification & { dir: string; log: string };
 
 /** The checkpoint that `--round` names. */
 export function checkpointOf(folder: RunFolder, snapshots: Snapshots, round: number): Tree {
@@ -84,23 +84,23 @@ function howToGetBack({ provenance }: RunRecord): string {
 
 async function openBed(
   scope: Scope,
-  setup: Setup,
+  setup: Settings,
   plan: Plan,
   image: string | null,
   hint: string,
-): Promise<{ bed: TestBed; id: string | null }> {
+): Promise<{ runner: TestRunner; id: string | null }> {
   if (image === null) {
     const { path } = await dir({ prefix: 'dogfood', keep: true });
     scope.defer(() => removeTree(path));
-    return { bed: hostBed(path), id: null };
+    return { runner: hostRunner(path), id: null };
   }
   const engine = connectEngine(scope);
   const found = await localImage(engine, image, hint);
   const session = await openSession(scope, engine, setup);
-  return { bed: containerBed(session, { image: found, limits: plan.limits, nested: setup.nested }), id: found.id };
+  return { runner: sandboxRunner(session, { image: found, limits: plan.limits, nested: setup.nested }), id: found.id };
 }
 
-function flakyTests(all: Checked[]): string[] {
+function flakyTests(all: Verified[]): string[] {
   const passes = new Map<string, number>();
   for (const test of all.flatMap(({ passing }) => passing)) passes.set(test, (passes.get(test) ?? 0) + 1);
   return [...passes].filter(([, times]) => times < all.length).map(([test]) => test);
@@ -118,7 +118,7 @@ function agreement(record: RunRecord, round: Round | undefined, results: Verific
 /** Runs a sealed run's tests again. It adds a result under verifications/, and changes nothing else. */
 export async function verify(options: VerifyOptions): Promise<VerifyResult> {
   const { signal } = options;
-  const setup = readSetup(options);
+  const setup = resolveSettings(options);
   const repeat = flagValue(positiveWhole, options.repeat, '--repeat') ?? 1;
   const number = flagValue(whole, options.round, '--round');
   if (options.host && options.image) throw usageError('bad_flag', '--host uses no image', 'Drop --image or --host.');
@@ -136,14 +136,14 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
     : (options.image ?? settings.image ?? round?.image_id ?? record.provenance.image_id);
 
   return withScope(async (scope) => {
-    const { bed, id } = await openBed(
+    const { runner, id } = await openBed(
       scope,
       setup,
       plan,
       image,
       options.image ? 'Build or pull it first.' : howToGetBack(record),
     );
-    const verifier = new Verifier({ settings, trees, bed, masker: setup.masker, signal });
+    const verifier = new Verifier({ settings, trees, runner, masker: setup.masker, signal });
     scope.defer(() => verifier.close());
     const asRecorded = settings === plan.tests && !options.image && !options.host && folder.has(FILES.baseline);
     const baseline = asRecorded
@@ -151,13 +151,13 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
       : (await verifier.baseline()).baseline;
     mkdirSync(folder.path(FILES.verifications), { recursive: true });
     const stem = folder.path(`${FILES.verifications}/${newId()}`);
-    const all: Checked[] = [];
+    const all: Verified[] = [];
     while (all.length < repeat) all.push(await verifier.verify(tree, baseline, `${stem}.log`));
 
     const results = all.map(({ verification }) => verification);
     const worst = results.reduce((kept, one) => (kept.outcome === 'passed' ? one : kept));
     const tampered = tamperedPaths(trees.original, tree, plan.protect);
-    const recheck: Recheck = {
+    const recheck: Reverification = {
       format: FORMAT,
       id: record.id,
       seal,

@@ -8,13 +8,13 @@ import { connectEngine } from '../engine/connect.js';
 import type { ImageInfo } from '../engine/images.js';
 import type { Engine, EngineInfo } from '../engine/types.js';
 import type { SigningKey } from '../evidence/signing/attestation.js';
-import { prepareHome } from '../evidence/store/paths.js';
+import { prepareStore } from '../evidence/store/paths.js';
 import { type ImageRequest, resolveImage } from '../image/resolve.js';
 import type { Note } from '../record/common.js';
 import type { Provenance } from '../record/provenance.js';
 import { Session } from '../sandbox/docker/session.js';
 import { probeNesting } from '../sandbox/nesting.js';
-import type { Setup } from './settings.js';
+import type { Settings } from './settings.js';
 
 export interface Subject {
   image: ImageInfo;
@@ -24,16 +24,16 @@ export interface Subject {
 
 /** What the runs of one command share: the engine, one session on it, and the image under test. */
 export interface Launcher extends Subject {
-  setup: Setup;
+  setup: Settings;
   session: Session;
   engineInfo: EngineInfo;
   signingKey: SigningKey | undefined;
   imageMs: number;
 }
 
-export function imageRequest({ project, home, options, masker }: Setup): ImageRequest {
+export function imageRequest({ project, home, options, masker }: Settings): ImageRequest {
   // The image's cache lies in there, and must be hidden from git from the start.
-  prepareHome(home);
+  prepareStore(home);
   return {
     root: project.root,
     config: project.image,
@@ -55,12 +55,12 @@ export async function localImage(engine: Engine, reference: string, hint: string
   throw usageError('no_image', `the image ${reference} is not on this engine`, hint);
 }
 
-export function openSession(scope: Scope, engine: Engine, { home, project }: Setup): Promise<Session> {
-  prepareHome(home);
+export function openSession(scope: Scope, engine: Engine, { home, project }: Settings): Promise<Session> {
+  prepareStore(home);
   return Session.open(scope, engine, { scratchRoot: home.scratch, transport: project.sandbox.transport });
 }
 
-async function checkNetwork(engine: Engine, { network }: Setup): Promise<void> {
+async function checkNetwork(engine: Engine, { network }: Settings): Promise<void> {
   if (network === 'none' || network === 'bridge' || (await engine.hasNetwork(network))) return;
   const message = `the engine has no network "${network}" that a subject may use`;
   throw usageError('no_network', message, 'Use none or bridge, or see `docker network ls`.');
@@ -75,8 +75,8 @@ async function checkNesting(session: Session, image: ImageInfo, signal?: AbortSi
 /** Gets the engine and the image ready. `findSubject` is for a caller that wants another image than this source's. */
 export async function openLauncher(
   scope: Scope,
-  setup: Setup,
-  findSubject: (engine: Engine) => Promise<Subject> = (engine) => resolveImage(engine, imageRequest(setup)),
+  setup: Settings,
+  findSubject: (engine: Engine) => Promise<Subject> = (engine) => resolveImage(engine.images, imageRequest(setup)),
 ): Promise<Launcher> {
   const { sign, signal } = setup.options;
   const signingKey =

@@ -5,14 +5,14 @@ import { allowedHost } from '../config/model.js';
 import { findProjectRoot, loadProject, networkName, type Project } from '../config/project.js';
 import { check } from '../config/toml.js';
 import { usageError } from '../core/errors.js';
-import { type Home, homeOf } from '../evidence/store/paths.js';
+import { type StorePaths, storePathsOf } from '../evidence/store/paths.js';
 import { Masker, SHORTEST_SECRET } from '../secrets/masker.js';
 import type { LaunchOptions, PlaceOptions } from './options.js';
 
 /** The project's config with today's flags laid over it. */
-export interface Setup {
+export interface Settings {
   project: Project;
-  home: Home;
+  home: StorePaths;
   options: LaunchOptions;
   providerEnv: string[];
   network: string;
@@ -29,11 +29,11 @@ export function flagValue<T>(schema: z.ZodType<T>, value: unknown, flag: string)
     : check(schema, value, flag, 'Give it another value; --help describes the flag.');
 }
 
-export function findHome({ source, runsDir }: PlaceOptions): Home {
-  return homeOf(findProjectRoot(source), runsDir);
+export function findStore({ source, runsDir }: PlaceOptions): StorePaths {
+  return storePathsOf(findProjectRoot(source), runsDir);
 }
 
-export function readSetup(options: LaunchOptions): Setup {
+export function resolveSettings(options: LaunchOptions): Settings {
   const project = loadProject(options.source);
   const each = <T>(schema: z.ZodType<T>, values: unknown[] | undefined, flag: string): T[] | undefined =>
     values?.flatMap((value) => flagValue(schema, value, flag) ?? []);
@@ -50,7 +50,7 @@ export function readSetup(options: LaunchOptions): Setup {
   ]);
   return {
     project,
-    home: homeOf(project.root, options.runsDir),
+    home: storePathsOf(project.root, options.runsDir),
     options,
     providerEnv: [...new Set(providerEnv)],
     network: flagValue(networkName, options.network, '--network') ?? project.sandbox.network,

@@ -6,7 +6,7 @@ import { writeAtomic } from './files.js';
 const KEPT_OF_EACH_KIND = 24;
 
 /** Values that save time or add detail. One that is missing, damaged or cannot be written is no error. */
-export class Cache<T> {
+export class DiskCache<T> {
   readonly #folder: string;
   readonly #kind: string;
 

@@ -1,5 +1,7 @@
 import type { Readable } from 'node:stream';
 
+export type Labels = Record<string, string>;
+
 export interface ImageInfo {
   id: string;
   tags: string[];
@@ -41,7 +43,10 @@ export interface BuildSpec extends Watch {
   labels?: Record<string, string>;
 }
 
+/** Builds, pulls and finds images. Sandboxes are another interface: a cluster runs images that it did not build. */
 export interface Images {
+  /** `arch` is as Docker spells it: `amd64`, `arm64`. Podman's builder passes over a `# syntax` line. */
+  describeBuilder(): Promise<{ arch: string; readsSyntaxLine: boolean }>;
   /** Never pulls. */
   inspect(reference: string): Promise<ImageInfo | undefined>;
   /** Rejects with the code `build_failed`, and the failing step's output in the message. Pull the bases first. */

@@ -1,8 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Isolation } from '../record/isolation.js';
-import type { Images } from './images.js';
-
-export type Labels = Record<string, string>;
+import type { Images, Labels } from './images.js';
 
 /** Where the engine listens, and which setting said so. */
 export interface Endpoint {

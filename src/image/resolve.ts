@@ -1,8 +1,7 @@
 import { DogfoodError, trustError, usageError } from '../core/errors.js';
 import { inBackground } from '../core/scope.js';
 import { listSome, printable, printableLines } from '../core/text.js';
-import type { ImageInfo } from '../engine/images.js';
-import type { Engine } from '../engine/types.js';
+import type { ImageInfo, Images } from '../engine/images.js';
 import type { Note } from '../record/common.js';
 import type { Provenance } from '../record/provenance.js';
 import { refuseSecrets } from './build/secrets.js';
@@ -23,12 +22,12 @@ export interface ResolvedImage {
 }
 
 /** The image that the request's name stands for now. */
-async function findNamed(engine: Engine, request: ImageRequest): Promise<NamedImage | undefined> {
+async function findNamed(images: Images, request: ImageRequest): Promise<NamedImage | undefined> {
   const chosen = chosenName(request);
   const name = chosen ?? defaultName(request.root);
-  const image = await engine.images.inspect(name);
+  const image = await images.inspect(name);
   if (!image) return undefined;
-  const spare = chosen || isOurs(image) ? undefined : await engine.images.inspect(spareName(request.root));
+  const spare = chosen || isOurs(image) ? undefined : await images.inspect(spareName(request.root));
   return spare ? { name: spareName(request.root), image: spare } : { name, image };
 }
 
@@ -41,17 +40,17 @@ function noImage(request: ImageRequest): Error {
 }
 
 /** `[image] use`: an image with no source to match. */
-async function useReady(engine: Engine, request: ImageRequest, name: string): Promise<ResolvedImage> {
+async function useReady(images: Images, request: ImageRequest, name: string): Promise<ResolvedImage> {
   const asked = inBackground(revisionOf(request, []));
   const { onProgress, signal } = request;
-  const image = (await engine.images.inspect(name)) ?? (await engine.images.pull(name, { onProgress, signal }));
+  const image = (await images.inspect(name)) ?? (await images.pull(name, { onProgress, signal }));
   return { image, provenance: { ...unmatched({ name, image }, await asked), ready_image: true }, warnings: [] };
 }
 
-async function examine(engine: Engine, request: ImageRequest): Promise<ResolvedImage> {
+async function examine(images: Images, request: ImageRequest): Promise<ResolvedImage> {
   const layout = request.config.use ? undefined : findLayout(request);
-  const finding = inBackground(findNamed(engine, request));
-  const source = layout && (await readSource(engine, request, layout));
+  const finding = inBackground(findNamed(images, request));
+  const source = layout && (await readSource(images, request, layout));
   const revision = source?.revision ?? (await revisionOf(request, []));
   const named = await finding;
   if (!named) throw noImage(request);
@@ -61,8 +60,8 @@ async function examine(engine: Engine, request: ImageRequest): Promise<ResolvedI
   return { image: named.image, provenance, warnings: revision.warnings };
 }
 
-async function useExisting(engine: Engine, request: ImageRequest): Promise<ResolvedImage> {
-  const resolved = await examine(engine, request);
+async function useExisting(images: Images, request: ImageRequest): Promise<ResolvedImage> {
+  const resolved = await examine(images, request);
   const { provenance_ok, image, differences } = resolved.provenance;
   if (provenance_ok) return resolved;
   const message = `${image} is not a build of this source: ${listSome(differences)}`;
@@ -76,11 +75,11 @@ async function useExisting(engine: Engine, request: ImageRequest): Promise<Resol
   return { ...resolved, warnings: [...resolved.warnings, { code: 'stale_image', message }] };
 }
 
-async function buildIfNeeded(engine: Engine, request: ImageRequest): Promise<ResolvedImage> {
+async function buildIfNeeded(images: Images, request: ImageRequest): Promise<ResolvedImage> {
   const layout = findLayout(request);
   if (!layout) throw noDockerfile(request);
-  const finding = inBackground(findNamed(engine, request));
-  const read = await readSource(engine, request, layout);
+  const finding = inBackground(findNamed(images, request));
+  const read = await readSource(images, request, layout);
   refuseSecrets(read, request.masker);
   const named = await finding;
   const isCurrent =
@@ -89,7 +88,7 @@ async function buildIfNeeded(engine: Engine, request: ImageRequest): Promise<Res
     hasContentOf(named.image, read, request);
   const { source, built, warnings, ...result } = isCurrent
     ? { ...named, source: read, built: false, warnings: [] }
-    : await (await import('./build/provide.js')).provideImage(engine, read, named?.image, request);
+    : await (await import('./build/provide.js')).provideImage(images, read, named?.image, request);
   const provenance = { ...(await judge(result, source.revision, source, request)), built };
   return { image: result.image, provenance, warnings: [...source.revision.warnings, ...warnings] };
 }
@@ -111,15 +110,15 @@ async function masked<T>(request: ImageRequest, work: (request: ImageRequest) =>
 }
 
 /** The image to run, built if need be, and how it stands to the source. Start it by its id: a tag can move. */
-export function resolveImage(engine: Engine, request: ImageRequest): Promise<ResolvedImage> {
+export function resolveImage(images: Images, request: ImageRequest): Promise<ResolvedImage> {
   const { name, config, build } = request;
   return masked(request, (safe) => {
-    if (config.use) return useReady(engine, safe, name ?? config.use);
-    return build === 'never' ? useExisting(engine, safe) : buildIfNeeded(engine, safe);
+    if (config.use) return useReady(images, safe, name ?? config.use);
+    return build === 'never' ? useExisting(images, safe) : buildIfNeeded(images, safe);
   });
 }
 
 /** Says whether the named image is this source. It never builds, pulls or tags. */
-export async function checkProvenance(engine: Engine, request: ImageRequest): Promise<Provenance> {
-  return (await masked(request, (safe) => examine(engine, safe))).provenance;
+export async function checkProvenance(images: Images, request: ImageRequest): Promise<Provenance> {
+  return (await masked(request, (safe) => examine(images, safe))).provenance;
 }

@@ -3,7 +3,7 @@ import { count, FORMAT, noteSchema, verdictSchema } from './common.js';
 import { testCountsSchema, verificationSchema } from './tests.js';
 
 /** A later run of the tests, kept under verifications/. */
-const recheckSchema = z.object({
+const reverificationSchema = z.object({
   format: z.literal(FORMAT),
   id: z.string().describe("The run's"),
   seal: z.string().describe('The digest of the SHA256SUMS that it was made under'),
@@ -19,4 +19,4 @@ const recheckSchema = z.object({
   tests: testCountsSchema,
   results: z.array(verificationSchema),
 });
-export type Recheck = z.infer<typeof recheckSchema>;
+export type Reverification = z.infer<typeof reverificationSchema>;

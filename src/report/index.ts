@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { PlaceOptions } from '../context/options.js';
-import { findHome } from '../context/settings.js';
+import { findStore } from '../context/settings.js';
 import { messageOf, usageError } from '../core/errors.js';
 import { makeFolders } from '../core/files.js';
-import { type Home, prepareHome } from '../evidence/store/paths.js';
+import { prepareStore, type StorePaths } from '../evidence/store/paths.js';
 import { findRun } from '../evidence/store/runs.js';
 import { lookUpSuite, pairOf } from '../evidence/store/suites.js';
 import type { Note } from '../record/common.js';
@@ -47,7 +47,7 @@ const RENDERERS: Record<ReportFormat, (report: Report, read: ReadDetails) => str
   junit: renderJunit,
 };
 
-function gather(home: Home, { targets, compare }: ReportOptions): Report {
+function gather(home: StorePaths, { targets, compare }: ReportOptions): Report {
   const suites: SuiteResult[] = [];
   const runs: LoneRun[] = [];
   for (const target of targets) {
@@ -82,10 +82,10 @@ function write(path: string, text: string): string {
 
 /** Makes a page, Markdown or JUnit XML from records alone. It needs no engine. */
 export async function report(options: ReportOptions): Promise<ReportResult> {
-  const home = findHome(options);
+  const home = findStore(options);
   const gathered = gather(home, options);
   const render = (format: ReportFormat): string => RENDERERS[format](gathered, readDetails);
-  if (!options.files) prepareHome(home);
+  if (!options.files) prepareStore(home);
   const wanted = Object.entries(options.files ?? { html: resolve(home.state, 'report.html') });
   const { groups, comparison, caveats } = gathered;
   return {

@@ -5,7 +5,7 @@ import { toDogfoodError } from '../core/errors.js';
 import { writeJson } from '../core/files.js';
 import { stopwatch } from '../core/pace.js';
 import { KIB } from '../core/units.js';
-import { Journal } from '../evidence/store/event-log.js';
+import { EventLog } from '../evidence/store/event-log.js';
 import { FILES, type RunFolder } from '../evidence/store/folder.js';
 import { LIVE } from '../evidence/store/lock.js';
 import type { Note } from '../record/common.js';
@@ -41,14 +41,14 @@ export class ActiveRun {
   gaveUp: Facts['gaveUp'];
   /** The places where the canary was seen. */
   readonly leaks: string[] = [];
-  readonly #journal: Journal;
+  readonly #journal: EventLog;
   readonly #elapsed = stopwatch();
   readonly #earlierMs: number;
 
   constructor(parts: RunParts) {
     Object.assign(this, parts);
     this.#earlierMs = parts.record.timings.total_ms + parts.launcher.imageMs;
-    this.#journal = new Journal(parts.folder, parts.launcher.setup.masker);
+    this.#journal = new EventLog(parts.folder, parts.launcher.setup.masker);
     this.save();
     writeFileSync(this.folder.path(RESERVE.file), Buffer.alloc(RESERVE.bytes));
   }

@@ -2,7 +2,7 @@ import type { Note } from '../record/common.js';
 import type { Limits } from '../record/plan.js';
 import type { Session } from './docker/session.js';
 import { probe } from './probe.js';
-import type { BoxSpec } from './types.js';
+import type { SandboxSpec } from './types.js';
 
 const NOTHING_TO_TRY = 127;
 
@@ -48,7 +48,7 @@ export type Nesting = { works: true } | { works: false | undefined; note: Requir
 /** Tries a nested sandbox in an image. `works` is undefined if the image has nothing to try it with. */
 export async function probeNesting(
   session: Session,
-  image: BoxSpec['image'],
+  image: SandboxSpec['image'],
   limits: Limits,
   signal?: AbortSignal,
 ): Promise<Nesting> {

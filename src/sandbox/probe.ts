@@ -4,20 +4,20 @@ import type { Isolation } from '../record/isolation.js';
 import type { Limits } from '../record/plan.js';
 import type { Session } from './docker/session.js';
 import { supervise } from './supervise.js';
-import type { Box, BoxSpec } from './types.js';
+import type { Sandbox, SandboxSpec } from './types.js';
 
 export interface Probed {
   exitCode: number | null;
   output: string;
   isolation: Isolation;
-  transport: Box['transport'];
+  transport: Sandbox['transport'];
 }
 
 /** Runs a short shell script of ours in a hardened container. */
 export function probe(
   session: Session,
   script: string,
-  spec: Pick<BoxSpec, 'image' | 'nested' | 'shares' | 'files' | 'network'> & { limits: Limits },
+  spec: Pick<SandboxSpec, 'image' | 'nested' | 'sharedFolders' | 'files' | 'network'> & { limits: Limits },
   signal?: AbortSignal,
 ): Promise<Probed> {
   return withScope(async (scope) => {

@@ -8,7 +8,7 @@ export const STATE = '/state';
 export const HOME = '/home/dogfood';
 
 /** A host folder that a container works on. It may be mounted or copied: only `send` and `fetch` make sure. */
-export interface Share {
+export interface SharedFolder {
   host: string;
   target: string;
   writable: boolean;
@@ -16,13 +16,13 @@ export interface Share {
   hide?: string[];
 }
 
-export interface BoxSpec {
+export interface SandboxSpec {
   /** What the container is for; it becomes a label. */
   role: 'subject' | 'verify' | 'relay' | 'probe';
   image: { id: string; volumes: string[] };
   argv: string[];
   env?: Record<string, string>;
-  shares?: Share[];
+  sharedFolders?: SharedFolder[];
   /** Small read-only files, by their absolute path inside. */
   files?: Record<string, string | Buffer>;
   network?: Network;
@@ -31,18 +31,18 @@ export interface BoxSpec {
   limits: Pick<Limits, 'pids' | 'memory' | 'cpus'>;
 }
 
-/** How a container gets at its shares. */
+/** How a container gets at its shared folders. */
 export interface Transfer {
-  /** Makes what the shares hold now visible inside. Call it once, before or after the start. */
+  /** Makes what the shared folders hold now visible inside. Call it once, before or after the start. */
   send(): Promise<void>;
   /** After the exit: brings back what the container left in a share. Returns what could not travel. */
   fetch(target: string): Promise<Map<string, SkipReason>>;
-  /** The space that the writable shares take now. Counting stops past `enough`. */
+  /** The space that the writable shared folders take now. Counting stops past `enough`. */
   measure(enough: number, signal: AbortSignal): Promise<number>;
 }
 
 /** A hardened container, created and checked but not yet started. */
-export interface Box extends Transfer {
+export interface Sandbox extends Transfer {
   id: string;
   isolation: Isolation;
   transport: 'bind' | 'copy';

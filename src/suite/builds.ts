@@ -4,13 +4,13 @@ import { dir } from 'tmp-promise';
 import { applyPreset } from '../config/presets.js';
 import { loadProject, PROJECT_FILE, type Project } from '../config/project.js';
 import { imageRequest, type Subject } from '../context/launcher.js';
-import type { Setup } from '../context/settings.js';
+import type { Settings } from '../context/settings.js';
 import { DogfoodError, usageError } from '../core/errors.js';
 import { isWithin } from '../core/names.js';
 import { currentOwner } from '../core/owner.js';
 import type { Scope } from '../core/scope.js';
 import type { Engine } from '../engine/types.js';
-import { prepareHome } from '../evidence/store/paths.js';
+import { prepareStore } from '../evidence/store/paths.js';
 import { resolveImage } from '../image/resolve.js';
 import { exportTree, findCommit } from '../tree/git/export.js';
 import { removeTree } from '../tree/remove.js';
@@ -21,7 +21,7 @@ const REF = 'git:';
 /** A version of the subject: how it is started, and where its image comes from. */
 export interface Build {
   name: string;
-  setup: Setup;
+  setup: Settings;
   findSubject(engine: Engine): Promise<Subject>;
 }
 
@@ -55,8 +55,8 @@ function projectAt(root: string, exported: string, today: Project): Project {
   };
 }
 
-async function scratchFolder(scope: Scope, { home }: Setup): Promise<string> {
-  prepareHome(home);
+async function scratchFolder(scope: Scope, { home }: Settings): Promise<string> {
+  prepareStore(home);
   mkdirSync(home.scratch, { recursive: true });
   // Named as a session's is, so that `clean` finds it after a crash.
   const { path } = await dir({ tmpdir: home.scratch, template: `${currentOwner()}-XXXXXX`, keep: true });
@@ -74,9 +74,9 @@ function blame(name: string, root: string, error: unknown): never {
 }
 
 /** `pinned` is the commit that a ref stood for when its suite began. */
-export async function openBuild(scope: Scope, today: Setup, name: string, pinned?: string): Promise<Build> {
+export async function openBuild(scope: Scope, today: Settings, name: string, pinned?: string): Promise<Build> {
   if (name === WORKING_TREE) {
-    return { name, setup: today, findSubject: (engine) => resolveImage(engine, imageRequest(today)) };
+    return { name, setup: today, findSubject: (engine) => resolveImage(engine.images, imageRequest(today)) };
   }
   const exportedFrom = today.project.root;
   const commit = await findCommit(exportedFrom, pinned ?? name.slice(REF.length));
@@ -89,7 +89,7 @@ export async function openBuild(scope: Scope, today: Setup, name: string, pinned
     return {
       name,
       setup,
-      findSubject: (engine) => resolveImage(engine, request).catch((error) => blame(name, root, error)),
+      findSubject: (engine) => resolveImage(engine.images, request).catch((error) => blame(name, root, error)),
     };
   } catch (error) {
     return blame(name, root, error);

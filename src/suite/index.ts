@@ -1,5 +1,5 @@
 import type { PlaceOptions } from '../context/options.js';
-import { findHome, readSetup } from '../context/settings.js';
+import { findStore, resolveSettings } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { nearest } from '../core/text.js';
 import { listSuites, lookUpSuite, pairOf } from '../evidence/store/suites.js';
@@ -42,13 +42,13 @@ export async function suite(options: SuiteOptions): Promise<SuiteResult> {
 
 /** Reads a suite by its id, its path or `last`. Undefined if that names none, as when the last to run was a lone run. */
 export function findSuite(reference: string, place: PlaceOptions = {}): SuiteResult | undefined {
-  return lookUpSuite(findHome(place), reference);
+  return lookUpSuite(findStore(place), reference);
 }
 
 function needSuite(reference: string, place: PlaceOptions, otherwise: string): SuiteResult {
   const found = findSuite(reference, place);
   if (found) return found;
-  const ids = listSuites(findHome(place)).map(({ id }) => id);
+  const ids = listSuites(findStore(place)).map(({ id }) => id);
   const guess = /^(suite-|last$)/.test(reference) && nearest(reference, ids.toReversed());
   throw usageError('no_such_suite', `"${reference}" is no suite`, guess ? `Did you mean ${guess}?` : otherwise);
 }
@@ -88,7 +88,7 @@ export async function compare(options: CompareOptions): Promise<CompareResult> {
 /** Runs only the trials that have no verdict. Either suite of a comparison of builds resumes the comparison. */
 export async function resumeSuite(options: ResumeSuiteOptions): Promise<SuiteResult | CompareResult> {
   const found = needSuite(options.suite, options, 'Name its id or its folder.');
-  const today = readSetup({ ...options, onEvent: undefined });
+  const today = resolveSettings({ ...options, onEvent: undefined });
   const [a = found, b] = await resumeSuites(pairOf(found) ?? [found], today, options);
   return b ? compareResult(a, b) : a;
 }

@@ -7,7 +7,7 @@ import type { Note } from '../record/common.js';
 import type { Design } from '../record/suite.js';
 import type { TestSettings } from '../record/tests.js';
 import { taskKey } from '../record/trial.js';
-import { type Materials, readMaterials } from '../run/plan/fixture-files.js';
+import { type FixtureFiles, readFixtureFiles } from '../run/plan/fixture-files.js';
 import { planRun, type Task } from '../run/plan/task.js';
 import { checkEntrypoint } from '../run/rounds/subject.js';
 import { testImage } from '../run/rounds/tests.js';
@@ -28,7 +28,7 @@ export interface Entry {
 }
 
 /** One build's trials, checked and not yet started. */
-export interface Lineup {
+export interface SuitePlan {
   build: Build;
   fixtures: CheckedFixture[];
   trials: (Entry & { place: Place })[];
@@ -37,7 +37,7 @@ export interface Lineup {
 }
 
 /** Of a fixture's files and settings, wherever it lies. */
-function digestOfFixture({ fixture }: Task, { original, hidden, solution }: Materials): string {
+function digestOfFixture({ fixture }: Task, { original, hidden, solution }: FixtureFiles): string {
   const { git, prompt, script, verify, expect, limits, budget, rounds } = fixture;
   const trees = [original, hidden, solution].map((tree) => tree && treeDigest(tree));
   return digestOf([trees, git, prompt, script?.text, verify, expect, limits, budget, rounds]);
@@ -53,8 +53,8 @@ export async function materialsFor(
   { setup }: Launcher,
   { task, fixture }: Entry,
   signal: AbortSignal,
-): Promise<Materials> {
-  const materials = await readMaterials(setup.home, task.fixture, task.options, signal);
+): Promise<FixtureFiles> {
+  const materials = await readFixtureFiles(setup.home, task.fixture, task.options, signal);
   if (digestOfFixture(task, materials) !== fixture.digest) throw fixtureChanged(fixture.name);
   return materials;
 }
@@ -67,12 +67,12 @@ function naming(fixture: string): (error: unknown) => never {
 }
 
 /** Checks every fixture under every value of the matrix, in all shards, so that none is found wanting an hour in. */
-export async function planLineup(
+export async function planSuite(
   build: Build,
   found: FoundFixture[],
   design: Design,
   options: TrialOptions,
-): Promise<Lineup> {
+): Promise<SuitePlan> {
   const { setup } = build;
   const names = found.map(({ name }) => name);
   const wanted = tasksOf(names, design);
@@ -84,7 +84,7 @@ export async function planLineup(
       const vars = { ...options.vars, ...one.vars };
       const task = await planRun(setup, { ...options, fixture: path, vars }).catch(naming(name));
       if (!fixture) {
-        const materials = await readMaterials(setup.home, task.fixture, task.options, setup.options.signal);
+        const materials = await readFixtureFiles(setup.home, task.fixture, task.options, setup.options.signal);
         fixture = { name, path, digest: digestOfFixture(task, materials), tests: materials.tests };
         fixtures.push(fixture);
       }
@@ -104,7 +104,11 @@ export async function planLineup(
 }
 
 /** Builds the image, once, and makes the checks that need it. */
-export async function launch(scope: Scope, lineup: Lineup, findSubject = lineup.build.findSubject): Promise<Launcher> {
+export async function launch(
+  scope: Scope,
+  lineup: SuitePlan,
+  findSubject = lineup.build.findSubject,
+): Promise<Launcher> {
   const launcher = await openLauncher(scope, lineup.build.setup, findSubject);
   checkEntrypoint(launcher, lineup.trials[0]?.task.plan.invocation.command);
   for (const { name, tests } of lineup.fixtures) await testImage(launcher, tests).catch(naming(name));

@@ -23,7 +23,7 @@ export function numberIn(runId: string): number {
 }
 
 /** A suite's record while its trials come in. */
-export class Ledger {
+export class SuiteRecorder {
   readonly record: SuiteRecord;
   readonly dir: string;
   readonly #masker: Masker;

@@ -1,14 +1,14 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Subject } from '../context/launcher.js';
-import type { Setup } from '../context/settings.js';
+import type { Settings } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { type Scope, withScope } from '../core/scope.js';
 import { shellQuote } from '../core/text.js';
 import type { Engine } from '../engine/types.js';
 import { FILES, RunFolder } from '../evidence/store/folder.js';
 import { LIVE, lock, unlock } from '../evidence/store/lock.js';
-import type { Home } from '../evidence/store/paths.js';
+import type { StorePaths } from '../evidence/store/paths.js';
 import { isRunOf, readSuite } from '../evidence/store/suites.js';
 import { buildKey, type SuiteResult, suiteRecordSchema } from '../record/suite.js';
 import { ranToItsEnd, slotKey, trialOf } from '../record/trial.js';
@@ -16,12 +16,12 @@ import { judged } from '../stats/tally.js';
 import { type Build, openBuild } from './builds.js';
 import { jobsFrom } from './design.js';
 import type { PlayOptions } from './options.js';
-import { fixtureChanged, type Lineup, launch, planLineup } from './plan.js';
-import { Ledger, numberIn } from './recorder.js';
+import { fixtureChanged, launch, planSuite, type SuitePlan } from './plan.js';
+import { numberIn, SuiteRecorder } from './recorder.js';
 import { play, type Side } from './trials.js';
 
 /** A suite's record may come from a stranger, so it does not get to say where we write. */
-function checkHome(suite: SuiteResult, home: Home): void {
+function checkHome(suite: SuiteResult, home: StorePaths): void {
   const runs = resolve(suite.dir, suite.runs_dir);
   if (dirname(suite.dir) === home.suites && runs === home.runs) return;
   const hint = `If its runs belong in ${runs}, add --runs-dir ${shellQuote(runs)}.`;
@@ -32,7 +32,7 @@ function checkHome(suite: SuiteResult, home: Home): void {
  * Plans the trials again, and insists that they come out the same. That keeps two experiments out of one figure, and
  * it means that a stranger's record can only name files whose content the stranger already has.
  */
-async function planAgain(build: Build, suite: SuiteResult): Promise<Lineup> {
+async function planAgain(build: Build, suite: SuiteResult): Promise<SuitePlan> {
   const file = (path: string | undefined): string | undefined => {
     const full = path && resolve(suite.dir, path);
     if (!full || statSync(full, { throwIfNoEntry: false })?.isFile()) return full;
@@ -41,7 +41,7 @@ async function planAgain(build: Build, suite: SuiteResult): Promise<Lineup> {
   const { prompt, config, script } = suite.files;
   const options = { ...suite.settings, promptFile: file(prompt), config: file(config), script: file(script) };
   const found = suite.fixtures.map(({ name, path }) => ({ name, path: resolve(suite.dir, path) }));
-  const lineup = await planLineup(build, found, suite, options);
+  const lineup = await planSuite(build, found, suite, options);
   const changed = lineup.fixtures.find(({ digest }, index) => digest !== suite.fixtures[index]?.digest);
   if (changed) throw fixtureChanged(changed.name);
   if (lineup.plansDigest === suite.plans_digest) return lineup;
@@ -62,7 +62,7 @@ async function sameSubject(engine: Engine, build: Build, { provenance }: SuiteRe
 }
 
 /** Takes in the runs that a killed launcher made and never wrote down. */
-function adoptStrays(ledger: Ledger, { trials }: Lineup, home: Home): void {
+function adoptStrays(ledger: SuiteRecorder, { trials }: SuitePlan, home: StorePaths): void {
   const { record } = ledger;
   const known = new Set([...record.runs, ...record.set_aside].map(({ id }) => id));
   const done = new Set(record.runs.map(slotKey));
@@ -81,16 +81,20 @@ function adoptStrays(ledger: Ledger, { trials }: Lineup, home: Home): void {
 }
 
 /** An error is no verdict, so its trial is missing too. */
-function reopenLedger(suite: SuiteResult, lineup: Lineup, { home, masker }: Setup): Ledger {
+function reopenLedger(suite: SuiteResult, lineup: SuitePlan, { home, masker }: Settings): SuiteRecorder {
   const { runs, set_aside, ...record } = suiteRecordSchema.parse(suite);
   const errors = runs.filter(({ verdict }) => verdict === 'error');
-  const ledger = new Ledger(suite.dir, { ...record, runs: judged(runs), set_aside: [...set_aside, ...errors] }, masker);
+  const ledger = new SuiteRecorder(
+    suite.dir,
+    { ...record, runs: judged(runs), set_aside: [...set_aside, ...errors] },
+    masker,
+  );
   adoptStrays(ledger, lineup, home);
   return ledger;
 }
 
 /** Returns the record as it is once nobody else can change it. */
-function takeOver(scope: Scope, suite: SuiteResult, home: Home): SuiteResult {
+function takeOver(scope: Scope, suite: SuiteResult, home: StorePaths): SuiteResult {
   checkHome(suite, home);
   // This throws on a link, which would otherwise be written through.
   new RunFolder(suite.dir).path(LIVE);
@@ -100,11 +104,15 @@ function takeOver(scope: Scope, suite: SuiteResult, home: Home): SuiteResult {
 }
 
 /** Runs what is missing from a suite, or from both suites of a comparison. */
-export async function resumeSuites(found: SuiteResult[], today: Setup, options: PlayOptions): Promise<SuiteResult[]> {
+export async function resumeSuites(
+  found: SuiteResult[],
+  today: Settings,
+  options: PlayOptions,
+): Promise<SuiteResult[]> {
   const jobs = jobsFrom(options.jobs);
   if (found.every(({ finished_at, summary }) => finished_at && summary.errors === 0)) return found;
   return withScope(async (scope) => {
-    const planned: { suite: SuiteResult; lineup: Lineup }[] = [];
+    const planned: { suite: SuiteResult; lineup: SuitePlan }[] = [];
     for (const suite of found.map((one) => takeOver(scope, one, today.home))) {
       const build = await openBuild(scope, today, suite.build, suite.provenance.source_commit);
       planned.push({ suite, lineup: await planAgain(build, suite) });

@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { discoverFixtures } from '../config/discover.js';
 import type { Launcher } from '../context/launcher.js';
-import { readSetup } from '../context/settings.js';
+import { resolveSettings } from '../context/settings.js';
 import { type Scope, withScope } from '../core/scope.js';
 import { lock, unlock } from '../evidence/store/lock.js';
 import { newId } from '../evidence/store/runs.js';
@@ -12,8 +12,8 @@ import { summarize } from '../stats/summarize.js';
 import { openBuild } from './builds.js';
 import { designFrom } from './design.js';
 import type { SuiteOptions, TrialOptions } from './options.js';
-import { type Lineup, launch, planLineup } from './plan.js';
-import { Ledger } from './recorder.js';
+import { launch, planSuite, type SuitePlan } from './plan.js';
+import { SuiteRecorder } from './recorder.js';
 import { play, type Side } from './trials.js';
 
 function trialOptionsIn(options: SuiteOptions): TrialOptions {
@@ -26,7 +26,12 @@ interface Birth extends Pick<SuiteRecord, 'id' | 'pair'> {
   options: TrialOptions;
 }
 
-function openLedger(scope: Scope, lineup: Lineup, launcher: Launcher, { id, pair, design, options }: Birth): Ledger {
+function openLedger(
+  scope: Scope,
+  lineup: SuitePlan,
+  launcher: Launcher,
+  { id, pair, design, options }: Birth,
+): SuiteRecorder {
   const { home, masker } = launcher.setup;
   const dir = join(home.suites, id);
   const from = (path: string): string => relative(dir, resolve(path));
@@ -53,21 +58,21 @@ function openLedger(scope: Scope, lineup: Lineup, launcher: Launcher, { id, pair
   mkdirSync(dir, { recursive: true });
   lock(dir);
   scope.defer(() => unlock(dir));
-  return new Ledger(dir, record, masker);
+  return new SuiteRecorder(dir, record, masker);
 }
 
 /** The story of a suite, or of two side by side: check everything, build, open the records, play. */
 export function beginSuites(builds: [string] | [string, string], given: SuiteOptions): Promise<SuiteResult[]> {
   return withScope(async (scope) => {
-    const today = readSetup({ ...given, onEvent: undefined });
+    const today = resolveSettings({ ...given, onEvent: undefined });
     const design = designFrom(given);
     const options = trialOptionsIn(given);
     const { fixtures, warnings } = discoverFixtures(given.fixtures);
     // Shards must agree on the order, however their paths were given.
     fixtures.sort((a, b) => (a.name < b.name ? -1 : 1));
-    const lineups: Lineup[] = [];
+    const lineups: SuitePlan[] = [];
     for (const name of builds) {
-      const lineup = await planLineup(await openBuild(scope, today, name), fixtures, design, options);
+      const lineup = await planSuite(await openBuild(scope, today, name), fixtures, design, options);
       lineups.push({ ...lineup, warnings: [...warnings, ...lineup.warnings] });
     }
 

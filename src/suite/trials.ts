@@ -7,15 +7,15 @@ import type { SuiteResult } from '../record/suite.js';
 import { ranToItsEnd, slotKey, trialOf } from '../record/trial.js';
 import { startRun } from '../run/plan/plan.js';
 import type { PlayOptions, SuiteEventBody } from './options.js';
-import { type Lineup, materialsFor } from './plan.js';
+import { materialsFor, type SuitePlan } from './plan.js';
 import { type Job, runPool } from './pool.js';
-import { type Ledger, runIdFor } from './recorder.js';
+import { runIdFor, type SuiteRecorder } from './recorder.js';
 
 /** One build's suite, ready to play. */
 export interface Side {
-  lineup: Lineup;
+  lineup: SuitePlan;
   launcher: Launcher;
-  ledger: Ledger;
+  ledger: SuiteRecorder;
 }
 
 type Emit = (event: SuiteEventBody) => void;
@@ -28,7 +28,12 @@ function freeRunId({ launcher, ledger: { record } }: Side, number: number): stri
 }
 
 /** One ordinary run, and more while they end in errors. */
-async function playTrial(side: Side, trial: Lineup['trials'][number], emit: Emit, signal: AbortSignal): Promise<void> {
+async function playTrial(
+  side: Side,
+  trial: SuitePlan['trials'][number],
+  emit: Emit,
+  signal: AbortSignal,
+): Promise<void> {
   const { launcher, ledger } = side;
   const { id: suite, retries } = ledger.record;
   const { number, ...slot } = trial.place;

@@ -51,7 +51,7 @@ function refuseIfTooBig(root: string, leaveOut: readonly string[]): void {
 }
 
 /** Reads a folder of the user's, within the limits on size, count and depth. */
-export async function takeIn(root: string, { leaveOut, whole, signal }: IntakeOptions): Promise<Tree> {
+export async function readInputFolder(root: string, { leaveOut, whole, signal }: IntakeOptions): Promise<Tree> {
   let isLarge: ((stats: Stats) => boolean) | undefined = tally(COUNT_FIRST);
   const exclude = (path: string, stats: Stats): boolean => {
     if (leaveOut.includes(path)) return true;

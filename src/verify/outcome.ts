@@ -8,7 +8,7 @@ import type { Staged } from './restore/restorer.js';
 import type { Results } from './results/results.js';
 import type { Attempt } from './runner/attempt.js';
 
-export interface Checked {
+export interface Verified {
   verification: Verification;
   /** The required tests that passed. */
   passing: string[];
@@ -112,7 +112,7 @@ function strengthOf({ settings, baseline, attempt }: Evidence): Verification['st
 }
 
 /** Decides what one run of the tests shows. */
-export function judge(evidence: Evidence): Checked {
+export function judge(evidence: Evidence): Verified {
   const { baseline, settings } = evidence;
   const { results, ending, obstacle, durationMs } = evidence.attempt;
   const strength = strengthOf(evidence);

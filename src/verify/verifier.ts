@@ -7,19 +7,19 @@ import type { Masker } from '../secrets/masker.js';
 import { EMPTY_TREE, filterTree, isGitPath, overlay, type Tree, treeDigest } from '../tree/tree.js';
 import { baselineOf, isRepeatable, mayHideTests, requiredIn, type Survey } from './baseline/baseline.js';
 import { cachedBaseline, type Measured } from './baseline/cache.js';
-import { type Checked, judge } from './outcome.js';
+import { judge, type Verified } from './outcome.js';
 import { isCache } from './restore/paths.js';
 import { Stage, type Staged, type TestTrees } from './restore/restorer.js';
 import { type Attempt, attempt, discardLater } from './runner/attempt.js';
 import { hookFiles } from './runner/hooks.js';
-import type { Slot, TestBed } from './runner/types.js';
+import type { TestRunner, TestSandbox } from './runner/types.js';
 
-export type { Checked, TestTrees };
+export type { TestTrees, Verified };
 
 export interface VerifierOptions {
   settings: TestSettings;
   trees: TestTrees;
-  bed: TestBed;
+  runner: TestRunner;
   masker: Masker;
   cacheFolder?: string | undefined;
   signal?: AbortSignal | undefined;
@@ -29,7 +29,7 @@ export interface VerifierOptions {
 export class Verifier {
   readonly #options: VerifierOptions;
   readonly #stage: Stage;
-  #warm: Promise<Slot> | undefined;
+  #warm: Promise<TestSandbox> | undefined;
 
   constructor(options: VerifierOptions) {
     this.#options = options;
@@ -38,18 +38,18 @@ export class Verifier {
 
   /** Starts the next container now, so that `verify` does not wait for it. A failure surfaces there. */
   warmUp(): void {
-    this.#warm ??= inBackground(this.#options.bed.open());
+    this.#warm ??= inBackground(this.#options.runner.open());
   }
 
   async baseline(logFile?: string): Promise<{ baseline: Baseline; cached: boolean }> {
-    const { bed, cacheFolder: folder, signal } = this.#options;
+    const { runner, cacheFolder: folder, signal } = this.#options;
     signal?.throwIfAborted();
     const measure = (): Promise<Measured> => this.#measure(logFile);
-    if (folder && bed.identity) return cachedBaseline({ folder, key: this.#cacheKey(), signal }, measure);
+    if (folder && runner.identity) return cachedBaseline({ folder, key: this.#cacheKey(), signal }, measure);
     return { baseline: (await measure()).baseline, cached: false };
   }
 
-  async verify(result: Tree, baseline: Baseline | Promise<Baseline>, logFile?: string): Promise<Checked> {
+  async verify(result: Tree, baseline: Baseline | Promise<Baseline>, logFile?: string): Promise<Verified> {
     const { settings, masker, signal } = this.#options;
     const known = inBackground(unlessAborted(Promise.resolve(baseline), signal));
     const staged = await this.#stage.prepare(result, async () => (await known).runner !== null);
@@ -65,10 +65,10 @@ export class Verifier {
     this.#warm = undefined;
   }
 
-  async #attempt(staged: Staged, logFile?: string, warm?: Promise<Slot>): Promise<Attempt> {
-    const { settings, bed, masker, signal } = this.#options;
+  async #attempt(staged: Staged, logFile?: string, warm?: Promise<TestSandbox>): Promise<Attempt> {
+    const { settings, runner, masker, signal } = this.#options;
     if (!warm) signal?.throwIfAborted();
-    return attempt(warm ?? bed.open(), staged, { settings, reach: this.#stage.reach, masker, logFile, signal });
+    return attempt(warm ?? runner.open(), staged, { settings, reach: this.#stage.reach, masker, logFile, signal });
   }
 
   async #measure(logFile: string | undefined): Promise<Measured> {
@@ -96,11 +96,11 @@ export class Verifier {
 
   /** A fresh repository differs from run to run, so `.git` is no part of the key. */
   #cacheKey(): string {
-    const { bed, settings, trees } = this.#options;
+    const { runner, settings, trees } = this.#options;
     const digests = [trees.original, trees.hidden, trees.solution ?? EMPTY_TREE, hookFiles()].map((tree) =>
       treeDigest(filterTree(tree, (path) => !isGitPath(path) && !isCache(path))),
     );
     const { command, protect, timeout_ms, report } = settings;
-    return digestOf([VERSION, bed.identity, command, protect, timeout_ms, report, digests]).replace('sha256:', '');
+    return digestOf([VERSION, runner.identity, command, protect, timeout_ms, report, digests]).replace('sha256:', '');
   }
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readSetup } from '../../src/context/settings.js';
+import { resolveSettings } from '../../src/context/settings.js';
 import { ls, run, show, suite } from '../../src/index.js';
 import { planRun } from '../../src/run/plan/task.js';
 import { tempFolder } from '../support/temp.js';
@@ -22,6 +22,6 @@ test('a function that is not async throws, and takes options that are meant for 
 test('a prompt or a var that no placeholder takes gets a warning', async () => {
   const source = tempFolder({ 'dogfood.toml': '[subject]\ncommand = ["agent", "{promt}", "{mode}"]' });
   const options = { source, fixture: tempFolder(), prompt: 'Do it', vars: { mode: 'a', model: 'b' } };
-  const { warnings } = await planRun(readSetup(options), options);
+  const { warnings } = await planRun(resolveSettings(options), options);
   expect(warnings.map(({ message }) => /\{\w+\}/.exec(message)[0])).toEqual(['{prompt}', '{model}']);
 });

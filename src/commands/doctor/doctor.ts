@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { DEFAULT_LIMITS, limitsIn } from '../../config/project.js';
 import { openSession } from '../../context/launcher.js';
 import type { LaunchOptions } from '../../context/options.js';
-import { readSetup, type Setup } from '../../context/settings.js';
+import { resolveSettings, type Settings } from '../../context/settings.js';
 import { toDogfoodError, usageError } from '../../core/errors.js';
 import { tryGit } from '../../core/git.js';
 import { type Scope, withScope } from '../../core/scope.js';
@@ -15,7 +15,7 @@ import type { Limits } from '../../record/plan.js';
 import type { Session } from '../../sandbox/docker/session.js';
 import { probeNesting } from '../../sandbox/nesting.js';
 import { probe } from '../../sandbox/probe.js';
-import { HOME, type Share, STATE, WORKSPACE } from '../../sandbox/types.js';
+import { HOME, type SharedFolder, STATE, WORKSPACE } from '../../sandbox/types.js';
 import { treeOfTexts } from '../../tree/tree.js';
 import { writeTree } from '../../tree/write.js';
 import { checked, type DoctorCheck, insideChecks, LOOK_AROUND } from './inside.js';
@@ -30,7 +30,7 @@ export interface DoctorResult {
 }
 
 /** The project's image if it is built, or else any common one that is at hand. Nothing is built or pulled. */
-async function findImage(engine: Engine, { options, project }: Setup): Promise<{ name: string; image: ImageInfo }> {
+async function findImage(engine: Engine, { options, project }: Settings): Promise<{ name: string; image: ImageInfo }> {
   const own = project.image.use ?? project.image.name ?? defaultName(project.root);
   for (const name of options.image ? [options.image] : [own, ...COMMON_IMAGES]) {
     const image = await engine.images.inspect(name);
@@ -47,10 +47,12 @@ async function lookInside(
   signal?: AbortSignal,
 ): Promise<DoctorCheck[]> {
   const witness = randomUUID();
-  const shares = [WORKSPACE, STATE, HOME].map((target): Share => ({ host: session.scratch(), target, writable: true }));
-  for (const { host } of shares)
+  const sharedFolders = [WORKSPACE, STATE, HOME].map(
+    (target): SharedFolder => ({ host: session.scratch(), target, writable: true }),
+  );
+  for (const { host } of sharedFolders)
     await writeTree(treeOfTexts({ witness: `${witness}\n` }), host, { owner: session.owner });
-  const { exitCode, output, transport } = await probe(session, LOOK_AROUND, { image, limits, shares }, signal);
+  const { exitCode, output, transport } = await probe(session, LOOK_AROUND, { image, limits, sharedFolders }, signal);
   const started = checked(
     'container',
     exitCode === 0,
@@ -60,7 +62,7 @@ async function lookInside(
   return exitCode === 0 ? [started, ...insideChecks(output, limits, witness)] : [started];
 }
 
-async function nestingCheck(session: Session, image: ImageInfo, limits: Limits, setup: Setup): Promise<DoctorCheck> {
+async function nestingCheck(session: Session, image: ImageInfo, limits: Limits, setup: Settings): Promise<DoctorCheck> {
   const nesting = await probeNesting(session, image, limits, setup.options.signal);
   if (nesting.works) return { name: 'nesting', status: 'ok', observed: 'works' };
   const status = setup.nested && nesting.works === false ? 'fault' : 'warning';
@@ -68,7 +70,7 @@ async function nestingCheck(session: Session, image: ImageInfo, limits: Limits, 
 }
 
 /** Each step needs the one before it, so the first that throws ends the examination. */
-async function examine(scope: Scope, setup: Setup, checks: DoctorCheck[], stage: { name: string }): Promise<void> {
+async function examine(scope: Scope, setup: Settings, checks: DoctorCheck[], stage: { name: string }): Promise<void> {
   const step = async <T>(name: string, work: () => T | Promise<T>, describe?: (result: T) => string): Promise<T> => {
     stage.name = name;
     const result = await work();
@@ -100,7 +102,7 @@ async function examine(scope: Scope, setup: Setup, checks: DoctorCheck[], stage:
 
 /** Tests the engine, and the sandbox as it is seen from inside. */
 export async function doctor(options: DoctorOptions = {}): Promise<DoctorResult> {
-  const setup = readSetup(options);
+  const setup = resolveSettings(options);
   const git = await tryGit(['--version'], { cwd: setup.project.root });
   const checks = [checked('git', git.ok, git.stdout.trim() || 'not found', 'Install git.')];
   const stage = { name: 'endpoint' };

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { brokenError, messageOf } from '../../core/errors.js';
-import type { Images } from '../images.js';
-import type { Container, ContainerSpec, Endpoint, Engine, EngineInfo, Labels, Resource } from '../types.js';
+import type { Images, Labels } from '../images.js';
+import type { Container, ContainerSpec, Endpoint, Engine, EngineInfo, Resource } from '../types.js';
 import { Client, statusOf, unlessMissing } from './api/client.js';
 import { DockerContainer } from './container.js';
 import { DockerImages } from './images.js';

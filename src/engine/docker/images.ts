@@ -2,9 +2,9 @@ import type { Readable } from 'node:stream';
 import type Dockerode from 'dockerode';
 import { digestOf } from '../../core/digest.js';
 import { brokenError } from '../../core/errors.js';
-import type { BuildSpec, ImageInfo, Images } from '../images.js';
+import type { BuildSpec, ImageInfo, Images, Labels } from '../images.js';
 import { parseReference } from '../reference.js';
-import type { EngineInfo, Labels } from '../types.js';
+import type { EngineInfo } from '../types.js';
 import { type Client, statusOf, unlessMissing } from './api/client.js';
 import { failureIn, messagesOf } from './api/messages.js';
 import type { Builder } from './build/build.js';
@@ -29,6 +29,11 @@ export class DockerImages implements Images {
   constructor(client: Client, info: () => Promise<EngineInfo>) {
     this.#client = client;
     this.#info = info;
+  }
+
+  async describeBuilder(): ReturnType<Images['describeBuilder']> {
+    const { arch, name } = await this.#info();
+    return { arch, readsSyntaxLine: name !== 'podman' };
   }
 
   async inspect(reference: string): Promise<ImageInfo | undefined> {

@@ -6,7 +6,7 @@ import { FILES, type RunFolder } from './folder.js';
 const NEWLINE = 0x0a;
 
 /** Appends to events.jsonl, carrying on after the last whole line. */
-export class Journal {
+export class EventLog {
   readonly #file: string;
   readonly #masker: Masker;
   #seq = 0;

@@ -6,7 +6,7 @@ import { makeFolders, writeAtomic } from '../../core/files.js';
 export const STATE_FOLDER = '.dogfood';
 
 /** Where dogfood keeps things. It writes nowhere else. */
-export interface Home {
+export interface StorePaths {
   runs: string;
   /** Holds the three below. */
   state: string;
@@ -21,7 +21,7 @@ function realPath(path: string): string {
 }
 
 /** `.dogfood/` beside the config. With a runs folder of the user's choice, all else goes inside that. */
-export function homeOf(root: string, runsDir?: string): Home {
+export function storePathsOf(root: string, runsDir?: string): StorePaths {
   const asked = resolve(runsDir ?? join(root, STATE_FOLDER, 'runs'));
   const state = realPath(basename(dirname(asked)) === STATE_FOLDER ? dirname(asked) : join(asked, STATE_FOLDER));
   const runs = realPath(asked);
@@ -31,7 +31,7 @@ export function homeOf(root: string, runsDir?: string): Home {
   return { runs, state, suites: join(state, 'suites'), cache: join(state, 'cache'), scratch: join(state, 'scratch') };
 }
 
-export function prepareHome({ state }: Home): void {
+export function prepareStore({ state }: StorePaths): void {
   try {
     makeFolders(state);
     if (!existsSync(join(state, '.gitignore'))) writeAtomic(join(state, '.gitignore'), '*\n');

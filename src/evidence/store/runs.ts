@@ -6,7 +6,7 @@ import { nearest } from '../../core/text.js';
 import type { RunRecord } from '../../record/run.js';
 import { FILES, RunFolder } from './folder.js';
 import { LIVE, lock } from './lock.js';
-import type { Home } from './paths.js';
+import type { StorePaths } from './paths.js';
 
 export function isRunId(text: string): boolean {
   return /^[A-Za-z0-9][A-Za-z0-9._-]{0,199}$/.test(text) && !text.includes('..') && text !== 'last';
@@ -22,7 +22,7 @@ function taken(id: string): Error {
   return usageError('run_exists', `the run ${id} already exists`, `Pick another --run-id, or \`dogfood rm ${id}\`.`);
 }
 
-export function checkNewId(home: Home, id: string): void {
+export function checkNewId(home: StorePaths, id: string): void {
   if (!isRunId(id)) {
     const hint =
       'Use up to 200 letters, digits, dots, dashes and underscores, starting with a letter or digit; no ".." and not "last".';
@@ -32,7 +32,7 @@ export function checkNewId(home: Home, id: string): void {
 }
 
 /** Makes and locks a run's folder. It is private, since a credential may lie in it until the run ends. */
-export function createRunFolder(home: Home, id: string): RunFolder {
+export function createRunFolder(home: StorePaths, id: string): RunFolder {
   const dir = join(home.runs, id);
   mkdirSync(home.runs, { recursive: true });
   try {
@@ -55,7 +55,7 @@ function isRunFolder(dir: string): boolean {
   });
 }
 
-export function runFolders(home: Home): RunFolder[] {
+export function runFolders(home: StorePaths): RunFolder[] {
   const entries = existsSync(home.runs) ? readdirSync(home.runs, { withFileTypes: true }) : [];
   return entries
     .filter((entry) => entry.isDirectory() && isRunFolder(join(home.runs, entry.name)))
@@ -70,7 +70,7 @@ export interface ListedRun {
 }
 
 /** Every run in the runs folder, oldest first. One damaged run does not hide the others. */
-export function listRuns(home: Home): ListedRun[] {
+export function listRuns(home: StorePaths): ListedRun[] {
   const runs = runFolders(home).map((folder): ListedRun => {
     try {
       return { folder, record: folder.record() };
@@ -84,7 +84,7 @@ export function listRuns(home: Home): ListedRun[] {
 }
 
 /** Finds a run by its id, its folder's path, or the word `last`. */
-export function findRun(home: Home, reference: string): RunFolder {
+export function findRun(home: StorePaths, reference: string): RunFolder {
   if (reference === 'last') {
     const last = listRuns(home).at(-1);
     if (last) return last.folder;

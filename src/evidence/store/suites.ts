@@ -4,7 +4,7 @@ import { DogfoodError, usageError } from '../../core/errors.js';
 import { SUITE_FILE, type SuiteRecord, type SuiteResult, suiteRecordSchema } from '../../record/suite.js';
 import type { Trial, TrialResult } from '../../record/trial.js';
 import { RunFolder } from './folder.js';
-import type { Home } from './paths.js';
+import type { StorePaths } from './paths.js';
 import { isRunId, listRuns } from './runs.js';
 
 export function locateTrials(record: SuiteRecord, dir: string): SuiteResult {
@@ -31,7 +31,7 @@ function isSuiteFolder(dir: string): boolean {
 }
 
 /** Oldest first, less the damaged ones. */
-export function listSuites(home: Home): SuiteResult[] {
+export function listSuites(home: StorePaths): SuiteResult[] {
   const folders = existsSync(home.suites) ? readdirSync(home.suites).map((name) => join(home.suites, name)) : [];
   const suites = folders.filter(isSuiteFolder).flatMap((dir) => {
     try {
@@ -45,7 +45,7 @@ export function listSuites(home: Home): SuiteResult[] {
 }
 
 /** `last` is whatever ran last: a suite, unless a run outside every suite is newer. */
-function lastSuite(home: Home): SuiteResult | undefined {
+function lastSuite(home: StorePaths): SuiteResult | undefined {
   const suites = listSuites(home);
   const newest = suites.at(-1);
   const run = newest && listRuns(home).at(-1)?.record;
@@ -54,7 +54,7 @@ function lastSuite(home: Home): SuiteResult | undefined {
 }
 
 /** Finds a suite by its id, the path of its folder or its suite.json, or the word `last`. */
-export function lookUpSuite(home: Home, reference: string): SuiteResult | undefined {
+export function lookUpSuite(home: StorePaths, reference: string): SuiteResult | undefined {
   if (reference === 'last') return lastSuite(home);
   const path = basename(reference) === SUITE_FILE ? dirname(reference) : reference;
   const dir = [...(isRunId(reference) ? [join(home.suites, reference)] : []), path].find(isSuiteFolder);

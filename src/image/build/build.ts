@@ -1,8 +1,7 @@
 import { brokenError, DogfoodError } from '../../core/errors.js';
 import { ignore, type Scope, withScope } from '../../core/scope.js';
-import type { BuildSpec, ImageInfo } from '../../engine/images.js';
+import type { BuildSpec, ImageInfo, Images, Labels } from '../../engine/images.js';
 import { parseReference } from '../../engine/reference.js';
-import type { Engine, Labels } from '../../engine/types.js';
 import { changedMeanwhile } from '../../tree/content.js';
 import { manifestDigest } from '../context/manifest.js';
 import { Outgoing } from '../context/upload.js';
@@ -15,9 +14,9 @@ import { keepingTag, newDraftTag } from './tags.js';
 
 type Recipe = Omit<BuildSpec, 'tag'>;
 
-async function pullBase(engine: Engine, base: FoundBase, { onProgress, signal }: ImageRequest): Promise<ImageInfo> {
+async function pullBase(images: Images, base: FoundBase, { onProgress, signal }: ImageRequest): Promise<ImageInfo> {
   try {
-    return await engine.images.pull(base.reference, { platform: base.platform, onProgress, signal });
+    return await images.pull(base.reference, { platform: base.platform, onProgress, signal });
   } catch (error) {
     if (!(error instanceof DogfoodError) || error.code === 'engine_unreachable') throw error;
     const [what, advice] =
@@ -32,17 +31,17 @@ async function pullBase(engine: Engine, base: FoundBase, { onProgress, signal }:
 }
 
 /** We pull, rather than the builder, so that the user's logins apply and we know what the bases were. */
-export async function withBases(engine: Engine, source: Source, request: ImageRequest): Promise<Source> {
+export async function withBases(images: Images, source: Source, request: ImageRequest): Promise<Source> {
   const bases: FoundBase[] = [];
   for (const base of source.bases)
-    bases.push({ ...base, image: base.image ?? (await pullBase(engine, base, request)) });
+    bases.push({ ...base, image: base.image ?? (await pullBase(images, base, request)) });
   return { ...source, bases };
 }
 
 /** A tag that lasts as long as the scope. */
-function draftTag(engine: Engine, request: ImageRequest, scope: Scope): string {
+function draftTag(images: Images, request: ImageRequest, scope: Scope): string {
   const tag = newDraftTag(request);
-  scope.defer(() => engine.images.remove(tag).catch(ignore));
+  scope.defer(() => images.remove(tag).catch(ignore));
   return tag;
 }
 
@@ -57,21 +56,21 @@ function onTopOf(tag: string): Recipe {
 }
 
 async function stamp(
-  engine: Engine,
+  images: Images,
   image: ImageInfo,
   recipe: Recipe,
   labels: Labels,
   request: ImageRequest,
 ): Promise<ImageInfo> {
   return withScope(async (scope) => {
-    const tag = draftTag(engine, request, scope);
+    const tag = draftTag(images, request, scope);
     const spec = { ...recipe, tag, labels: sealed(image, labels), onProgress: undefined, signal: request.signal };
-    const stamped = await engine.images.build(spec);
+    const stamped = await images.build(spec);
     if (!isOurs(stamped)) {
       const message = 'the engine changed the layers or settings of the image while labelling it';
       throw brokenError('label_failed', message, 'Try again, and report this with the output of `dogfood doctor`.');
     }
-    await engine.images.tag(stamped.id, keepingTag(request, stamped.id));
+    await images.tag(stamped.id, keepingTag(request, stamped.id));
     return stamped;
   });
 }
@@ -92,11 +91,11 @@ async function standardLabels(image: ImageInfo, { revision, bases }: Source, req
 }
 
 /** The same image under the source's revision. */
-export function relabel(engine: Engine, image: ImageInfo, source: Source, request: ImageRequest): Promise<ImageInfo> {
+export function relabel(images: Images, image: ImageInfo, source: Source, request: ImageRequest): Promise<ImageInfo> {
   return withScope(async (scope) => {
-    const tag = draftTag(engine, request, scope);
-    await engine.images.tag(image.id, tag);
-    return stamp(engine, image, onTopOf(tag), await standardLabels(image, source, request), request);
+    const tag = draftTag(images, request, scope);
+    await images.tag(image.id, tag);
+    return stamp(images, image, onTopOf(tag), await standardLabels(image, source, request), request);
   });
 }
 
@@ -107,10 +106,9 @@ function recipeFor({ layout, args }: Source, outgoing: Outgoing, { config, onPro
 }
 
 /** The source as it really went in, which an edit or a moved base may have made another than the one we read. */
-async function asBuilt(engine: Engine, source: Source, { manifest }: Outgoing, request: ImageRequest): Promise<Source> {
+async function asBuilt(images: Images, source: Source, { manifest }: Outgoing, request: ImageRequest): Promise<Source> {
   for (const { reference, image } of source.bases) {
-    if ((await engine.images.inspect(reference))?.id !== image?.id)
-      throw changedMeanwhile(`the base image ${reference}`);
+    if ((await images.inspect(reference))?.id !== image?.id) throw changedMeanwhile(`the base image ${reference}`);
   }
   const { layout, context } = source;
   const digest = manifestDigest(manifest);
@@ -121,7 +119,7 @@ async function asBuilt(engine: Engine, source: Source, { manifest }: Outgoing, r
 
 /** Builds, and then labels the result in a second step: the seal covers layers that exist only after the first. */
 export function buildImage(
-  engine: Engine,
+  images: Images,
   planned: Source,
   request: ImageRequest,
 ): Promise<{ image: ImageInfo; source: Source }> {
@@ -129,9 +127,9 @@ export function buildImage(
     const outgoing = await Outgoing.of(planned, request);
     const recipe = recipeFor(planned, outgoing, request);
     request.onProgress?.(`sending ${outgoing.summary()}`);
-    const tag = draftTag(engine, request, scope);
-    const draft = await engine.images.build({ ...recipe, tag });
-    const source = await asBuilt(engine, planned, outgoing, request);
+    const tag = draftTag(images, request, scope);
+    const draft = await images.build({ ...recipe, tag });
+    const source = await asBuilt(images, planned, outgoing, request);
     const inputs = inputsOf(source, request);
     const labels = {
       ...(await standardLabels(draft, source, request)),
@@ -139,6 +137,6 @@ export function buildImage(
       ...filesLabel(outgoing.manifest, inputs, request),
     };
     const again = hasTriggers(source) ? recipe : onTopOf(tag);
-    return { image: await stamp(engine, draft, again, labels, request), source };
+    return { image: await stamp(images, draft, again, labels, request), source };
   });
 }

@@ -1,7 +1,6 @@
 import { digestOf } from '../../core/digest.js';
 import { errnoOf, usageError } from '../../core/errors.js';
-import type { ImageInfo } from '../../engine/images.js';
-import type { Engine } from '../../engine/types.js';
+import type { ImageInfo, Images } from '../../engine/images.js';
 import type { Note } from '../../record/common.js';
 import { findLayout } from '../context/layout.js';
 import { isOurs, LABEL, OCI } from '../provenance/labels.js';
@@ -28,10 +27,10 @@ const GIT_COPIED: Note = {
 };
 
 /** An image of this source, by preference one that already has its revision. */
-async function findBuilt(engine: Engine, source: Source, request: ImageRequest): Promise<ImageInfo | undefined> {
+async function findBuilt(images: Images, source: Source, request: ImageRequest): Promise<ImageInfo | undefined> {
   let found: ImageInfo | undefined;
-  for (const id of await engine.images.list({ label: `${LABEL.digest}=${digestOf(inputsOf(source, request))}` })) {
-    const image = await engine.images.inspect(id);
+  for (const id of await images.list({ label: `${LABEL.digest}=${digestOf(inputsOf(source, request))}` })) {
+    const image = await images.inspect(id);
     if (!image || !hasContentOf(image, source, request)) continue;
     if (image.labels[OCI.revision] === source.revision.name) return image;
     found ??= image;
@@ -39,46 +38,46 @@ async function findBuilt(engine: Engine, source: Source, request: ImageRequest):
   return found;
 }
 
-async function build(engine: Engine, source: Source, request: ImageRequest, attempt = 1): Promise<Made> {
+async function build(images: Images, source: Source, request: ImageRequest, attempt = 1): Promise<Made> {
   try {
-    return { ...(await buildImage(engine, source, request)), built: true };
+    return { ...(await buildImage(images, source, request)), built: true };
   } catch (error) {
     if (errnoOf(error) !== 'file_changed' || attempt === BUILD_ATTEMPTS) throw error;
-    const again = await readSource(engine, request, findLayout(request) ?? source.layout);
-    return build(engine, await withBases(engine, again, request), request, attempt + 1);
+    const again = await readSource(images, request, findLayout(request) ?? source.layout);
+    return build(images, await withBases(images, again, request), request, attempt + 1);
   }
 }
 
 /** Does the least that gives an image of this source: nothing, new labels, or a build. */
 async function make(
-  engine: Engine,
+  images: Images,
   read: Source,
   current: ImageInfo | undefined,
   request: ImageRequest,
 ): Promise<Made> {
   const mayReuse = request.build !== 'always';
   const matching = mayReuse && current && hasContentOf(current, read, request) ? current : undefined;
-  const source = matching ? read : await withBases(engine, read, request);
-  const found = (mayReuse && (await findBuilt(engine, source, request))) || matching;
+  const source = matching ? read : await withBases(images, read, request);
+  const found = (mayReuse && (await findBuilt(images, source, request))) || matching;
   if (found?.labels[OCI.revision] === source.revision.name) {
-    await engine.images.tag(found.id, keepingTag(request, found.id));
+    await images.tag(found.id, keepingTag(request, found.id));
     return { image: found, source, built: false };
   }
   if (found && !hasTriggers(source))
-    return { image: await relabel(engine, found, source, request), source, built: false };
-  return build(engine, await withBases(engine, source, request), request);
+    return { image: await relabel(images, found, source, request), source, built: false };
+  return build(images, await withBases(images, source, request), request);
 }
 
 /** The name to give the image. We move only a tag that we made, or that the user named for this build. */
 async function nameFor(
-  engine: Engine,
+  images: Images,
   image: ImageInfo,
   request: ImageRequest,
 ): Promise<{ name: string; warnings: Note[] }> {
   if (request.revision) return { name: keepingTag(request, image.id), warnings: [] };
   const chosen = chosenName(request);
   const name = chosen ?? defaultName(request.root);
-  const holder = chosen ? undefined : await engine.images.inspect(name);
+  const holder = chosen ? undefined : await images.inspect(name);
   if (!holder || isOurs(holder)) return { name, warnings: [] };
   const message = `${name} is an image that dogfood did not build, so it keeps its name`;
   const hint = 'Choose a name with --image, or with name under [image].';
@@ -87,7 +86,7 @@ async function nameFor(
 
 /** For when the named image, `current`, will not do as it is. */
 export async function provideImage(
-  engine: Engine,
+  images: Images,
   source: Source,
   current: ImageInfo | undefined,
   request: ImageRequest,
@@ -97,8 +96,8 @@ export async function provideImage(
     const hint = 'Name a tag to build, or add --no-build to run that very image.';
     throw usageError('bad_image_name', `${chosen} names one fixed image, so a build cannot take that name`, hint);
   }
-  const made = await make(engine, source, current, request);
-  const { name, warnings } = await nameFor(engine, made.image, request);
-  await engine.images.tag(made.image.id, name);
+  const made = await make(images, source, current, request);
+  const { name, warnings } = await nameFor(images, made.image, request);
+  await images.tag(made.image.id, name);
   return { ...made, name, warnings: made.built && copiesGit(made.source) ? [...warnings, GIT_COPIED] : warnings };
 }

@@ -1,4 +1,4 @@
-import type { Engine } from '../../engine/types.js';
+import type { Images } from '../../engine/images.js';
 import { isOurs } from '../provenance/labels.js';
 import { isAbandonedDraft, isKeepingTag, ownRepository } from './tags.js';
 
@@ -10,16 +10,16 @@ export interface PruneOptions {
 }
 
 /** Removes the project's old images, and returns their tags. One that has any other name is in use, and stays. */
-export async function pruneImages(engine: Engine, { keep, root, dryRun }: PruneOptions): Promise<string[]> {
+export async function pruneImages(images: Images, { keep, root, dryRun }: PruneOptions): Promise<string[]> {
   const repository = ownRepository(root);
   const removed: string[] = [];
-  for (const id of await engine.images.list({ repository })) {
-    const image = await engine.images.inspect(id);
+  for (const id of await images.list({ repository })) {
+    const image = await images.inspect(id);
     if (!image || keep.has(image.id)) continue;
     const isOld = isOurs(image) && image.tags.every((tag) => isKeepingTag(tag));
     for (const tag of image.tags.filter((name) => name.startsWith(`${repository}:`))) {
       const isAbandoned = isAbandonedDraft(tag);
-      if ((isOld || isAbandoned) && (dryRun || (await engine.images.remove(tag)))) removed.push(tag);
+      if ((isOld || isAbandoned) && (dryRun || (await images.remove(tag)))) removed.push(tag);
     }
   }
   return removed;

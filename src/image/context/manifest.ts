@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { closeSync, readlinkSync, readSync } from 'node:fs';
 import { digestOf, sha256 } from '../../core/digest.js';
-import { Cache } from '../../core/disk-cache.js';
+import { DiskCache } from '../../core/disk-cache.js';
 import { errnoOf } from '../../core/errors.js';
 import { nameFromBytes, osPath } from '../../core/names.js';
 import { Pace } from '../../core/pace.js';
@@ -80,7 +80,7 @@ async function readManifest(
   listedAt: number,
   request: ImageRequest,
 ): Promise<Manifest> {
-  const cache = new Cache<[stamp: string, description: string][]>(request.cacheFolder, 'stamps');
+  const cache = new DiskCache<[stamp: string, description: string][]>(request.cacheFolder, 'stamps');
   const known = new Map(cache.get(folder));
   const settled = new Map<string, string>();
   const manifest: Manifest = new Map();
@@ -120,7 +120,7 @@ export async function digestContext(
     reading ??= readManifest(folder, listing, listedAt, request);
     return reading;
   };
-  const cache = new Cache<{ stamp: string; digest: string }>(request.cacheFolder, 'context');
+  const cache = new DiskCache<{ stamp: string; digest: string }>(request.cacheFolder, 'context');
   const stamp = request.revision ? undefined : listingStamp(listing, listedAt);
   const known = cache.get(folder);
   if (known && known.stamp === stamp) return { listing, digest: known.digest, manifest };

@@ -1,8 +1,7 @@
 import { relative } from 'node:path';
-import { Cache } from '../../core/disk-cache.js';
+import { DiskCache } from '../../core/disk-cache.js';
 import { printable } from '../../core/text.js';
-import type { ImageInfo } from '../../engine/images.js';
-import type { Labels } from '../../engine/types.js';
+import type { ImageInfo, Labels } from '../../engine/images.js';
 import type { Manifest } from '../context/manifest.js';
 import type { ImageRequest } from '../request.js';
 import { changesSince, foldersToClose, LABEL_ENTRIES, outlineOf, packOutline, unpackOutline } from './file-summary.js';
@@ -11,8 +10,8 @@ import { inputsOf, type Source } from './source.js';
 
 const MOST_FILES_NAMED = 50;
 
-function fullOutlines({ cacheFolder }: ImageRequest): Cache<string> {
-  return new Cache(cacheFolder, 'outline');
+function fullOutlines({ cacheFolder }: ImageRequest): DiskCache<string> {
+  return new DiskCache(cacheFolder, 'outline');
 }
 
 /** The label that names changed files later. What does not fit in it is kept on this machine. */

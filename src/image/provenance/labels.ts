@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { digestOf } from '../../core/digest.js';
-import type { ImageInfo } from '../../engine/images.js';
-import type { Labels } from '../../engine/types.js';
+import type { ImageInfo, Labels } from '../../engine/images.js';
 
 export const OCI = {
   revision: 'org.opencontainers.image.revision',

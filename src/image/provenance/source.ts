@@ -3,8 +3,7 @@ import { imageName } from '../../config/image.js';
 import { digestOf, sha256 } from '../../core/digest.js';
 import { usageError } from '../../core/errors.js';
 import { inBackground } from '../../core/scope.js';
-import type { ImageInfo } from '../../engine/images.js';
-import type { Engine } from '../../engine/types.js';
+import type { ImageInfo, Images } from '../../engine/images.js';
 import type { Layout } from '../context/layout.js';
 import { listContext } from '../context/listing.js';
 import { type Context, digestContext } from '../context/manifest.js';
@@ -32,25 +31,24 @@ function argsOf({ config }: ImageRequest, revision: Revision): Record<string, st
   return { ...config.args, ...(config.revision_arg && { [config.revision_arg]: revision.name }) };
 }
 
-async function platformArgs(engine: Engine, text: string): Promise<Map<string, string>> {
+async function platformArgs(images: Images, text: string): Promise<Map<string, string>> {
   if (!/\$\{?(BUILD|TARGET)/.test(text)) return new Map();
-  const { arch } = await engine.info();
+  const { arch } = await images.describeBuilder();
   const values = Object.entries({ PLATFORM: `linux/${arch}`, OS: 'linux', ARCH: arch });
   return new Map(['BUILD', 'TARGET'].flatMap((side) => values.map(([key, value]) => [side + key, value] as const)));
 }
 
-async function findBase(engine: Engine, base: Base): Promise<FoundBase[]> {
-  // Podman has its own frontend, and passes over a syntax line.
-  if (base.role === 'syntax' && (await engine.info()).name === 'podman') return [];
+async function findBase(images: Images, base: Base): Promise<FoundBase[]> {
+  if (base.role === 'syntax' && !(await images.describeBuilder()).readsSyntaxLine) return [];
   if (!imageName.safeParse(base.reference).success) {
     const message = `the Dockerfile builds on "${base.reference}", which is not an image name`;
     throw usageError('bad_base', message, 'Check its FROM and --from, and set what they need in args under [image].');
   }
-  return [{ ...base, image: await engine.images.inspect(base.reference) }];
+  return [{ ...base, image: await images.inspect(base.reference) }];
 }
 
 async function readNeeds(
-  engine: Engine,
+  images: Images,
   request: ImageRequest,
   layout: Layout,
   revision: Promise<Revision>,
@@ -58,14 +56,14 @@ async function readNeeds(
   const { target, revision_arg, args = {} } = request.config;
   const text = layout.dockerfileText.toString().replace(/^\ufeff/, '');
   const values = new Map(Object.entries(revision_arg ? argsOf(request, await revision) : args));
-  const { stages, bases } = needsOf(text, target, values, await platformArgs(engine, text));
-  return { stages, bases: (await Promise.all(bases.map((base) => findBase(engine, base)))).flat() };
+  const { stages, bases } = needsOf(text, target, values, await platformArgs(images, text));
+  return { stages, bases: (await Promise.all(bases.map((base) => findBase(images, base)))).flat() };
 }
 
 /** Git and the engine work while we walk the context. */
-export async function readSource(engine: Engine, request: ImageRequest, layout: Layout): Promise<Source> {
+export async function readSource(images: Images, request: ImageRequest, layout: Layout): Promise<Source> {
   const revision = inBackground(revisionOf(request, [layout.context, layout.dockerfile]));
-  const needs = inBackground(readNeeds(engine, request, layout, revision));
+  const needs = inBackground(readNeeds(images, request, layout, revision));
   // Lets both get under way, since the walk is synchronous.
   await setImmediate();
   const listedAt = Date.now();

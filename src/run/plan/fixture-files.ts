@@ -5,11 +5,11 @@ import type { TaskOptions } from '../../context/options.js';
 import { usageError } from '../../core/errors.js';
 import { isWithin } from '../../core/names.js';
 import { findEndpoint } from '../../engine/endpoint.js';
-import { type Home, STATE_FOLDER } from '../../evidence/store/paths.js';
+import { STATE_FOLDER, type StorePaths } from '../../evidence/store/paths.js';
 import type { TestSettings } from '../../record/tests.js';
 import type { Session } from '../../sandbox/docker/session.js';
 import { freshRepository } from '../../tree/git/fresh-repository.js';
-import { takeIn } from '../../tree/intake.js';
+import { readInputFolder } from '../../tree/intake.js';
 import { EMPTY_TREE, overlay, type Tree } from '../../tree/tree.js';
 import { detectTestCommand } from '../../verify/runner/detect.js';
 import type { TestTrees } from '../../verify/verifier.js';
@@ -17,12 +17,12 @@ import type { TestTrees } from '../../verify/verifier.js';
 export const TEST_TIMEOUT_MS = 600_000;
 
 /** A fixture's files, as read. */
-export interface Materials extends TestTrees {
+export interface FixtureFiles extends TestTrees {
   tests: TestSettings | undefined;
 }
 
 /** What dogfood keeps inside a folder, such as earlier runs with their hidden tests. The subject must not see it. */
-export function oursWithin(folder: string, home: Home): string[] {
+export function oursWithin(folder: string, home: StorePaths): string[] {
   if (isWithin(folder, home.runs) && isWithin(home.runs, folder)) {
     throw usageError('bad_folder', `${folder} is the runs folder itself`, 'Keep the runs elsewhere, with --runs-dir.');
   }
@@ -53,17 +53,17 @@ function testSettings(fixture: Fixture, options: TaskOptions, command: string): 
 }
 
 /** Reads a fixture's files, and refuses one that cannot be copied whole. It creates nothing. */
-export async function readMaterials(
-  home: Home,
+export async function readFixtureFiles(
+  home: StorePaths,
   fixture: Fixture,
   options: TaskOptions,
   signal?: AbortSignal,
-): Promise<Materials> {
+): Promise<FixtureFiles> {
   const inPlace = options.workspace !== undefined;
   const read = async (folder: string | undefined, leaveOut: string[]): Promise<Tree | undefined> => {
     if (folder === undefined) return undefined;
     if (inPlace) refuseEngineSocket(folder);
-    return takeIn(folder, { leaveOut: [...leaveOut, ...oursWithin(folder, home)], whole: !inPlace, signal });
+    return readInputFolder(folder, { leaveOut: [...leaveOut, ...oursWithin(folder, home)], whole: !inPlace, signal });
   };
   const original = (await read(fixture.workspace, fixture.git === 'keep' ? [] : ['.git'])) ?? EMPTY_TREE;
   const hidden = (await read(fixture.hidden, ['.git'])) ?? EMPTY_TREE;
@@ -75,7 +75,12 @@ export async function readMaterials(
 }
 
 /** The workspace as the subject gets it. */
-export async function startingTree(original: Tree, fixture: Fixture, home: Home, session: Session): Promise<Tree> {
+export async function startingTree(
+  original: Tree,
+  fixture: Fixture,
+  home: StorePaths,
+  session: Session,
+): Promise<Tree> {
   if (fixture.git !== 'fresh') return original;
   return new Map([...original, ...(await freshRepository(original, home.cache, () => session.scratch()))]);
 }

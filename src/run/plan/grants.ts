@@ -1,5 +1,5 @@
 import type { Script } from '../../config/script.js';
-import type { Setup } from '../../context/settings.js';
+import type { Settings } from '../../context/settings.js';
 import { usageError } from '../../core/errors.js';
 import type { GatewayOptions } from '../../gateway/types.js';
 import type { Note } from '../../record/common.js';
@@ -32,7 +32,7 @@ export function lowest<T extends Record<string, number | undefined>>(ours: T, th
   return { ...ours, ...Object.fromEntries(lowered) };
 }
 
-function grantModel({ project }: Setup, script: Script | undefined, taskBudget: Budget): Grants['model'] {
+function grantModel({ project }: Settings, script: Script | undefined, taskBudget: Budget): Grants['model'] {
   if (!project.model && !script) return undefined;
   const config = project.model ?? {};
   const { max_requests, max_tokens, max_cost, max_repeats, key_env } = config;
@@ -48,7 +48,7 @@ function grantModel({ project }: Setup, script: Script | undefined, taskBudget: 
   return { config, script, key, keyName: key_env ?? TOKEN_NAME, budget };
 }
 
-function credentialWarnings({ network, allowHosts }: Setup, forwarded: Record<string, string>): Note[] {
+function credentialWarnings({ network, allowHosts }: Settings, forwarded: Record<string, string>): Note[] {
   const names = Object.keys(forwarded);
   const warnings: Note[] = names
     .filter((name) => (forwarded[name] ?? '').trim().length < SHORTEST_SECRET)
@@ -63,7 +63,7 @@ function credentialWarnings({ network, allowHosts }: Setup, forwarded: Record<st
   return warnings;
 }
 
-export function grant(setup: Setup, script: Script | undefined, taskBudget: Budget): Grants {
+export function grant(setup: Settings, script: Script | undefined, taskBudget: Budget): Grants {
   if ((setup.project.model || script || setup.allowHosts.length > 0) && setup.network !== 'none') {
     const message = `a model or allow_hosts cannot go with the network "${setup.network}", which would bypass the gateway`;
     throw usageError('network_conflict', message, 'Use --network none, or do without the gateway.');

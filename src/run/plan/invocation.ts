@@ -57,7 +57,7 @@ export interface Launch {
   homeFiles: Record<string, string>;
 }
 
-export interface Occasion {
+export interface RoundInput {
   round: number;
   prompt: string;
   image: Pick<ImageInfo, 'entrypoint' | 'cmd'>;
@@ -78,7 +78,7 @@ function checkLength(text: string): void {
 }
 
 /** How the subject is started in one round. */
-export function launchFor({ invocation, expect }: Plan, { round, prompt, image, gateway }: Occasion): Launch {
+export function launchFor({ invocation, expect }: Plan, { round, prompt, image, gateway }: RoundInput): Launch {
   const values = {
     ...invocation.vars,
     ...gateway,

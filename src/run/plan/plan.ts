@@ -14,7 +14,7 @@ import { ActiveRun } from '../recorder.js';
 import { checkEntrypoint } from '../rounds/subject.js';
 import { testImage } from '../rounds/tests.js';
 import { keepInputs, stage } from '../stage/stage.js';
-import { type Materials, readMaterials, startingTree } from './fixture-files.js';
+import { type FixtureFiles, readFixtureFiles, startingTree } from './fixture-files.js';
 import type { Task } from './task.js';
 
 /** What a record says until its run has a verdict, so that one whose launcher is killed never reads as a success. */
@@ -43,13 +43,13 @@ type Unfinished =
   | 'provenance'
   | 'forwarded_env';
 
-function fixtureDigest({ fixture }: Task, { original, hidden, solution }: Materials): string {
+function fixtureDigest({ fixture }: Task, { original, hidden, solution }: FixtureFiles): string {
   const { prompt, git, verify, expect, rounds, script } = fixture;
   const trees = [original, hidden, solution].map((tree) => tree && treeDigest(tree));
   return digestOf([trees, prompt, git, verify, expect, rounds, script?.text]);
 }
 
-function firstRecord(id: string, launcher: Launcher, task: Task, materials: Materials): RunRecord {
+function firstRecord(id: string, launcher: Launcher, task: Task, materials: FixtureFiles): RunRecord {
   const { fixture, plan, options } = task;
   return {
     format: FORMAT,
@@ -75,10 +75,10 @@ function firstRecord(id: string, launcher: Launcher, task: Task, materials: Mate
 }
 
 /** Makes one run of a planned task. It throws only before the run's folder exists. */
-export async function startRun(launcher: Launcher, task: Task, hooks: Hooks, given?: Materials): Promise<RunResult> {
+export async function startRun(launcher: Launcher, task: Task, hooks: Hooks, given?: FixtureFiles): Promise<RunResult> {
   const { setup, session } = launcher;
   const { fixture, options, grants, subjectConfig } = task;
-  const materials = given ?? (await readMaterials(setup.home, fixture, options, hooks.signal));
+  const materials = given ?? (await readFixtureFiles(setup.home, fixture, options, hooks.signal));
   if (!options.shell) checkEntrypoint(launcher, task.plan.invocation.command);
   await testImage(launcher, materials.tests);
   const original = await startingTree(materials.original, fixture, setup.home, session);

@@ -1,6 +1,6 @@
 import { listSome } from '../../core/text.js';
 import type { Plan } from '../../record/plan.js';
-import type { Checked } from '../../verify/verifier.js';
+import type { Verified } from '../../verify/verifier.js';
 import { fill } from './invocation.js';
 
 const RULES = `Rules of this harness:
@@ -32,14 +32,14 @@ Only then take the next failing test. Update the notes and commit after each one
 
 ${RULES}`;
 
-function standing(visible: Checked['visible'] | undefined): string {
+function standing(visible: Verified['visible'] | undefined): string {
   if (!visible?.total) return 'The harness has no count of tests to show you.';
   const count = `By the harness's own count, ${visible.passed} of ${visible.total} pass among the tests that you can see.`;
   return visible.failing.length > 0 ? `${count} Failing: ${listSome(visible.failing, 25)}.` : count;
 }
 
 /** A single round, and each step of a fixed sequence, gets its prompt untouched. */
-export function promptFor({ prompt, rounds }: Plan, round: number, visible?: Checked['visible']): string {
+export function promptFor({ prompt, rounds }: Plan, round: number, visible?: Verified['visible']): string {
   const fixed = rounds.prompts?.[round - 1];
   if (fixed !== undefined || rounds.max === 1) return fixed ?? prompt;
   const template = round === 1 ? (rounds.first_prompt ?? FIRST) : (rounds.continue_prompt ?? CONTINUE);

@@ -6,7 +6,7 @@ import type { Script } from '../../config/script.js';
 import type { SubjectConfig } from '../../config/subject.js';
 import { decodeText, readUserFile } from '../../config/toml.js';
 import type { TaskOptions } from '../../context/options.js';
-import { flagValue, type Setup } from '../../context/settings.js';
+import { flagValue, type Settings } from '../../context/settings.js';
 import { usageError } from '../../core/errors.js';
 import { checkNewId } from '../../evidence/store/runs.js';
 import { FORMAT, type Note } from '../../record/common.js';
@@ -63,7 +63,7 @@ function chooseRounds({ rounds }: Fixture, options: TaskOptions, hasOwnPrompt: b
 }
 
 function chooseLimits(
-  { project }: Setup,
+  { project }: Settings,
   fixture: Fixture,
   options: TaskOptions,
 ): { limits: Limits; warnings: Note[] } {
@@ -78,12 +78,12 @@ function chooseLimits(
   return { limits: { ...limits, timeout_ms }, warnings };
 }
 
-async function chooseSubject({ project }: Setup): Promise<SubjectConfig> {
+async function chooseSubject({ project }: Settings): Promise<SubjectConfig> {
   if (!project.subject.preset) return project.subject;
   return (await import('../../config/presets.js')).applyPreset(project.subject, project.root);
 }
 
-function chooseInvocation(setup: Setup, subject: SubjectConfig, options: TaskOptions, config?: string): Invocation {
+function chooseInvocation(setup: Settings, subject: SubjectConfig, options: TaskOptions, config?: string): Invocation {
   const vars = { ...subject.vars, ...options.vars };
   for (const key of Object.keys(vars)) {
     flagValue(variableName, key, '--var');
@@ -112,7 +112,7 @@ export interface ChosenScript {
 
 /** The flag's script, or else the task's own, or else the project's. */
 export async function chooseScript(
-  { project }: Setup,
+  { project }: Settings,
   flag: string | undefined,
   own: Fixture['script'],
 ): Promise<ChosenScript | undefined> {
@@ -140,7 +140,7 @@ export function checkStartable(plan: Plan, grants: Grants, hasPrompt: boolean): 
 }
 
 /** Checks everything that can be checked without reading the fixture's files or asking the engine. It creates nothing. */
-export async function planRun(setup: Setup, options: TaskOptions): Promise<Task> {
+export async function planRun(setup: Settings, options: TaskOptions): Promise<Task> {
   if (options.runId !== undefined) checkNewId(setup.home, options.runId);
   flagValue(name, options.verify?.trim(), '--verify');
   for (const glob of options.protect ?? []) flagValue(name, glob, '--protect');

@@ -1,7 +1,7 @@
 import type { Rounds } from '../../record/plan.js';
 import type { Round, RunRecord } from '../../record/run.js';
 
-export type Standing = Pick<RunRecord, 'rounds' | 'baseline' | 'verification' | 'tampered'>;
+export type Progress = Pick<RunRecord, 'rounds' | 'baseline' | 'verification' | 'tampered'>;
 export type NextStep = 'go_on' | 'done' | 'stalled' | 'rounds_used_up';
 
 /** A round that was cut off is no finished round: `resume` plays it again under the same number. */
@@ -10,7 +10,7 @@ export function isFinished({ stop }: Round): boolean {
 }
 
 /** Progress is more passing tests than ever before. Where tests cannot be counted, it is any changed file. */
-function lastProgress({ rounds, baseline, verification }: Standing): number {
+function lastProgress({ rounds, baseline, verification }: Progress): number {
   const counted = verification !== null && verification.strength !== 'exit-code';
   let best = baseline?.passed ?? 0;
   let last = 0;
@@ -22,7 +22,7 @@ function lastProgress({ rounds, baseline, verification }: Standing): number {
 }
 
 /** What follows the rounds so far. Those up to `forgiven` do not count towards a stall. */
-export function nextStep({ max, prompts, stall_after = Infinity }: Rounds, standing: Standing, forgiven = 0): NextStep {
+export function nextStep({ max, prompts, stall_after = Infinity }: Rounds, standing: Progress, forgiven = 0): NextStep {
   const { rounds, verification, tampered } = standing;
   const last = rounds.at(-1);
   if (!last) return 'go_on';

@@ -3,7 +3,7 @@ import type { Gateway } from '../../gateway/types.js';
 import type { Round } from '../../record/run.js';
 import { changesBetween } from '../../tree/tree.js';
 import { tamperedPaths } from '../../verify/restore/protection.js';
-import type { Checked } from '../../verify/verifier.js';
+import type { Verified } from '../../verify/verifier.js';
 import { promptFor } from '../plan/prompts.js';
 import type { ActiveRun } from '../recorder.js';
 import type { Workbench } from '../stage/folders.js';
@@ -23,7 +23,7 @@ export interface Equipment {
 export class Rounds {
   readonly #run: ActiveRun;
   readonly #equipment: Equipment;
-  #checked: Checked | undefined;
+  #checked: Verified | undefined;
 
   constructor(run: ActiveRun, equipment: Equipment) {
     this.#run = run;

@@ -5,7 +5,7 @@ import { type Scope, withScope } from '../../core/scope.js';
 import type { Network, Process } from '../../engine/types.js';
 import type { Gateway } from '../../gateway/types.js';
 import { type Ending, supervise } from '../../sandbox/supervise.js';
-import type { Box, BoxSpec } from '../../sandbox/types.js';
+import type { Sandbox, SandboxSpec } from '../../sandbox/types.js';
 import { SKIP_REASONS } from '../../tree/intake.js';
 import { configPath, type Launch, launchFor, PROMPT_FILE } from '../plan/invocation.js';
 import type { ActiveRun } from '../recorder.js';
@@ -35,7 +35,7 @@ function networkOf(name: string): Network {
   return name === 'none' ? { kind: 'none' } : { kind: 'named', name };
 }
 
-function describeBox(run: ActiveRun, { prompt, bench, gateway }: Turn, launch: Launch): BoxSpec {
+function describeBox(run: ActiveRun, { prompt, bench, gateway }: Turn, launch: Launch): SandboxSpec {
   const { launcher, plan, grants, shell, subjectConfig } = run;
   const config = configPath(plan.invocation);
   return {
@@ -43,7 +43,7 @@ function describeBox(run: ActiveRun, { prompt, bench, gateway }: Turn, launch: L
     image: launcher.image,
     argv: launch.argv,
     env: { ...launch.env, ...grants.forwarded, ...gateway?.env },
-    shares: Object.values(bench.shares),
+    sharedFolders: Object.values(bench.sharedFolders),
     files: { [PROMPT_FILE]: prompt, ...(config && subjectConfig && { [config]: subjectConfig }) },
     network: gateway?.network ?? networkOf(launcher.setup.network),
     nested: launcher.setup.nested,
@@ -58,8 +58,8 @@ function connectShell(scope: Scope, { input, watchSize }: ShellTerminal, child: 
   if (watchSize) scope.defer(watchSize((columns, rows) => void child.resize(columns, rows)));
 }
 
-async function bringBack(run: ActiveRun, box: Box, bench: Workbench): Promise<void> {
-  for (const [name, { target }] of Object.entries(bench.shares)) {
+async function bringBack(run: ActiveRun, box: Sandbox, bench: Workbench): Promise<void> {
+  for (const [name, { target }] of Object.entries(bench.sharedFolders)) {
     for (const [path, why] of await box.fetch(target)) {
       run.record.uncollected.push({ path: `${name}/${path}`, why: `${SKIP_REASONS[why]}, and stayed on the engine` });
     }

@@ -4,15 +4,15 @@ import type { ImageInfo } from '../../engine/images.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { type Baseline, baselineSchema, type TestSettings } from '../../record/tests.js';
 import type { Tree } from '../../tree/tree.js';
-import { containerBed } from '../../verify/runner/sandbox-runner.js';
+import { sandboxRunner } from '../../verify/runner/sandbox-runner.js';
 import { spareFor } from '../../verify/spare.js';
-import { type Checked, type TestTrees, Verifier } from '../../verify/verifier.js';
+import { type TestTrees, type Verified, Verifier } from '../../verify/verifier.js';
 import type { ActiveRun } from '../recorder.js';
 
 export interface Examiner {
   /** Starts what can go on beside the subject: the baseline, and the container for the next tests. */
   prepare(): void;
-  examine(tree: Tree): Promise<Checked>;
+  examine(tree: Tree): Promise<Verified>;
 }
 
 export async function testImage({ session, image }: Launcher, tests: TestSettings | undefined): Promise<ImageInfo> {
@@ -35,7 +35,7 @@ export async function openExaminer(
   const verifier = new Verifier({
     settings: plan.tests,
     trees,
-    bed: containerBed(launcher.session, {
+    runner: sandboxRunner(launcher.session, {
       image: await testImage(launcher, plan.tests),
       limits: plan.limits,
       nested,

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type SnapshotName, Snapshots } from '../../evidence/snapshots/snapshots.js';
-import type { Share } from '../../sandbox/types.js';
+import type { SharedFolder } from '../../sandbox/types.js';
 import { HOME, STATE, WORKSPACE } from '../../sandbox/types.js';
 import { type Scrubbed, Scrubber } from '../../secrets/scrubber.js';
 import { readContent } from '../../tree/content.js';
@@ -27,7 +27,7 @@ export function loadTestTrees(snapshots: Snapshots): TestTrees {
 /** The folders that a subject works on, and the snapshots of its workspace. */
 export class Workbench {
   readonly snapshots: Snapshots;
-  readonly shares: Record<FolderName, Share>;
+  readonly sharedFolders: Record<FolderName, SharedFolder>;
   /** The workspace at the start and at the last checkpoint, as kept. */
   original: Tree = EMPTY_TREE;
   checkpointed: Tree = EMPTY_TREE;
@@ -44,7 +44,7 @@ export class Workbench {
     const hide = inPlace
       ? oursWithin(inPlace, launcher.setup.home).filter((path) => existsSync(join(inPlace, path)))
       : [];
-    this.shares = {
+    this.sharedFolders = {
       workspace: { host: inPlace ?? folder.path('workspace'), target: WORKSPACE, writable: true, hide },
       home: { host: folder.path('home'), target: HOME, writable: true },
       state: { host: folder.path('state'), target: STATE, writable: true },
@@ -65,7 +65,7 @@ export class Workbench {
 
   /** Reads one of the folders. No container may be running on it. */
   async capture(name: FolderName): Promise<Capture> {
-    const { host, hide = [] } = this.shares[name];
+    const { host, hide = [] } = this.sharedFolders[name];
     const onLocked = (path: string, mode: number): void => {
       const message = `${name}/${path} had mode ${mode.toString(8).padStart(3, '0')}, and was made readable to its owner`;
       if (this.#run.record.warnings.length < 50) this.#run.warn({ code: 'mode_opened', message });

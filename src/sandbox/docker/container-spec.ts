@@ -1,8 +1,9 @@
 import { packageFile } from '../../core/files.js';
-import type { ContainerSpec, EngineInfo, Labels, Mount } from '../../engine/types.js';
+import type { Labels } from '../../engine/images.js';
+import type { ContainerSpec, EngineInfo, Mount } from '../../engine/types.js';
 import type { Isolation } from '../../record/isolation.js';
 import type { User } from '../../tree/write.js';
-import { type BoxSpec, HOME, WORKSPACE } from '../types.js';
+import { HOME, type SandboxSpec, WORKSPACE } from '../types.js';
 
 /** Stands in for root. Unlike 1000, it is unlikely to be somebody's account on the host. */
 const STAND_IN: User = { uid: 10001, gid: 10001 };
@@ -13,7 +14,7 @@ export function sandboxUser(host: Partial<User>, { rootless }: Pick<EngineInfo, 
 }
 
 /** What programs expect of a machine: a named user, a git identity and a `localhost`. */
-export function identityFiles({ uid, gid }: User, spec: BoxSpec): Record<string, string> {
+export function identityFiles({ uid, gid }: User, spec: SandboxSpec): Record<string, string> {
   const lines = (...all: string[]): string => `${all.join('\n')}\n`;
   return {
     '/etc/passwd': lines(
@@ -35,7 +36,7 @@ export interface Placement {
 }
 
 /** The whole confinement of a container, from what it is for and where its files are. */
-export function harden(spec: BoxSpec, { user, labels, mounts, nameVolume }: Placement): ContainerSpec {
+export function harden(spec: SandboxSpec, { user, labels, mounts, nameVolume }: Placement): ContainerSpec {
   const has = (target: string): boolean => mounts.some((mount) => mount.target === target);
   const scratch = ['/tmp', HOME].filter((target) => !has(target));
   const all: Mount[] = [...mounts, ...scratch.map((target): Mount => ({ type: 'tmpfs', target, writable: true }))];

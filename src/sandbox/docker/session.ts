@@ -10,14 +10,14 @@ import { isLocal } from '../../engine/endpoint.js';
 import type { ContainerSpec, Engine, Resource } from '../../engine/types.js';
 import { removeTree } from '../../tree/remove.js';
 import type { User } from '../../tree/write.js';
-import type { Box, BoxSpec } from '../types.js';
+import type { Sandbox, SandboxSpec } from '../types.js';
 import { harden, identityFiles, sandboxUser, unapplied } from './container-spec.js';
 import { LABEL } from './labels.js';
 import { startReaper } from './reaper.js';
 import { removeAll } from './removal.js';
 import { bindTransport } from './transport/bind.js';
 import { copyTransport } from './transport/copy.js';
-import type { Site } from './transport/types.js';
+import type { TransportContext } from './transport/types.js';
 
 export interface SessionOptions {
   /** Where scratch folders go. It lies beside the runs, so that an engine which sees those sees these. */
@@ -72,13 +72,13 @@ export class Session {
   }
 
   /** Creates a hardened container, and refuses it if the engine did not apply every setting. */
-  create(spec: BoxSpec): Promise<Box> {
+  create(spec: SandboxSpec): Promise<Sandbox> {
     const box = this.#create(spec);
     this.#track(box.catch(ignore));
     return box;
   }
 
-  async #create(spec: BoxSpec): Promise<Box> {
+  async #create(spec: SandboxSpec): Promise<Sandbox> {
     const obstacle = await this.#obstacleToBinding(spec);
     if (obstacle && this.#transport === 'bind') {
       throw usageError('cannot_bind', `transport = "bind" cannot work: ${obstacle}`, 'Use "auto" or "copy".');
@@ -93,16 +93,17 @@ export class Session {
     }
   }
 
-  async #obstacleToBinding({ shares = [] }: BoxSpec): Promise<string | undefined> {
+  async #obstacleToBinding({ sharedFolders = [] }: SandboxSpec): Promise<string | undefined> {
     const { rootless, selinux } = await this.engine.info();
     if (rootless) return 'the engine maps user ids, so the container could not write to your folders';
     // These two are only likely obstacles, which a user who asks for "bind" may have dealt with.
     if (this.#transport !== 'bind' && (selinux || !isLocal(this.engine.endpoint))) return 'a remote or labelled engine';
-    const foreign = this.owner && shares.find(({ host, writable }) => writable && statSync(host).uid !== this.user.uid);
+    const foreign =
+      this.owner && sharedFolders.find(({ host, writable }) => writable && statSync(host).uid !== this.user.uid);
     return foreign && `${foreign.host} does not belong to the container's user`;
   }
 
-  async #createWith(transport: Box['transport'], spec: BoxSpec): Promise<Box> {
+  async #createWith(transport: Sandbox['transport'], spec: SandboxSpec): Promise<Sandbox> {
     const made: Pick<Resource, 'kind' | 'id'>[] = [];
     const folders: string[] = [];
     let removal: Promise<void> | undefined;
@@ -114,10 +115,10 @@ export class Session {
     this.#discards.add(discard);
     const labels = { ...this.#labels, [LABEL.role]: spec.role };
     let asked: ContainerSpec | undefined;
-    const site: Site = {
+    const site: TransportContext = {
       user: this.user,
       visible: this.#visible,
-      shares: spec.shares ?? [],
+      sharedFolders: spec.sharedFolders ?? [],
       files: { ...identityFiles(this.user, spec), ...spec.files },
       scratch: () => {
         const folder = this.scratch();

@@ -2,7 +2,7 @@ import { messageOf } from '../../core/errors.js';
 import { formatSize } from '../../core/units.js';
 import type { Tree } from '../../tree/tree.js';
 import { hasTestName } from '../restore/paths.js';
-import type { Slot } from '../runner/types.js';
+import type { TestSandbox } from '../runner/types.js';
 import { readEvents } from './events.js';
 import { readGo } from './go.js';
 import { type FileFinder, Results } from './results.js';
@@ -55,7 +55,7 @@ async function fromReport(workspace: string, report: string, tree: Tree): Promis
 }
 
 /** The results of a finished job: from its report if it has one, which must then agree with our hooks. */
-export async function collect(slot: Slot, { tree, report, witness }: Sources): Promise<Results> {
+export async function collect(slot: TestSandbox, { tree, report, witness }: Sources): Promise<Results> {
   const hooked = fromHooks(await slot.fetch('kit'), witness);
   if (report === undefined) return hooked;
   const results = await fromReport(await slot.fetch('workspace'), report, tree);

@@ -15,7 +15,7 @@ import { withWitness, witnessFor } from './go-sentinel.js';
 import { kitFor } from './hooks.js';
 import { TestLog } from './log.js';
 import { obstacleIn } from './startup-failure.js';
-import type { Slot } from './types.js';
+import type { TestSandbox } from './types.js';
 
 /** One run of the test command. */
 export interface Attempt {
@@ -33,12 +33,12 @@ export interface AttemptOptions {
   signal: AbortSignal | undefined;
 }
 
-export function discardLater(opening: Promise<Slot>): void {
+export function discardLater(opening: Promise<TestSandbox>): void {
   opening.then((slot) => slot.discard(), ignore);
 }
 
 /** Code that one test imports could weaken the next test before the runner reads it. */
-async function noteRewrittenTests(slot: Slot, tree: Tree, results: Results): Promise<void> {
+async function noteRewrittenTests(slot: TestSandbox, tree: Tree, results: Results): Promise<void> {
   const tests = [...tree.keys()].filter((path) => hasTestName(path) && isTestFile(path));
   if (tests.length === 0) return;
   for (const path of rewrittenIn(await slot.fetch('workspace'), tree, tests)) {
@@ -48,7 +48,7 @@ async function noteRewrittenTests(slot: Slot, tree: Tree, results: Results): Pro
 
 /** Runs the tests in a slot, and uses it up. */
 export function attempt(
-  opening: Promise<Slot>,
+  opening: Promise<TestSandbox>,
   { tree, newModules }: Staged,
   options: AttemptOptions,
 ): Promise<Attempt> {

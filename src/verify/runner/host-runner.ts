@@ -6,7 +6,7 @@ import { ignore } from '../../core/scope.js';
 import type { Ending } from '../../sandbox/supervise.js';
 import { removeTree } from '../../tree/remove.js';
 import { writeTree } from '../../tree/write.js';
-import { ENTRY, type Job, type TestBed } from './types.js';
+import { ENTRY, type TestJob, type TestRunner } from './types.js';
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 /** A process that left the group can hold the pipes open for ever. */
@@ -20,7 +20,7 @@ function killGroup(pid: number | undefined): void {
   }
 }
 
-async function runIn(root: string, { timeoutMs, onOutput, signal, ...trees }: Job): Promise<Ending> {
+async function runIn(root: string, { timeoutMs, onOutput, signal, ...trees }: TestJob): Promise<Ending> {
   const { spawn } = await import('node:child_process');
   for (const part of ['workspace', 'kit'] as const) await writeTree(trees[part], join(root, part), { signal });
   for (const folder of ['home', 'tmp']) mkdirSync(join(root, folder));
@@ -56,7 +56,7 @@ async function runIn(root: string, { timeoutMs, onOutput, signal, ...trees }: Jo
 }
 
 /** Runs each job on this machine, on a copy, with a fresh HOME and none of our environment but PATH. No sandbox. */
-export function hostBed(scratchFolder: string): TestBed {
+export function hostRunner(scratchFolder: string): TestRunner {
   return {
     identity: undefined,
     async open() {

@@ -5,15 +5,15 @@ import type { ImageInfo } from '../../engine/images.js';
 import type { Limits } from '../../record/plan.js';
 import type { Session } from '../../sandbox/docker/session.js';
 import { supervise } from '../../sandbox/supervise.js';
-import { type Box, WORKSPACE } from '../../sandbox/types.js';
+import { type Sandbox, WORKSPACE } from '../../sandbox/types.js';
 import { makeFolder, writeTree } from '../../tree/write.js';
 import { type Spare, scratchCopy } from '../spare.js';
-import { ENTRY, type Slot, type TestBed } from './types.js';
+import { ENTRY, type TestRunner, type TestSandbox } from './types.js';
 
-export { hostBed } from './host-runner.js';
-export type { TestBed } from './types.js';
+export { hostRunner } from './host-runner.js';
+export type { TestRunner } from './types.js';
 
-interface BedOptions {
+interface RunnerOptions {
   image: ImageInfo;
   limits: Limits;
   nested: boolean;
@@ -25,18 +25,18 @@ const TARGETS = { workspace: WORKSPACE, kit: '/dogfood' };
 /** Waiting for a line lets the container start before its files exist. */
 const WAIT_THEN_RUN = ['sh', '-c', `read -r go && . "$1/${ENTRY}"`, 'sh', TARGETS.kit];
 
-async function openContainer(session: Session, { image, limits, nested, spare }: BedOptions): Promise<Slot> {
+async function openContainer(session: Session, { image, limits, nested, spare }: RunnerOptions): Promise<TestSandbox> {
   const { owner } = session;
   const copy = scratchCopy(session, spare);
   const folders = { workspace: copy.folder, kit: session.scratch() };
   makeFolder(folders.kit, owner);
-  const shares = PARTS.map((part) => ({ host: folders[part], target: TARGETS[part], writable: true }));
-  const box: Box = await session.create({
+  const sharedFolders = PARTS.map((part) => ({ host: folders[part], target: TARGETS[part], writable: true }));
+  const box: Sandbox = await session.create({
     role: 'verify',
     image,
     argv: WAIT_THEN_RUN,
     stdin: 'open',
-    shares,
+    sharedFolders,
     nested,
     limits,
   });
@@ -77,7 +77,7 @@ async function openContainer(session: Session, { image, limits, nested, spare }:
 }
 
 /** Runs each job in a new hardened container with no network. */
-export function containerBed(session: Session, options: BedOptions): TestBed {
+export function sandboxRunner(session: Session, options: RunnerOptions): TestRunner {
   const { pids, memory, cpus } = options.limits;
   return {
     identity: digestOf([options.image.id, options.nested, session.user, pids, memory, cpus]),

@@ -1,10 +1,10 @@
 import type { Ending } from '../../sandbox/supervise.js';
 import type { Tree } from '../../tree/tree.js';
 
-/** The script in the kit that a bed starts, with the workspace as its working folder and the kit's path as `$1`. */
+/** The script in the kit that a runner starts, with the workspace as its working folder and the kit's path as `$1`. */
 export const ENTRY = 'run.sh';
 
-export interface Job {
+export interface TestJob {
   workspace: Tree;
   /** Our own files: the entry script, the hooks, and later their results. */
   kit: Tree;
@@ -14,17 +14,17 @@ export interface Job {
 }
 
 /** A clean place for one job. */
-export interface Slot {
+export interface TestSandbox {
   /** When this returns, nothing that the job started is alive. */
-  run(job: Job): Promise<Ending>;
+  run(job: TestJob): Promise<Ending>;
   /** The host folder that holds what the job left. Nothing in it can be trusted. */
   fetch(part: 'workspace' | 'kit'): Promise<string>;
-  /** Never fails. A bed whose owner cleans up after it need not make the caller wait. */
+  /** Never fails. A runner whose owner cleans up after it need not make the caller wait. */
   discard(): void | Promise<void>;
 }
 
-export interface TestBed {
+export interface TestRunner {
   /** Equal for beds that give equal results. Undefined where that cannot be known, so nothing is cached. */
   identity: string | undefined;
-  open(): Promise<Slot>;
+  open(): Promise<TestSandbox>;
 }

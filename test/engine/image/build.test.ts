@@ -50,7 +50,7 @@ describe('the context', () => {
     removeAfterTest(witness);
     vi.stubEnv('DOCKER_BUILDKIT', (await engine.info()).name === 'docker' ? '1' : '0');
     docker(['build', '--tag', witness, source.root]);
-    const { image } = await resolveImage(engine, source.request());
+    const { image } = await resolveImage(engine.images, source.request());
     expect(listingIn(image.id, '/app')).toEqual(listingIn(witness, '/app'));
   });
 
@@ -59,7 +59,7 @@ describe('the context', () => {
     const left = ['f/hidden/a', 'f/solution/a', 'runs/1/a', 'sub/.dogfood/a'];
     const source = project({ Dockerfile, ...Object.fromEntries([...kept, ...left].map((name) => [name, ''])) });
     execFileSync('mkfifo', [source.path('pipe')]);
-    const { image } = await resolveImage(engine, source.request({ exclude: [source.path('runs')] }));
+    const { image } = await resolveImage(engine.images, source.request({ exclude: [source.path('runs')] }));
     const found = listingIn(image.id, '/app').flatMap((line) => /app\/(.*[^/])$/.exec(line)?.[1] ?? []);
     expect(found.sort()).toEqual(['Dockerfile', ...kept, 'unique']);
   });
@@ -67,15 +67,15 @@ describe('the context', () => {
   test('a name that is not UTF-8 is refused only where the build would copy it', async () => {
     const source = project({ Dockerfile });
     writeFileSync(Buffer.concat([Buffer.from(source.path('bad')), Buffer.of(0xff)]), '');
-    await expect(resolveImage(engine, source.request())).rejects.toThrow('bad\\xff');
+    await expect(resolveImage(engine.images, source.request())).rejects.toThrow('bad\\xff');
     source.write({ Dockerfile: 'FROM scratch\nCOPY unique /\n' });
-    expect((await resolveImage(engine, source.request())).provenance.match).toBe('content');
+    expect((await resolveImage(engine.images, source.request())).provenance.match).toBe('content');
   });
 
   test('takes a Dockerfile from outside', async () => {
     const source = project({ 'docker/Dockerfile': Dockerfile, 'app/a': 'one' });
     const { image } = await resolveImage(
-      engine,
+      engine.images,
       source.write({ 'app/a': source.root }).request({ config: { context: 'app' } }),
     );
     expect(listingIn(image.id, '/app')).toEqual([expect.stringMatching(/app\/a$/)]);
@@ -86,7 +86,7 @@ describe('a forwarded value', () => {
   test('is refused in an argument, and in a file that the build can read', async () => {
     const source = project({ Dockerfile, '.env': `MY_KEY=${KEY}` });
     for (const config of [{ args: { TOKEN: KEY } }, {}]) {
-      const error = await resolveImage(engine, source.request({ masker, config })).catch((thrown) => thrown);
+      const error = await resolveImage(engine.images, source.request({ masker, config })).catch((thrown) => thrown);
       expect(error).toMatchObject({ kind: 'usage', code: 'secret_in_build' });
       expect(error.message).toContain(config.args ? 'argument TOKEN' : '.env');
       expect(error.message).not.toContain(KEY);
@@ -97,12 +97,14 @@ describe('a forwarded value', () => {
   test('is refused in a file that a copied link leads to', async () => {
     const source = project({ Dockerfile: 'FROM scratch\nCOPY link /\n', '.env': KEY });
     symlinkSync('.env', source.path('link'));
-    await expect(resolveImage(engine, source.request({ masker }))).rejects.toMatchObject({ code: 'secret_in_build' });
+    await expect(resolveImage(engine.images, source.request({ masker }))).rejects.toMatchObject({
+      code: 'secret_in_build',
+    });
   });
 
   test('may lie in a file that nothing copies', async () => {
     const source = project({ Dockerfile: 'FROM scratch\nCOPY unique /\n', '.env': `MY_KEY=${KEY}` });
-    expect((await resolveImage(engine, source.request({ masker }))).provenance.built).toBe(true);
+    expect((await resolveImage(engine.images, source.request({ masker }))).provenance.built).toBe(true);
   });
 });
 
@@ -114,7 +116,10 @@ describe('running the steps', () => {
     });
     const lines: string[] = [];
     const config = { target: 'runtime', args: { WORD: source.root } };
-    const { image } = await resolveImage(engine, source.request({ config, onProgress: (line) => lines.push(line) }));
+    const { image } = await resolveImage(
+      engine.images,
+      source.request({ config, onProgress: (line) => lines.push(line) }),
+    );
     expect(textIn(image.id, '/word')).toBe(`said ${source.root}\n`);
     expect(lines).toEqual(expect.arrayContaining([expect.stringContaining('RUN --mount'), `  said ${source.root}`]));
   });
@@ -123,9 +128,10 @@ describe('running the steps', () => {
     const run = `RUN exec >&2; printf 'no %s\\n' compiler; printf ${KEY.slice(0, 9)}; printf ${KEY.slice(9)}; exit 7`;
     const source = project({ Dockerfile: `FROM ${BASE}\n${run}\n` });
     const lines: string[] = [];
-    const error = await resolveImage(engine, source.request({ masker, onProgress: (line) => lines.push(line) })).catch(
-      (thrown) => thrown,
-    );
+    const error = await resolveImage(
+      engine.images,
+      source.request({ masker, onProgress: (line) => lines.push(line) }),
+    ).catch((thrown) => thrown);
     expect(error).toMatchObject({ kind: 'broken', code: 'build_failed' });
     expect(error.message).toMatch(/no compiler\n.*\[masked MY_KEY\]/);
     expect([error.message, ...lines].join()).not.toContain(KEY);
@@ -135,7 +141,7 @@ describe('running the steps', () => {
     const source = project({ Dockerfile: `FROM ${BASE}\nCOPY unique /\nRUN echo $HTTPS_PROXY > /proxy\n` });
     const proxies = { default: { httpsProxy: 'http://localhost:1' } };
     vi.stubEnv('DOCKER_CONFIG', new Project({ 'config.json': JSON.stringify({ proxies }) }).root);
-    const { image } = await resolveImage(engine, source.request());
+    const { image } = await resolveImage(engine.images, source.request());
     expect(textIn(image.id, '/proxy')).toBe('http://localhost:1\n');
     expect(docker(['inspect', image.id]).toString()).not.toContain('localhost:1');
   });
@@ -144,7 +150,9 @@ describe('running the steps', () => {
     const source = project({ Dockerfile: `FROM ${BASE}\nRUN echo started && sleep 600\n` });
     const stop = new AbortController();
     const onProgress = (line: string): unknown => line === '  started' && stop.abort(new Error('stopped'));
-    await expect(resolveImage(engine, source.request({ onProgress, signal: stop.signal }))).rejects.toThrow('stopped');
+    await expect(resolveImage(engine.images, source.request({ onProgress, signal: stop.signal }))).rejects.toThrow(
+      'stopped',
+    );
     expect(await tagsOf(source.root)).toEqual([]);
   });
 
@@ -157,12 +165,12 @@ describe('running the steps', () => {
     ['build_failed', { Dockerfile: 'FROM scratch\nCOPPY . /\n' }, {}],
     ['build_failed', { Dockerfile: '' }, {}],
   ])('bad input is reported as %s', async (code, files, config) => {
-    await expect(resolveImage(engine, project(files).request({ config }))).rejects.toMatchObject({ code });
+    await expect(resolveImage(engine.images, project(files).request({ config }))).rejects.toMatchObject({ code });
   });
 
   test('launchers side by side all get an image of the source', async () => {
     const source = project({ Dockerfile });
-    const all = await Promise.all([1, 2, 3].map(() => resolveImage(engine, source.request())));
+    const all = await Promise.all([1, 2, 3].map(() => resolveImage(engine.images, source.request())));
     for (const { image } of all) expect(textIn(image.id, '/app/unique')).toBe(source.root);
   });
 });
@@ -173,18 +181,24 @@ describe('tags', () => {
     const name = defaultName(source.root);
     const theirs = await buildByHand(name, `FROM scratch\nENV OWNER=${source.root}\n`);
     removeAfterTest(theirs);
-    const { image, warnings } = await resolveImage(engine, source.request());
+    const { image, warnings } = await resolveImage(engine.images, source.request());
     expect(warnings).toMatchObject([{ code: 'name_taken' }]);
-    expect(await checkProvenance(engine, source.request())).toMatchObject({ match: 'content', image_id: image.id });
+    expect(await checkProvenance(engine.images, source.request())).toMatchObject({
+      match: 'content',
+      image_id: image.id,
+    });
     expect((await engine.images.inspect(name))?.id).toBe(theirs);
-    await resolveImage(engine, source.request({ name }));
+    await resolveImage(engine.images, source.request({ name }));
     expect((await engine.images.inspect(name))?.id).toBe(image.id);
   });
 
   test('an exported revision moves no name', async () => {
     const source = project({ Dockerfile });
     const name = defaultName(source.root);
-    const { provenance } = await resolveImage(engine, source.request({ revision: 'a'.repeat(40), config: { name } }));
+    const { provenance } = await resolveImage(
+      engine.images,
+      source.request({ revision: 'a'.repeat(40), config: { name } }),
+    );
     expect(provenance).toMatchObject({ image_commit: 'a'.repeat(40), dirty: false, source_kind: 'export' });
     expect(await engine.images.inspect(name)).toBeUndefined();
   });
@@ -192,7 +206,8 @@ describe('tags', () => {
   test('pruning spares the current image, a kept one, and one that the user tagged', async () => {
     const source = project({ Dockerfile });
     const ids: string[] = [];
-    for (const version of '1234') ids.push((await resolveImage(engine, source.write({ version }).request())).image.id);
+    for (const version of '1234')
+      ids.push((await resolveImage(engine.images, source.write({ version }).request())).image.id);
     const [old = '', kept = '', tagged = '', current] = ids;
     const mine = `${defaultName(source.root)}-mine`;
     removeAfterTest(mine);
@@ -200,9 +215,9 @@ describe('tags', () => {
     const draft = `${ownRepository(source.root)}:draft-1-abc`;
     await engine.images.tag(tagged, draft);
     const options = { keep: new Set([kept]), root: source.root };
-    const planned = await pruneImages(engine, { ...options, dryRun: true });
+    const planned = await pruneImages(engine.images, { ...options, dryRun: true });
     expect(planned.toSorted()).toEqual([`${ownRepository(source.root)}:${old.slice(7, 19)}`, draft].sort());
-    expect((await pruneImages(engine, { ...options, dryRun: false })).sort()).toEqual(planned.sort());
+    expect((await pruneImages(engine.images, { ...options, dryRun: false })).sort()).toEqual(planned.sort());
     const left = await Promise.all(ids.map(async (id) => (await engine.images.inspect(id))?.id));
     expect(left).toEqual([undefined, kept, tagged, current]);
   });

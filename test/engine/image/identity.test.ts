@@ -14,7 +14,7 @@ describe('building only when needed', () => {
     const source = project({ Dockerfile, 'src/a': 'one' });
     const commit = source.commit();
     source.git('remote', 'add', 'origin', 'https://someone:made-up-token@example.com/team/agent.git');
-    const first = await resolveImage(engine, source.request());
+    const first = await resolveImage(engine.images, source.request());
     expect(first.provenance).toMatchObject({
       source_commit: commit,
       image_commit: commit,
@@ -26,52 +26,60 @@ describe('building only when needed', () => {
     });
     expect(first.image.labels[OCI.source]).toBe('https://example.com/team/agent.git');
     expect(docker(['inspect', first.image.id]).toString()).not.toContain('made-up-token');
-    expect((await resolveImage(engine, source.request())).provenance).toEqual({ ...first.provenance, built: false });
-    expect((await resolveImage(engine, source.request({ build: 'always' }))).provenance.built).toBe(true);
+    expect((await resolveImage(engine.images, source.request())).provenance).toEqual({
+      ...first.provenance,
+      built: false,
+    });
+    expect((await resolveImage(engine.images, source.request({ build: 'always' }))).provenance.built).toBe(true);
   });
 
   test('a new revision needs only labels, and a return to a branch needs nothing', async () => {
     const source = project({ Dockerfile, 'src/a': 'one' });
     source.commit();
-    const main = await resolveImage(engine, source.request());
+    const main = await resolveImage(engine.images, source.request());
     source.git('checkout', '-b', 'other');
     source.write({ 'src/a': 'two' });
-    const dirty = await resolveImage(engine, source.request());
+    const dirty = await resolveImage(engine.images, source.request());
     expect(dirty.provenance).toMatchObject({
       built: true,
       dirty: true,
       image_commit: `${main.provenance.source_commit}-dirty`,
     });
     const commit = source.commit();
-    const committed = await resolveImage(engine, source.request());
+    const committed = await resolveImage(engine.images, source.request());
     expect(committed.provenance).toMatchObject({ built: false, image_commit: commit, match: 'content' });
     expect(committed.image.contents).toBe(dirty.image.contents);
     source.git('checkout', 'main');
-    expect((await resolveImage(engine, source.request())).provenance).toEqual({ ...main.provenance, built: false });
+    expect((await resolveImage(engine.images, source.request())).provenance).toEqual({
+      ...main.provenance,
+      built: false,
+    });
     expect((await engine.images.inspect(main.provenance.image))?.id).toBe(main.image.id);
   });
 
   test('an edit that keeps size and mtime reaches the image', async () => {
     const source = project({ Dockerfile, 'src/a': 'one' });
     utimesSync(source.path('src/a'), 1000, 1000);
-    await resolveImage(engine, source.request());
-    await resolveImage(engine, source.request());
+    await resolveImage(engine.images, source.request());
+    await resolveImage(engine.images, source.request());
     utimesSync(source.write({ 'src/a': 'two' }).path('src/a'), 1000, 1000);
-    expect((await checkProvenance(engine, source.request())).differences).toEqual(['src/a changed']);
-    expect(textIn((await resolveImage(engine, source.request())).image.id, '/src/a')).toBe('two');
+    expect((await checkProvenance(engine.images, source.request())).differences).toEqual(['src/a changed']);
+    expect(textIn((await resolveImage(engine.images, source.request())).image.id, '/src/a')).toBe('two');
   });
 
   test('a copied .git counts by its commit, not by its bytes', async () => {
     const source = project({ Dockerfile: 'FROM scratch\nCOPY . /app\n' });
     source.commit();
-    const { image, warnings } = await resolveImage(engine, source.request());
+    const { image, warnings } = await resolveImage(engine.images, source.request());
     expect(textIn(image.id, '/app/.git/HEAD')).toContain('main');
     expect(warnings).toMatchObject([{ code: 'git_in_image' }]);
     utimesSync(source.path('Dockerfile'), 1000, 1000);
     source.git('status');
-    expect((await checkProvenance(engine, source.request())).match).toBe('content');
+    expect((await checkProvenance(engine.images, source.request())).match).toBe('content');
     source.commit();
-    expect((await checkProvenance(engine, source.request())).differences).toEqual([expect.stringContaining('.git')]);
+    expect((await checkProvenance(engine.images, source.request())).differences).toEqual([
+      expect.stringContaining('.git'),
+    ]);
   });
 
   test.each([
@@ -81,16 +89,16 @@ describe('building only when needed', () => {
     const source = project({ Dockerfile: `FROM scratch\nARG REV\n${line}\nCOPY unique /\n` });
     const request = source.request({ config: { revision_arg: 'REV' } });
     source.commit();
-    await resolveImage(engine, request);
+    await resolveImage(engine.images, request);
     const commit = source.commit();
-    const { image, provenance } = await resolveImage(engine, request);
+    const { image, provenance } = await resolveImage(engine.images, request);
     expect(provenance).toMatchObject({ built, image_commit: commit, match: 'content' });
     expect(docker(['inspect', image.id]).includes(`REVISION=${commit}`)).toBe(built);
   });
 
   test('an image with ONBUILD keeps it, and it is not set off', async () => {
     const source = project({ Dockerfile: 'FROM scratch\nCOPY unique /\nONBUILD COPY absent /\n' });
-    const { provenance } = await resolveImage(engine, source.request());
+    const { provenance } = await resolveImage(engine.images, source.request());
     expect(provenance.match).toBe('content');
     const child = buildByHand(`${provenance.image}-child`, `FROM ${provenance.image}\nENV A=1\n`);
     await expect(child).rejects.toThrow('absent');
@@ -121,7 +129,7 @@ describe('edits during a build', () => {
       source.request(),
     );
     expect(textIn(image.id, '/src/a')).toBe(text);
-    expect(await checkProvenance(engine, source.request())).toMatchObject({
+    expect(await checkProvenance(engine.images, source.request())).toMatchObject({
       match: 'content',
       image_commit: `${commit}-dirty`,
     });
@@ -134,7 +142,7 @@ describe('edits during a build', () => {
       source.request(),
     );
     expect(listingIn(image.id, '/src')).toEqual([expect.stringContaining('src/b')]);
-    expect((await checkProvenance(engine, source.request())).match).toBe('content');
+    expect((await checkProvenance(engine.images, source.request())).match).toBe('content');
   });
 });
 
@@ -151,11 +159,11 @@ describe('saying what differs', () => {
     const BASE = `${defaultName(source.root)}-base`;
     await buildByHand(BASE, 'FROM scratch\nENV A=1\n');
     source.commit();
-    await resolveImage(engine, source.request({ config: { args: { BASE, MODE: 'a' } } }));
+    await resolveImage(engine.images, source.request({ config: { args: { BASE, MODE: 'a' } } }));
     source.write({ notes: 'ignored' });
-    expect((await checkProvenance(engine, source.request({ config: { args: { MODE: 'a', BASE } } }))).match).toBe(
-      'content',
-    );
+    expect(
+      (await checkProvenance(engine.images, source.request({ config: { args: { MODE: 'a', BASE } } }))).match,
+    ).toBe('content');
 
     const old = await engine.images.inspect(BASE);
     await engine.images.remove(old?.id ?? BASE);
@@ -164,7 +172,7 @@ describe('saying what differs', () => {
     chmodSync(source.path('src/a'), statSync(source.path('src/a')).mode | 0o100);
     rmSync(source.path('src/b'));
     const request = source.request({ config: { target: 'one', args: { BASE, MODE: 'b' } }, build: 'never' });
-    const { differences, ...provenance } = await checkProvenance(engine, request);
+    const { differences, ...provenance } = await checkProvenance(engine.images, request);
     expect(provenance).toMatchObject({ match: 'none', provenance_ok: false });
     expect(differences).toEqual([
       'Dockerfile changed',
@@ -175,8 +183,11 @@ describe('saying what differs', () => {
       'src/c.gen was added',
       'src/b was deleted',
     ]);
-    await expect(resolveImage(engine, request)).rejects.toMatchObject({ kind: 'untrusted', code: 'stale_image' });
-    const allowed = await resolveImage(engine, { ...request, allowStale: true });
+    await expect(resolveImage(engine.images, request)).rejects.toMatchObject({
+      kind: 'untrusted',
+      code: 'stale_image',
+    });
+    const allowed = await resolveImage(engine.images, { ...request, allowStale: true });
     expect(allowed).toMatchObject({
       provenance: { provenance_ok: false, built: false },
       warnings: [{ code: 'stale_image' }],
@@ -188,7 +199,7 @@ describe('saying what differs', () => {
     const [name, base] = [defaultName(source.root), `${defaultName(source.root)}-base`];
     await buildByHand(base, 'FROM scratch\nENV A=1\n');
     const { image } = await resolveImage(
-      engine,
+      engine.images,
       source.write({ Dockerfile: `FROM ${base}\nCOPY src /src\n` }).request(),
     );
     const saved = docker(['save', name]);
@@ -196,10 +207,10 @@ describe('saying what differs', () => {
     docker(['load'], saved);
     const copy = new Project();
     cpSync(source.root, copy.root, { recursive: true, filter: (path) => !path.endsWith('.dogfood') });
-    expect((await checkProvenance(engine, copy.request({ name }))).match).toBe('content');
-    expect((await checkProvenance(engine, copy.write({ 'src/a': 'two' }).request({ name }))).differences).toEqual([
-      'src/a changed',
-    ]);
+    expect((await checkProvenance(engine.images, copy.request({ name }))).match).toBe('content');
+    expect(
+      (await checkProvenance(engine.images, copy.write({ 'src/a': 'two' }).request({ name }))).differences,
+    ).toEqual(['src/a changed']);
   });
 });
 
@@ -207,11 +218,11 @@ describe("other people's images", () => {
   test('a child of our image is not this source, whatever it changes', async () => {
     const source = project({ Dockerfile, 'src/a': 'one' });
     source.commit();
-    const parent = (await resolveImage(engine, source.request())).provenance.image;
+    const parent = (await resolveImage(engine.images, source.request())).provenance.image;
     for (const [index, change] of ['WORKDIR /new', 'ENV A=1', 'ENTRYPOINT ["x"]', 'LABEL a=b'].entries()) {
       const name = `${parent}-${index}`;
       await buildByHand(name, `FROM ${parent}\n${change}\n`);
-      expect(await checkProvenance(engine, source.request({ name }))).toMatchObject({
+      expect(await checkProvenance(engine.images, source.request({ name }))).toMatchObject({
         match: 'none',
         provenance_ok: false,
       });
@@ -223,23 +234,31 @@ describe("other people's images", () => {
     const name = defaultName(source.root);
     await buildByHand(name, `FROM scratch\nLABEL ${OCI.revision}=${source.commit()}\n`);
     const request = source.request({ build: 'never' });
-    expect((await resolveImage(engine, request)).provenance).toMatchObject({ match: 'revision', provenance_ok: true });
+    expect((await resolveImage(engine.images, request)).provenance).toMatchObject({
+      match: 'revision',
+      provenance_ok: true,
+    });
     source.write({ untracked: '' });
-    await expect(resolveImage(engine, request)).rejects.toThrow('uncommitted changes');
+    await expect(resolveImage(engine.images, request)).rejects.toThrow('uncommitted changes');
     source.commit();
-    await expect(resolveImage(engine, request)).rejects.toThrow('claims revision');
+    await expect(resolveImage(engine.images, request)).rejects.toThrow('claims revision');
   });
 
   test('an unlabelled image is refused, unless it is a ready one', async () => {
     const source = project({});
     const name = defaultName(source.root);
-    await expect(resolveImage(engine, source.request({ build: 'never' }))).rejects.toMatchObject({
+    await expect(resolveImage(engine.images, source.request({ build: 'never' }))).rejects.toMatchObject({
       kind: 'usage',
       code: 'no_image',
     });
     await buildByHand(name, 'FROM scratch\nENV A=1\n');
-    await expect(resolveImage(engine, source.request({ build: 'never' }))).rejects.toMatchObject({ kind: 'untrusted' });
-    const ready = await resolveImage(engine, source.request({ config: { use: 'localhost:1/overridden' }, name }));
+    await expect(resolveImage(engine.images, source.request({ build: 'never' }))).rejects.toMatchObject({
+      kind: 'untrusted',
+    });
+    const ready = await resolveImage(
+      engine.images,
+      source.request({ config: { use: 'localhost:1/overridden' }, name }),
+    );
     expect(ready.provenance).toMatchObject({ image: name, match: 'none', provenance_ok: false, ready_image: true });
   });
 });

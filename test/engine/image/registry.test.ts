@@ -104,7 +104,10 @@ test.each([
   const digest = await publish(base);
   useDockerConfig(config, helper);
   const lines: string[] = [];
-  const { image } = await resolveImage(engine, projectOn(base).request({ onProgress: (line) => lines.push(line) }));
+  const { image } = await resolveImage(
+    engine.images,
+    projectOn(base).request({ onProgress: (line) => lines.push(line) }),
+  );
   expect(image.labels).toMatchObject({ [OCI.baseName]: base, [OCI.baseDigest]: digest });
   expect(lines).toContain(`pulling ${base}`);
 });
@@ -114,8 +117,8 @@ test('a ready image is pulled by a run, and never by a check', async () => {
   await publish(use);
   useDockerConfig({ auths: AUTHS });
   const request = new Project().request({ config: { use } });
-  await expect(checkProvenance(engine, request)).rejects.toMatchObject({ code: 'no_image' });
-  expect((await resolveImage(engine, request)).provenance).toMatchObject({ image: use, ready_image: true });
+  await expect(checkProvenance(engine.images, request)).rejects.toMatchObject({ code: 'no_image' });
+  expect((await resolveImage(engine.images, request)).provenance).toMatchObject({ image: use, ready_image: true });
 });
 
 test.each([
@@ -124,7 +127,7 @@ test.each([
   ['a name that the registry lacks', { auths: AUTHS }, 'no_image', 'name and tag'],
 ])('a pull with %s says what to do', async (_, config, code, hint) => {
   useDockerConfig(config);
-  const resolving = resolveImage(engine, projectOn(`${REGISTRY}/absent`).request());
+  const resolving = resolveImage(engine.images, projectOn(`${REGISTRY}/absent`).request());
   await expect(resolving).rejects.toMatchObject({ code, hint: expect.stringContaining(hint) });
 });
 
@@ -133,7 +136,7 @@ test.each([
   ['a syntax line', 'scratch', `# syntax=${NOWHERE}/dockerfile:1\n`, 'remove that line'],
 ])('an unreachable registry for %s is named', async (_, base, syntax, hint) => {
   useDockerConfig({});
-  await expect(resolveImage(engine, projectOn(base, syntax).request())).rejects.toMatchObject({
+  await expect(resolveImage(engine.images, projectOn(base, syntax).request())).rejects.toMatchObject({
     kind: 'broken',
     code: 'registry_unreachable',
     message: expect.stringContaining(`${NOWHERE} is unreachable`),
@@ -151,7 +154,7 @@ test('a base that is pinned by digest builds once the registry has gone', async 
   execFileSync('docker/engine.sh', ['start', engineFolder], { stdio: 'pipe' });
   const offline = connectEngine(scope, engine.endpoint);
   for (const base of [`${name}@${digest}`, `${name}:1@${digest}`, `${name}:moved@${digest}`]) {
-    expect((await resolveImage(offline, projectOn(base).request())).provenance).toMatchObject({
+    expect((await resolveImage(offline.images, projectOn(base).request())).provenance).toMatchObject({
       built: true,
       match: 'content',
     });

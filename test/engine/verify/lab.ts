@@ -9,8 +9,8 @@ import type { Baseline, TestSettings } from '../../../src/record/tests.js';
 import { Session } from '../../../src/sandbox/docker/session.js';
 import { Masker } from '../../../src/secrets/masker.js';
 import { removeTree } from '../../../src/tree/remove.js';
-import { containerBed, type TestBed } from '../../../src/verify/runner/sandbox-runner.js';
-import { type Checked, Verifier, type VerifierOptions } from '../../../src/verify/verifier.js';
+import { sandboxRunner, type TestRunner } from '../../../src/verify/runner/sandbox-runner.js';
+import { type Verified, Verifier, type VerifierOptions } from '../../../src/verify/verifier.js';
 import { edit, type Files, tree } from '../../unit/verify/trees.js';
 
 export interface Task extends Partial<TestSettings> {
@@ -24,7 +24,7 @@ export interface Trial {
   verifier: Verifier;
   baseline(): Promise<Baseline>;
   /** Verifies the fixture with these edits; null deletes a file. */
-  after(edits: Files, logFile?: string): Promise<Checked['verification'] & Omit<Checked, 'verification'>>;
+  after(edits: Files, logFile?: string): Promise<Verified['verification'] & Omit<Verified, 'verification'>>;
 }
 
 export const codes = (notes: { code: string }[]): string[] => notes.map(({ code }) => code);
@@ -33,21 +33,21 @@ export const codes = (notes: { code: string }[]): string[] => notes.map(({ code 
 export function lab(imageName: string, transport: 'bind' | 'copy' = 'bind') {
   const scope = new Scope();
   const folder = mkdtempSync(join(tmpdir(), 'dogfood-verify-'));
-  let real: TestBed;
+  let real: TestRunner;
   beforeAll(async () => {
     scope.defer(() => removeTree(folder));
     const engine = connectEngine(scope);
     const image = await engine.images.inspect(imageName);
     if (!image) throw new Error(`${imageName} is missing: see docs/engine-setup.md`);
     const session = await Session.open(scope, engine, { scratchRoot: folder, transport });
-    real = containerBed(session, { image, nested: false, limits: { pids: 512, memory: 2 * GIB, timeout_ms: 1 } });
+    real = sandboxRunner(session, { image, nested: false, limits: { pids: 512, memory: 2 * GIB, timeout_ms: 1 } });
   });
   afterAll(() => scope.close());
 
-  const bed: TestBed = { identity: imageName, open: () => real.open() };
+  const runner: TestRunner = { identity: imageName, open: () => real.open() };
   function trial({ files, hidden = {}, solution, ...settings }: Task, more: Partial<VerifierOptions> = {}): Trial {
     const trees = { original: tree(files), hidden: tree(hidden), solution: solution && tree(solution) };
-    const options = { settings: { timeout_ms: 120_000, ...settings }, trees, bed, masker: new Masker(), ...more };
+    const options = { settings: { timeout_ms: 120_000, ...settings }, trees, runner, masker: new Masker(), ...more };
     const verifier = new Verifier(options);
     let measured: Promise<Baseline> | undefined;
     const baseline = (): Promise<Baseline> => (measured ??= verifier.baseline().then((found) => found.baseline));

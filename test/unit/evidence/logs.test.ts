@@ -2,7 +2,7 @@ import { appendFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Snapshots } from '../../../src/evidence/snapshots/snapshots.js';
-import { Journal } from '../../../src/evidence/store/event-log.js';
+import { EventLog } from '../../../src/evidence/store/event-log.js';
 import { RunFolder } from '../../../src/evidence/store/folder.js';
 import { OutputLog } from '../../../src/evidence/store/output-log.js';
 import { Masker } from '../../../src/secrets/masker.js';
@@ -12,9 +12,9 @@ import { tempFolder } from '../../support/temp.js';
 
 test('a journal carries on after a torn line', () => {
   const folder = new RunFolder(tempFolder());
-  new Journal(folder, new Masker()).append({ type: 'round.started', round: 1, of: 2 });
+  new EventLog(folder, new Masker()).append({ type: 'round.started', round: 1, of: 2 });
   appendFileSync(folder.path('events.jsonl'), '{"seq":2,"ti');
-  new Journal(folder, new Masker()).append({ type: 'round.started', round: 2, of: 2 });
+  new EventLog(folder, new Masker()).append({ type: 'round.started', round: 2, of: 2 });
   expect([...folder.events()].map(({ seq, round }) => [seq, round])).toEqual([
     [1, 1],
     [2, 2],

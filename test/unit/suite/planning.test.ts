@@ -9,7 +9,7 @@ import { tally } from '../../../src/stats/tally.js';
 import { designFrom, placesOf, tasksOf } from '../../../src/suite/design.js';
 import { compare, suite } from '../../../src/suite/index.js';
 import { type Job, runPool } from '../../../src/suite/pool.js';
-import { Ledger } from '../../../src/suite/recorder.js';
+import { SuiteRecorder } from '../../../src/suite/recorder.js';
 import { tempFolder } from '../../support/temp.js';
 import { runsOf, storeSuite, suiteRecord, trialsOf } from '../report/records.js';
 
@@ -83,7 +83,7 @@ test.each([
 
 test('a thousand trials write their record few times, and never lag far behind', () => {
   const dir = tempFolder();
-  const ledger = new Ledger(dir, suiteRecord('s', [], { planned: 1000 }), new Masker());
+  const ledger = new SuiteRecorder(dir, suiteRecord('s', [], { planned: 1000 }), new Masker());
   let [summary, written] = [ledger.record.summary, 0];
   for (const trial of trialsOf(runsOf('s', { f: '+'.repeat(1000) }))) {
     ledger.add(trial, 'runs');

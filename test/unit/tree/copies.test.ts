@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { freshRepository } from '../../../src/tree/git/fresh-repository.js';
 import { patchBetween } from '../../../src/tree/git/patch.js';
-import { takeIn } from '../../../src/tree/intake.js';
+import { readInputFolder } from '../../../src/tree/intake.js';
 import { scanTree } from '../../../src/tree/scan.js';
 import { changesBetween, fileEntry, overlay, treeOf, treeOfTexts } from '../../../src/tree/tree.js';
 import { updateTree, writeTree } from '../../../src/tree/write.js';
@@ -109,5 +109,5 @@ test.each([
   const root = tempFolder({ a: '' });
   symlinkSync('/', join(root, 'root'));
   spoil(root);
-  await expect(takeIn(root, { leaveOut: [], whole: true })).rejects.toThrow(message);
+  await expect(readInputFolder(root, { leaveOut: [], whole: true })).rejects.toThrow(message);
 });

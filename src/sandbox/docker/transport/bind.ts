@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { brokenError } from '../../../core/errors.js';
 import type { Container, Mount } from '../../../engine/types.js';
 import { diskUse } from '../../../tree/measure.js';
-import type { Share } from '../../types.js';
+import type { SharedFolder } from '../../types.js';
 import type { Transport } from './types.js';
 
 function mountFiles(files: Record<string, string | Buffer>, folder: string): Mount[] {
@@ -16,12 +16,12 @@ function mountFiles(files: Record<string, string | Buffer>, folder: string): Mou
   });
 }
 
-function mountShare({ host, target, writable, hide = [] }: Share): Mount[] {
+function mountShare({ host, target, writable, hide = [] }: SharedFolder): Mount[] {
   const covers = hide.map((path): Mount => ({ type: 'tmpfs', target: `${target}/${path}`, writable: false }));
   return [{ type: 'bind', source: host, target, writable }, ...covers];
 }
 
-function anyNameIn({ host, hide = [] }: Share): string | undefined {
+function anyNameIn({ host, hide = [] }: SharedFolder): string | undefined {
   const folder = opendirSync(host);
   try {
     for (let entry = folder.readSync(); entry; entry = folder.readSync()) {
@@ -35,7 +35,7 @@ function anyNameIn({ host, hide = [] }: Share): string | undefined {
 }
 
 /** An engine in a VM may have or make a folder of the same name, and mount that one without a word. */
-async function proveVisible(container: Container, share: Share): Promise<void> {
+async function proveVisible(container: Container, share: SharedFolder): Promise<void> {
   const existing = anyNameIn(share);
   const witness = existing ?? `.dogfood-${randomUUID()}`;
   if (!existing) writeFileSync(join(share.host, witness), '');
@@ -52,15 +52,15 @@ async function proveVisible(container: Container, share: Share): Promise<void> {
 }
 
 /** Mounts the host's folders, so nothing needs to travel. */
-export const bindTransport: Transport = async ({ shares, files, scratch, create, visible }) => {
+export const bindTransport: Transport = async ({ sharedFolders, files, scratch, create, visible }) => {
   // A mounted file proves nothing, so a container with no folder is given one beside its files.
-  const shown = shares.length > 0 ? shares : [{ host: scratch(), target: '/.dogfood', writable: false }];
+  const shown = sharedFolders.length > 0 ? sharedFolders : [{ host: scratch(), target: '/.dogfood', writable: false }];
   const container = await create([...shown.flatMap(mountShare), ...mountFiles(files, scratch())]);
   for (const share of shown) {
     if (!visible.has(dirname(share.host))) await proveVisible(container, share);
     visible.add(dirname(share.host));
   }
-  const writable = shares.filter((share) => share.writable);
+  const writable = sharedFolders.filter((share) => share.writable);
   return {
     container,
     send: async () => {},

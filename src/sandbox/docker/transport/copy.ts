@@ -17,8 +17,8 @@ import {
   type Tree,
 } from '../../../tree/tree.js';
 import { type User, updateTree } from '../../../tree/write.js';
-import type { Share, Transfer } from '../../types.js';
-import type { Site, Transport } from './types.js';
+import type { SharedFolder, Transfer } from '../../types.js';
+import type { Transport, TransportContext } from './types.js';
 
 const ROOT: User = { uid: 0, gid: 0 };
 /** The engine mounts its own files over these, and could not create them in a read-only volume. */
@@ -35,18 +35,18 @@ function upload(dock: Container, folder: string, tree: Tree, owner: User): Promi
 }
 
 class VolumeTransfer implements Transfer {
-  readonly #site: Site;
+  readonly #site: TransportContext;
   readonly #dock: Container;
   readonly #sent = new Map<string, Tree>();
 
-  constructor(site: Site, dock: Container) {
+  constructor(site: TransportContext, dock: Container) {
     this.#site = site;
     this.#dock = dock;
   }
 
   async send(): Promise<void> {
-    const { shares, user } = this.#site;
-    for (const { host, target, hide = [] } of shares) {
+    const { sharedFolders, user } = this.#site;
+    for (const { host, target, hide = [] } of sharedFolders) {
       const scanned = await scanTree(host, { exclude: (path) => hide.includes(path) });
       const tree = filterTree(scanned, (_path, entry) => entry.type !== 'skipped');
       this.#sent.set(target, tree);
@@ -55,7 +55,7 @@ class VolumeTransfer implements Transfer {
   }
 
   async fetch(target: string): Promise<Map<string, SkipReason>> {
-    const share = this.#site.shares.find((one) => one.target === target);
+    const share = this.#site.sharedFolders.find((one) => one.target === target);
     if (!share) throw new Error(`${target} is not a share`);
     const folder = this.#site.scratch();
     const skipped = await this.#download(target, folder);
@@ -71,7 +71,7 @@ class VolumeTransfer implements Transfer {
 
   async measure(enough: number, signal: AbortSignal): Promise<number> {
     let total = 0;
-    for (const { target } of this.#site.shares.filter((share) => share.writable)) {
+    for (const { target } of this.#site.sharedFolders.filter((share) => share.writable)) {
       for await (const chunk of addAbortSignal(signal, await this.#dock.download(target))) {
         total += chunk.length;
         if (total > enough) return total;
@@ -113,7 +113,7 @@ async function scanAsLeft(folder: string, earlier: Tree): Promise<Tree> {
 }
 
 /** What the container never saw, it can neither overwrite nor delete with the folder above. */
-function spareHidden({ hide = [] }: Share, sent: Tree, result: Tree): Tree {
+function spareHidden({ hide = [] }: SharedFolder, sent: Tree, result: Tree): Tree {
   const above = filterTree(sent, (path) => hide.some((hidden) => hidden.startsWith(`${path}/`)));
   return filterTree(overlay(result, above), (path) => !hide.includes(path));
 }
@@ -127,7 +127,7 @@ export const copyTransport: Transport = async (site) => {
   // A volume cannot stand for one file, so it stands for the file's folder, with the image's other files in it.
   const fileFolders = new Set(Object.keys(files).map(dirname));
   const mounts = [
-    ...site.shares.map(({ target, writable }) => volume(target, writable, false)),
+    ...site.sharedFolders.map(({ target, writable }) => volume(target, writable, false)),
     ...[...fileFolders].map((folder) => volume(folder, false, true)),
   ];
   const dock = await site.create(mounts, asLoadingDock);

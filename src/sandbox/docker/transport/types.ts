@@ -1,9 +1,9 @@
 import type { Container, ContainerSpec, Mount } from '../../../engine/types.js';
-import type { Share, Transfer } from '../../types.js';
+import type { SharedFolder, Transfer } from '../../types.js';
 
 /** What a transport may use while it sets up one container. All of it is removed with that container. */
-export interface Site {
-  shares: Share[];
+export interface TransportContext {
+  sharedFolders: SharedFolder[];
   files: Record<string, string | Buffer>;
   /** Host folders in which the engine is known to see what we see. It lasts for the session. */
   visible: Set<string>;
@@ -14,4 +14,4 @@ export interface Site {
   user: ContainerSpec['user'];
 }
 
-export type Transport = (site: Site) => Promise<Transfer & { container: Container }>;
+export type Transport = (site: TransportContext) => Promise<Transfer & { container: Container }>;
