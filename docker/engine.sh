@@ -13,12 +13,12 @@
 #   --group     let the members of GROUP (a name or a number) use the socket
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
-# shellcheck source-path=SCRIPTDIR source=lib/common.sh
-. "$here/lib/common.sh"
-# shellcheck source-path=SCRIPTDIR source=lib/engine-options.sh
-. "$here/lib/engine-options.sh"
-# shellcheck source-path=SCRIPTDIR source=lib/engine-processes.sh
-. "$here/lib/engine-processes.sh"
+# shellcheck source-path=SCRIPTDIR source=dev/lib/common.sh
+. "$here/dev/lib/common.sh"
+# shellcheck source-path=SCRIPTDIR source=dev/lib/engine-options.sh
+. "$here/dev/lib/engine-options.sh"
+# shellcheck source-path=SCRIPTDIR source=dev/lib/engine-processes.sh
+. "$here/dev/lib/engine-processes.sh"
 
 START_SECONDS=60
 MAX_SOCKET_BYTES=107
@@ -76,7 +76,7 @@ start() {
   trap abandon_start EXIT
   open_network
   spawn engine nsenter --target "$(live_pid keeper)" --net env "$(mark)" \
-    unshare --mount --propagation slave "$here/lib/serve.sh" "$dir" "$@"
+    unshare --mount --propagation slave "$here/dev/lib/serve.sh" "$dir" "$@"
   wait_until_ready $!
   chown ":${group:-0}" "$socket"
   chmod 660 "$socket"

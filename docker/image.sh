@@ -6,7 +6,7 @@
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source-path=SCRIPTDIR
-. "$here/lib/common.sh"
+. "$here/dev/lib/common.sh"
 
 BASE=dogfood-base:local
 RUNNERS=dogfood-runners:local
@@ -34,11 +34,11 @@ build_online() {
 
 ensure_base() {
   local recipe tarball
-  recipe=$(cat "$here/base.Dockerfile" "$here/lib/bootstrap-base.sh" | digest)
-  if is_current "$BASE" "$recipe" || build_online "$BASE" "$recipe" "$here/base.Dockerfile"; then return; fi
+  recipe=$(cat "$here/dev/base.Dockerfile" "$here/dev/lib/bootstrap-base.sh" | digest)
+  if is_current "$BASE" "$recipe" || build_online "$BASE" "$recipe" "$here/dev/base.Dockerfile"; then return; fi
 
   tarball="base-$recipe-node-$(node --version).tar"
-  cached "$tarball" "$here/lib/bootstrap-base.sh"
+  cached "$tarball" "$here/dev/lib/bootstrap-base.sh"
   say "importing $BASE"
   docker import --change "LABEL $LABEL=$recipe" --change 'CMD ["bash"]' --change 'ENV LANG=C.UTF-8' \
     --change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' \
@@ -47,11 +47,11 @@ ensure_base() {
 
 ensure_runners() {
   local packages recipe log
-  packages=$(cat "$here"/runners/{Dockerfile,offline.Dockerfile,package-lock.json} "$here/lib/bootstrap-runners.sh" | digest)
+  packages=$(cat "$here"/dev/runners/{Dockerfile,offline.Dockerfile,package-lock.json} "$here/dev/lib/bootstrap-runners.sh" | digest)
   recipe="$packages-on-$(docker image inspect --format '{{.Id}}' "$BASE" | digest)"
-  if is_current "$RUNNERS" "$recipe" || build_online "$RUNNERS" "$recipe" "$here/runners/Dockerfile"; then return; fi
+  if is_current "$RUNNERS" "$recipe" || build_online "$RUNNERS" "$recipe" "$here/dev/runners/Dockerfile"; then return; fi
 
-  cached "runners-$packages" "$here/lib/bootstrap-runners.sh"
+  cached "runners-$packages" "$here/dev/lib/bootstrap-runners.sh"
   say "building $RUNNERS"
   log=$(docker build --force-rm --label "$LABEL=$recipe" --tag "$RUNNERS" "$CACHE_DIR/runners-$packages" 2>&1) ||
     die "could not build $RUNNERS:"$'\n'"$log"

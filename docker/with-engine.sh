@@ -5,8 +5,8 @@
 # it starts a private one and removes that afterwards.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
-# shellcheck source-path=SCRIPTDIR source=lib/common.sh
-. "$here/lib/common.sh"
+# shellcheck source-path=SCRIPTDIR source=dev/lib/common.sh
+. "$here/dev/lib/common.sh"
 
 run_on_own_engine() {
   local endpoint
@@ -43,4 +43,4 @@ elif [ "$(uname -s)" = Linux ] && is_root; then
 else
   explain_missing_engine
 fi
-exec "$here/lib/with-private-engine.sh" "${flavour:-debian}" "$@"
+exec "$here/dev/lib/with-private-engine.sh" "${flavour:-debian}" "$@"

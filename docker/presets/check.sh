@@ -5,8 +5,8 @@
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$here/../.." && pwd)
-# shellcheck source-path=SCRIPTDIR source=../lib/common.sh
-. "$here/../lib/common.sh"
+# shellcheck source-path=SCRIPTDIR source=../dev/lib/common.sh
+. "$here/../dev/lib/common.sh"
 
 [ $# -gt 0 ] || set -- claude-code codex opencode pi
 for preset in "$@"; do [ -f "$here/$preset/preset.toml" ] || usage; done

@@ -3,8 +3,8 @@
 # Downloads a preset's pinned agent for the engine's platform. None of its code runs on this host.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
-# shellcheck source-path=SCRIPTDIR source=../lib/common.sh
-. "$here/../lib/common.sh"
+# shellcheck source-path=SCRIPTDIR source=../dev/lib/common.sh
+. "$here/../dev/lib/common.sh"
 
 [ $# = 2 ] || usage
 say "fetching $1 (once; it is cached)"

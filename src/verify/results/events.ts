@@ -17,7 +17,7 @@ export function* objectsIn(lines: string): Generator<Record<string, unknown>> {
   }
 }
 
-/** Reads what our hooks wrote; docker/reporters/README.md gives the format. */
+/** Reads what our hooks wrote; docker/container/hooks/README.md gives the format. */
 export function readEvents(lines: string, results: Results): void {
   const running = new Set<unknown>();
   for (const event of objectsIn(lines)) {

@@ -22,10 +22,10 @@ const SHIMMED = ['python', 'python3', 'pytest', 'node', 'go'];
 
 let hooks: Tree | undefined;
 
-/** The hooks that make each runner report its tests: see docker/reporters. */
+/** The hooks that make each runner report its tests: see docker/container/hooks. */
 export function hookFiles(): Tree {
   if (hooks) return hooks;
-  const folder = packageFile('docker/reporters');
+  const folder = packageFile('docker/container/hooks');
   const shim = fileEntry(readFileSync(`${folder}/shim.sh`), 0o755);
   hooks = treeOf([
     ...HOOKS.map((path): [string, Entry] => [path, fileEntry(readFileSync(`${folder}/${path}`))]),

@@ -30,7 +30,7 @@ function docker(args: string[]): string {
 }
 
 async function startRegistry(): Promise<void> {
-  execFileSync('bash', ['-c', '. docker/lib/common.sh && need_packages docker-registry']);
+  execFileSync('bash', ['-c', '. docker/dev/lib/common.sh && need_packages docker-registry']);
   const config = {
     version: '0.1',
     http: { addr: '127.0.0.1:5000' },

@@ -47,7 +47,7 @@ beforeAll(async () => {
   ];
   engine = await privateEngine(['--hide', hidden, ...(FLAVOUR === 'podman' ? [] : ['--', ...tls])]);
   await execa('env', [...engine.inside, 'ip', 'address', 'add', ADDRESS, 'dev', 'lo']);
-  await execa(join(REPO, 'docker/sshd.sh'), [engine.dir]);
+  await execa(join(REPO, 'docker/dev/sshd.sh'), [engine.dir]);
 });
 
 afterAll(async () => {

@@ -9,6 +9,8 @@ const QUIET = ['gpu', 'quic', 'background-networking', 'component-update', 'sync
 export function launchBrowser(): Promise<Browser> {
   const executablePath =
     process.env.CHROMIUM ??
-    execFileSync('bash', ['-c', FIND_OR_INSTALL, 'browser', packageFile('docker/lib/common.sh')], { encoding: 'utf8' });
+    execFileSync('bash', ['-c', FIND_OR_INSTALL, 'browser', packageFile('docker/dev/lib/common.sh')], {
+      encoding: 'utf8',
+    });
   return chromium.launch({ executablePath: executablePath.trim(), args: QUIET });
 }

@@ -19,7 +19,7 @@ let cosignFile: string;
 
 beforeAll(() => {
   const fetch = 'micromamba create --quiet --yes --override-channels --channel conda-forge cosign=3 --prefix';
-  const script = `. docker/lib/common.sh; command -v cosign || { cached cosign-3 ${fetch} && echo "$CACHE_DIR/cosign-3/bin/cosign"; }`;
+  const script = `. docker/dev/lib/common.sh; command -v cosign || { cached cosign-3 ${fetch} && echo "$CACHE_DIR/cosign-3/bin/cosign"; }`;
   cosignFile = execFileSync('bash', ['-c', script], { encoding: 'utf8' }).trim();
 }, 300_000);
 afterEach(() => vi.unstubAllEnvs());

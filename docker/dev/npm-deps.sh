@@ -6,7 +6,7 @@ set -euo pipefail
 . "$(dirname "$0")/lib/common.sh"
 
 [ $# = 0 ] || usage
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/../.."
 
 # npm writes this file last, so an interrupted install does not count.
 installed=node_modules/.package-lock.json

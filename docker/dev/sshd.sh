@@ -32,7 +32,7 @@ write_configs() {
 
 [ $# = 1 ] || usage
 dir=$(realpath -- "$1")
-"$here/engine.sh" exec "$dir" true
+"$here/../engine.sh" exec "$dir" true
 have ssh || need_packages openssh-client
 cached sshd fetch_sshd
 rm -rf "${dir:?}/ssh"
@@ -41,7 +41,7 @@ cd "$dir/ssh"
 write_configs
 # It needs an account of its own, which only it gets to see.
 # shellcheck disable=SC2016  # Expanded by the inner shell.
-"$here/engine.sh" exec "$dir" unshare --mount sh -c 'mount --bind passwd /etc/passwd &&
+"$here/../engine.sh" exec "$dir" unshare --mount sh -c 'mount --bind passwd /etc/passwd &&
   LD_LIBRARY_PATH=$(echo "$1"/usr/lib/*-linux-*) exec "$1/usr/sbin/sshd" -f "$PWD/sshd_config" -E "$PWD/log"' \
   sh "$CACHE_DIR/sshd" || die "sshd did not start: $(cat log)"
 until [ -s pid ]; do

@@ -23,7 +23,7 @@ parse_options() {
     *) die "unknown flavour '$flavour'; choose debian, containerd or podman" ;;
   esac
   # shellcheck source=/dev/null
-  . "$here/flavours/$flavour.sh"
+  . "$(dirname "${BASH_SOURCE[0]}")/../flavours/$flavour.sh"
 }
 
 hideable() {

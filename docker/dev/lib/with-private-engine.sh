@@ -12,7 +12,7 @@ start_janitor() {
   # shellcheck disable=SC2016  # Expanded by the janitor.
   exec 9> >(exec setsid bash -c 'read -r
     if [ -e "$2/private-engine" ]; then "$1" stop "$2" || exit; fi
-    rm -rf --one-file-system "$2"' janitor "$here/engine.sh" "$dir" >&2)
+    rm -rf --one-file-system "$2"' janitor "$here/../engine.sh" "$dir" >&2)
   janitor=$!
 }
 
@@ -61,9 +61,9 @@ start_janitor
 trap await_janitor EXIT
 
 say "starting a private engine ($flavour) in $dir"
-supervise "$here/engine.sh" start "$dir" --flavour "$flavour" </dev/null
+supervise "$here/../engine.sh" start "$dir" --flavour "$flavour" </dev/null
 have docker || need_packages docker.io
 unset DOCKER_CONTEXT DOCKER_TLS DOCKER_TLS_VERIFY DOCKER_CERT_PATH DOCKER_API_VERSION
-eval "$("$here/engine.sh" env "$dir")"
-supervise "$here/image.sh" base </dev/null
+eval "$("$here/../engine.sh" env "$dir")"
+supervise "$here/../image.sh" base </dev/null
 supervise "$@"
