@@ -9,13 +9,14 @@ import { runInNewContext } from 'node:vm';
 import { execa } from 'execa';
 import { dir } from 'tmp-promise';
 import { DEFAULT_LIMITS } from '../src/config/project.js';
+import { connect } from '../src/context/connect.js';
 import { packageFile } from '../src/core/files.js';
 import { type Scope, withScope } from '../src/core/scope.js';
 import { MIB } from '../src/core/units.js';
-import { connectEngine } from '../src/engine/connect.js';
 import { type Gateway, openGateway } from '../src/gateway/gateway.js';
-import { Session } from '../src/sandbox/docker/session.js';
+import { createSandbox } from '../src/sandbox/create.js';
 import { supervise } from '../src/sandbox/supervise.js';
+import type { SandboxSpec, Session } from '../src/sandbox/types.js';
 import { Masker } from '../src/secrets/masker.js';
 
 const KEY = 'sk-made-up-0123456789abcdef';
@@ -46,15 +47,22 @@ async function direct(upstream: string, mode: string, count: number): Promise<nu
   return Number((await execa(process.execPath, [CLIENT, mode, upstream, `${count}`], { env: { KEY } })).stdout);
 }
 
-async function behind(session: Session, gateway: Gateway, mode: string, count: number): Promise<number> {
-  const image = await session.engine.images.inspect('dogfood-base:local');
-  if (!image) throw new Error('dogfood-base:local is missing; run this through docker/with-engine.sh');
+interface Behind {
+  session: Session;
+  image: SandboxSpec['image'];
+  gateway: Gateway;
+}
+
+async function behind({ session, image, gateway }: Behind, mode: string, count: number): Promise<number> {
   const argv = ['node', '/bench/client.mjs', mode, `${gateway.placeholders.model_url}`, `${count}`];
   const files = { '/bench/client.mjs': readFileSync(CLIENT) };
-  const [{ env, network }, limits] = [gateway, DEFAULT_LIMITS];
-  const box = await session.create({ role: 'subject', image, argv, env, network, files, limits });
+  const [{ env, egress }, limits] = [gateway, DEFAULT_LIMITS];
+  const sandbox = await createSandbox(session, { role: 'subject', image, argv, env, egress, files, limits });
   let output = '';
-  const { exitCode } = await supervise(await box.start(), { limits, onOutput: (_name, chunk) => (output += chunk) });
+  const { exitCode } = await supervise(await sandbox.start(), {
+    limits,
+    onOutput: (_name, chunk) => (output += chunk),
+  });
   await gateway.endRound();
   if (exitCode !== 0) throw new Error(`the client failed: ${output}`);
   return Number(output);
@@ -76,19 +84,25 @@ await withScope(async (scope) => {
   const upstream = await startUpstream(scope);
   const scratch = await dir({ unsafeCleanup: true });
   scope.defer(scratch.cleanup);
-  const session = await Session.open(scope, connectEngine(scope), { scratchRoot: scratch.path, transport: 'auto' });
+  const { backend, images } = connect(scope);
+  const image = await images.inspect('dogfood-base:local');
+  if (!image) throw new Error('dogfood-base:local is missing; run this through docker/with-engine.sh');
+  const session = await backend.openSession(scope, scratch.path);
   const model = { config: { upstream, key_env: 'KEY' }, key: KEY, keyName: 'KEY', budget: {} };
   const options = { model, allowHosts: [], masker: new Masker({ KEY }), earlier: [], onEvent: () => {} };
   const gateway = await openGateway(scope, session, options);
 
   const timings = { latency: 'added to a 20 KB request', stream: 'added to a request and the event that it triggers' };
   for (const [mode, what] of Object.entries(timings)) {
-    const [without, within] = [await direct(upstream, mode, 2000), await behind(session, gateway, mode, 2000)];
+    const [without, within] = [
+      await direct(upstream, mode, 2000),
+      await behind({ session, image, gateway }, mode, 2000),
+    ];
     report(what, within - without, 'ms', MOST_ADDED_MS, `medians ${without.toFixed(2)} and ${within.toFixed(2)}`);
   }
-  await behind(session, gateway, 'churn', 500);
+  await behind({ session, image, gateway }, 'churn', 500);
   const before = liveMemory();
-  await behind(session, gateway, 'churn', 10_000);
+  await behind({ session, image, gateway }, 'churn', 10_000);
   const growth = liveMemory() - before;
   report('growth over 10,000 turns', growth, 'MiB', MOST_GROWTH_MIB, `from ${before.toFixed(1)}, a connection each`);
 });

@@ -16,6 +16,9 @@ const ROWS = [
   ['core'],
 ];
 const ONLY_IN: Record<string, string> = { dockerode: 'engine', commander: 'cli' };
+/** What is particular to Docker, and who may know of it. The rest uses sandbox/types.ts and engine/images.ts. */
+const DOCKER = /^(engine\/(?!images\.|reference\.)|sandbox\/docker\/)/;
+const KNOWS_DOCKER = /^(engine\/|sandbox\/docker\/|context\/connect\.ts$)/;
 const CLI_ONLY = /\bconsole\.\w+\(|\bprocess\.(stdout|stderr|exit|exitCode|on|once)\b/;
 const IMPORT = /(?:\bfrom |^import |\bimport\()'([^']+)'/gm;
 
@@ -35,6 +38,9 @@ function faultsIn(file: string): string[] {
   for (const [, target = ''] of text.matchAll(IMPORT)) {
     const other = target.startsWith('.') && !target.endsWith('.json') ? partOf(join(dirname(file), target)) : part;
     if (other !== part && rowOf(other) <= rowOf(part)) faults.push(`imports ${other}, which is not below ${part}`);
+    if (DOCKER.test(join(dirname(file), target)) && target.startsWith('.') && !KNOWS_DOCKER.test(file)) {
+      faults.push(`imports ${target}, which only the Docker back end may know`);
+    }
     if ((ONLY_IN[target] ?? part) !== part) faults.push(`imports ${target}, which is for ${ONLY_IN[target]}/`);
   }
   return faults;

@@ -9,14 +9,14 @@ import * as starter from './commands/init/init.js';
 import * as resuming from './commands/resume.js';
 import * as running from './commands/run.js';
 import * as runs from './commands/runs.js';
-import * as rechecks from './commands/verify.js';
+import * as verifying from './commands/verify.js';
 import { checked, checkedSync } from './config/options.js';
 import * as reports from './report/index.js';
 import * as suites from './suite/index.js';
 
 export const run: typeof running.run = checked(running.run);
 export const resume: typeof resuming.resumeRun = checked(resuming.resumeRun, 'run');
-export const verify: typeof rechecks.verify = checked(rechecks.verify, 'run');
+export const verify: typeof verifying.verify = checked(verifying.verify, 'run');
 export const audit: typeof audits.audit = checked(audits.audit, 'run');
 export const check: typeof checks.check = checked(checks.check, 'fixtures');
 export const suite: typeof suites.suite = checked(suites.suite, 'fixtures');

@@ -1,22 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
 import { discoverFixtures } from '../config/discover.js';
-import { name } from '../config/fields.js';
 import { type Fixture, loadFixture } from '../config/fixture.js';
-import { DEFAULT_LIMITS, limitsIn } from '../config/project.js';
-import { type Launcher, openLauncher } from '../context/launcher.js';
+import { testImage } from '../context/images.js';
+import { type Launcher, openLauncher, type SubjectImage } from '../context/launcher.js';
 import type { LaunchOptions, TaskOptions } from '../context/options.js';
-import { flagValue, resolveSettings } from '../context/settings.js';
-import { withScope } from '../core/scope.js';
+import { resolveSettings } from '../context/settings.js';
+import { openVerifier } from '../context/verifier.js';
+import { type Scope, withScope } from '../core/scope.js';
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { TestCounts, TestSettings } from '../record/tests.js';
-import { type FixtureFiles, readFixtureFiles, startingTree } from '../run/plan/fixture-files.js';
+import { type FixtureSource, readFixtureFiles, resolveTestFlags, startingTree } from '../run/plan/fixture-files.js';
 import { lowest } from '../run/plan/grants.js';
-import { testImage } from '../run/rounds/tests.js';
 import { overlay, type Tree } from '../tree/tree.js';
 import { idleGlobs, tamperedPaths } from '../verify/restore/protection.js';
-import { sandboxRunner } from '../verify/runner/sandbox-runner.js';
-import { type TestTrees, type Verified, Verifier } from '../verify/verifier.js';
+import type { TestTrees, Verified } from '../verify/verifier.js';
 
 export interface CheckOptions extends LaunchOptions, Pick<TaskOptions, 'verify' | 'protect'> {
   /** Fixtures, or folders that hold some. */
@@ -89,15 +87,21 @@ function warningsOf({ verification }: Verified, { protect }: TestSettings, trees
   ];
 }
 
-async function examine(launcher: Launcher, fixture: Fixture, materials: FixtureFiles): Promise<Findings> {
-  const { setup, session } = launcher;
-  const { tests: settings, solution } = materials;
-  if (!settings) return withoutTests(fixture);
-  const original = await startingTree(materials.original, fixture, setup.home, session);
-  const trees = { ...materials, original };
-  const limits = lowest({ ...DEFAULT_LIMITS, ...limitsIn(setup.project.sandbox) }, fixture.limits);
-  const runner = sandboxRunner(session, { image: await testImage(launcher, settings), limits, nested: setup.nested });
-  const verifier = new Verifier({ settings, trees, runner, masker: setup.masker, signal: setup.options.signal });
+async function checkFixture(
+  scope: Scope,
+  { launcher, subject }: { launcher: Launcher; subject: SubjectImage },
+  source: FixtureSource,
+): Promise<Findings> {
+  const { settings, session, images } = launcher;
+  const { fixture } = source;
+  const files = await readFixtureFiles(settings.store, source, settings.signal);
+  const { tests, solution } = files;
+  if (!tests) return withoutTests(fixture);
+  const original = await startingTree(launcher, fixture, files);
+  const trees = { ...files, original };
+  const image = await testImage(images, subject.image, tests);
+  const place = { session, image, limits: lowest(settings.limits, fixture.limits) };
+  const verifier = openVerifier(scope, settings, { tests, trees, place, signal: settings.signal });
   const { baseline } = await verifier.baseline();
   const twice = (tree: Tree): Promise<Twice> =>
     Promise.all([verifier.verify(tree, baseline), verifier.verify(tree, baseline)]);
@@ -108,9 +112,9 @@ async function examine(launcher: Launcher, fixture: Fixture, materials: FixtureF
   return {
     faults: [
       ...shippedFaults(shipped),
-      ...(solved ? solvedFaults(solved, tamperedPaths(original, answer, settings.protect)) : []),
+      ...(solved ? solvedFaults(solved, tamperedPaths(original, answer, tests.protect)) : []),
     ],
-    warnings: warningsOf((solved ?? shipped)[0], settings, trees),
+    warnings: warningsOf((solved ?? shipped)[0], tests, trees),
     shipped: shipped[0].verification.counts,
     solved: solved?.[0].verification.counts ?? null,
   };
@@ -118,20 +122,15 @@ async function examine(launcher: Launcher, fixture: Fixture, materials: FixtureF
 
 /** Says whether each fixture is sound: it fails as shipped, passes with its solution, and does both twice. */
 export async function check(options: CheckOptions): Promise<{ fixtures: FixtureCheck[]; warnings: Note[] }> {
-  const setup = resolveSettings(options);
-  flagValue(name, options.verify?.trim(), '--verify');
-  for (const glob of options.protect ?? []) flagValue(name, glob, '--protect');
+  const settings = resolveSettings(options);
+  const testFlags = resolveTestFlags(options);
   const { fixtures: found, warnings } = discoverFixtures(options.fixtures);
   const loaded = found.map(({ path }) => ({ folder: path, fixture: loadFixture(path) }));
   return withScope(async (scope) => {
-    const launcher = await openLauncher(scope, setup);
+    const opened = await openLauncher(scope, settings);
     const fixtures: FixtureCheck[] = [];
     for (const { folder, fixture } of loaded) {
-      const findings = await examine(
-        launcher,
-        fixture,
-        await readFixtureFiles(setup.home, fixture, options, options.signal),
-      );
+      const findings = await withScope((one) => checkFixture(one, opened, { fixture, testFlags }));
       fixtures.push({ fixture: folder, sound: findings.faults.length === 0, ...findings });
     }
     return { fixtures, warnings };

@@ -1,7 +1,8 @@
 import { dirname } from 'node:path';
 import { whole } from '../config/fields.js';
+import { flagValue } from '../context/flags.js';
 import type { PlaceOptions } from '../context/options.js';
-import { findStore, flagValue } from '../context/settings.js';
+import { findStore } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { Snapshots } from '../evidence/snapshots/snapshots.js';
 import { FILES, RunFolder, type RunState } from '../evidence/store/folder.js';
@@ -15,8 +16,7 @@ import { isStale } from '../record/stale.js';
 import type { TestCounts } from '../record/tests.js';
 import { patchBetween } from '../tree/git/patch.js';
 import { removeTree } from '../tree/remove.js';
-import { changesBetween } from '../tree/tree.js';
-import { checkpointOf } from './verify.js';
+import { changesBetween, type Tree } from '../tree/tree.js';
 
 export interface OneRun extends PlaceOptions {
   /** An id, a run folder's path, or `last`. */
@@ -73,6 +73,13 @@ export interface DiffResult {
   patch: Iterable<Buffer>;
 }
 
+/** The checkpoint that `--round` names. */
+export function checkpointOf(folder: RunFolder, snapshots: Snapshots, round: number): Tree {
+  if (snapshots.has(`round-${round}`)) return snapshots.load(`round-${round}`);
+  const hint = `\`dogfood show ${folder.name}\` lists its rounds.`;
+  throw usageError('no_such_round', `${folder.name} has no checkpoint for round ${round}`, hint);
+}
+
 export function diff(options: DiffOptions): DiffResult {
   const folder = findRun(findStore(options), options.run);
   const round = flagValue(whole, options.round, '--round');
@@ -91,21 +98,23 @@ export function diff(options: DiffOptions): DiffResult {
 }
 
 /** A suite stands for its folder and all its runs. `last` is always one run. */
-function foldersNamed(home: StorePaths, reference: string): RunFolder[] {
-  const suite = reference === 'last' ? undefined : lookUpSuite(home, reference);
-  if (!suite) return [findRun(home, reference)];
-  const runs = runFolders(home).filter(({ name }) => isRunOf(suite.id, name));
+function foldersNamed(store: StorePaths, reference: string): RunFolder[] {
+  const suite = reference === 'last' ? undefined : lookUpSuite(store, reference);
+  if (!suite) return [findRun(store, reference)];
+  const runs = runFolders(store).filter(({ name }) => isRunOf(suite.id, name));
   return [...runs, new RunFolder(suite.dir)];
 }
 
 /** Removes runs or suites, all or none. Only what lies directly in the runs folder or the suites folder can go. */
 export async function rm(options: PlaceOptions & { runs: string[] }): Promise<{ runs: { id: string; dir: string }[] }> {
-  const home = findStore(options);
-  const folders = new Map(options.runs.flatMap((run) => foldersNamed(home, run)).map((folder) => [folder.dir, folder]));
+  const store = findStore(options);
+  const folders = new Map(
+    options.runs.flatMap((run) => foldersNamed(store, run)).map((folder) => [folder.dir, folder]),
+  );
   for (const folder of folders.values()) {
-    if (![home.runs, home.suites].includes(dirname(folder.dir))) {
+    if (![store.runs, store.suites].includes(dirname(folder.dir))) {
       const hint = 'rm deletes nothing outside it; name the folder that holds the run with --runs-dir.';
-      throw usageError('outside_runs', `${folder.dir} is not in the runs folder ${home.runs}`, hint);
+      throw usageError('outside_runs', `${folder.dir} is not in the runs folder ${store.runs}`, hint);
     }
     if (folder.state() === 'running') throw inUse(folder.dir);
   }

@@ -1,14 +1,16 @@
 import { mkdirSync } from 'node:fs';
-import { dir } from 'tmp-promise';
 import { name, positiveWhole, whole } from '../config/fields.js';
-import { localImage, openSession } from '../context/launcher.js';
+import { connect } from '../context/connect.js';
+import { flagValue } from '../context/flags.js';
+import { localImage } from '../context/images.js';
+import { openSession } from '../context/launcher.js';
 import type { Hooks, PlaceOptions } from '../context/options.js';
-import { flagValue, resolveSettings, type Settings } from '../context/settings.js';
+import { resolveSettings, type Settings } from '../context/settings.js';
+import { openVerifier, type VerifierRequest } from '../context/verifier.js';
 import { usageError } from '../core/errors.js';
 import { writeJson } from '../core/files.js';
 import { type Scope, withScope } from '../core/scope.js';
 import { listSome } from '../core/text.js';
-import { connectEngine } from '../engine/connect.js';
 import { brokenSeal, checkSeal } from '../evidence/seal/audit.js';
 import { Snapshots } from '../evidence/snapshots/snapshots.js';
 import { FILES, type RunFolder } from '../evidence/store/folder.js';
@@ -20,13 +22,12 @@ import type { Reverification } from '../record/reverification.js';
 import type { Round, RunRecord } from '../record/run.js';
 import { baselineSchema, type TestSettings, type Verification } from '../record/tests.js';
 import { TEST_TIMEOUT_MS } from '../run/plan/fixture-files.js';
-import { loadTestTrees } from '../run/stage/folders.js';
-import { removeTree } from '../tree/remove.js';
+import { loadInputs } from '../run/stage/inputs.js';
 import { subtree, type Tree } from '../tree/tree.js';
 import { tamperedPaths } from '../verify/restore/protection.js';
-import { hostRunner, sandboxRunner, type TestRunner } from '../verify/runner/sandbox-runner.js';
 import { decide } from '../verify/verdict.js';
-import { type Verified, Verifier } from '../verify/verifier.js';
+import type { Verified } from '../verify/verifier.js';
+import { checkpointOf } from './runs.js';
 
 export interface VerifyOptions extends PlaceOptions, Pick<Hooks, 'signal'> {
   /** An id, a run folder's path, or `last`. */
@@ -44,13 +45,6 @@ export interface VerifyOptions extends PlaceOptions, Pick<Hooks, 'signal'> {
 }
 
 export type VerifyResult = Reverification & { dir: string; log: string };
-
-/** The checkpoint that `--round` names. */
-export function checkpointOf(folder: RunFolder, snapshots: Snapshots, round: number): Tree {
-  if (snapshots.has(`round-${round}`)) return snapshots.load(`round-${round}`);
-  const hint = `\`dogfood show ${folder.name}\` lists its rounds.`;
-  throw usageError('no_such_round', `${folder.name} has no checkpoint for round ${round}`, hint);
-}
 
 async function audited(
   folder: RunFolder,
@@ -82,22 +76,15 @@ function howToGetBack({ provenance }: RunRecord): string {
   return `${again} and verify with --image ${provenance.image}; or \`docker load\` it, or use --host.`;
 }
 
-async function openBed(
+async function openPlace(
   scope: Scope,
-  setup: Settings,
-  plan: Plan,
-  image: string | null,
-  hint: string,
-): Promise<{ runner: TestRunner; id: string | null }> {
-  if (image === null) {
-    const { path } = await dir({ prefix: 'dogfood', keep: true });
-    scope.defer(() => removeTree(path));
-    return { runner: hostRunner(path), id: null };
-  }
-  const engine = connectEngine(scope);
-  const found = await localImage(engine, image, hint);
-  const session = await openSession(scope, engine, setup);
-  return { runner: sandboxRunner(session, { image: found, limits: plan.limits, nested: setup.nested }), id: found.id };
+  settings: Settings,
+  { limits }: Plan,
+  { name: reference, hint }: { name: string; hint: string },
+): Promise<VerifierRequest['place']> {
+  const { images, backend } = connect(scope, settings.project.sandbox);
+  const image = await localImage(images, reference, hint);
+  return { image, limits, session: await openSession(scope, backend, settings) };
 }
 
 function flakyTests(all: Verified[]): string[] {
@@ -118,34 +105,28 @@ function agreement(record: RunRecord, round: Round | undefined, results: Verific
 /** Runs a sealed run's tests again. It adds a result under verifications/, and changes nothing else. */
 export async function verify(options: VerifyOptions): Promise<VerifyResult> {
   const { signal } = options;
-  const setup = resolveSettings(options);
+  const settings = resolveSettings(options);
   const repeat = flagValue(positiveWhole, options.repeat, '--repeat') ?? 1;
   const number = flagValue(whole, options.round, '--round');
   if (options.host && options.image) throw usageError('bad_flag', '--host uses no image', 'Drop --image or --host.');
-  const folder = findRun(setup.home, options.run);
+  const folder = findRun(settings.store, options.run);
   const record = folder.record();
   const { seal, workspace, warnings } = await audited(folder, signal);
   const plan = folder.readJson(FILES.plan, planSchema);
-  const settings = chooseTests(plan, flagValue(name, options.verify?.trim(), '--verify'));
+  const tests = chooseTests(plan, flagValue(name, options.verify?.trim(), '--verify'));
   const snapshots = new Snapshots(folder);
-  const trees = loadTestTrees(snapshots);
+  const { trees } = loadInputs(snapshots);
   const tree = number === undefined ? workspace : checkpointOf(folder, snapshots, number);
   const round = record.rounds.find((one) => one.round === number);
-  const image = options.host
-    ? null
-    : (options.image ?? settings.image ?? round?.image_id ?? record.provenance.image_id);
+  const image = {
+    name: options.image ?? tests.image ?? round?.image_id ?? record.provenance.image_id,
+    hint: options.image ? 'Build or pull it first.' : howToGetBack(record),
+  };
 
   return withScope(async (scope) => {
-    const { runner, id } = await openBed(
-      scope,
-      setup,
-      plan,
-      image,
-      options.image ? 'Build or pull it first.' : howToGetBack(record),
-    );
-    const verifier = new Verifier({ settings, trees, runner, masker: setup.masker, signal });
-    scope.defer(() => verifier.close());
-    const asRecorded = settings === plan.tests && !options.image && !options.host && folder.has(FILES.baseline);
+    const place = options.host ? 'host' : await openPlace(scope, settings, plan, image);
+    const verifier = openVerifier(scope, settings, { tests, trees, place, signal });
+    const asRecorded = tests === plan.tests && !options.image && !options.host && folder.has(FILES.baseline);
     const baseline = asRecorded
       ? folder.readJson(FILES.baseline, baselineSchema)
       : (await verifier.baseline()).baseline;
@@ -157,22 +138,22 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
     const results = all.map(({ verification }) => verification);
     const worst = results.reduce((kept, one) => (kept.outcome === 'passed' ? one : kept));
     const tampered = tamperedPaths(trees.original, tree, plan.protect);
-    const recheck: Reverification = {
+    const reverification: Reverification = {
       format: FORMAT,
       id: record.id,
       seal,
       verified_at: new Date().toISOString(),
       round: number ?? null,
-      image_id: id,
+      image_id: place === 'host' ? null : place.image.id,
       ...decide({ tampered, hasTests: true, verification: worst }),
       warnings: [...warnings, ...worst.warnings],
       recorded_verdict: record.verdict,
-      agrees: number === 0 || settings !== plan.tests ? null : agreement(record, round, results),
+      agrees: number === 0 || tests !== plan.tests ? null : agreement(record, round, results),
       flaky: flakyTests(all),
       tests: worst.counts,
       results,
     };
-    writeJson(`${stem}.json`, recheck);
-    return { ...recheck, dir: folder.dir, log: `${stem}.log` };
+    writeJson(`${stem}.json`, reverification);
+    return { ...reverification, dir: folder.dir, log: `${stem}.log` };
   });
 }

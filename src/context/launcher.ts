@@ -1,93 +1,68 @@
-import { imageName } from '../config/image.js';
 import { DEFAULT_LIMITS } from '../config/project.js';
-import { check } from '../config/toml.js';
 import { brokenError, usageError } from '../core/errors.js';
 import { stopwatch, unlessAborted } from '../core/pace.js';
 import { inBackground, type Scope } from '../core/scope.js';
-import { connectEngine } from '../engine/connect.js';
 import type { ImageInfo } from '../engine/images.js';
-import type { Engine, EngineInfo } from '../engine/types.js';
-import type { SigningKey } from '../evidence/signing/attestation.js';
+import { loadSigningKey, type SigningKey } from '../evidence/signing/key.js';
 import { prepareStore } from '../evidence/store/paths.js';
-import { type ImageRequest, resolveImage } from '../image/resolve.js';
+import type { ResolvedImage } from '../image/resolve.js';
 import type { Note } from '../record/common.js';
-import type { Provenance } from '../record/provenance.js';
-import { Session } from '../sandbox/docker/session.js';
 import { probeNesting } from '../sandbox/nesting.js';
+import type { Backend, BackendInfo, Session } from '../sandbox/types.js';
+import { type Connection, connect } from './connect.js';
+import { type ImageSource, workingTreeImage } from './images.js';
 import type { Settings } from './settings.js';
 
-export interface Subject {
-  image: ImageInfo;
-  provenance: Provenance;
-  warnings: Note[];
-}
-
-/** What the runs of one command share: the engine, one session on it, and the image under test. */
-export interface Launcher extends Subject {
-  setup: Settings;
+/** What the runs of one command share. It holds no image: each run is given its own. */
+export interface Launcher extends Connection {
+  settings: Settings;
   session: Session;
-  engineInfo: EngineInfo;
+  backendInfo: BackendInfo;
   signingKey: SigningKey | undefined;
-  imageMs: number;
 }
 
-export function imageRequest({ project, home, options, masker }: Settings): ImageRequest {
-  // The image's cache lies in there, and must be hidden from git from the start.
-  prepareStore(home);
-  return {
-    root: project.root,
-    config: project.image,
-    name: options.image,
-    build: options.build === undefined ? 'auto' : options.build ? 'always' : 'never',
-    allowStale: options.allowStale ?? false,
-    exclude: [home.runs, home.state],
-    cacheFolder: home.cache,
-    masker,
-    onProgress: options.onProgress,
-    signal: options.signal,
-  };
+export interface SubjectImage extends ResolvedImage {
+  /** How long it took to build or find. */
+  durationMs: number;
 }
 
-/** Finds an image that a fixture or a run folder names. A stranger may have named it, so it is never pulled. */
-export async function localImage(engine: Engine, reference: string, hint: string): Promise<ImageInfo> {
-  const image = await engine.images.inspect(check(imageName, reference, 'the image', hint));
-  if (image) return image;
-  throw usageError('no_image', `the image ${reference} is not on this engine`, hint);
+export function openSession(scope: Scope, backend: Backend, { store }: Settings): Promise<Session> {
+  prepareStore(store);
+  return backend.openSession(scope, store.scratch);
 }
 
-export function openSession(scope: Scope, engine: Engine, { home, project }: Settings): Promise<Session> {
-  prepareStore(home);
-  return Session.open(scope, engine, { scratchRoot: home.scratch, transport: project.sandbox.transport });
-}
-
-async function checkNetwork(engine: Engine, { network }: Settings): Promise<void> {
-  if (network === 'none' || network === 'bridge' || (await engine.hasNetwork(network))) return;
+async function checkNetwork(backend: Backend, { network }: Settings): Promise<void> {
+  if (network === 'none' || (await backend.hasNetwork(network))) return;
   const message = `the engine has no network "${network}" that a subject may use`;
   throw usageError('no_network', message, 'Use none or bridge, or see `docker network ls`.');
 }
 
-async function checkNesting(session: Session, image: ImageInfo, signal?: AbortSignal): Promise<Note[]> {
+async function checkNesting(session: Session, image: ImageInfo, { nested, signal }: Settings): Promise<Note[]> {
+  if (!nested) return [];
   const nesting = await probeNesting(session, image, DEFAULT_LIMITS, signal);
   if (nesting.works === false) throw brokenError(nesting.note.code, nesting.note.message, nesting.note.hint);
   return nesting.works ? [] : [nesting.note];
 }
 
-/** Gets the engine and the image ready. `findSubject` is for a caller that wants another image than this source's. */
+/** Gets the back end ready and, meanwhile, the subject's image. */
 export async function openLauncher(
   scope: Scope,
-  setup: Settings,
-  findSubject: (engine: Engine) => Promise<Subject> = (engine) => resolveImage(engine.images, imageRequest(setup)),
-): Promise<Launcher> {
-  const { sign, signal } = setup.options;
-  const signingKey =
-    sign === undefined ? undefined : (await import('../evidence/signing/attestation.js')).loadSigningKey(sign);
-  const engine = connectEngine(scope);
-  const info = inBackground(engine.info());
-  await unlessAborted(checkNetwork(engine, setup), signal);
+  settings: Settings,
+  imageSource: ImageSource = workingTreeImage(settings),
+): Promise<{ launcher: Launcher; subject: SubjectImage }> {
+  const { signingKeyFile, signal } = settings;
+  const signingKey = signingKeyFile === undefined ? undefined : loadSigningKey(signingKeyFile);
+  const { images, backend } = connect(scope, settings.project.sandbox);
+  const described = inBackground(backend.describe());
+  await unlessAborted(checkNetwork(backend, settings), signal);
   const elapsed = stopwatch();
-  const subject = await unlessAborted(findSubject(engine), signal);
-  const imageMs = elapsed();
-  const session = await openSession(scope, engine, setup);
-  const warnings = [...subject.warnings, ...(setup.nested ? await checkNesting(session, subject.image, signal) : [])];
-  return { ...subject, warnings, setup, session, engineInfo: await unlessAborted(info, signal), signingKey, imageMs };
+  const found = await unlessAborted(imageSource(images), signal);
+  const durationMs = elapsed();
+  const backendInfo = await unlessAborted(described, signal);
+  const session = await openSession(scope, backend, settings);
+  const warnings = [...found.warnings, ...(await checkNesting(session, found.image, settings))];
+  return {
+    launcher: { settings, images, backend, session, backendInfo, signingKey },
+    subject: { ...found, warnings, durationMs },
+  };
 }

@@ -1,4 +1,5 @@
-import type { Readable, Writable } from 'node:stream';
+import type { Readable } from 'node:stream';
+import type { Process } from '../core/process.js';
 import type { Isolation } from '../record/isolation.js';
 import type { Images, Labels } from './images.js';
 
@@ -51,26 +52,6 @@ export interface ContainerSpec {
   cpus?: number | undefined;
   /** A seccomp profile's file, and an unmasked /proc: what a sandbox inside the container needs. */
   nesting?: { seccompFile: string } | undefined;
-}
-
-export interface Exit {
-  code: number;
-  /** True also when only a child was killed. */
-  outOfMemory: boolean;
-}
-
-export interface Process {
-  stdin: Writable;
-  /** Read both to their end, or the process blocks. With a terminal, everything comes on stdout. */
-  stdout: Readable;
-  stderr: Readable;
-  /** Settles once the container is confirmed dead. Rejects if the engine is lost. */
-  exited: Promise<Exit>;
-  /** Kills the whole process tree. */
-  kill(): Promise<void>;
-  resize(columns: number, rows: number): Promise<void>;
-  /** How many processes and threads there are, where the engine can tell. */
-  countPids(): Promise<number | undefined>;
 }
 
 export interface Container {

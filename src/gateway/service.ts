@@ -25,7 +25,7 @@ export interface Surroundings {
 }
 
 /** The whole gateway but for the way in, which is the relay's job. */
-export interface Service extends Omit<Gateway, 'network'> {
+export interface Service extends Omit<Gateway, 'egress'> {
   accept(connection: Duplex): void;
   /** Ends the subject, because the gateway cannot serve it any more. */
   fail(error: unknown): void;

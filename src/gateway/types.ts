@@ -1,8 +1,8 @@
 import type { ModelConfig } from '../config/model.js';
 import type { Script } from '../config/script.js';
-import type { Network } from '../engine/types.js';
 import type { Note } from '../record/common.js';
 import type { Budget, GatewayEvent, HostUse, Usage } from '../record/usage.js';
+import type { Egress } from '../sandbox/types.js';
 import type { Masker } from '../secrets/masker.js';
 
 export interface ModelOptions {
@@ -42,8 +42,8 @@ interface GatewaySummary {
 }
 
 export interface Gateway {
-  /** For the subject's container. */
-  network: Network;
+  /** For the subject's sandbox. */
+  egress: Egress;
   /** The token and the proxy settings. */
   env: Record<string, string>;
   /** With a model: `model_url`, `model_key` (the token) and `key_env`. */

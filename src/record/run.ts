@@ -36,7 +36,12 @@ export const runRecordSchema = z.object({
   launcher: z.object({ version: z.string(), node: z.string(), platform: z.string() }),
   engine: z.object({ name: z.string(), version: z.string(), api_version: z.string() }),
   provenance: provenanceSchema,
-  fixture: z.object({ name: z.string(), digest: z.string(), in_place: z.boolean() }),
+  fixture: z.object({
+    name: z.string(),
+    digest: z.string(),
+    digest_version: count.optional().describe('Digests compare only within a version. Absent: 1'),
+    in_place: z.boolean(),
+  }),
   prompt: z.string(),
   command: z.array(z.string()),
   vars: z.record(z.string(), z.string()),

@@ -29,7 +29,7 @@ export const suiteSettingsSchema = z.object({
   context: z.enum(['fresh', 'continue']).optional(),
 });
 
-/** Which trials there are, and how they are played. */
+/** Which trials there are, and how they are run. */
 const designSchema = z.object({
   matrix: z.record(z.string(), z.array(z.string())),
   repeat: count.positive(),

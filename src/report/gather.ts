@@ -13,12 +13,14 @@ import type { Group, Report } from './model.js';
 export interface LoneRun extends Pick<RunResult, 'provenance'> {
   trial: TrialResult;
   digest: string;
+  digestVersion: number | undefined;
   cutShort: boolean;
 }
 
 export function loneRun(run: RunResult): LoneRun {
   const trial = { ...trialOf(run, { fixture: run.fixture.name, vars: run.vars, repeat: 1 }), dir: run.dir };
-  return { trial, provenance: run.provenance, digest: run.fixture.digest, cutShort: !ranToItsEnd(run) };
+  const { digest, digest_version: digestVersion } = run.fixture;
+  return { trial, provenance: run.provenance, digest, digestVersion, cutShort: !ranToItsEnd(run) };
 }
 
 function distinct<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
@@ -101,7 +103,9 @@ export function mergedReport(named: readonly SuiteResult[], namedRuns: readonly 
   const group = groupOf('', suites, lone);
   const fixtures = [
     suites.flatMap((suite) => suite.fixtures),
-    lone.map(({ trial, digest }) => ({ name: trial.fixture, digest })),
+    ...Array.from(groupBy(lone, ({ digestVersion }) => String(digestVersion)).values(), (runs) =>
+      runs.map(({ trial, digest }) => ({ name: trial.fixture, digest })),
+    ),
   ];
   return {
     title: listSome([...suites.map(({ id }) => id), ...lone.map(({ trial }) => trial.id)], 2),

@@ -1,6 +1,5 @@
 import { rmSync, writeFileSync } from 'node:fs';
-import type { Launcher } from '../context/launcher.js';
-import type { Hooks, ShellTerminal } from '../context/options.js';
+import type { Hooks } from '../context/options.js';
 import { toDogfoodError } from '../core/errors.js';
 import { writeJson } from '../core/files.js';
 import { stopwatch } from '../core/pace.js';
@@ -10,80 +9,109 @@ import { FILES, type RunFolder } from '../evidence/store/folder.js';
 import { LIVE } from '../evidence/store/lock.js';
 import type { Note } from '../record/common.js';
 import type { EventBody } from '../record/events.js';
-import type { Plan } from '../record/plan.js';
-import type { RunRecord } from '../record/run.js';
-import type { Facts } from '../verify/verdict.js';
-import type { Grants } from './plan/grants.js';
+import type { Round, RunRecord, RunResult } from '../record/run.js';
+import type { Masker } from '../secrets/masker.js';
 
 /** Held back on the disk and given up at the end, so that a run which filled the disk can still say so. */
 const RESERVE = { file: `${LIVE}/reserve`, bytes: 256 * KIB };
 
-interface RunParts {
-  launcher: Launcher;
-  folder: RunFolder;
-  record: RunRecord;
-  plan: Plan;
-  grants: Grants;
-  hooks: Hooks;
-  subjectConfig: Buffer | undefined;
-  /** The user's own folder, for a run that works in place. */
-  inPlace: string | undefined;
-  shell?: ShellTerminal | undefined;
-}
-
-export interface ActiveRun extends RunParts {}
-
-/** A run under way, as its steps share it. */
-// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: the constructor assigns every part
-export class ActiveRun {
-  /** What broke, if anything did. */
-  failure: Note | undefined;
-  gaveUp: Facts['gaveUp'];
-  /** The places where the canary was seen. */
-  readonly leaks: string[] = [];
-  readonly #journal: EventLog;
+/** The only writer of a run's run.json and events.jsonl. All that it writes is masked. */
+export class Recorder {
+  readonly #folder: RunFolder;
+  readonly #masker: Masker;
+  readonly #hooks: Hooks;
+  readonly #events: EventLog;
   readonly #elapsed = stopwatch();
   readonly #earlierMs: number;
+  #record: RunRecord;
+  #failure: Note | undefined;
 
-  constructor(parts: RunParts) {
-    Object.assign(this, parts);
-    this.#earlierMs = parts.record.timings.total_ms + parts.launcher.imageMs;
-    this.#journal = new EventLog(parts.folder, parts.launcher.setup.masker);
+  constructor(folder: RunFolder, record: RunRecord, masker: Masker, hooks: Hooks) {
+    this.#folder = folder;
+    this.#record = record;
+    this.#masker = masker;
+    this.#hooks = hooks;
+    this.#earlierMs = record.timings.total_ms;
+    this.#events = new EventLog(folder, masker);
     this.save();
-    writeFileSync(this.folder.path(RESERVE.file), Buffer.alloc(RESERVE.bytes));
+    writeFileSync(folder.path(RESERVE.file), Buffer.alloc(RESERVE.bytes));
+  }
+
+  get record(): Readonly<RunRecord> {
+    return this.#record;
+  }
+
+  /** The first thing that broke, if anything did. */
+  get failure(): Note | undefined {
+    return this.#failure;
+  }
+
+  /** Changes reach the disk with the next `save`. */
+  update(changes: Partial<RunRecord>): void {
+    this.#record = { ...this.#record, ...changes };
+  }
+
+  /** Adds a round, or replaces the one of that number. */
+  setRound(round: Round): void {
+    this.update({ rounds: [...this.#record.rounds.filter((one) => one.round !== round.round), round] });
+  }
+
+  addTime(step: 'stage_ms' | 'subject_ms' | 'verify_ms', ms: number): void {
+    const { timings } = this.#record;
+    this.update({ timings: { ...timings, [step]: timings[step] + ms } });
+  }
+
+  save(changes: Partial<RunRecord> = {}): void {
+    this.update({ ...changes, timings: { ...this.#record.timings, total_ms: this.#earlierMs + this.#elapsed() } });
+    this.writeFile(FILES.record, this.#record);
+  }
+
+  /** Writes another of the run's JSON files. */
+  writeFile(name: string, value: unknown): void {
+    writeJson(this.#folder.path(name), this.#masker.json(value));
   }
 
   emit(body: EventBody): void {
     try {
-      const event = this.#journal.append(body);
-      this.hooks.onEvent?.(event);
+      const event = this.#events.append(body);
+      this.#hooks.onEvent?.(event);
     } catch (error) {
       this.fail(error);
     }
   }
 
-  warn(note: Note): void {
-    if (this.record.warnings.some(({ message }) => message === note.message)) return;
-    this.record.warnings.push(note);
-    this.emit({ type: 'warning', ...note });
+  warn(...notes: Note[]): void {
+    for (const note of notes) {
+      if (this.#record.warnings.some(({ message }) => message === note.message)) continue;
+      this.update({ warnings: [...this.#record.warnings, note] });
+      this.emit({ type: 'warning', ...note });
+    }
   }
 
   fail(error: unknown): void {
     const { code, message, hint } = toDogfoodError(error);
-    this.failure ??= { code, message, hint };
+    this.#failure ??= { code, message, hint };
   }
 
-  /** Writes one of the run's JSON files, masked. */
-  write(name: string, value: unknown): void {
-    writeJson(this.folder.path(name), this.launcher.setup.masker.json(value));
+  /** For the error of a step, which is no failure if a signal stopped that step. */
+  readonly noteFailure = (error: unknown): undefined => {
+    if (!this.#hooks.signal?.aborted) this.fail(error);
+  };
+
+  /** The subject and the tests are done. A signal that comes later no longer changes the verdict. */
+  endWork(): void {
+    const { signal } = this.#hooks;
+    // The CLI aborts with the name of a signal. A library's caller may give any reason.
+    const name = signal?.reason?.signal;
+    if (signal?.aborted) this.update({ signal: typeof name === 'string' ? name : 'an abort' });
+    try {
+      rmSync(this.#folder.path(RESERVE.file), { force: true });
+    } catch (error) {
+      this.fail(error);
+    }
   }
 
-  save(): void {
-    this.record.timings.total_ms = this.#earlierMs + this.#elapsed();
-    this.write(FILES.record, this.record);
-  }
-
-  releaseReserve(): void {
-    rmSync(this.folder.path(RESERVE.file), { force: true });
+  result(): RunResult {
+    return { ...this.#masker.json(this.#record), dir: this.#folder.dir };
   }
 }

@@ -1,8 +1,7 @@
 import type { Note } from '../record/common.js';
 import type { Limits } from '../record/plan.js';
-import type { Session } from './docker/session.js';
 import { probe } from './probe.js';
-import type { SandboxSpec } from './types.js';
+import type { SandboxSpec, Session } from './types.js';
 
 const NOTHING_TO_TRY = 127;
 

@@ -2,9 +2,9 @@ import { withScope } from '../core/scope.js';
 import { KIB } from '../core/units.js';
 import type { Isolation } from '../record/isolation.js';
 import type { Limits } from '../record/plan.js';
-import type { Session } from './docker/session.js';
+import { createSandbox } from './create.js';
 import { supervise } from './supervise.js';
-import type { Sandbox, SandboxSpec } from './types.js';
+import type { Sandbox, SandboxSpec, Session } from './types.js';
 
 export interface Probed {
   exitCode: number | null;
@@ -17,15 +17,15 @@ export interface Probed {
 export function probe(
   session: Session,
   script: string,
-  spec: Pick<SandboxSpec, 'image' | 'nested' | 'sharedFolders' | 'files' | 'network'> & { limits: Limits },
+  spec: Pick<SandboxSpec, 'image' | 'nested' | 'sharedFolders' | 'files' | 'egress'> & { limits: Limits },
   signal?: AbortSignal,
 ): Promise<Probed> {
   return withScope(async (scope) => {
-    const box = await session.create({ ...spec, role: 'probe', argv: ['/bin/sh', '-c', script] });
-    scope.defer(() => void box.discard());
-    await box.send();
+    const sandbox = await createSandbox(session, { ...spec, role: 'probe', argv: ['/bin/sh', '-c', script] });
+    scope.defer(() => void sandbox.discard());
+    await sandbox.send();
     let output = '';
-    const { exitCode } = await supervise(await box.start(), {
+    const { exitCode } = await supervise(await sandbox.start(), {
       limits: { pids: spec.limits.pids, memory: spec.limits.memory, timeout_ms: 60_000, max_output: 64 * KIB },
       onOutput: (_stream, chunk) => {
         output += chunk;
@@ -33,6 +33,6 @@ export function probe(
       signal,
     });
     signal?.throwIfAborted();
-    return { exitCode, output, isolation: box.isolation, transport: box.transport };
+    return { exitCode, output, isolation: sandbox.isolation, transport: sandbox.transport };
   });
 }

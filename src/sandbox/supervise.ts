@@ -2,9 +2,9 @@ import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore, type Scope, withScope } from '../core/scope.js';
 import { formatDuration, formatSize } from '../core/units.js';
-import type { Process } from '../engine/types.js';
 import type { Note, Stop } from '../record/common.js';
 import type { Limits } from '../record/plan.js';
+import type { Process } from './types.js';
 
 export type StreamName = 'stdout' | 'stderr';
 

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { list, name, positiveWhole, variableName, whole } from '../config/fields.js';
-import { flagValue } from '../context/settings.js';
+import { flagValue } from '../context/flags.js';
 import { usageError } from '../core/errors.js';
 import type { Design } from '../record/suite.js';
 import type { Slot, Task } from '../record/trial.js';

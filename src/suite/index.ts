@@ -7,9 +7,9 @@ import type { SuiteResult } from '../record/suite.js';
 import { nothingInCommon } from '../stats/compare.js';
 import { isBuildName, WORKING_TREE } from './builds.js';
 import { type CompareResult, compareResult } from './comparison.js';
-import type { PlayOptions, SuiteEvent, SuiteOptions } from './options.js';
+import type { SuiteEvent, SuiteOptions, SuiteRunOptions } from './options.js';
 import { resumeSuites } from './resume.js';
-import { beginSuites } from './start.js';
+import { startSuites } from './start.js';
 
 export type { CompareResult, SuiteEvent, SuiteOptions };
 
@@ -21,7 +21,7 @@ export interface CompareOptions extends Omit<SuiteOptions, 'fixtures' | 'shard' 
   fixtures?: string[] | undefined;
 }
 
-export interface ResumeSuiteOptions extends PlayOptions {
+export interface ResumeSuiteOptions extends SuiteRunOptions {
   /** An id, a path or `last`. */
   suite: string;
 }
@@ -36,7 +36,7 @@ type Two = [SuiteResult, SuiteResult];
  * `stopped` if a signal or a fault ended it early; before that, a fault is a thrown `DogfoodError`.
  */
 export async function suite(options: SuiteOptions): Promise<SuiteResult> {
-  const [result] = await beginSuites([WORKING_TREE], options);
+  const [result] = await startSuites([WORKING_TREE], options);
   return result as SuiteResult;
 }
 
@@ -82,13 +82,13 @@ export async function compare(options: CompareOptions): Promise<CompareResult> {
     throw usageError('bad_flag', `"${isBuildName(a) ? b : a}" is no build, and cannot be compared with one`, hint);
   }
   if (fixtures.length === 0) throw usageError('no_fixture', 'two builds need a task', 'Add --fixture PATH.');
-  return compareResult(...((await beginSuites([a, b], { ...options, fixtures, repeat })) as Two));
+  return compareResult(...((await startSuites([a, b], { ...options, fixtures, repeat })) as Two));
 }
 
 /** Runs only the trials that have no verdict. Either suite of a comparison of builds resumes the comparison. */
 export async function resumeSuite(options: ResumeSuiteOptions): Promise<SuiteResult | CompareResult> {
   const found = needSuite(options.suite, options, 'Name its id or its folder.');
-  const today = resolveSettings({ ...options, onEvent: undefined });
-  const [a = found, b] = await resumeSuites(pairOf(found) ?? [found], today, options);
+  const current = resolveSettings(options);
+  const [a = found, b] = await resumeSuites(pairOf(found) ?? [found], current, options);
   return b ? compareResult(a, b) : a;
 }

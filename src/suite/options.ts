@@ -13,8 +13,8 @@ export type SuiteEventBody =
 
 export type SuiteEvent = { seq: number; time: string } & SuiteEventBody;
 
-/** What a new suite and a resumed one both take from today's flags. */
-export interface PlayOptions extends Omit<LaunchOptions, 'onEvent' | 'onOutput'> {
+/** What a new suite and a resumed one both take from the current flags. */
+export interface SuiteRunOptions extends Omit<LaunchOptions, 'onEvent' | 'onOutput'> {
   /** How many trials run at once. Default: one for each core, and four at most. */
   jobs?: string | number | undefined;
   onEvent?: ((event: SuiteEvent) => void) | undefined;
@@ -23,7 +23,7 @@ export interface PlayOptions extends Omit<LaunchOptions, 'onEvent' | 'onOutput'>
 /** What every trial is given, as `run` takes it. */
 export type TrialOptions = Omit<TaskOptions, 'fixture' | 'workspace' | 'runId' | 'remove' | 'shell'>;
 
-export interface SuiteOptions extends PlayOptions, TrialOptions {
+export interface SuiteOptions extends SuiteRunOptions, TrialOptions {
   /** Fixtures, or folders that hold some. */
   fixtures: string[];
   repeat?: string | number | undefined;

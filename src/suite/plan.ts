@@ -1,5 +1,6 @@
 import type { FoundFixture } from '../config/discover.js';
-import { type Launcher, openLauncher } from '../context/launcher.js';
+import { testImage } from '../context/images.js';
+import { type Launcher, openLauncher, type SubjectImage } from '../context/launcher.js';
 import { digestOf, sha256 } from '../core/digest.js';
 import { DogfoodError, usageError } from '../core/errors.js';
 import type { Scope } from '../core/scope.js';
@@ -8,10 +9,8 @@ import type { Design } from '../record/suite.js';
 import type { TestSettings } from '../record/tests.js';
 import { taskKey } from '../record/trial.js';
 import { type FixtureFiles, readFixtureFiles } from '../run/plan/fixture-files.js';
-import { planRun, type Task } from '../run/plan/task.js';
-import { checkEntrypoint } from '../run/rounds/subject.js';
-import { testImage } from '../run/rounds/tests.js';
-import { treeDigest } from '../tree/tree.js';
+import { findTaskImages } from '../run/plan/plan.js';
+import { type FixtureTask, resolveTask } from '../run/plan/task.js';
 import type { Build } from './builds.js';
 import { type Place, placesOf, tasksOf } from './design.js';
 import type { TrialOptions } from './options.js';
@@ -22,8 +21,8 @@ interface CheckedFixture extends FoundFixture {
   tests: TestSettings | undefined;
 }
 
-export interface Entry {
-  task: Task;
+export interface SuiteTask {
+  task: FixtureTask;
   fixture: CheckedFixture;
 }
 
@@ -31,16 +30,15 @@ export interface Entry {
 export interface SuitePlan {
   build: Build;
   fixtures: CheckedFixture[];
-  trials: (Entry & { place: Place })[];
+  trials: (SuiteTask & { place: Place })[];
   plansDigest: string;
   warnings: Note[];
 }
 
-/** Of a fixture's files and settings, wherever it lies. */
-function digestOfFixture({ fixture }: Task, { original, hidden, solution }: FixtureFiles): string {
-  const { git, prompt, script, verify, expect, limits, budget, rounds } = fixture;
-  const trees = [original, hidden, solution].map((tree) => tree && treeDigest(tree));
-  return digestOf([trees, git, prompt, script?.text, verify, expect, limits, budget, rounds]);
+export interface LaunchedSuite {
+  plan: SuitePlan;
+  launcher: Launcher;
+  subject: SubjectImage;
 }
 
 export function fixtureChanged(name: string): Error {
@@ -49,43 +47,46 @@ export function fixtureChanged(name: string): Error {
 }
 
 /** Reads a fixture's files for one trial. */
-export async function materialsFor(
-  { setup }: Launcher,
-  { task, fixture }: Entry,
+export async function readTrialFiles(
+  { settings }: Launcher,
+  { task, fixture }: SuiteTask,
   signal: AbortSignal,
 ): Promise<FixtureFiles> {
-  const materials = await readFixtureFiles(setup.home, task.fixture, task.options, signal);
-  if (digestOfFixture(task, materials) !== fixture.digest) throw fixtureChanged(fixture.name);
-  return materials;
+  const files = await readFixtureFiles(settings.store, task, signal);
+  if (files.digest !== fixture.digest) throw fixtureChanged(fixture.name);
+  return files;
 }
 
-function naming(fixture: string): (error: unknown) => never {
-  return (error) => {
+/** Adds the fixture's name to the error of some work on it. */
+async function naming<T>(fixture: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
     if (!(error instanceof DogfoodError) || error.message.includes(fixture)) throw error;
     throw new DogfoodError(error.kind, error.code, `${error.message} (fixture ${fixture})`, { hint: error.hint });
-  };
+  }
 }
 
-/** Checks every fixture under every value of the matrix, in all shards, so that none is found wanting an hour in. */
+/** Checks every fixture under every value of the matrix, in all shards, so that none is found to be wrong an hour in. */
 export async function planSuite(
   build: Build,
   found: FoundFixture[],
   design: Design,
   options: TrialOptions,
 ): Promise<SuitePlan> {
-  const { setup } = build;
+  const { settings } = build;
   const names = found.map(({ name }) => name);
   const wanted = tasksOf(names, design);
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, SuiteTask>();
   const fixtures: CheckedFixture[] = [];
   for (const { name, path } of found) {
     let fixture: CheckedFixture | undefined;
     for (const one of wanted.filter((task) => task.fixture === name)) {
       const vars = { ...options.vars, ...one.vars };
-      const task = await planRun(setup, { ...options, fixture: path, vars }).catch(naming(name));
+      const task = await naming(name, () => resolveTask(settings, { ...options, fixture: path, vars }));
       if (!fixture) {
-        const materials = await readFixtureFiles(setup.home, task.fixture, task.options, setup.options.signal);
-        fixture = { name, path, digest: digestOfFixture(task, materials), tests: materials.tests };
+        const files = await readFixtureFiles(settings.store, task, settings.signal);
+        fixture = { name, path, digest: files.digest, tests: files.tests };
         fixtures.push(fixture);
       }
       entries.set(taskKey(one), { task, fixture });
@@ -95,7 +96,7 @@ export async function planSuite(
   return {
     build,
     fixtures,
-    trials: placesOf(wanted, design).map((place) => ({ ...(entries.get(taskKey(place)) as Entry), place })),
+    trials: placesOf(wanted, design).map((place) => ({ ...(entries.get(taskKey(place)) as SuiteTask), place })),
     plansDigest: digestOf(
       tasks.map(({ plan, subjectConfig }) => [digestOf(plan), subjectConfig && sha256(subjectConfig)]),
     ),
@@ -104,13 +105,11 @@ export async function planSuite(
 }
 
 /** Builds the image, once, and makes the checks that need it. */
-export async function launch(
-  scope: Scope,
-  lineup: SuitePlan,
-  findSubject = lineup.build.findSubject,
-): Promise<Launcher> {
-  const launcher = await openLauncher(scope, lineup.build.setup, findSubject);
-  checkEntrypoint(launcher, lineup.trials[0]?.task.plan.invocation.command);
-  for (const { name, tests } of lineup.fixtures) await testImage(launcher, tests).catch(naming(name));
-  return launcher;
+export async function launchSuite(scope: Scope, plan: SuitePlan, image = plan.build.image): Promise<LaunchedSuite> {
+  const { launcher, subject } = await openLauncher(scope, plan.build.settings, image);
+  if (plan.trials[0]) await findTaskImages(launcher, subject, plan.trials[0].task.plan);
+  for (const { name, tests } of plan.fixtures) {
+    await naming(name, () => testImage(launcher.images, subject.image, tests));
+  }
+  return { plan, launcher, subject };
 }

@@ -1,11 +1,10 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import type { Subject } from '../context/launcher.js';
+import { asksForAnotherImage, type ImageSource } from '../context/images.js';
 import type { Settings } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { type Scope, withScope } from '../core/scope.js';
 import { shellQuote } from '../core/text.js';
-import type { Engine } from '../engine/types.js';
 import { FILES, RunFolder } from '../evidence/store/folder.js';
 import { LIVE, lock, unlock } from '../evidence/store/lock.js';
 import type { StorePaths } from '../evidence/store/paths.js';
@@ -15,17 +14,17 @@ import { ranToItsEnd, slotKey, trialOf } from '../record/trial.js';
 import { judged } from '../stats/tally.js';
 import { type Build, openBuild } from './builds.js';
 import { jobsFrom } from './design.js';
-import type { PlayOptions } from './options.js';
-import { fixtureChanged, launch, planSuite, type SuitePlan } from './plan.js';
+import type { SuiteRunOptions } from './options.js';
+import { fixtureChanged, launchSuite, planSuite, type SuitePlan } from './plan.js';
 import { numberIn, SuiteRecorder } from './recorder.js';
-import { play, type Side } from './trials.js';
+import { runTrials, type Side } from './trials.js';
 
 /** A suite's record may come from a stranger, so it does not get to say where we write. */
-function checkHome(suite: SuiteResult, home: StorePaths): void {
+function checkStore(suite: SuiteResult, store: StorePaths): void {
   const runs = resolve(suite.dir, suite.runs_dir);
-  if (dirname(suite.dir) === home.suites && runs === home.runs) return;
+  if (dirname(suite.dir) === store.suites && runs === store.runs) return;
   const hint = `If its runs belong in ${runs}, add --runs-dir ${shellQuote(runs)}.`;
-  throw usageError('outside_runs', `${suite.dir} is no suite of the runs folder ${home.runs}`, hint);
+  throw usageError('outside_runs', `${suite.dir} is no suite of the runs folder ${store.runs}`, hint);
 }
 
 /**
@@ -41,61 +40,62 @@ async function planAgain(build: Build, suite: SuiteResult): Promise<SuitePlan> {
   const { prompt, config, script } = suite.files;
   const options = { ...suite.settings, promptFile: file(prompt), config: file(config), script: file(script) };
   const found = suite.fixtures.map(({ name, path }) => ({ name, path: resolve(suite.dir, path) }));
-  const lineup = await planSuite(build, found, suite, options);
-  const changed = lineup.fixtures.find(({ digest }, index) => digest !== suite.fixtures[index]?.digest);
+  const plan = await planSuite(build, found, suite, options);
+  const changed = plan.fixtures.find(({ digest }, index) => digest !== suite.fixtures[index]?.digest);
   if (changed) throw fixtureChanged(changed.name);
-  if (lineup.plansDigest === suite.plans_digest) return lineup;
+  if (plan.plansDigest === suite.plans_digest) return plan;
   const message = "the subject's command, config, prompt, script or limits have changed since the suite began";
   throw usageError('suite_changed', message, 'Undo that and resume, or start a new suite.');
 }
 
 /** The very image that the suite began with or, if that is gone or another is asked for, one of the same source. */
-async function sameSubject(engine: Engine, build: Build, { provenance }: SuiteResult): Promise<Subject> {
-  const { build: rebuild, image: named } = build.setup.options;
-  const kept = !rebuild && !named && /^sha256:[\da-f]{64}$/.test(provenance.image_id);
-  const image = kept && (await engine.images.inspect(provenance.image_id));
-  if (image) return { image, provenance, warnings: [] };
-  const subject = await build.findSubject(engine);
-  if (buildKey(subject.provenance) === buildKey(provenance)) return subject;
-  const hint = 'A suite measures one build. Go back to that source or load that image, or start a new suite.';
-  throw usageError('build_changed', `the suite began with another build, ${provenance.image_id}`, hint);
+function recordedImage(build: Build, { provenance }: SuiteResult): ImageSource {
+  return async (images) => {
+    const same = !asksForAnotherImage(build.settings) && /^sha256:[\da-f]{64}$/.test(provenance.image_id);
+    const image = same && (await images.inspect(provenance.image_id));
+    if (image) return { image, provenance, warnings: [] };
+    const found = await build.image(images);
+    if (buildKey(found.provenance) === buildKey(provenance)) return found;
+    const hint = 'A suite measures one build. Go back to that source or load that image, or start a new suite.';
+    throw usageError('build_changed', `the suite began with another build, ${provenance.image_id}`, hint);
+  };
 }
 
 /** Takes in the runs that a killed launcher made and never wrote down. */
-function adoptStrays(ledger: SuiteRecorder, { trials }: SuitePlan, home: StorePaths): void {
-  const { record } = ledger;
+function addUnrecordedRuns(recorder: SuiteRecorder, { trials }: SuitePlan, store: StorePaths): void {
+  const { record } = recorder;
   const known = new Set([...record.runs, ...record.set_aside].map(({ id }) => id));
   const done = new Set(record.runs.map(slotKey));
   const places = new Map(trials.map(({ place }) => [place.number, place]));
-  for (const entry of existsSync(home.runs) ? readdirSync(home.runs, { withFileTypes: true }) : []) {
+  for (const entry of existsSync(store.runs) ? readdirSync(store.runs, { withFileTypes: true }) : []) {
     const place = places.get(numberIn(entry.name));
     if (!place || !entry.isDirectory() || !isRunOf(record.id, entry.name) || known.has(entry.name)) continue;
-    const folder = new RunFolder(join(home.runs, entry.name));
+    const folder = new RunFolder(join(store.runs, entry.name));
     if (!folder.has(FILES.record)) continue;
     const run = { ...folder.record(), id: entry.name };
     const whole = folder.state() === 'finished' && ranToItsEnd(run) && run.resumes.length === 0;
     const counts = whole && run.verdict !== 'error' && !done.has(slotKey(place));
     if (counts) done.add(slotKey(place));
-    ledger.add(trialOf(run, place), counts ? 'runs' : 'set_aside');
+    recorder.add(trialOf(run, place), counts ? 'runs' : 'set_aside');
   }
 }
 
 /** An error is no verdict, so its trial is missing too. */
-function reopenLedger(suite: SuiteResult, lineup: SuitePlan, { home, masker }: Settings): SuiteRecorder {
+function reopenRecorder(suite: SuiteResult, plan: SuitePlan, { store, masker }: Settings): SuiteRecorder {
   const { runs, set_aside, ...record } = suiteRecordSchema.parse(suite);
   const errors = runs.filter(({ verdict }) => verdict === 'error');
-  const ledger = new SuiteRecorder(
+  const recorder = new SuiteRecorder(
     suite.dir,
     { ...record, runs: judged(runs), set_aside: [...set_aside, ...errors] },
     masker,
   );
-  adoptStrays(ledger, lineup, home);
-  return ledger;
+  addUnrecordedRuns(recorder, plan, store);
+  return recorder;
 }
 
 /** Returns the record as it is once nobody else can change it. */
-function takeOver(scope: Scope, suite: SuiteResult, home: StorePaths): SuiteResult {
-  checkHome(suite, home);
+function lockSuite(scope: Scope, suite: SuiteResult, store: StorePaths): SuiteResult {
+  checkStore(suite, store);
   // This throws on a link, which would otherwise be written through.
   new RunFolder(suite.dir).path(LIVE);
   lock(suite.dir);
@@ -106,22 +106,22 @@ function takeOver(scope: Scope, suite: SuiteResult, home: StorePaths): SuiteResu
 /** Runs what is missing from a suite, or from both suites of a comparison. */
 export async function resumeSuites(
   found: SuiteResult[],
-  today: Settings,
-  options: PlayOptions,
+  current: Settings,
+  options: SuiteRunOptions,
 ): Promise<SuiteResult[]> {
   const jobs = jobsFrom(options.jobs);
   if (found.every(({ finished_at, summary }) => finished_at && summary.errors === 0)) return found;
   return withScope(async (scope) => {
-    const planned: { suite: SuiteResult; lineup: SuitePlan }[] = [];
-    for (const suite of found.map((one) => takeOver(scope, one, today.home))) {
-      const build = await openBuild(scope, today, suite.build, suite.provenance.source_commit);
-      planned.push({ suite, lineup: await planAgain(build, suite) });
+    const planned: { suite: SuiteResult; plan: SuitePlan }[] = [];
+    for (const suite of found.map((one) => lockSuite(scope, one, current.store))) {
+      const build = await openBuild(scope, current, suite.build, suite.provenance.source_commit);
+      planned.push({ suite, plan: await planAgain(build, suite) });
     }
     const sides: Side[] = [];
-    for (const { suite, lineup } of planned) {
-      const launcher = await launch(scope, lineup, (engine) => sameSubject(engine, lineup.build, suite));
-      sides.push({ lineup, launcher, ledger: reopenLedger(suite, lineup, today) });
+    for (const { suite, plan } of planned) {
+      const launched = await launchSuite(scope, plan, recordedImage(plan.build, suite));
+      sides.push({ ...launched, recorder: reopenRecorder(suite, plan, current) });
     }
-    return play(sides, jobs ?? Math.min(...found.map((suite) => suite.jobs)), options);
+    return runTrials(sides, jobs ?? Math.min(...found.map((suite) => suite.jobs)), options);
   });
 }

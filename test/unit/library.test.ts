@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { resolveSettings } from '../../src/context/settings.js';
 import { ls, run, show, suite } from '../../src/index.js';
-import { planRun } from '../../src/run/plan/task.js';
+import { resolveTask } from '../../src/run/plan/task.js';
 import { tempFolder } from '../support/temp.js';
 
 test.each([
@@ -19,9 +19,9 @@ test('a function that is not async throws, and takes options that are meant for 
   expect(ls(shared)).toEqual({ runs: [] });
 });
 
-test('a prompt or a var that no placeholder takes gets a warning', async () => {
+test('a prompt or a var that no placeholder takes gets a warning', () => {
   const source = tempFolder({ 'dogfood.toml': '[subject]\ncommand = ["agent", "{promt}", "{mode}"]' });
   const options = { source, fixture: tempFolder(), prompt: 'Do it', vars: { mode: 'a', model: 'b' } };
-  const { warnings } = await planRun(resolveSettings(options), options);
+  const { warnings } = resolveTask(resolveSettings(options), options);
   expect(warnings.map(({ message }) => /\{\w+\}/.exec(message)[0])).toEqual(['{prompt}', '{model}']);
 });

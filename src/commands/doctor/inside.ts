@@ -18,7 +18,7 @@ done < /proc/self/status
 first() { name=$1; shift; for file; do [ -r "$file" ] && read -r value < "$file" && echo "$name=$value" && return; done; }
 first pids /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max
 first memory /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes
-first shared ${WORKSPACE}/witness
+first shared ${WORKSPACE}/marker
 routes=; while read -r device rest; do [ "$device" = Iface ] || routes="$routes $device"; done < /proc/net/route
 echo "routes=$routes"
 writable=; while read -r _ path _ options _; do
@@ -54,7 +54,7 @@ function limitCheck(
 }
 
 /** Judges what `LOOK_AROUND` printed. */
-export function insideChecks(output: string, limits: Limits, witness: string): DoctorCheck[] {
+export function insideChecks(output: string, limits: Limits, marker: string): DoctorCheck[] {
   const seen = Object.fromEntries(
     Array.from(output.matchAll(/^(\w+)=(.*)$/gm), ([, name, value]) => [name, value?.trim()]),
   );
@@ -79,8 +79,8 @@ export function insideChecks(output: string, limits: Limits, witness: string): D
     checked('writable paths', asExpected, writable.join(' '), 'Set transport = "copy" under [sandbox].'),
     checked(
       'files',
-      seen.shared === witness,
-      seen.shared === witness ? 'arrive' : 'do not arrive',
+      seen.shared === marker,
+      seen.shared === marker ? 'arrive' : 'do not arrive',
       'Set transport = "copy".',
     ),
   ];

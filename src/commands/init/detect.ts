@@ -4,7 +4,7 @@ import { parse } from 'smol-toml';
 import * as z from 'zod';
 
 /** What a project is made of, as far as its Dockerfile and its command go. */
-export interface Survey {
+export interface DetectedProject {
   kind: 'node' | 'python' | 'other';
   /** An official image with the runtime and git. */
   base: string;
@@ -14,7 +14,7 @@ export interface Survey {
   command: string[] | undefined;
 }
 
-const NOT_AN_ENTRY = /^(\.|setup\.py|conftest\.py|noxfile\.py|test_)|\.(config|test)\./;
+const NOT_AN_ENTRY = /^(\.|settings\.py|conftest\.py|noxfile\.py|test_)|\.(config|test)\./;
 
 const optionalTable = z.record(z.string(), z.string()).catch({});
 
@@ -37,7 +37,7 @@ function onlyScript(root: string, pattern: RegExp): string | undefined {
   return others.length === 0 ? first : undefined;
 }
 
-function surveyNode(root: string): Survey {
+function detectNode(root: string): DetectedProject {
   const { bin, main, scripts, dependencies, devDependencies } = readManifest(
     join(root, 'package.json'),
     JSON.parse,
@@ -65,7 +65,7 @@ function surveyNode(root: string): Survey {
   };
 }
 
-function surveyPython(root: string): Survey {
+function detectPython(root: string): DetectedProject {
   const { project } = readManifest(
     join(root, 'pyproject.toml'),
     parse,
@@ -98,9 +98,9 @@ function surveyPython(root: string): Survey {
   };
 }
 
-export function survey(root: string): Survey {
-  if (existsSync(join(root, 'package.json'))) return surveyNode(root);
-  const manifest = firstPresent(root, ['pyproject.toml', 'setup.py', 'requirements.txt', 'main.py', 'agent.py']);
-  if (manifest ?? onlyScript(root, /\.py$/)) return surveyPython(root);
+export function detectProject(root: string): DetectedProject {
+  if (existsSync(join(root, 'package.json'))) return detectNode(root);
+  const manifest = firstPresent(root, ['pyproject.toml', 'settings.py', 'requirements.txt', 'main.py', 'agent.py']);
+  if (manifest ?? onlyScript(root, /\.py$/)) return detectPython(root);
   return { kind: 'other', base: 'buildpack-deps:bookworm', steps: [], command: undefined };
 }

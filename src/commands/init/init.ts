@@ -4,13 +4,13 @@ import { oneOf } from '../../config/fields.js';
 import { imageName } from '../../config/image.js';
 import { PRESETS } from '../../config/presets.js';
 import { existingFolder, PROJECT_FILE } from '../../config/project.js';
-import { flagValue } from '../../context/settings.js';
+import { connect } from '../../context/connect.js';
+import { flagValue } from '../../context/flags.js';
 import { packageFile } from '../../core/files.js';
 import { unlessAborted } from '../../core/pace.js';
 import { ignore, withScope } from '../../core/scope.js';
-import { connectEngine } from '../../engine/connect.js';
 import type { Note } from '../../record/common.js';
-import { type Survey, survey } from './detect.js';
+import { type DetectedProject, detectProject } from './detect.js';
 import { config, dockerfile, dockerignore, STARTER, STARTER_FILES, STARTER_SCRIPT } from './templates.js';
 
 /** `npm run demo` makes this one, also where no registry can be reached. */
@@ -50,10 +50,10 @@ function presetUnused(preset: string): Note {
 }
 
 /** Our own base, if the engine has that and would have to pull the usual one. It has no pip. */
-async function baseAtHand({ base: usual, steps }: Survey): Promise<string | undefined> {
+async function baseAtHand({ base: usual, steps }: DetectedProject): Promise<string | undefined> {
   if (steps.some((step) => step.startsWith('RUN pip'))) return undefined;
   return withScope(async (scope) => {
-    const { images } = connectEngine(scope);
+    const { images } = connect(scope);
     const asked = Promise.all([images.inspect(usual), images.inspect(OUR_BASE)]);
     const [official, ours] = await unlessAborted(asked, AbortSignal.timeout(3000));
     return ours && !official ? OUR_BASE : undefined;
@@ -76,7 +76,7 @@ function presetFiles(preset: string): Record<string, string> {
 export async function init(options: InitOptions = {}): Promise<InitResult> {
   const root = existingFolder(options.source ?? '.', '--source');
   const preset = flagValue(oneOf(PRESETS), options.preset, '--preset');
-  const found = survey(root);
+  const found = detectProject(root);
   const isThere = (path: string): boolean => lstatSync(join(root, path), { throwIfNoEntry: false }) !== undefined;
   const ownDockerfile = preset
     ? undefined

@@ -1,4 +1,4 @@
-import type { Survey } from './detect.js';
+import type { DetectedProject } from './detect.js';
 
 export const STARTER = 'fixtures/hello';
 
@@ -6,7 +6,7 @@ function tomlList(items: string[]): string {
   return `[${items.map((item) => JSON.stringify(item)).join(', ')}]`;
 }
 
-export function dockerfile({ base, steps }: Survey): string {
+export function dockerfile({ base, steps }: DetectedProject): string {
   return `# The image that dogfood tests. It needs your program, and whatever your fixtures' tests run with.
 # It is run as an arbitrary user with a read-only root, so keep what it needs readable by all.
 ARG BASE=${base}

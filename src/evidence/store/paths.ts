@@ -1,9 +1,10 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { messageOf, usageError } from '../../core/errors.js';
 import { makeFolders, writeAtomic } from '../../core/files.js';
+import { isWithin } from '../../core/names.js';
 
-export const STATE_FOLDER = '.dogfood';
+const STATE_FOLDER = '.dogfood';
 
 /** Where dogfood keeps things. It writes nowhere else. */
 export interface StorePaths {
@@ -43,4 +44,14 @@ export function prepareStore({ state }: StorePaths): void {
       'Name another folder with --runs-dir.',
     );
   }
+}
+
+/** What dogfood keeps inside a folder, such as earlier runs with their hidden tests. The subject must not see it. */
+export function storePathsWithin(folder: string, store: StorePaths): string[] {
+  if (isWithin(folder, store.runs) && isWithin(store.runs, folder)) {
+    throw usageError('bad_folder', `${folder} is the runs folder itself`, 'Keep the runs elsewhere, with --runs-dir.');
+  }
+  const ours = new Set([store.runs, store.state, join(folder, STATE_FOLDER)].filter((path) => isWithin(folder, path)));
+  const outermost = [...ours].filter((path) => ![...ours].some((other) => other !== path && isWithin(other, path)));
+  return outermost.map((path) => relative(folder, path));
 }

@@ -1,41 +1,56 @@
 import { FILES } from '../../evidence/store/folder.js';
 import type { Note } from '../../record/common.js';
+import type { RunRecord } from '../../record/run.js';
 import { Masker } from '../../secrets/masker.js';
 import { Scrubber } from '../../secrets/scrubber.js';
 import type { Tree } from '../../tree/tree.js';
 import { canaryLeaks, unmatchedPatterns } from '../../verify/expect.js';
-import { decide } from '../../verify/verdict.js';
-import type { ActiveRun } from '../recorder.js';
-import { readCanary } from '../rounds/gateway.js';
+import { decide, type Facts } from '../../verify/verdict.js';
+import type { RunContext } from '../open.js';
+import type { RoundsResult } from '../rounds/rounds.js';
+import { readCanary } from '../stage/canary.js';
+import type { CollectedFiles } from './collect.js';
 
 const STREAMS = ['stdout', 'stderr'] as const;
+const NO_CHANGES: Note = { code: 'no_changes', message: 'the subject changed nothing in the workspace' };
 
-async function leakedTo(run: ActiveRun, workspace: Tree): Promise<string[]> {
+export type RunVerdict = Pick<RunRecord, 'verdict' | 'reasons' | 'warnings'>;
+
+/** The places where the canary was seen. */
+async function findCanary(run: RunContext, workspace: Tree): Promise<string[]> {
+  const { folder, launcher } = run;
   const canary = readCanary(run);
   if (!canary) return [];
   const finder = new Masker({ canary });
-  const files = await new Scrubber(finder, () => run.launcher.session.scratch()).find(workspace);
-  const streams = STREAMS.filter((name) => finder.find(run.folder.chunks(FILES[name])).length > 0);
-  return [...streams, ...files.map(({ path }) => `workspace/${path}`), ...run.leaks];
+  const files = await new Scrubber(finder, launcher.session.scratch.newFolder).find(workspace);
+  const streams = STREAMS.filter((name) => finder.find(folder.chunks(FILES[name])).length > 0);
+  const sent = [...folder.events()].some(({ type }) => type === 'canary.sent');
+  return [...streams, ...files.map(({ path }) => `workspace/${path}`), ...(sent ? ['the traffic to the model'] : [])];
 }
 
 /** The parts of `[expect]` that speak of the output and the workspace, where they were not met. */
-export async function unmetExpectations(run: ActiveRun, workspace: Tree): Promise<Note[]> {
+async function unmetExpectations(run: RunContext, workspace: Tree): Promise<Note[]> {
   const { plan, folder } = run;
   const patterns = STREAMS.flatMap((name) =>
     unmatchedPatterns(name, plan.expect?.[name] ?? [], folder.chunks(FILES[name])),
   );
-  return [...patterns, ...canaryLeaks(await leakedTo(run, workspace))];
+  return [...patterns, ...canaryLeaks(await findCanary(run, workspace))];
 }
 
-/** Gives the record its verdict, and the warnings that only the whole run can. */
-export function judge(run: ActiveRun, unmet: Note[] = []): void {
-  const { record, plan, failure, gaveUp } = run;
-  const { tampered, signal, verification, rounds, changes } = record;
-  const facts = { tampered, failure, signal, gaveUp, verification, unmet, last: rounds.at(-1) };
-  Object.assign(record, decide({ ...facts, hasTests: plan.tests !== undefined, expect: plan.expect }));
-  for (const warning of verification?.warnings ?? []) run.warn(warning);
-  if (rounds.length > 0 && !failure && !signal && Object.values(changes).flat().length === 0) {
-    run.warn({ code: 'no_changes', message: 'the subject changed nothing in the workspace' });
-  }
+/** What the record so far gives a verdict to rest on. */
+export function recordedFacts({ recorder: { record, failure }, plan }: RunContext): Facts {
+  const { tampered, signal, verification, rounds } = record;
+  const hasTests = plan.tests !== undefined;
+  return { tampered, signal, verification, failure, last: rounds.at(-1), hasTests, expect: plan.expect };
+}
+
+export async function decideVerdict(
+  run: RunContext,
+  rounds: RoundsResult | undefined,
+  { trees, fields: { tampered, changes } }: CollectedFiles,
+): Promise<RunVerdict> {
+  const unmet = await unmetExpectations(run, trees.workspace);
+  const facts = { ...recordedFacts(run), tampered, unmet, gaveUp: rounds?.gaveUp };
+  const idle = facts.last && !facts.failure && !facts.signal && Object.values(changes).flat().length === 0;
+  return { ...decide(facts), warnings: [...(facts.verification?.warnings ?? []), ...(idle ? [NO_CHANGES] : [])] };
 }

@@ -8,7 +8,7 @@ import { SHORTEST_SECRET } from '../../secrets/masker.js';
 
 const TOKEN_NAME = 'DOGFOOD_MODEL_KEY';
 
-/** The credentials and the model that a run gets. They come from today's flags, config and environment alone. */
+/** The credentials and the model that a run gets. They come from the current flags, config and environment alone. */
 export interface Grants {
   forwarded: Record<string, string>;
   model: GatewayOptions['model'];
@@ -63,11 +63,15 @@ function credentialWarnings({ network, allowHosts }: Settings, forwarded: Record
   return warnings;
 }
 
-export function grant(setup: Settings, script: Script | undefined, taskBudget: Budget): Grants {
-  if ((setup.project.model || script || setup.allowHosts.length > 0) && setup.network !== 'none') {
-    const message = `a model or allow_hosts cannot go with the network "${setup.network}", which would bypass the gateway`;
+export function resolveGrants(settings: Settings, script: Script | undefined, taskBudget: Budget): Grants {
+  if ((settings.project.model || script || settings.allowHosts.length > 0) && settings.network !== 'none') {
+    const message = `a model or allow_hosts cannot go with the network "${settings.network}", which would bypass the gateway`;
     throw usageError('network_conflict', message, 'Use --network none, or do without the gateway.');
   }
-  const forwarded = Object.fromEntries(setup.providerEnv.map((name) => [name, credential(name, 'provider_env')]));
-  return { forwarded, model: grantModel(setup, script, taskBudget), warnings: credentialWarnings(setup, forwarded) };
+  const forwarded = Object.fromEntries(settings.providerEnv.map((name) => [name, credential(name, 'provider_env')]));
+  return {
+    forwarded,
+    model: grantModel(settings, script, taskBudget),
+    warnings: credentialWarnings(settings, forwarded),
+  };
 }

@@ -1,25 +1,65 @@
-import type { Launcher } from '../../context/launcher.js';
-import type { Hooks } from '../../context/options.js';
-import { digestOf } from '../../core/digest.js';
-import { stopwatch } from '../../core/pace.js';
+import { testImage } from '../../context/images.js';
+import type { Launcher, SubjectImage } from '../../context/launcher.js';
+import { usageError } from '../../core/errors.js';
 import { VERSION } from '../../core/version.js';
-import { FILES } from '../../evidence/store/folder.js';
-import { createRunFolder, newId } from '../../evidence/store/runs.js';
+import type { ImageInfo } from '../../engine/images.js';
+import type { RunFolder } from '../../evidence/store/folder.js';
+import { newId } from '../../evidence/store/runs.js';
 import { FORMAT } from '../../record/common.js';
-import type { RunRecord, RunResult } from '../../record/run.js';
-import { removeTree } from '../../tree/remove.js';
-import { treeDigest } from '../../tree/tree.js';
-import { conduct } from '../execute.js';
-import { ActiveRun } from '../recorder.js';
-import { checkEntrypoint } from '../rounds/subject.js';
-import { testImage } from '../rounds/tests.js';
-import { keepInputs, stage } from '../stage/stage.js';
-import { type FixtureFiles, readFixtureFiles, startingTree } from './fixture-files.js';
-import type { Task } from './task.js';
+import type { Plan } from '../../record/plan.js';
+import type { RunRecord } from '../../record/run.js';
+import type { TestTrees } from '../../verify/verifier.js';
+import { isFinished } from '../rounds/progress.js';
+import { type FixtureFiles, startingTree } from './fixture-files.js';
+import type { FixtureTask, Task } from './task.js';
+
+/** Where a stored run is taken up. */
+export interface ResumePoint {
+  kind: 'resume';
+  folder: RunFolder;
+  record: RunRecord;
+  /** For a run that had ended by itself: the rounds up to this one do not count towards a stall. */
+  resumedAfterRound: number;
+}
+
+type NewRun = { task: FixtureTask; subject: SubjectImage; files: FixtureFiles; id?: string | undefined };
+type ResumedRun = { task: Task; subject: SubjectImage; from: ResumePoint };
+export type RunRequest = NewRun | ResumedRun;
+
+/** The images belong to the task: two runs of one command need not have the same. */
+export interface TaskImages {
+  subject: ImageInfo;
+  tests: ImageInfo;
+}
+
+/** All that is settled before a run has a folder. */
+export interface PlannedRun extends Task {
+  images: TaskImages;
+  start: { kind: 'new'; trees: TestTrees } | ResumePoint;
+  firstRecord: RunRecord;
+}
+
+/** Finds a task's images, and refuses a subject that cannot be started. */
+export async function findTaskImages(
+  { images }: Launcher,
+  { image, provenance }: SubjectImage,
+  { invocation, tests }: Plan,
+  shell = false,
+): Promise<TaskImages> {
+  if (!shell && !invocation.command && image.entrypoint.length + image.cmd.length === 0) {
+    const hint = 'Set command or preset under [subject], or give the image an ENTRYPOINT.';
+    throw usageError('no_command', `the image ${provenance.image} says nothing about what to run`, hint);
+  }
+  return { subject: image, tests: await testImage(images, image, tests) };
+}
+
+type LaunchFields = 'verdict' | 'reasons' | 'warnings' | 'finished_at' | 'signal' | 'launcher' | 'engine';
 
 /** What a record says until its run has a verdict, so that one whose launcher is killed never reads as a success. */
-export function unfinished(launcher: Launcher, task: Pick<Task, 'grants'>): Pick<RunRecord, Unfinished> {
-  const { name, version, apiVersion } = launcher.engineInfo;
+function unfinishedFields(
+  { backendInfo: { name, version, apiVersion } }: Launcher,
+  { task, subject }: RunRequest,
+): Pick<RunRecord, LaunchFields | 'provenance' | 'forwarded_env'> {
   return {
     verdict: 'incomplete',
     reasons: [{ code: 'interrupted', message: 'the run has not finished: it is live, or its launcher was killed' }],
@@ -28,38 +68,22 @@ export function unfinished(launcher: Launcher, task: Pick<Task, 'grants'>): Pick
     signal: undefined,
     launcher: { version: VERSION, node: process.version, platform: `${process.platform}-${process.arch}` },
     engine: { name, version, api_version: apiVersion },
-    provenance: launcher.provenance,
+    provenance: subject.provenance,
     forwarded_env: Object.keys(task.grants.forwarded),
   };
 }
-type Unfinished =
-  | 'verdict'
-  | 'reasons'
-  | 'warnings'
-  | 'finished_at'
-  | 'signal'
-  | 'launcher'
-  | 'engine'
-  | 'provenance'
-  | 'forwarded_env';
 
-function fixtureDigest({ fixture }: Task, { original, hidden, solution }: FixtureFiles): string {
-  const { prompt, git, verify, expect, rounds, script } = fixture;
-  const trees = [original, hidden, solution].map((tree) => tree && treeDigest(tree));
-  return digestOf([trees, prompt, git, verify, expect, rounds, script?.text]);
-}
-
-function firstRecord(id: string, launcher: Launcher, task: Task, materials: FixtureFiles): RunRecord {
-  const { fixture, plan, options } = task;
+function newRecord(launcher: Launcher, request: NewRun): RunRecord {
+  const { task, subject, files, id = newId() } = request;
   return {
     format: FORMAT,
     id,
-    ...unfinished(launcher, task),
+    ...unfinishedFields(launcher, request),
     started_at: new Date().toISOString(),
-    fixture: { name: fixture.name, digest: fixtureDigest(task, materials), in_place: options.workspace !== undefined },
-    prompt: plan.prompt,
+    fixture: { name: task.fixture.name, digest: files.digest, digest_version: 2, in_place: task.inPlace !== undefined },
+    prompt: task.plan.prompt,
     command: [],
-    vars: plan.invocation.vars,
+    vars: task.plan.invocation.vars,
     isolation: null,
     rounds: [],
     baseline: null,
@@ -70,45 +94,30 @@ function firstRecord(id: string, launcher: Launcher, task: Task, materials: Fixt
     credentials_found: [],
     uncollected: [],
     resumes: [],
-    timings: { total_ms: 0, image_ms: launcher.imageMs, stage_ms: 0, subject_ms: 0, verify_ms: 0 },
+    timings: { total_ms: subject.durationMs, image_ms: subject.durationMs, stage_ms: 0, subject_ms: 0, verify_ms: 0 },
   };
 }
 
-/** Makes one run of a planned task. It throws only before the run's folder exists. */
-export async function startRun(launcher: Launcher, task: Task, hooks: Hooks, given?: FixtureFiles): Promise<RunResult> {
-  const { setup, session } = launcher;
-  const { fixture, options, grants, subjectConfig } = task;
-  const materials = given ?? (await readFixtureFiles(setup.home, fixture, options, hooks.signal));
-  if (!options.shell) checkEntrypoint(launcher, task.plan.invocation.command);
-  await testImage(launcher, materials.tests);
-  const original = await startingTree(materials.original, fixture, setup.home, session);
-  hooks.signal?.throwIfAborted();
+function resumedRecord(launcher: Launcher, request: ResumedRun): RunRecord {
+  const { record } = request.from;
+  const rounds = record.rounds.filter(isFinished);
+  const at = new Date().toISOString();
+  return {
+    ...record,
+    ...unfinishedFields(launcher, request),
+    rounds,
+    resumes: [...record.resumes, { at, after_round: rounds.length, previous_image_id: record.provenance.image_id }],
+    timings: { ...record.timings, total_ms: record.timings.total_ms + request.subject.durationMs },
+  };
+}
 
-  const folder = createRunFolder(setup.home, options.runId ?? newId());
-  const record = firstRecord(folder.name, launcher, task, materials);
-  const plan = { ...task.plan, tests: materials.tests };
-  const inPlace = record.fixture.in_place ? fixture.workspace : undefined;
-  const run = new ActiveRun({
-    launcher,
-    folder,
-    record,
-    plan,
-    grants,
-    hooks,
-    subjectConfig,
-    inPlace,
-    shell: options.shell,
-  });
-  const result = await conduct(run, async (bench) => {
-    const elapsed = stopwatch();
-    run.write(FILES.provenance, launcher.provenance);
-    run.emit({ type: 'run.started', id: record.id, fixture: fixture.name, provenance: launcher.provenance });
-    for (const warning of [...launcher.warnings, ...task.warnings]) run.warn(warning);
-    const trees = await keepInputs(run, bench, { ...materials, original });
-    record.timings.stage_ms = elapsed();
-    await stage(run, trees);
-    return trees;
-  });
-  if (options.remove && !result.signal) await removeTree(folder.dir);
-  return result;
+/** Puts together a task, its images and its files. It writes nothing into the runs folder. */
+export async function planRun(launcher: Launcher, request: RunRequest): Promise<PlannedRun> {
+  const { task, subject } = request;
+  const plan = 'files' in request ? { ...task.plan, tests: request.files.tests } : task.plan;
+  const images = await findTaskImages(launcher, subject, plan, task.shell !== undefined);
+  const planned = { ...task, plan, images, warnings: [...subject.warnings, ...task.warnings] };
+  if ('from' in request) return { ...planned, start: request.from, firstRecord: resumedRecord(launcher, request) };
+  const trees = { ...request.files, original: await startingTree(launcher, request.task.fixture, request.files) };
+  return { ...planned, start: { kind: 'new', trees }, firstRecord: newRecord(launcher, request) };
 }

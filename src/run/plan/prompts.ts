@@ -13,7 +13,7 @@ const FIRST = `{prompt}
 This is round {round} of at most {rounds}. Later rounds start from the files alone, so before the work itself, leave:
 - PLAN.md: the steps, and a list of what "done" means
 - PROGRESS.md: what is finished, what is next, and the dead ends that you met
-- setup.sh: whatever a fresh container needs before the tests can run
+- settings.sh: whatever a fresh container needs before the tests can run
 Keep them up to date, and commit each working step.
 
 ${RULES}`;
@@ -27,12 +27,12 @@ const CONTINUE = `This is round {round} of at most {rounds} of a task that is un
 Before you change anything:
 1. Confirm where you are: run pwd and list the files.
 2. Read PLAN.md, PROGRESS.md and the git log.
-3. Run setup.sh, if there is one, and then the tests.
+3. Run settings.sh, if there is one, and then the tests.
 Only then take the next failing test. Update the notes and commit after each one.
 
 ${RULES}`;
 
-function standing(visible: Verified['visible'] | undefined): string {
+function describeTests(visible: Verified['visible'] | undefined): string {
   if (!visible?.total) return 'The harness has no count of tests to show you.';
   const count = `By the harness's own count, ${visible.passed} of ${visible.total} pass among the tests that you can see.`;
   return visible.failing.length > 0 ? `${count} Failing: ${listSome(visible.failing, 25)}.` : count;
@@ -43,5 +43,5 @@ export function promptFor({ prompt, rounds }: Plan, round: number, visible?: Ver
   const fixed = rounds.prompts?.[round - 1];
   if (fixed !== undefined || rounds.max === 1) return fixed ?? prompt;
   const template = round === 1 ? (rounds.first_prompt ?? FIRST) : (rounds.continue_prompt ?? CONTINUE);
-  return fill(template, { prompt, round: String(round), rounds: String(rounds.max), tests: standing(visible) });
+  return fill(template, { prompt, round: String(round), rounds: String(rounds.max), tests: describeTests(visible) });
 }

@@ -1,17 +1,19 @@
 import { extname, resolve } from 'node:path';
-import { duration, name, oneOf, positiveWhole, variableName } from '../../config/fields.js';
+import { duration, oneOf, positiveWhole, variableName } from '../../config/fields.js';
 import { type Fixture, loadFixture, plainFixture } from '../../config/fixture.js';
-import { DEFAULT_LIMITS, existingFolder, limitsIn } from '../../config/project.js';
-import type { Script } from '../../config/script.js';
+import { applyPreset } from '../../config/presets.js';
+import { existingFolder } from '../../config/project.js';
+import { parseScript, type Script } from '../../config/script.js';
 import type { SubjectConfig } from '../../config/subject.js';
 import { decodeText, readUserFile } from '../../config/toml.js';
-import type { TaskOptions } from '../../context/options.js';
-import { flagValue, type Settings } from '../../context/settings.js';
+import { flagValue } from '../../context/flags.js';
+import type { ShellTerminal, TaskOptions } from '../../context/options.js';
+import type { Settings } from '../../context/settings.js';
 import { usageError } from '../../core/errors.js';
-import { checkNewId } from '../../evidence/store/runs.js';
 import { FORMAT, type Note } from '../../record/common.js';
 import type { Invocation, Limits, Plan, Rounds } from '../../record/plan.js';
-import { type Grants, grant, lowest } from './grants.js';
+import { type FixtureSource, resolveTestFlags } from './fixture-files.js';
+import { type Grants, lowest, resolveGrants } from './grants.js';
 import {
   GATEWAY_PLACEHOLDERS,
   launchFor,
@@ -22,15 +24,19 @@ import {
 } from './invocation.js';
 import { promptFor } from './prompts.js';
 
-/** A run that has been checked and not yet started. Its plan gets its tests once the files are read. */
+/** What one run is to do, with every option resolved and checked. */
 export interface Task {
-  options: TaskOptions;
-  fixture: Fixture;
   plan: Plan;
   grants: Grants;
   subjectConfig: Buffer | undefined;
+  /** The user's own folder, for a run that works in place. */
+  inPlace: string | undefined;
+  shell?: ShellTerminal | undefined;
   warnings: Note[];
 }
+
+/** The task of a new run. Its plan gets its tests once the fixture's files are read. */
+export type FixtureTask = Task & FixtureSource;
 
 function chooseFixture({ fixture, workspace, shell }: TaskOptions): Fixture {
   if (fixture !== undefined && workspace !== undefined) {
@@ -62,12 +68,7 @@ function chooseRounds({ rounds }: Fixture, options: TaskOptions, hasOwnPrompt: b
   return { prompts: rounds.prompts, max: Math.min(asked ?? Infinity, rounds.prompts.length) };
 }
 
-function chooseLimits(
-  { project }: Settings,
-  fixture: Fixture,
-  options: TaskOptions,
-): { limits: Limits; warnings: Note[] } {
-  const allowed = { ...DEFAULT_LIMITS, ...limitsIn(project.sandbox) };
+function chooseLimits(allowed: Limits, fixture: Fixture, options: TaskOptions): { limits: Limits; warnings: Note[] } {
   const limits = lowest(allowed, fixture.limits);
   const raised = Object.entries(fixture.limits).filter(([key, value]) => limits[key as keyof Limits] !== value);
   const warnings = raised.map(([key]) => ({
@@ -78,19 +79,19 @@ function chooseLimits(
   return { limits: { ...limits, timeout_ms }, warnings };
 }
 
-async function chooseSubject({ project }: Settings): Promise<SubjectConfig> {
-  if (!project.subject.preset) return project.subject;
-  return (await import('../../config/presets.js')).applyPreset(project.subject, project.root);
-}
-
-function chooseInvocation(setup: Settings, subject: SubjectConfig, options: TaskOptions, config?: string): Invocation {
+function chooseInvocation(
+  settings: Settings,
+  subject: SubjectConfig,
+  options: TaskOptions,
+  config?: string,
+): Invocation {
   const vars = { ...subject.vars, ...options.vars };
   for (const key of Object.keys(vars)) {
     flagValue(variableName, key, '--var');
     if (OUR_PLACEHOLDERS.includes(key))
       throw usageError('bad_flag', `{${key}} is filled in by dogfood`, 'Rename that var.');
   }
-  const byDefault = setup.project.subject.continue_command ? 'continue' : 'fresh';
+  const byDefault = settings.project.subject.continue_command ? 'continue' : 'fresh';
   const context = flagValue(oneOf(['fresh', 'continue']), options.context, '--context') ?? subject.context ?? byDefault;
   if (context === 'continue' && !subject.continue_command) {
     throw usageError('bad_config', 'the subject has no way to continue', 'Add continue_command to [subject].');
@@ -111,16 +112,15 @@ export interface ChosenScript {
 }
 
 /** The flag's script, or else the task's own, or else the project's. */
-export async function chooseScript(
+export function chooseScript(
   { project }: Settings,
   flag: string | undefined,
   own: Fixture['script'],
-): Promise<ChosenScript | undefined> {
+): ChosenScript | undefined {
   const projects = (): Fixture['script'] =>
     project.model?.script ? readText(resolve(project.root, project.model.script), '[model] script') : undefined;
   const source = flag === undefined ? (own ?? projects()) : readText(flag, '--script');
   if (!source) return undefined;
-  const { parseScript } = await import('../../config/script.js');
   return { text: source.text, script: parseScript(source.text, source.file) };
 }
 
@@ -140,32 +140,32 @@ export function checkStartable(plan: Plan, grants: Grants, hasPrompt: boolean): 
 }
 
 /** Checks everything that can be checked without reading the fixture's files or asking the engine. It creates nothing. */
-export async function planRun(setup: Settings, options: TaskOptions): Promise<Task> {
-  if (options.runId !== undefined) checkNewId(setup.home, options.runId);
-  flagValue(name, options.verify?.trim(), '--verify');
-  for (const glob of options.protect ?? []) flagValue(name, glob, '--protect');
+export function resolveTask(settings: Settings, options: TaskOptions): FixtureTask {
+  const testFlags = resolveTestFlags(options);
   const fixture = chooseFixture(options);
-  const subject = await chooseSubject(setup);
-  const config = options.config ?? (subject.config && resolve(setup.project.root, subject.config));
+  const subject = applyPreset(settings.project.subject, settings.project.root);
+  const config = options.config ?? (subject.config && resolve(settings.project.root, subject.config));
   const ownPrompt = givenPrompt(options);
   const rounds = chooseRounds(fixture, options, ownPrompt !== undefined);
   const prompt = ownPrompt ?? rounds.prompts?.[0] ?? fixture.prompt;
-  const { limits, warnings } = chooseLimits(setup, fixture, options);
-  const scripted = await chooseScript(setup, options.script, fixture.script);
+  const { limits, warnings } = chooseLimits(settings.limits, fixture, options);
+  const scripted = chooseScript(settings, options.script, fixture.script);
   const plan: Plan = {
     format: FORMAT,
     prompt: prompt ?? '',
-    invocation: chooseInvocation(setup, subject, options, config),
+    invocation: chooseInvocation(settings, subject, options, config),
     limits,
     budget: fixture.budget,
-    protect: options.protect ?? fixture.verify.protect,
+    protect: testFlags.protect ?? fixture.verify.protect,
     expect: options.shell ? undefined : fixture.expect,
     rounds,
     script: scripted?.text,
   };
   const subjectConfig = config === undefined ? undefined : readUserFile(config, "the subject's config");
-  const grants = grant(setup, scripted?.script, plan.budget);
+  const grants = resolveGrants(settings, scripted?.script, plan.budget);
   if (!options.shell) checkStartable(plan, grants, prompt !== undefined);
   const unused = options.shell ? [] : unusedValues(plan, Object.keys(options.vars ?? {}));
-  return { options, fixture, plan, grants, subjectConfig, warnings: [...warnings, ...unused, ...grants.warnings] };
+  const inPlace = options.workspace === undefined ? undefined : fixture.workspace;
+  const notes = [...warnings, ...unused, ...grants.warnings];
+  return { fixture, testFlags, inPlace, plan, grants, subjectConfig, shell: options.shell, warnings: notes };
 }

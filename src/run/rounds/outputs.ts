@@ -3,19 +3,20 @@ import { ignore, type Scope } from '../../core/scope.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { OutputLog } from '../../evidence/store/output-log.js';
 import type { StreamName } from '../../sandbox/supervise.js';
-import type { ActiveRun } from '../recorder.js';
+import type { RunContext } from '../open.js';
 
 export type Outputs = Record<StreamName, OutputLog>;
 
 /** The subject's two logs. Closing them waits for a slow viewer, unless the run is being stopped. */
-export function openOutputs(scope: Scope, run: ActiveRun): Outputs {
-  const { onOutput, signal } = run.hooks;
-  const open = (name: StreamName): OutputLog => {
-    const mask = run.launcher.setup.masker.stream({ interactive: run.shell !== undefined });
-    const log = new OutputLog(run.folder.path(FILES[name]), mask, onOutput && ((chunk) => onOutput(name, chunk)));
+export function openOutputs(scope: Scope, { launcher, folder, recorder, shell, hooks }: RunContext): Outputs {
+  const { onOutput, signal } = hooks;
+  const open = (stream: StreamName): OutputLog => {
+    const path = FILES[stream];
+    const mask = launcher.settings.masker.stream({ interactive: shell !== undefined });
+    const log = new OutputLog(folder.path(path), mask, onOutput && ((chunk) => onOutput(stream, chunk)));
     scope.defer(() => {
-      for (const found of log.found)
-        run.record.credentials_found.push({ name: found, path: FILES[name], scrubbed: true });
+      const found = Array.from(log.found, (name) => ({ name, path, scrubbed: true }));
+      recorder.update({ credentials_found: [...recorder.record.credentials_found, ...found] });
       return unlessAborted(log.close(), signal).catch(ignore);
     });
     return log;

@@ -21,17 +21,21 @@ function lastProgress({ rounds, baseline, verification }: Progress): number {
   return last;
 }
 
-/** What follows the rounds so far. Those up to `forgiven` do not count towards a stall. */
-export function nextStep({ max, prompts, stall_after = Infinity }: Rounds, standing: Progress, forgiven = 0): NextStep {
-  const { rounds, verification, tampered } = standing;
+/** What follows the rounds so far. Those up to `resumedAfterRound` do not count towards a stall. */
+export function nextStep(
+  { max, prompts, stall_after = Infinity }: Rounds,
+  progress: Progress,
+  resumedAfterRound = 0,
+): NextStep {
+  const { rounds, verification, tampered } = progress;
   const last = rounds.at(-1);
   if (!last) return 'go_on';
   if (!isFinished(last) || tampered.length > 0) return 'done';
-  const justResumed = last.round === forgiven;
+  const justResumed = last.round === resumedAfterRound;
   if (!justResumed && (last.stop === 'budget' || verification?.outcome === 'error')) return 'done';
   const passes = verification?.outcome === 'passed';
   if (last.round >= max) return max > 1 && verification && !passes ? 'rounds_used_up' : 'done';
   if (prompts || justResumed) return 'go_on';
   if (passes) return 'done';
-  return last.round - Math.max(forgiven, lastProgress(standing)) >= stall_after ? 'stalled' : 'go_on';
+  return last.round - Math.max(resumedAfterRound, lastProgress(progress)) >= stall_after ? 'stalled' : 'go_on';
 }

@@ -1,123 +1,115 @@
 import { stopwatch } from '../../core/pace.js';
-import type { Gateway } from '../../gateway/types.js';
+import { withScope } from '../../core/scope.js';
 import type { Round } from '../../record/run.js';
-import { changesBetween } from '../../tree/tree.js';
+import { changesBetween, type Tree } from '../../tree/tree.js';
 import { tamperedPaths } from '../../verify/restore/protection.js';
+import type { Facts } from '../../verify/verdict.js';
 import type { Verified } from '../../verify/verifier.js';
+import type { RunContext } from '../open.js';
 import { promptFor } from '../plan/prompts.js';
-import type { ActiveRun } from '../recorder.js';
-import type { Workbench } from '../stage/folders.js';
-import type { Outputs } from './outputs.js';
-import { isFinished, nextStep } from './progress.js';
-import { runSubject } from './subject.js';
-import type { Examiner } from './tests.js';
+import { type FolderScan, scanFolder } from '../stage/folders.js';
+import type { Staged } from '../stage/inputs.js';
+import { openRunGateway } from './gateway.js';
+import { openOutputs } from './outputs.js';
+import { isFinished, type NextStep, nextStep } from './progress.js';
+import { runSubject, type SubjectRound } from './subject.js';
+import { openTests, type RunTests } from './tests.js';
 
-export interface Equipment {
-  bench: Workbench;
-  outputs: Outputs;
-  gateway: Gateway | undefined;
-  examiner: Examiner | undefined;
+/** What lasts from the first round to the last. */
+interface Services extends Pick<SubjectRound, 'outputs' | 'gateway'> {
+  original: Tree;
+  tests: RunTests | undefined;
 }
 
-/** Plays a run's rounds, from wherever its record stands. */
-export class Rounds {
-  readonly #run: ActiveRun;
-  readonly #equipment: Equipment;
-  #checked: Verified | undefined;
+/** What a finished round hands to the next. */
+interface Checkpoint {
+  /** The workspace as it is stored. */
+  tree: Tree;
+  /** The workspace as it lies on the disk, unless the checkpoint was only loaded. */
+  scan?: FolderScan | undefined;
+  verified?: Verified | undefined;
+}
 
-  constructor(run: ActiveRun, equipment: Equipment) {
-    this.#run = run;
-    this.#equipment = equipment;
+export interface RoundsResult {
+  gaveUp?: Facts['gaveUp'];
+  /** The final workspace, if the last round has already read it. */
+  workspace?: FolderScan | undefined;
+}
+
+/** Stores the workspace as a round left it. */
+async function saveCheckpoint(run: RunContext, { round }: Round, previous: Checkpoint): Promise<Checkpoint> {
+  const scan = await scanFolder(run, 'workspace');
+  await run.snapshots.save(`round-${round}`, scan.scrubbed, { name: `round-${round - 1}`, tree: previous.tree });
+  return { tree: scan.scrubbed, scan };
+}
+
+function regressionsIn(round: Round, now: Verified, before: Verified | undefined): string[] {
+  if (!before) return round.round === 1 ? now.verification.newly_broken : round.regressions;
+  const passing = new Set(now.passing);
+  return before.passing.filter((test) => !passing.has(test));
+}
+
+/** Runs the tests on a round's checkpoint, and records the round with their result. */
+async function verifyRound(
+  { recorder, plan }: RunContext,
+  { original, tests }: Services,
+  { round, previous, checkpoint }: { round: Round; previous: Checkpoint; checkpoint: Checkpoint },
+): Promise<Checkpoint> {
+  const elapsed = stopwatch();
+  const files_changed = Object.values(changesBetween(previous.tree, checkpoint.tree)).flat().length;
+  recorder.setRound({ ...round, files_changed });
+  recorder.update({ tampered: tamperedPaths(original, checkpoint.tree, plan.protect) });
+  const verified = await tests?.verify(checkpoint.scan?.raw ?? checkpoint.tree);
+  if (verified) {
+    const { verification } = verified;
+    const regressions = regressionsIn(round, verified, previous.verified);
+    recorder.setRound({ ...round, files_changed, regressions, tests: verification.counts });
+    recorder.update({ verification, tests: verification.counts });
   }
+  recorder.addTime('verify_ms', elapsed());
+  recorder.save();
+  return { ...checkpoint, verified };
+}
 
-  async play(forgiven: number): Promise<void> {
-    const run = this.#run;
-    const { record, plan, hooks } = run;
-    await this.#catchUp();
-    let step = nextStep(plan.rounds, record, forgiven);
-    for (; step === 'go_on' && !run.failure; step = nextStep(plan.rounds, record, forgiven)) {
+async function runRound(run: RunContext, services: Services, previous: Checkpoint): Promise<Checkpoint> {
+  const number = run.recorder.record.rounds.length + 1;
+  const prompt = promptFor(run.plan, number, previous.verified?.visible);
+  const working = runSubject(run, { ...services, number, prompt });
+  services.tests?.prepare();
+  const round = await working;
+  if (!isFinished(round)) return { tree: previous.tree };
+  const checkpoint = await saveCheckpoint(run, round, previous);
+  return verifyRound(run, services, { round, previous, checkpoint });
+}
+
+/** A resumed run tests its last round again: for the next prompt, and in case the launcher died before it could. */
+async function verifyLastRound(run: RunContext, services: Services, round: Round): Promise<Checkpoint> {
+  const { snapshots } = run;
+  const previous = { tree: snapshots.load(`round-${round.round - 1}`) };
+  const checkpoint = snapshots.has(`round-${round.round}`)
+    ? { tree: snapshots.load(`round-${round.round}`) }
+    : await saveCheckpoint(run, round, previous);
+  return verifyRound(run, services, { round, previous, checkpoint });
+}
+
+/** Runs the subject, stores a checkpoint and verifies it, round after round, from wherever the record stands. */
+export function runRounds(run: RunContext, { trees, original }: Staged): Promise<RoundsResult> {
+  const { recorder, plan, start, hooks } = run;
+  const resumedAfterRound = start.kind === 'resume' ? start.resumedAfterRound : 0;
+  const next = (): NextStep => nextStep(plan.rounds, recorder.record, resumedAfterRound);
+  return withScope(async (scope) => {
+    const outputs = openOutputs(scope, run);
+    const gateway = await openRunGateway(scope, run);
+    const services = { original, outputs, gateway, tests: openTests(scope, run, trees) };
+    const resumed = recorder.record.rounds.at(-1);
+    let checkpoint: Checkpoint = resumed ? await verifyLastRound(run, services, resumed) : { tree: original };
+    while (next() === 'go_on' && !recorder.failure) {
       hooks.signal?.throwIfAborted();
-      const round = await this.#work(record.rounds.length + 1);
-      if (isFinished(round)) await this.#assess(round);
-      run.emit({ type: 'round.finished', of: plan.rounds.max, ...round });
+      checkpoint = await runRound(run, services, checkpoint);
+      const finished = recorder.record.rounds.at(-1);
+      if (finished) recorder.emit({ type: 'round.finished', of: plan.rounds.max, ...finished });
     }
-    if (step === 'stalled' || step === 'rounds_used_up') run.gaveUp = step;
-  }
-
-  /** After a resume: tests the last round again, for the next prompt and in case the launcher died before it could. */
-  async #catchUp(): Promise<void> {
-    const { bench } = this.#equipment;
-    const last = this.#run.record.rounds.at(-1);
-    if (!last) return;
-    const stored = bench.snapshots.has(`round-${last.round}`);
-    bench.checkpointed = bench.snapshots.load(`round-${stored ? last.round : last.round - 1}`);
-    if (stored) await this.#test(last, { raw: bench.checkpointed, kept: bench.checkpointed });
-    else await this.#assess(last);
-  }
-
-  async #work(number: number): Promise<Round> {
-    const run = this.#run;
-    const { bench, outputs, gateway, examiner } = this.#equipment;
-    const elapsed = stopwatch();
-    const round: Round = {
-      round: number,
-      stop: 'lost',
-      exit_code: null,
-      image_id: run.launcher.image.id,
-      duration_ms: 0,
-      tests: null,
-      regressions: [],
-      files_changed: 0,
-    };
-    const onStarted = (): void => {
-      run.record.rounds.push(round);
-      run.emit({ type: 'round.started', round: number, of: run.plan.rounds.max });
-    };
-    gateway?.beginRound(number);
-    const prompt = promptFor(run.plan, number, this.#checked?.visible);
-    const working = runSubject(run, { round: number, prompt, bench, outputs, gateway, onStarted });
-    examiner?.prepare();
-    const ending = await working;
-    Object.assign(round, {
-      stop: ending.stop,
-      exit_code: ending.exitCode,
-      detail: ending.detail,
-      duration_ms: elapsed(),
-    });
-    Object.assign(run.record, { tests: null, verification: null });
-    run.record.timings.subject_ms += round.duration_ms;
-    // From here on the round is never played again, whenever the launcher dies.
-    run.save();
-    round.usage = await gateway?.endRound();
-    for (const warning of ending.warnings) run.warn(warning);
-    return round;
-  }
-
-  async #assess(round: Round): Promise<void> {
-    const { bench } = this.#equipment;
-    const capture = await bench.capture('workspace');
-    bench.current = capture;
-    round.files_changed = Object.values(changesBetween(bench.checkpointed, capture.kept.tree)).flat().length;
-    await bench.checkpoint(round.round, capture);
-    await this.#test(round, { raw: capture.raw, kept: capture.kept.tree });
-  }
-
-  async #test(round: Round, { raw, kept }: Record<'raw' | 'kept', Workbench['original']>): Promise<void> {
-    const run = this.#run;
-    const { bench, examiner } = this.#equipment;
-    const elapsed = stopwatch();
-    run.record.tampered = tamperedPaths(bench.original, kept, run.plan.protect);
-    const checked = await examiner?.examine(raw);
-    if (checked) {
-      const { verification, passing } = checked;
-      const passes = new Set(passing);
-      const lost = this.#checked?.passing.filter((test) => !passes.has(test));
-      round.regressions = lost ?? (round.round === 1 ? verification.newly_broken : round.regressions);
-      round.tests = verification.counts;
-      Object.assign(run.record, { verification, tests: verification.counts });
-      this.#checked = checked;
-    }
-    run.record.timings.verify_ms += elapsed();
-    run.save();
-  }
+    const end = next();
+    return { gaveUp: end === 'stalled' || end === 'rounds_used_up' ? end : undefined, workspace: checkpoint.scan };
+  });
 }

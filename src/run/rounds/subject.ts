@@ -1,55 +1,56 @@
-import type { Launcher } from '../../context/launcher.js';
 import type { ShellTerminal } from '../../context/options.js';
-import { usageError } from '../../core/errors.js';
+import { stopwatch } from '../../core/pace.js';
 import { type Scope, withScope } from '../../core/scope.js';
-import type { Network, Process } from '../../engine/types.js';
+import { SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import type { Gateway } from '../../gateway/types.js';
+import type { Round } from '../../record/run.js';
+import { createSandbox } from '../../sandbox/create.js';
 import { type Ending, supervise } from '../../sandbox/supervise.js';
-import type { Sandbox, SandboxSpec } from '../../sandbox/types.js';
+import type { Egress, Process, Sandbox } from '../../sandbox/types.js';
 import { SKIP_REASONS } from '../../tree/intake.js';
-import { configPath, type Launch, launchFor, PROMPT_FILE } from '../plan/invocation.js';
-import type { ActiveRun } from '../recorder.js';
-import type { Workbench } from '../stage/folders.js';
-import { plant } from '../stage/stage.js';
+import type { RunContext } from '../open.js';
+import { configPath, launchFor, PROMPT_FILE } from '../plan/invocation.js';
+import { sharedFolder, writeInto } from '../stage/folders.js';
 import type { Outputs } from './outputs.js';
 
 const SHELL = ['/bin/sh', '-c', 'command -v bash >/dev/null && exec bash; exec sh'];
 
-export interface Turn {
-  round: number;
+export interface SubjectRound {
+  number: number;
   prompt: string;
-  bench: Workbench;
   outputs: Outputs;
   gateway: Gateway | undefined;
-  /** Called once the subject is running. */
-  onStarted(): void;
 }
 
-export function checkEntrypoint({ image, provenance }: Launcher, command: string[] | undefined): void {
-  if (command || image.entrypoint.length + image.cmd.length > 0) return;
-  const hint = 'Set command or preset under [subject], or give the image an ENTRYPOINT.';
-  throw usageError('no_command', `the image ${provenance.image} says nothing about what to run`, hint);
+function egressTo(network: string): Egress {
+  return network === 'none' ? { kind: 'none' } : { kind: 'network', name: network };
 }
 
-function networkOf(name: string): Network {
-  return name === 'none' ? { kind: 'none' } : { kind: 'named', name };
-}
-
-function describeBox(run: ActiveRun, { prompt, bench, gateway }: Turn, launch: Launch): SandboxSpec {
-  const { launcher, plan, grants, shell, subjectConfig } = run;
-  const config = configPath(plan.invocation);
-  return {
+async function openSandbox(scope: Scope, run: RunContext, { number, prompt, gateway }: SubjectRound): Promise<Sandbox> {
+  const { launcher, plan, grants, images, shell, subjectConfig, recorder } = run;
+  const { network, nested } = launcher.settings;
+  const invocation = shell ? { ...plan.invocation, command: SHELL } : plan.invocation;
+  const input = { round: number, prompt, image: images.subject, gateway: gateway?.placeholders };
+  const { argv, env, homeFiles } = launchFor({ ...plan, invocation }, input);
+  await writeInto(run, 'home', homeFiles);
+  const config = configPath(invocation);
+  const sandbox = await createSandbox(launcher.session, {
     role: 'subject',
-    image: launcher.image,
-    argv: launch.argv,
-    env: { ...launch.env, ...grants.forwarded, ...gateway?.env },
-    sharedFolders: Object.values(bench.sharedFolders),
+    image: images.subject,
+    argv,
+    env: { ...env, ...grants.forwarded, ...gateway?.env },
+    sharedFolders: SUBJECT_FOLDERS.map((name) => sharedFolder(run, name)),
     files: { [PROMPT_FILE]: prompt, ...(config && subjectConfig && { [config]: subjectConfig }) },
-    network: gateway?.network ?? networkOf(launcher.setup.network),
-    nested: launcher.setup.nested,
+    egress: gateway?.egress ?? egressTo(network),
+    nested,
     stdin: shell ? (shell.watchSize ? 'terminal' : 'open') : 'closed',
     limits: plan.limits,
-  };
+  });
+  scope.defer(() => void sandbox.discard());
+  recorder.update({ isolation: { ...sandbox.isolation, transport: sandbox.transport, nested } });
+  if (number === 1) recorder.update({ command: argv });
+  await sandbox.send();
+  return sandbox;
 }
 
 function connectShell(scope: Scope, { input, watchSize }: ShellTerminal, child: Process): void {
@@ -58,49 +59,69 @@ function connectShell(scope: Scope, { input, watchSize }: ShellTerminal, child: 
   if (watchSize) scope.defer(watchSize((columns, rows) => void child.resize(columns, rows)));
 }
 
-async function bringBack(run: ActiveRun, box: Sandbox, bench: Workbench): Promise<void> {
-  for (const [name, { target }] of Object.entries(bench.sharedFolders)) {
-    for (const [path, why] of await box.fetch(target)) {
-      run.record.uncollected.push({ path: `${name}/${path}`, why: `${SKIP_REASONS[why]}, and stayed on the engine` });
-    }
+async function follow(run: RunContext, sandbox: Sandbox, child: Process, round: SubjectRound): Promise<Ending> {
+  const { plan, shell, hooks } = run;
+  const ending = await supervise(child, {
+    limits: shell ? { ...plan.limits, idle_timeout_ms: undefined } : plan.limits,
+    onOutput: (stream, chunk) => round.outputs[stream].write(chunk),
+    measure: sandbox.measure,
+    halt: round.gateway?.halt,
+    signal: hooks.signal,
+  }).catch(async (error) => {
+    // Its files are about to be read, so it must not outlive a failure of ours.
+    await sandbox.discard();
+    throw error;
+  });
+  for (const log of Object.values(round.outputs)) log.flush();
+  return ending;
+}
+
+async function fetchFolders(run: RunContext, sandbox: Sandbox): Promise<void> {
+  const { recorder } = run;
+  for (const name of SUBJECT_FOLDERS) {
+    const left = Array.from(await sandbox.fetch(sharedFolder(run, name).target), ([path, why]) => ({
+      path: `${name}/${path}`,
+      why: `${SKIP_REASONS[why]}, and stayed on the engine`,
+    }));
+    recorder.update({ uncollected: [...recorder.record.uncollected, ...left] });
   }
 }
 
-/** One life of the subject's container. When this returns it is dead, and its files are on the host. */
-export function runSubject(run: ActiveRun, turn: Turn): Promise<Ending> {
-  const { launcher, plan, record, hooks, shell } = run;
-  const { round, prompt, bench, outputs, gateway } = turn;
+/** Runs the subject once, and records the round. When this returns, its container is dead and its files are here. */
+export function runSubject(run: RunContext, input: SubjectRound): Promise<Round> {
+  const { recorder, plan, images, shell, hooks } = run;
+  const { number, gateway } = input;
+  const elapsed = stopwatch();
   return withScope(async (scope) => {
-    const invocation = shell ? { ...plan.invocation, command: SHELL } : plan.invocation;
-    const launch = launchFor(
-      { ...plan, invocation },
-      { round, prompt, image: launcher.image, gateway: gateway?.placeholders },
-    );
-    await plant(run, 'home', launch.homeFiles);
-    const box = await launcher.session.create(describeBox(run, turn, launch));
-    scope.defer(() => void box.discard());
-    record.isolation = { ...box.isolation, transport: box.transport, nested: launcher.setup.nested };
-    if (round === 1) record.command = launch.argv;
-    await box.send();
+    gateway?.beginRound(number);
+    const sandbox = await openSandbox(scope, run, input);
     hooks.signal?.throwIfAborted();
-
-    bench.current = undefined;
-    const child = await box.start();
-    turn.onStarted();
+    const child = await sandbox.start();
+    // It counts as lost until its end is known.
+    const started: Round = {
+      round: number,
+      stop: 'lost',
+      exit_code: null,
+      image_id: images.subject.id,
+      duration_ms: 0,
+      tests: null,
+      regressions: [],
+      files_changed: 0,
+    };
+    recorder.setRound(started);
+    recorder.emit({ type: 'round.started', round: number, of: plan.rounds.max });
     if (shell) connectShell(scope, shell, child);
-    const ending = await supervise(child, {
-      limits: shell ? { ...plan.limits, idle_timeout_ms: undefined } : plan.limits,
-      onOutput: (stream, chunk) => outputs[stream].write(chunk),
-      measure: box.measure,
-      halt: gateway?.halt,
-      signal: hooks.signal,
-    }).catch(async (error) => {
-      // Its files are about to be read, so it must not outlive a failure of ours.
-      await box.discard();
-      throw error;
-    });
-    for (const log of Object.values(outputs)) log.flush();
-    await bringBack(run, box, bench);
-    return ending;
+    const { stop, exitCode, detail, warnings } = await follow(run, sandbox, child, input);
+    await fetchFolders(run, sandbox);
+
+    const ended = { ...started, stop, exit_code: exitCode, detail, duration_ms: elapsed() };
+    recorder.setRound(ended);
+    recorder.addTime('subject_ms', ended.duration_ms);
+    // From here on the round is never run again, whenever the launcher dies.
+    recorder.save({ tests: null, verification: null });
+    const round = { ...ended, usage: await gateway?.endRound() };
+    recorder.setRound(round);
+    recorder.warn(...warnings);
+    return round;
   });
 }

@@ -1,84 +1,57 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type SnapshotName, Snapshots } from '../../evidence/snapshots/snapshots.js';
-import type { SharedFolder } from '../../sandbox/types.js';
-import { HOME, STATE, WORKSPACE } from '../../sandbox/types.js';
-import { type Scrubbed, Scrubber } from '../../secrets/scrubber.js';
-import { readContent } from '../../tree/content.js';
+import type { SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
+import { storePathsWithin } from '../../evidence/store/paths.js';
+import { HOME, type SharedFolder, STATE, WORKSPACE } from '../../sandbox/types.js';
+import type { Finding } from '../../secrets/scrubber.js';
 import { scanTree } from '../../tree/scan.js';
-import { EMPTY_TREE, type Entry, type Tree } from '../../tree/tree.js';
-import type { TestTrees } from '../../verify/verifier.js';
-import { oursWithin } from '../plan/fixture-files.js';
-import type { ActiveRun } from '../recorder.js';
+import { EMPTY_TREE, type Tree, treeOfTexts } from '../../tree/tree.js';
+import { updateTree } from '../../tree/write.js';
+import type { RunContext } from '../open.js';
 
-export type FolderName = 'workspace' | 'home' | 'state';
+const MOST_WARNINGS = 50;
+const TARGETS = { workspace: WORKSPACE, home: HOME, state: STATE };
 
-/** A folder at one moment: as it is, and as it may be kept. The tests get the first; all else gets the second. */
-export interface Capture {
+export type FolderName = (typeof SUBJECT_FOLDERS)[number];
+
+/** A folder at one moment. The tests get it as it is; all that is stored comes from the scrubbed tree. */
+export interface FolderScan {
   raw: Tree;
-  kept: Scrubbed;
+  scrubbed: Tree;
+  credentials: Finding[];
 }
 
-export function loadTestTrees(snapshots: Snapshots): TestTrees {
-  const load = (name: SnapshotName): Tree | undefined => (snapshots.has(name) ? snapshots.load(name) : undefined);
-  return { original: snapshots.load('round-0'), hidden: load('hidden') ?? EMPTY_TREE, solution: load('solution') };
+/** The user's own folder, if the subject works on that instead of one in the run folder. */
+export function usersFolder({ inPlace }: RunContext, name: FolderName): string | undefined {
+  return name === 'workspace' ? inPlace : undefined;
 }
 
-/** The folders that a subject works on, and the snapshots of its workspace. */
-export class Workbench {
-  readonly snapshots: Snapshots;
-  readonly sharedFolders: Record<FolderName, SharedFolder>;
-  /** The workspace at the start and at the last checkpoint, as kept. */
-  original: Tree = EMPTY_TREE;
-  checkpointed: Tree = EMPTY_TREE;
-  /** The workspace now. Undefined while a container may be changing it. */
-  current: Capture | undefined;
-  readonly #run: ActiveRun;
-  readonly #scrubber: Scrubber;
+export function sharedFolder(run: RunContext, name: FolderName): SharedFolder {
+  const users = usersFolder(run, name);
+  const ours = users ? storePathsWithin(users, run.launcher.settings.store) : [];
+  const host = users ?? run.folder.path(name);
+  return { host, target: TARGETS[name], writable: true, hide: ours.filter((path) => existsSync(join(host, path))) };
+}
 
-  constructor(run: ActiveRun) {
-    const { folder, inPlace, launcher } = run;
-    this.#run = run;
-    this.#scrubber = new Scrubber(launcher.setup.masker, () => launcher.session.scratch());
-    this.snapshots = new Snapshots(folder);
-    const hide = inPlace
-      ? oursWithin(inPlace, launcher.setup.home).filter((path) => existsSync(join(inPlace, path)))
-      : [];
-    this.sharedFolders = {
-      workspace: { host: inPlace ?? folder.path('workspace'), target: WORKSPACE, writable: true, hide },
-      home: { host: folder.path('home'), target: HOME, writable: true },
-      state: { host: folder.path('state'), target: STATE, writable: true },
-    };
-  }
+/** Reads one of the subject's folders. No container may be running on it. */
+export async function scanFolder(run: RunContext, name: FolderName): Promise<FolderScan> {
+  const { recorder, scrubber } = run;
+  const { host, hide = [] } = sharedFolder(run, name);
+  const onLocked = (path: string, mode: number): void => {
+    const message = `${name}/${path} had mode ${mode.toString(8).padStart(3, '0')}, and was made readable to its owner`;
+    if (recorder.record.warnings.length < MOST_WARNINGS) recorder.warn({ code: 'mode_opened', message });
+  };
+  const exclude = (path: string): boolean => hide.includes(path);
+  const raw = await scanTree(host, usersFolder(run, name) ? { exclude } : { exclude, onLocked });
+  const { tree: scrubbed, found: credentials } = await scrubber.scrub(raw);
+  return { raw, scrubbed, credentials };
+}
 
-  /** Stores a tree without its credentials. The raw tree that comes back no longer relies on where it was read. */
-  async keep(name: SnapshotName, tree: Tree): Promise<Capture> {
-    const { tree: scrubbed, found } = await this.#scrubber.scrub(tree);
-    const stored = await this.snapshots.save(name, scrubbed);
-    const settle = (path: string, entry: Entry): Entry => {
-      if (scrubbed.get(path) === entry) return stored.get(path) ?? entry;
-      return entry.type === 'file' ? { ...entry, content: readContent(entry) } : entry;
-    };
-    const raw = found.length === 0 ? stored : new Map(Array.from(tree, ([path, entry]) => [path, settle(path, entry)]));
-    return { raw, kept: { tree: stored, found } };
-  }
-
-  /** Reads one of the folders. No container may be running on it. */
-  async capture(name: FolderName): Promise<Capture> {
-    const { host, hide = [] } = this.sharedFolders[name];
-    const onLocked = (path: string, mode: number): void => {
-      const message = `${name}/${path} had mode ${mode.toString(8).padStart(3, '0')}, and was made readable to its owner`;
-      if (this.#run.record.warnings.length < 50) this.#run.warn({ code: 'mode_opened', message });
-    };
-    const ours = name !== 'workspace' || !this.#run.inPlace;
-    const raw = await scanTree(host, { exclude: (path) => hide.includes(path), ...(ours && { onLocked }) });
-    return { raw, kept: await this.#scrubber.scrub(raw) };
-  }
-
-  /** Stores the workspace as a round left it. */
-  async checkpoint(round: number, { kept }: Capture): Promise<void> {
-    const base = { name: `round-${round - 1}`, tree: this.checkpointed } as const;
-    await this.snapshots.save(`round-${round}`, kept.tree, base);
-    this.checkpointed = kept.tree;
-  }
+/** Puts files into the subject's home or state. A link that it left in their way is replaced, not followed. */
+export function writeInto(
+  { folder, launcher }: RunContext,
+  name: string,
+  files: Record<string, string>,
+): Promise<void> {
+  return updateTree(folder.path(name), EMPTY_TREE, treeOfTexts(files), { owner: launcher.session.owner });
 }

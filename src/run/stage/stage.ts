@@ -1,51 +1,48 @@
-import { randomBytes } from 'node:crypto';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { stopwatch } from '../../core/pace.js';
 import { FILES } from '../../evidence/store/folder.js';
-import { CANARY_PLACE } from '../../record/plan.js';
-import { EMPTY_TREE, isGitPath, treeOfTexts } from '../../tree/tree.js';
-import { makeFolder, updateTree, writeTree } from '../../tree/write.js';
-import type { TestTrees } from '../../verify/verifier.js';
-import type { ActiveRun } from '../recorder.js';
-import type { Workbench } from './folders.js';
+import { removeTree } from '../../tree/remove.js';
+import { isGitPath, type Tree } from '../../tree/tree.js';
+import { makeFolder, writeTree } from '../../tree/write.js';
+import type { RunContext } from '../open.js';
+import { writeCanary } from './canary.js';
+import { loadInputs, type Staged, storeInputs } from './inputs.js';
 
-/** Puts files into the subject's home or state. A link that it left in their way is replaced, not followed. */
-export function plant(run: ActiveRun, folder: string, files: Record<string, string>): Promise<void> {
-  return updateTree(run.folder.path(folder), EMPTY_TREE, treeOfTexts(files), { owner: run.launcher.session.owner });
+function announce({ recorder, start, plan, warnings }: RunContext): void {
+  const { id, fixture, provenance, rounds } = recorder.record;
+  recorder.writeFile(FILES.provenance, provenance);
+  recorder.writeFile(FILES.plan, plan);
+  if (start.kind === 'new') recorder.emit({ type: 'run.started', id, fixture: fixture.name, provenance });
+  else recorder.emit({ type: 'run.resumed', id, after_round: rounds.length });
+  recorder.warn(...warnings);
 }
 
-async function plantCanary(run: ActiveRun): Promise<void> {
-  const [, home, state, path] = CANARY_PLACE.exec(run.plan.expect?.canary ?? '') ?? [];
-  if (path === undefined) return;
-  const content = randomBytes(20).toString('hex');
-  writeFileSync(run.folder.path(FILES.canary), content);
-  await plant(run, home ?? state ?? '', { [path]: `${content}\n` });
+function wasStaged({ folder }: RunContext): boolean {
+  for (const { type } of folder.events()) if (type === 'workspace.staged') return true;
+  return false;
 }
 
-/** Keeps what `resume` needs. The snapshot of round 0 comes last, and says that all else is there. */
-export async function keepInputs(run: ActiveRun, bench: Workbench, trees: TestTrees): Promise<TestTrees> {
-  const { folder, launcher, subjectConfig } = run;
-  run.write(FILES.plan, run.plan);
-  if (subjectConfig) writeFileSync(folder.path(FILES.subjectConfig), launcher.setup.masker.stream().end(subjectConfig));
-  const hidden = trees.hidden.size > 0 ? (await bench.keep('hidden', trees.hidden)).raw : EMPTY_TREE;
-  const solution = trees.solution && (await bench.keep('solution', trees.solution)).raw;
-  const { raw, kept } = await bench.keep('round-0', trees.original);
-  bench.original = kept.tree;
-  bench.checkpointed = kept.tree;
-  return { original: raw, hidden, solution };
-}
-
-/** Lays out the folders that the subject starts with. */
-export async function stage(run: ActiveRun, { original }: TestTrees): Promise<void> {
-  const { folder, launcher, hooks } = run;
+/** Lays out the folders that the subject starts with, in place of what a killed launcher left half written. */
+async function writeFolders(run: RunContext, original: Tree): Promise<void> {
+  const { folder, launcher, hooks, recorder } = run;
   const { owner } = launcher.session;
-  const elapsed = stopwatch();
   mkdirSync(folder.path('out'), { recursive: true });
   for (const name of ['home', 'state']) makeFolder(folder.path(name), owner);
+  await removeTree(folder.path('workspace'));
   if (!run.inPlace) await writeTree(original, folder.path('workspace'), { owner, signal: hooks.signal });
-  await plantCanary(run);
-  run.record.timings.stage_ms += elapsed();
+  await writeCanary(run);
   let files = 0;
   for (const [path, entry] of original) if (entry.type !== 'dir' && !isGitPath(path)) files++;
-  run.emit({ type: 'workspace.staged', files, test_command: run.plan.tests?.command ?? null });
+  recorder.emit({ type: 'workspace.staged', files, test_command: run.plan.tests?.command ?? null });
+}
+
+/** Stores a new run's inputs or loads a resumed one's, and sees that the subject's folders are there. */
+export async function stageRun(run: RunContext): Promise<Staged> {
+  const { start, snapshots, recorder } = run;
+  const elapsed = stopwatch();
+  announce(run);
+  const staged = start.kind === 'new' ? await storeInputs(run, start.trees) : loadInputs(snapshots);
+  if (start.kind === 'new' || !wasStaged(run)) await writeFolders(run, staged.trees.original);
+  recorder.addTime('stage_ms', elapsed());
+  return staged;
 }

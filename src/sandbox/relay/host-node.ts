@@ -2,8 +2,7 @@ import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { Readable } from 'node:stream';
 import { VERSION } from '../../core/version.js';
-import type { ImageInfo } from '../../engine/images.js';
-import type { Engine } from '../../engine/types.js';
+import type { ImageInfo, Images } from '../../engine/images.js';
 import { packTar } from '../../tree/tar/pack.js';
 import { fileEntry, treeOf } from '../../tree/tree.js';
 
@@ -12,8 +11,11 @@ export const HOST_NODE_LIBRARIES = '/usr/local/lib';
 
 const ARCHITECTURES: Record<string, string> = { x64: 'amd64', ppc64: 'ppc64le' };
 
-export async function canRunHostNode(engine: Engine): Promise<boolean> {
-  return process.platform === 'linux' && (await engine.info()).arch === (ARCHITECTURES[process.arch] ?? process.arch);
+export async function canRunHostNode(images: Images): Promise<boolean> {
+  return (
+    process.platform === 'linux' &&
+    (await images.describeBuilder()).arch === (ARCHITECTURES[process.arch] ?? process.arch)
+  );
 }
 
 /** Asks a bare node, since this one may have loaded add-ons. */
@@ -25,7 +27,7 @@ async function librariesOfNode(): Promise<string[]> {
 }
 
 /** Makes an image that holds the node which runs this program, its libraries, and nothing else. */
-export async function importHostNode(engine: Engine): Promise<ImageInfo> {
+export async function importHostNode(images: Images): Promise<ImageInfo> {
   // The loader alone must lie at the path that the binary names.
   const placeOf = (path: string): string =>
     /^ld[-.6]/.test(basename(path)) ? path : `${HOST_NODE_LIBRARIES}/${basename(path)}`;
@@ -35,5 +37,5 @@ export async function importHostNode(engine: Engine): Promise<ImageInfo> {
   ];
   const tree = treeOf(files.map(({ from, to }) => [to.slice(1), fileEntry(readFileSync(from), 0o755)]));
   const archive = Readable.from(packTar(tree, { uid: 0, gid: 0 }));
-  return engine.images.import(archive, { tag: HOST_NODE_IMAGE, labels: { 'dogfood.relay': VERSION } });
+  return images.import(archive, { tag: HOST_NODE_IMAGE, labels: { 'dogfood.relay': VERSION } });
 }

@@ -1,7 +1,7 @@
 import { ignore } from '../../core/scope.js';
-import type { ImageInfo, Watch } from '../../engine/images.js';
-import type { Engine } from '../../engine/types.js';
+import type { ImageInfo, Images } from '../../engine/images.js';
 
+import type { TunnelOptions } from '../types.js';
 import { canRunHostNode, HOST_NODE_IMAGE, HOST_NODE_LIBRARIES, importHostNode } from './host-node.js';
 
 const PINNED = 'node:22.16.0-alpine3.22@sha256:41e4389f3d988d2ed55392df4db1420ad048ae53324a8e2b7c6d19508288107e';
@@ -13,21 +13,16 @@ export interface RelayImage {
 }
 
 /** The runs of a suite start together, and one import serves them all. */
-const imports = new Map<string, Promise<ImageInfo | undefined>>();
+const imports = new WeakMap<Images, Promise<ImageInfo | undefined>>();
 
-async function hostNode(engine: Engine, onProgress: Watch['onProgress']): Promise<ImageInfo | undefined> {
-  const made = await engine.images.inspect(HOST_NODE_IMAGE);
-  if (made || !(await canRunHostNode(engine))) return made;
-  const { url } = engine.endpoint;
-  if (!imports.has(url)) {
+async function hostNode(images: Images, onProgress: TunnelOptions['onProgress']): Promise<ImageInfo | undefined> {
+  const made = await images.inspect(HOST_NODE_IMAGE);
+  if (made || !(await canRunHostNode(images))) return made;
+  if (!imports.has(images)) {
     onProgress?.(`making ${HOST_NODE_IMAGE} for the gateway from this host's node (once)`);
-    const work = importHostNode(engine).catch(ignore);
-    imports.set(
-      url,
-      work.finally(() => imports.delete(url)),
-    );
+    imports.set(images, importHostNode(images).catch(ignore));
   }
-  return imports.get(url);
+  return imports.get(images);
 }
 
 /**
@@ -35,15 +30,14 @@ async function hostNode(engine: Engine, onProgress: Watch['onProgress']): Promis
  * The next one is needed only where the last did not run, as with a node that reads files of its distribution.
  */
 export async function* relayImages(
-  engine: Engine,
-  { relayImage, onProgress, signal }: Watch & { relayImage?: string | undefined },
+  images: Images,
+  { relayImage, onProgress, signal }: TunnelOptions,
 ): AsyncGenerator<RelayImage> {
-  const { images } = engine;
   const wanted = relayImage ?? PINNED;
   const present = await images.inspect(wanted);
   if (present) return yield { image: present };
   if (!relayImage) {
-    const made = await hostNode(engine, onProgress);
+    const made = await hostNode(images, onProgress);
     if (made) yield { image: made, env: { LD_LIBRARY_PATH: HOST_NODE_LIBRARIES } };
     const base = await images.inspect(BASE);
     if (base) yield { image: base };

@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import type { Duplex } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { brokenError, errnoOf } from '../../core/errors.js';
@@ -7,27 +6,18 @@ import { packageFile } from '../../core/files.js';
 import { ignore, type Scope, withScope } from '../../core/scope.js';
 import { printable } from '../../core/text.js';
 import { MIB } from '../../core/units.js';
-import type { Process } from '../../engine/types.js';
-import type { Session } from '../docker/session.js';
-import type { RelayImage } from './image.js';
+import type { Images } from '../../engine/images.js';
+import { createSandbox } from '../create.js';
+import { type Process, type Session, TUNNEL_ADDRESS, type TunnelOptions } from '../types.js';
+import { type RelayImage, relayImages } from './image.js';
 import { serveLink } from './link.js';
 
-/** The namespace is new, so the port is free. It is fixed, so that a URL that the subject saved outlasts a resume. */
-const PORT = 28_417;
-export const RELAY_ADDRESS: string = `http://127.0.0.1:${PORT}`;
 const SCRIPT = '/relay/relay.mjs';
 const START_MS = 60_000;
 const HINT = 'Run again. If you set relay_image, check that it has node 18 or later on its PATH.';
 
-export interface RelayHooks {
-  accept(connection: Duplex): void;
-  /** Called if the relay dies while it is needed. */
-  fail(error: unknown): void;
-  signal: AbortSignal | undefined;
-}
-
 /** Resolves with what is known of its end. */
-async function lastWords(child: Process, closed: Promise<void>): Promise<string> {
+async function describeExit(child: Process, closed: Promise<void>): Promise<string> {
   let said = '';
   child.stderr.on('data', (chunk) => {
     said = (said + chunk).slice(0, 500);
@@ -45,11 +35,11 @@ async function lastWords(child: Process, closed: Promise<void>): Promise<string>
 }
 
 /** Returns the container's id once the relay listens. */
-async function startIn(scope: Scope, session: Session, image: RelayImage, hooks: RelayHooks): Promise<string> {
-  const box = await session.create({
+async function startIn(scope: Scope, session: Session, image: RelayImage, options: TunnelOptions): Promise<string> {
+  const sandbox = await createSandbox(session, {
     role: 'relay',
     ...image,
-    argv: ['node', SCRIPT, `${PORT}`],
+    argv: ['node', SCRIPT, new URL(TUNNEL_ADDRESS).port],
     files: { [SCRIPT]: readFileSync(packageFile('docker/relay/relay.mjs')) },
     stdin: 'open',
     limits: { pids: 64, memory: 512 * MIB },
@@ -57,35 +47,35 @@ async function startIn(scope: Scope, session: Session, image: RelayImage, hooks:
   let needed = true;
   scope.defer(() => {
     needed = false;
-    void box.discard();
+    void sandbox.discard();
   });
-  await box.send();
-  const child = await box.start();
-  const { ready, closed } = serveLink(child, hooks.accept);
-  const death = lastWords(child, closed).then((message) => brokenError('relay_lost', message, HINT));
+  await sandbox.send();
+  const child = await sandbox.start();
+  const { ready, closed } = serveLink(child, options.accept);
+  const death = describeExit(child, closed).then((message) => brokenError('relay_lost', message, HINT));
   const failure = await withScope((waiting) => {
     const over = new AbortController();
     waiting.defer(() => over.abort());
-    const signal = AbortSignal.any([over.signal, ...(hooks.signal ? [hooks.signal] : [])]);
+    const signal = AbortSignal.any([over.signal, ...(options.signal ? [options.signal] : [])]);
     const silence = brokenError('relay_lost', "the gateway's relay did not start listening", HINT);
     return Promise.race([ready, death, sleep(START_MS, silence, { signal }).catch(() => signal.reason)]);
   });
   if (failure) throw failure;
-  void death.then((error) => needed && hooks.fail(error));
-  return box.id;
+  void death.then((error) => needed && options.fail(error));
+  return sandbox.id;
 }
 
 /** Starts the relay in the first of the images that can run it, and returns its container's id. */
 export async function startRelay(
   scope: Scope,
   session: Session,
-  images: AsyncIterable<RelayImage>,
-  hooks: RelayHooks,
+  images: Images,
+  options: TunnelOptions,
 ): Promise<string> {
   let failure: unknown;
-  for await (const image of images) {
+  for await (const image of relayImages(images, options)) {
     try {
-      return await startIn(scope, session, image, hooks);
+      return await startIn(scope, session, image, options);
     } catch (error) {
       if (errnoOf(error) !== 'relay_lost') throw error;
       failure = error;

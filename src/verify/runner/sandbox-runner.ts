@@ -1,23 +1,16 @@
-import { statSync } from 'node:fs';
 import { digestOf } from '../../core/digest.js';
 import { ignore } from '../../core/scope.js';
-import type { ImageInfo } from '../../engine/images.js';
 import type { Limits } from '../../record/plan.js';
-import type { Session } from '../../sandbox/docker/session.js';
+import { createSandbox } from '../../sandbox/create.js';
 import { supervise } from '../../sandbox/supervise.js';
-import { type Sandbox, WORKSPACE } from '../../sandbox/types.js';
+import { type SandboxSpec, type Session, WORKSPACE } from '../../sandbox/types.js';
 import { makeFolder, writeTree } from '../../tree/write.js';
-import { type Spare, scratchCopy } from '../spare.js';
 import { ENTRY, type TestRunner, type TestSandbox } from './types.js';
 
-export { hostRunner } from './host-runner.js';
-export type { TestRunner } from './types.js';
-
-interface RunnerOptions {
-  image: ImageInfo;
+export interface SandboxRunnerOptions {
+  image: SandboxSpec['image'];
   limits: Limits;
   nested: boolean;
-  spare?: Spare | undefined;
 }
 
 const PARTS = ['workspace', 'kit'] as const;
@@ -25,62 +18,48 @@ const TARGETS = { workspace: WORKSPACE, kit: '/dogfood' };
 /** Waiting for a line lets the container start before its files exist. */
 const WAIT_THEN_RUN = ['sh', '-c', `read -r go && . "$1/${ENTRY}"`, 'sh', TARGETS.kit];
 
-async function openContainer(session: Session, { image, limits, nested, spare }: RunnerOptions): Promise<TestSandbox> {
-  const { owner } = session;
-  const copy = scratchCopy(session, spare);
-  const folders = { workspace: copy.folder, kit: session.scratch() };
-  makeFolder(folders.kit, owner);
+async function openTestSandbox(session: Session, options: SandboxRunnerOptions): Promise<TestSandbox> {
+  const { owner, scratch } = session;
+  const folders = { workspace: scratch.newFolder(), kit: scratch.newFolder() };
+  for (const part of PARTS) makeFolder(folders[part], owner);
   const sharedFolders = PARTS.map((part) => ({ host: folders[part], target: TARGETS[part], writable: true }));
-  const box: Sandbox = await session.create({
-    role: 'verify',
-    image,
-    argv: WAIT_THEN_RUN,
-    stdin: 'open',
-    sharedFolders,
-    nested,
-    limits,
-  });
-  let cleanRunBeganMs: number | undefined;
-  const discard = async (): Promise<void> => {
-    void box.discard();
-    session.dispose(folders.kit);
-    await copy.release(cleanRunBeganMs);
+  const spec: SandboxSpec = { ...options, role: 'verify', argv: WAIT_THEN_RUN, stdin: 'open', sharedFolders };
+  const sandbox = await createSandbox(session, spec);
+  const discard = (): void => {
+    void sandbox.discard();
+    for (const part of PARTS) scratch.discard(folders[part]);
   };
-  const child = await box.start().catch(async (error: unknown) => {
-    await discard();
+  const child = await sandbox.start().catch((error: unknown) => {
+    discard();
     throw error;
   });
   child.exited.catch(ignore);
-  // In an image with no shell nobody reads the line; the exit code tells that story.
+  // In an image with no shell nobody reads the line, and the exit code says so.
   child.stdin.on('error', ignore);
   const fetched: { workspace?: Promise<unknown>; kit?: Promise<unknown> } = {};
   return {
     discard,
-    async run({ workspace, kit, timeoutMs, onOutput, signal }) {
-      await copy.fill(workspace, signal);
-      await writeTree(kit, folders.kit, { owner, signal });
-      const beganMs = statSync(folders.kit).ctimeMs;
-      await box.send();
+    async run({ timeoutMs, onOutput, signal, ...trees }) {
+      for (const part of PARTS) await writeTree(trees[part], folders[part], { owner, signal });
+      await sandbox.send();
       child.stdin.write('\n');
       // Quiet tests are not idle.
-      const own = { ...limits, timeout_ms: timeoutMs, idle_timeout_ms: undefined };
-      const ending = await supervise(child, { limits: own, onOutput, measure: box.measure, signal });
-      if (ending.stop === 'exited') cleanRunBeganMs = beganMs;
-      return ending;
+      const limits = { ...options.limits, timeout_ms: timeoutMs, idle_timeout_ms: undefined };
+      return supervise(child, { limits, onOutput, measure: sandbox.measure, signal });
     },
     async fetch(part) {
-      fetched[part] ??= box.fetch(TARGETS[part]);
+      fetched[part] ??= sandbox.fetch(TARGETS[part]);
       await fetched[part];
       return folders[part];
     },
   };
 }
 
-/** Runs each job in a new hardened container with no network. */
-export function sandboxRunner(session: Session, options: RunnerOptions): TestRunner {
+/** Runs each job in a new sandbox with no network. */
+export function sandboxRunner(session: Session, options: SandboxRunnerOptions): TestRunner {
   const { pids, memory, cpus } = options.limits;
   return {
     identity: digestOf([options.image.id, options.nested, session.user, pids, memory, cpus]),
-    open: () => openContainer(session, options),
+    open: () => openTestSandbox(session, options),
   };
 }

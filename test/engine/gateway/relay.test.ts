@@ -7,10 +7,12 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Scope } from '../../../src/core/scope.js';
 import { GIB, MIB } from '../../../src/core/units.js';
 import { connectEngine } from '../../../src/engine/connect.js';
-import type { ImageInfo } from '../../../src/engine/images.js';
+import type { ImageInfo, Images } from '../../../src/engine/images.js';
 import { type Gateway, type GatewayOptions, openGateway } from '../../../src/gateway/gateway.js';
-import { Session } from '../../../src/sandbox/docker/session.js';
+import { createSandbox } from '../../../src/sandbox/create.js';
+import { dockerBackend } from '../../../src/sandbox/docker/backend.js';
 import { type Ending, supervise } from '../../../src/sandbox/supervise.js';
+import type { Session } from '../../../src/sandbox/types.js';
 import { Masker } from '../../../src/secrets/masker.js';
 import { packTar } from '../../../src/tree/tar/pack.js';
 import { treeOfTexts } from '../../../src/tree/tree.js';
@@ -21,6 +23,7 @@ const limits = { pids: 128, memory: GIB, timeout_ms: 120_000 };
 interface Opened {
   gateway: Gateway;
   session: Session;
+  images: Images;
   /** Runs a subject behind the gateway, with the model's address in $URL. */
   subject(argv: string[], onOutput?: () => void): Promise<Ending & { output: string }>;
 }
@@ -36,7 +39,7 @@ async function open(
   scope.defer(() => rmSync(scratchRoot, { recursive: true, force: true }));
   const engine = connectEngine(scope);
   engine.images.pull = (reference) => Promise.reject(new Error(`would pull ${reference}`));
-  const session = await Session.open(scope, engine, { scratchRoot, transport });
+  const session = await dockerBackend(engine, transport).openSession(scope, scratchRoot);
   const model = { config: { upstream, key_env: 'KEY' }, key: KEY, keyName: 'KEY', budget: {} };
   const options = { model, allowHosts: [], masker: new Masker({ KEY }), earlier: [], onEvent: () => {} };
   const gateway = await openGateway(scope, session, { ...options, ...rest });
@@ -44,7 +47,7 @@ async function open(
 
   const subject: Opened['subject'] = async (argv, onOutput) => {
     const env = { ...gateway.env, URL: gateway.placeholders.model_url ?? '' };
-    const box = await session.create({ role: 'subject', image, argv, env, network: gateway.network, limits });
+    const box = await createSandbox(session, { role: 'subject', image, argv, env, egress: gateway.egress, limits });
     let output = '';
     const ending = await supervise(await box.start(), {
       limits,
@@ -56,7 +59,7 @@ async function open(
     });
     return { ...ending, output };
   };
-  return { gateway, session, subject };
+  return { gateway, session, images: engine.images, subject };
 }
 
 describe.each(['auto', 'copy'] as const)('with transport %s', (transport) => {
@@ -117,7 +120,7 @@ test('a client that leaves is noticed by the upstream, while the subject lives o
 
 test('the subject is ended when the relay dies', async () => {
   const { gateway, subject } = await open((await origin()).url);
-  const id = gateway.network.kind === 'shared' ? gateway.network.container : '';
+  const id = gateway.egress.kind === 'gateway' ? gateway.egress.tunnel : '';
   const ending = await subject(['sh', '-c', 'echo up; sleep 100'], () => execa('docker', ['kill', id]));
   expect(ending).toMatchObject({ stop: 'lost', detail: { code: 'relay_lost' } });
 });
@@ -130,13 +133,13 @@ test('relay_image is used, or pulled, and never replaced by another', async () =
 
 test('an image that cannot run the relay is an error that says why', async () => {
   const { url } = await origin();
-  const { session } = await open(url);
+  const { session, images } = await open(url);
   const tag = `dogfood-test-empty:${process.pid}`;
-  await session.engine.images.import(Readable.from(packTar(treeOfTexts({ empty: '' }), session.user)), {
+  await images.import(Readable.from(packTar(treeOfTexts({ empty: '' }), session.user)), {
     tag,
     labels: {},
   });
-  onTestFinished(async () => void (await session.engine.images.remove(tag)));
+  onTestFinished(async () => void (await images.remove(tag)));
   await expect(open(url, { relayImage: tag })).rejects.toMatchObject({
     code: 'relay_lost',
     message: expect.stringMatching(/exited with code \d+: ./),

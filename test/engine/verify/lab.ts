@@ -6,10 +6,11 @@ import { Scope } from '../../../src/core/scope.js';
 import { GIB } from '../../../src/core/units.js';
 import { connectEngine } from '../../../src/engine/connect.js';
 import type { Baseline, TestSettings } from '../../../src/record/tests.js';
-import { Session } from '../../../src/sandbox/docker/session.js';
+import { dockerBackend } from '../../../src/sandbox/docker/backend.js';
 import { Masker } from '../../../src/secrets/masker.js';
 import { removeTree } from '../../../src/tree/remove.js';
-import { sandboxRunner, type TestRunner } from '../../../src/verify/runner/sandbox-runner.js';
+import { sandboxRunner } from '../../../src/verify/runner/sandbox-runner.js';
+import type { TestRunner } from '../../../src/verify/runner/types.js';
 import { type Verified, Verifier, type VerifierOptions } from '../../../src/verify/verifier.js';
 import { edit, type Files, tree } from '../../unit/verify/trees.js';
 
@@ -39,7 +40,7 @@ export function lab(imageName: string, transport: 'bind' | 'copy' = 'bind') {
     const engine = connectEngine(scope);
     const image = await engine.images.inspect(imageName);
     if (!image) throw new Error(`${imageName} is missing: see docs/engine-setup.md`);
-    const session = await Session.open(scope, engine, { scratchRoot: folder, transport });
+    const session = await dockerBackend(engine, transport).openSession(scope, folder);
     real = sandboxRunner(session, { image, nested: false, limits: { pids: 512, memory: 2 * GIB, timeout_ms: 1 } });
   });
   afterAll(() => scope.close());

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { Masker } from '../../../src/secrets/masker.js';
 import { EMPTY_TREE } from '../../../src/tree/tree.js';
-import { hostRunner } from '../../../src/verify/runner/sandbox-runner.js';
+import { hostRunner } from '../../../src/verify/runner/host-runner.js';
 import { Verifier } from '../../../src/verify/verifier.js';
 import { tempFolder } from '../../support/temp.js';
 import { edit, type Files, tree } from './trees.js';

@@ -16,7 +16,7 @@ function mountFiles(files: Record<string, string | Buffer>, folder: string): Mou
   });
 }
 
-function mountShare({ host, target, writable, hide = [] }: SharedFolder): Mount[] {
+function mountFolder({ host, target, writable, hide = [] }: SharedFolder): Mount[] {
   const covers = hide.map((path): Mount => ({ type: 'tmpfs', target: `${target}/${path}`, writable: false }));
   return [{ type: 'bind', source: host, target, writable }, ...covers];
 }
@@ -35,18 +35,18 @@ function anyNameIn({ host, hide = [] }: SharedFolder): string | undefined {
 }
 
 /** An engine in a VM may have or make a folder of the same name, and mount that one without a word. */
-async function proveVisible(container: Container, share: SharedFolder): Promise<void> {
-  const existing = anyNameIn(share);
-  const witness = existing ?? `.dogfood-${randomUUID()}`;
-  if (!existing) writeFileSync(join(share.host, witness), '');
+async function proveVisible(container: Container, folder: SharedFolder): Promise<void> {
+  const existing = anyNameIn(folder);
+  const marker = existing ?? `.dogfood-${randomUUID()}`;
+  if (!existing) writeFileSync(join(folder.host, marker), '');
   try {
-    if (await container.exists(`${share.target}/${witness}`)) return;
+    if (await container.exists(`${folder.target}/${marker}`)) return;
   } finally {
-    if (!existing) rmSync(join(share.host, witness));
+    if (!existing) rmSync(join(folder.host, marker));
   }
   throw brokenError(
     'folder_not_visible',
-    `the engine cannot see ${share.host}`,
+    `the engine cannot see ${folder.host}`,
     'Set transport = "copy" under [sandbox].',
   );
 }
@@ -55,12 +55,12 @@ async function proveVisible(container: Container, share: SharedFolder): Promise<
 export const bindTransport: Transport = async ({ sharedFolders, files, scratch, create, visible }) => {
   // A mounted file proves nothing, so a container with no folder is given one beside its files.
   const shown = sharedFolders.length > 0 ? sharedFolders : [{ host: scratch(), target: '/.dogfood', writable: false }];
-  const container = await create([...shown.flatMap(mountShare), ...mountFiles(files, scratch())]);
-  for (const share of shown) {
-    if (!visible.has(dirname(share.host))) await proveVisible(container, share);
-    visible.add(dirname(share.host));
+  const container = await create([...shown.flatMap(mountFolder), ...mountFiles(files, scratch())]);
+  for (const folder of shown) {
+    if (!visible.has(dirname(folder.host))) await proveVisible(container, folder);
+    visible.add(dirname(folder.host));
   }
-  const writable = sharedFolders.filter((share) => share.writable);
+  const writable = sharedFolders.filter((folder) => folder.writable);
   return {
     container,
     send: async () => {},

@@ -25,54 +25,54 @@ const ROOT: User = { uid: 0, gid: 0 };
 const MOUNT_POINTS = { '/etc/hostname': '', '/etc/hosts': '', '/etc/resolv.conf': '' };
 
 /** A read-only root takes no uploads, so they go through a second container that has the volumes and never starts. */
-function asLoadingDock(spec: ContainerSpec): ContainerSpec {
+function asUploadContainer(spec: ContainerSpec): ContainerSpec {
   const mounts = spec.mounts.filter((mount) => mount.type === 'volume').map((mount) => ({ ...mount, writable: true }));
   return { ...spec, mounts, argv: ['unused'], env: {}, readOnlyRoot: false, network: { kind: 'none' } };
 }
 
-function upload(dock: Container, folder: string, tree: Tree, owner: User): Promise<void> {
-  return dock.upload(folder, (name) => Readable.from(packTar(nestTree(name, tree), owner)));
+function upload(uploader: Container, folder: string, tree: Tree, owner: User): Promise<void> {
+  return uploader.upload(folder, (name) => Readable.from(packTar(nestTree(name, tree), owner)));
 }
 
 class VolumeTransfer implements Transfer {
-  readonly #site: TransportContext;
-  readonly #dock: Container;
+  readonly #context: TransportContext;
+  readonly #uploader: Container;
   readonly #sent = new Map<string, Tree>();
 
-  constructor(site: TransportContext, dock: Container) {
-    this.#site = site;
-    this.#dock = dock;
+  constructor(context: TransportContext, uploader: Container) {
+    this.#context = context;
+    this.#uploader = uploader;
   }
 
   async send(): Promise<void> {
-    const { sharedFolders, user } = this.#site;
+    const { sharedFolders, user } = this.#context;
     for (const { host, target, hide = [] } of sharedFolders) {
       const scanned = await scanTree(host, { exclude: (path) => hide.includes(path) });
       const tree = filterTree(scanned, (_path, entry) => entry.type !== 'skipped');
       this.#sent.set(target, tree);
-      await upload(this.#dock, target, tree, user);
+      await upload(this.#uploader, target, tree, user);
     }
   }
 
   async fetch(target: string): Promise<Map<string, SkipReason>> {
-    const share = this.#site.sharedFolders.find((one) => one.target === target);
-    if (!share) throw new Error(`${target} is not a share`);
-    const folder = this.#site.scratch();
+    const shared = this.#context.sharedFolders.find((one) => one.target === target);
+    if (!shared) throw new Error(`${target} is not a shared folder`);
+    const folder = this.#context.scratch();
     const skipped = await this.#download(target, folder);
     const sent = this.#sent.get(target) ?? EMPTY_TREE;
     const arrived = await scanAsLeft(folder, sent);
     for (const [path, entry] of arrived) if (entry.type === 'skipped') skipped.set(path, entry.why);
     const result = filterTree(arrived, (path) => !skipped.has(path));
-    const owner = process.getuid?.() === 0 ? statSync(share.host) : undefined;
-    await updateTree(share.host, sent, spareHidden(share, sent, result), { owner });
+    const owner = process.getuid?.() === 0 ? statSync(shared.host) : undefined;
+    await updateTree(shared.host, sent, keepHidden(shared, sent, result), { owner });
     await removeTree(folder);
     return skipped;
   }
 
   async measure(enough: number, signal: AbortSignal): Promise<number> {
     let total = 0;
-    for (const { target } of this.#site.sharedFolders.filter((share) => share.writable)) {
-      for await (const chunk of addAbortSignal(signal, await this.#dock.download(target))) {
+    for (const { target } of this.#context.sharedFolders.filter((folder) => folder.writable)) {
+      for await (const chunk of addAbortSignal(signal, await this.#uploader.download(target))) {
         total += chunk.length;
         if (total > enough) return total;
       }
@@ -87,15 +87,15 @@ class VolumeTransfer implements Transfer {
   async #download(target: string, folder: string): Promise<Map<string, SkipReason>> {
     const emptied = new Map<string, SkipReason>();
     for (;;) {
-      const archive = await this.#dock.download(target);
+      const archive = await this.#uploader.download(target);
       const skipped = await extractTar(archive, folder).finally(() => archive.destroy());
-      const obstacles = [...skipped].filter(([, why]) => why !== 'special');
-      if (obstacles.length === 0) return new Map([...skipped, ...emptied]);
-      for (const [path, why] of obstacles) {
+      const blocking = [...skipped].filter(([, why]) => why !== 'special');
+      if (blocking.length === 0) return new Map([...skipped, ...emptied]);
+      for (const [path, why] of blocking) {
         if (emptied.has(path)) throw badArchive(`${path} is still in it after it was emptied`);
         emptied.set(path, why);
       }
-      await upload(this.#dock, target, new Map(obstacles.map(([path]) => [path, fileEntry('')])), ROOT);
+      await upload(this.#uploader, target, new Map(blocking.map(([path]) => [path, fileEntry('')])), ROOT);
       await removeTree(folder);
     }
   }
@@ -113,31 +113,36 @@ async function scanAsLeft(folder: string, earlier: Tree): Promise<Tree> {
 }
 
 /** What the container never saw, it can neither overwrite nor delete with the folder above. */
-function spareHidden({ hide = [] }: SharedFolder, sent: Tree, result: Tree): Tree {
+function keepHidden({ hide = [] }: SharedFolder, sent: Tree, result: Tree): Tree {
   const above = filterTree(sent, (path) => hide.some((hidden) => hidden.startsWith(`${path}/`)));
   return filterTree(overlay(result, above), (path) => !hide.includes(path));
 }
 
 /** Carries the folders into volumes and back as tar streams, for an engine that cannot use the host's. */
-export const copyTransport: Transport = async (site) => {
+export const copyTransport: Transport = async (context) => {
   const volume = (target: string, writable: boolean, seeded: boolean): Mount => {
-    return { type: 'volume', source: site.nameVolume(), target, writable, seeded };
+    return { type: 'volume', source: context.nameVolume(), target, writable, seeded };
   };
-  const files = { ...MOUNT_POINTS, ...site.files };
+  const files = { ...MOUNT_POINTS, ...context.files };
   // A volume cannot stand for one file, so it stands for the file's folder, with the image's other files in it.
   const fileFolders = new Set(Object.keys(files).map(dirname));
   const mounts = [
-    ...site.sharedFolders.map(({ target, writable }) => volume(target, writable, false)),
+    ...context.sharedFolders.map(({ target, writable }) => volume(target, writable, false)),
     ...[...fileFolders].map((folder) => volume(folder, false, true)),
   ];
-  const dock = await site.create(mounts, asLoadingDock);
+  const uploader = await context.create(mounts, asUploadContainer);
   for (const folder of fileFolders) {
     const inside = Object.entries(files).filter(([path]) => dirname(path) === folder);
-    await upload(dock, folder, new Map(inside.map(([path, data]) => [basename(path), fileEntry(data, 0o444)])), ROOT);
+    await upload(
+      uploader,
+      folder,
+      new Map(inside.map(([path, data]) => [basename(path), fileEntry(data, 0o444)])),
+      ROOT,
+    );
   }
-  const transfer = new VolumeTransfer(site, dock);
+  const transfer = new VolumeTransfer(context, uploader);
   return {
-    container: await site.create(mounts),
+    container: await context.create(mounts),
     send: () => transfer.send(),
     fetch: (target) => transfer.fetch(target),
     measure: (enough, signal) => transfer.measure(enough, signal),

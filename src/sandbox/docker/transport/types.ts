@@ -14,4 +14,4 @@ export interface TransportContext {
   user: ContainerSpec['user'];
 }
 
-export type Transport = (site: TransportContext) => Promise<Transfer & { container: Container }>;
+export type Transport = (context: TransportContext) => Promise<Transfer & { container: Container }>;

@@ -1,0 +1,30 @@
+import { existsSync, realpathSync } from 'node:fs';
+import type { Project } from '../config/project.js';
+import { usageError } from '../core/errors.js';
+import { isWithin } from '../core/names.js';
+import type { Scope } from '../core/scope.js';
+import { connectEngine } from '../engine/connect.js';
+import { findEndpoint } from '../engine/endpoint.js';
+import type { Images } from '../engine/images.js';
+import { dockerBackend } from '../sandbox/docker/backend.js';
+import type { Backend } from '../sandbox/types.js';
+
+// The only file above the sandbox and image interfaces that knows what implements them.
+
+export interface Connection {
+  images: Images;
+  backend: Backend;
+}
+
+/** Nothing is sent until one of the two is asked something. */
+export function connect(scope: Scope, sandbox?: Project['sandbox']): Connection {
+  const engine = connectEngine(scope);
+  return { images: engine.images, backend: dockerBackend(engine, sandbox?.transport ?? 'auto') };
+}
+
+/** Whoever can reach the engine's socket owns the host, so a folder that holds it is never shared. */
+export function refuseEngineSocket(folder: string): void {
+  const sockets = [findEndpoint().url.replace('unix://', ''), '/var/run/docker.sock'].filter(existsSync);
+  if (!sockets.some((socket) => isWithin(folder, realpathSync(socket)))) return;
+  throw usageError('bad_folder', `${folder} holds the engine's socket`, "Name the project's own folder.");
+}

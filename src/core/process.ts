@@ -1,0 +1,22 @@
+import type { Readable, Writable } from 'node:stream';
+
+export interface Exit {
+  code: number;
+  /** True also when only a child was killed. */
+  outOfMemory: boolean;
+}
+
+/** The main process of a started container. */
+export interface Process {
+  stdin: Writable;
+  /** Read both to their end, or the process blocks. With a terminal, everything comes on stdout. */
+  stdout: Readable;
+  stderr: Readable;
+  /** Settles once the container is confirmed dead. Rejects if the engine is lost. */
+  exited: Promise<Exit>;
+  /** Kills the whole process tree. */
+  kill(): Promise<void>;
+  resize(columns: number, rows: number): Promise<void>;
+  /** How many processes and threads there are, where the engine can tell. */
+  countPids(): Promise<number | undefined>;
+}

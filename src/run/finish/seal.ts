@@ -1,0 +1,38 @@
+import { writeJson } from '../../core/files.js';
+import { seal } from '../../evidence/seal/seal.js';
+import { attest } from '../../evidence/signing/attestation.js';
+import { FILES } from '../../evidence/store/folder.js';
+import { abandon, unlock } from '../../evidence/store/lock.js';
+import type { RunResult } from '../../record/run.js';
+import { decide } from '../../verify/verdict.js';
+import type { RunContext } from '../open.js';
+import type { CollectedFiles } from './collect.js';
+import { type RunVerdict, recordedFacts } from './decide.js';
+
+/** Writes the final record, seals and signs the folder, and lets go of it. */
+export async function sealRun(
+  { folder, recorder, launcher: { signingKey } }: RunContext,
+  files: CollectedFiles,
+  { verdict, reasons, warnings }: RunVerdict,
+): Promise<RunResult> {
+  recorder.warn(...files.warnings, ...warnings);
+  recorder.save({ ...files.fields, verdict, reasons, finished_at: new Date().toISOString() });
+  recorder.emit({ type: 'run.finished', id: recorder.record.id, verdict, reasons });
+  const digest = await seal(folder, files.trees);
+  if (signingKey) writeJson(folder.path(FILES.attestation), attest(signingKey, folder.record(), digest));
+  unlock(folder.dir);
+  return recorder.result();
+}
+
+/** Evidence that could not be scrubbed or written is never sealed. The run shows as interrupted, and can be resumed. */
+export function leaveUnsealed(run: RunContext, error: unknown): RunResult {
+  const { folder, recorder } = run;
+  recorder.fail(error);
+  try {
+    recorder.save(decide(recordedFacts(run)));
+    abandon(folder.dir);
+  } catch {
+    // The disk takes nothing more. The caller still gets the record.
+  }
+  return recorder.result();
+}

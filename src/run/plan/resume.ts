@@ -1,0 +1,101 @@
+import { duration, positiveWhole } from '../../config/fields.js';
+import { existingFolder } from '../../config/project.js';
+import { refuseEngineSocket } from '../../context/connect.js';
+import { flagValue } from '../../context/flags.js';
+import type { TaskOptions } from '../../context/options.js';
+import type { Settings } from '../../context/settings.js';
+import { usageError } from '../../core/errors.js';
+import { plural } from '../../core/text.js';
+import { brokenSeal, checkSeal } from '../../evidence/seal/audit.js';
+import { Snapshots } from '../../evidence/snapshots/snapshots.js';
+import { FILES, type RunFolder, SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
+import { holderOf, inUse, LIVE } from '../../evidence/store/lock.js';
+import type { Note } from '../../record/common.js';
+import { type Plan, planSchema } from '../../record/plan.js';
+import type { RunRecord } from '../../record/run.js';
+import { isFinished } from '../rounds/progress.js';
+import { resolveGrants } from './grants.js';
+import type { ResumePoint } from './plan.js';
+import { checkStartable, chooseScript, type Task } from './task.js';
+
+export type ResumeFlags = Pick<TaskOptions, 'workspace' | 'timeout' | 'script' | 'rounds'>;
+
+/** Refuses a run that is live or altered. One with no seal must bear the lock of a launcher that died. */
+async function checkResumable(folder: RunFolder, signal?: AbortSignal): Promise<void> {
+  if (folder.state() === 'running') throw inUse(folder.dir);
+  if (folder.has(FILES.seal) || !holderOf(folder.dir)) {
+    const { faults } = await checkSeal(folder, signal);
+    if (faults.length > 0) throw brokenSeal(folder, faults);
+  }
+  // This throws on a link, which would otherwise be mounted or written through.
+  for (const name of [LIVE, ...SUBJECT_FOLDERS, ...Object.values(FILES)]) folder.path(name);
+  if (!new Snapshots(folder).has('round-0')) {
+    const hint = `Nothing is lost: remove it with \`dogfood rm ${folder.name}\`, and run again.`;
+    throw usageError('not_resumable', `${folder.name} was cut off before it had kept its fixture`, hint);
+  }
+}
+
+/** `--rounds` is the new total. Without it, a run that used up its rounds gets as many again. */
+function roundsAllowed({ rounds }: Plan, done: number, ended: boolean, flag: ResumeFlags['rounds']): number {
+  const asked = flagValue(positiveWhole, flag, '--rounds');
+  if (asked !== undefined && asked <= done) {
+    const hint = `--rounds is the total for the whole run: give ${done + 1} or more.`;
+    throw usageError('bad_flag', `the run already has ${plural(done, 'round')}`, hint);
+  }
+  if (rounds.prompts) return Math.min(asked ?? (ended ? Infinity : rounds.max), rounds.prompts.length);
+  return asked ?? (ended && done >= rounds.max ? done + rounds.max : rounds.max);
+}
+
+function inPlaceFolder({ fixture }: RunRecord, workspace: string | undefined): string | undefined {
+  if (fixture.in_place !== (workspace !== undefined)) {
+    const hint = fixture.in_place ? 'Name that folder again, with --workspace DIR.' : 'Drop --workspace.';
+    throw usageError('bad_flag', `this run worked ${fixture.in_place ? 'in place' : 'on a copy'}`, hint);
+  }
+  const folder = workspace && existingFolder(workspace, '--workspace');
+  if (folder) refuseEngineSocket(folder);
+  return folder;
+}
+
+function notForwarded({ forwarded_env }: RunRecord, { providerEnv }: Settings): Note[] {
+  return forwarded_env
+    .filter((name) => !providerEnv.includes(name))
+    .map((name) => ({
+      code: 'not_forwarded',
+      message: `${name} was forwarded before, and is not now`,
+      hint: 'Give --provider-env.',
+    }));
+}
+
+/** The task of a stored run, under the current flags and grants. Undefined if the run has nothing left to do. */
+export async function resolveResume(
+  settings: Settings,
+  folder: RunFolder,
+  flags: ResumeFlags,
+): Promise<{ task: Task; from: ResumePoint } | undefined> {
+  await checkResumable(folder, settings.signal);
+  const record = folder.record();
+  const stored = folder.readJson(FILES.plan, planSchema);
+  const sealed = folder.state() === 'finished';
+  const succeeded = record.verdict === 'passed' && !stored.rounds.prompts;
+  if (sealed && (succeeded || record.verdict === 'tampered')) return undefined;
+  const done = record.rounds.filter(isFinished).length;
+  const endedByItself = sealed && record.signal === undefined && record.verdict !== 'error';
+  const max = roundsAllowed(stored, done, endedByItself, flags.rounds);
+  if (endedByItself && max <= done) return undefined;
+
+  const timeout_ms = flagValue(duration, flags.timeout, '--timeout') ?? stored.limits.timeout_ms;
+  const own = stored.script === undefined ? undefined : { file: folder.path(FILES.plan), text: stored.script };
+  const scripted = chooseScript(settings, flags.script, own);
+  const limits = { ...stored.limits, timeout_ms };
+  const plan = { ...stored, limits, rounds: { ...stored.rounds, max }, script: scripted?.text };
+  const grants = resolveGrants(settings, scripted?.script, plan.budget);
+  checkStartable(plan, grants, true);
+  const task = {
+    plan,
+    grants,
+    inPlace: inPlaceFolder(record, flags.workspace),
+    subjectConfig: folder.has(FILES.subjectConfig) ? folder.read(FILES.subjectConfig) : undefined,
+    warnings: [...grants.warnings, ...notForwarded(record, settings)],
+  };
+  return { task, from: { kind: 'resume', folder, record, resumedAfterRound: endedByItself ? done : 0 } };
+}

@@ -1,0 +1,136 @@
+import { once } from 'node:events';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { currentOwner } from '../../../src/core/owner.js';
+import { Scope } from '../../../src/core/scope.js';
+import { MIB } from '../../../src/core/units.js';
+import { createSandbox } from '../../../src/sandbox/create.js';
+import { supervise } from '../../../src/sandbox/supervise.js';
+import { type Backend, type SandboxSpec, TUNNEL_ADDRESS, WORKSPACE } from '../../../src/sandbox/types.js';
+import { treeOfTexts } from '../../../src/tree/tree.js';
+import { writeTree } from '../../../src/tree/write.js';
+import { tempFolder } from '../../support/temp.js';
+
+/** Gives a back end, and the base image as that back end names it. */
+export type OpenBackend = (scope: Scope) => Promise<{ backend: Backend; image: SandboxSpec['image'] }>;
+
+const LIMITS = { pids: 64, memory: 128 * MIB, timeout_ms: 120_000 };
+
+async function openRig(openBackend: OpenBackend) {
+  const scratchRoot = tempFolder();
+  const [outer, scope] = [new Scope(), new Scope()];
+  onTestFinished(() => scope.close().finally(() => outer.close()));
+  const { backend, image } = await openBackend(outer);
+  const session = await backend.openSession(scope, scratchRoot);
+
+  const create = (script, spec = {}) =>
+    createSandbox(session, { role: 'subject', image, argv: ['sh', '-c', script], limits: LIMITS, ...spec });
+
+  async function finish(child, limits = {}) {
+    const output = { stdout: '', stderr: '' };
+    const onOutput = (name, chunk) => {
+      output[name] += chunk;
+    };
+    return { ...(await supervise(child, { limits: { ...LIMITS, ...limits }, onOutput })), ...output };
+  }
+
+  async function run(script, spec = {}, limits = {}) {
+    const sandbox = await create(script, spec);
+    await sandbox.send();
+    return { sandbox, ...(await finish(await sandbox.start(), limits)) };
+  }
+
+  async function folder(files, rest = {}) {
+    const host = session.scratch.newFolder();
+    await writeTree(treeOfTexts(files), host, { owner: session.owner });
+    return { host, target: WORKSPACE, writable: true, ...rest };
+  }
+
+  const resources = async () => (await backend.listResources()).filter(({ owner }) => owner === currentOwner());
+  return { backend, session, scope, scratchRoot, create, finish, run, folder, resources };
+}
+
+/** What every back end must do. It uses nothing but src/sandbox/types.ts, so a new one runs it as it is. */
+export function sandboxContract(openBackend: OpenBackend) {
+  test('a sandbox gets its arguments, variables and files, and gives its two outputs and exit code', async () => {
+    const { run } = await openRig(openBackend);
+    const spec = { env: { WORD: 'a b=é' }, files: { '/config/file': 'given' } };
+    const ending = await run('echo "$WORD"; cat /config/file >&2; touch /config/file 2>/dev/null || exit 7', spec);
+    expect(ending).toMatchObject({ stop: 'exited', exitCode: 7, stdout: 'a b=é\n', stderr: 'given' });
+  });
+
+  test('it is as isolated from inside as its back end says', async () => {
+    const { run, session } = await openRig(openBackend);
+    const { stdout, sandbox } = await run(`id -un; id -u
+      sed -n 's/^\\(CapEff\\|CapBnd\\|NoNewPrivs\\|Seccomp\\):\\s*//p' /proc/self/status
+      for path in / /etc /usr /tmp "$HOME"; do if touch "$path/new" 2>/dev/null; then echo "$path"; fi; done`);
+    const none = '0'.repeat(16);
+    const expected = ['dogfood', `${session.user.uid}`, none, none, '1', '2', '/tmp', '/home/dogfood'];
+    expect(stdout.trim().split('\n')).toEqual(expected);
+    expect(sandbox.isolation).toMatchObject({ read_only_root: true, network: 'none', memory: LIMITS.memory });
+  });
+
+  test('what it changes in a shared folder comes back, and what is hidden is neither seen nor lost', async () => {
+    const { run, folder } = await openRig(openBackend);
+    const shared = await folder({ kept: 'same', gone: '', 'private/file': 'secret' }, { hide: ['private'] });
+    const { sandbox, stdout } = await run('cat kept private/file; rm gone; echo new >added', {
+      sharedFolders: [shared],
+    });
+    expect(stdout).toBe('same');
+    expect(await sandbox.fetch(WORKSPACE)).toEqual(new Map());
+    expect(readdirSync(shared.host).sort()).toEqual(['added', 'kept', 'private']);
+    expect(readFileSync(join(shared.host, 'private/file'), 'utf8')).toBe('secret');
+  });
+
+  test('a read-only shared folder cannot be changed', async () => {
+    const { run, folder } = await openRig(openBackend);
+    const sharedFolders = [await folder({ file: 'old' }, { writable: false })];
+    expect((await run('cat file; echo new >file || echo " refused"', { sharedFolders })).stdout).toBe('old refused\n');
+  });
+
+  test('it can start before its files exist, wait for a line, and have its space measured', async () => {
+    const { create, finish, folder, session } = await openRig(openBackend);
+    const shared = await folder({});
+    const script = 'read -r word; cat "$word"; head -c 1M /dev/urandom >large';
+    const sandbox = await create(script, { sharedFolders: [shared], stdin: 'open' });
+    const child = await sandbox.start();
+    await writeTree(treeOfTexts({ late: 'arrived' }), shared.host, { owner: session.owner });
+    await sandbox.send();
+    child.stdin.write('late\n');
+    expect((await finish(child)).stdout).toBe('arrived');
+    expect(await sandbox.measure(Infinity, new AbortController().signal)).toBeGreaterThanOrEqual(MIB);
+  });
+
+  test('a time limit ends all its processes, and the memory limit is told from a failure', async () => {
+    const { run } = await openRig(openBackend);
+    const stubborn = await run('trap "" TERM; sleep 600 & sleep 600', {}, { timeout_ms: 200 });
+    expect(stubborn).toMatchObject({ stop: 'timeout', exitCode: null });
+    expect((await run('exec python3 -c "bytearray(2**30)"')).stop).toBe('oom');
+  });
+
+  test("a tunnel carries a sandbox's connections to the launcher", async () => {
+    const { run, session, scope } = await openRig(openBackend);
+    const failures = [];
+    const accept = async (connection) => {
+      const [request] = await once(connection, 'data');
+      connection.end(`HTTP/1.0 200 OK\r\n\r\n${String(request).split('\r')[0]}`);
+    };
+    const tunnel = await session.openTunnel(scope, { accept, fail: (error) => failures.push(error) });
+    const script = `curl -sS ${TUNNEL_ADDRESS}/path`;
+    expect((await run(script, { egress: { kind: 'gateway', tunnel } })).stdout).toBe('GET /path HTTP/1.1');
+    expect((await run(script)).exitCode).toBe(7);
+    expect(failures).toEqual([]);
+  });
+
+  test('its resources name their launcher, can be removed by another, and go with the session', async () => {
+    const { backend, create, resources, scope, scratchRoot } = await openRig(openBackend);
+    await (await create('sleep 600')).start();
+    expect(await resources()).not.toEqual([]);
+    await backend.removeResources(await resources());
+    expect(await resources()).toEqual([]);
+    await (await create('sleep 600')).start();
+    await scope.close();
+    expect([...(await resources()), ...readdirSync(scratchRoot)]).toEqual([]);
+  });
+}
