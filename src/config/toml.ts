@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { parse, TomlError } from 'smol-toml';
 import type * as z from 'zod';
+import { decode } from '../core/decode.js';
 import { errnoOf, messageOf, usageError } from '../core/errors.js';
 import { packageFile } from '../core/files.js';
 import { fieldsOf } from './fields.js';
@@ -22,14 +23,13 @@ export function readUserFile(file: string, what: string): Buffer {
   }
 }
 
-/** Text as editors save it: UTF-8 or, with its mark, UTF-16. */
+/** The text of a user's file. Bytes that are not text are an error, which names their line. */
 export function decodeText(bytes: Buffer, file: string): string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  if (encoding !== 'utf-8' || (isUtf8(bytes) && !bytes.includes(0))) return new TextDecoder(encoding).decode(bytes);
-  const line = bytes
-    .toString()
-    .split(/[\ufffd\0]/)[0]
-    ?.split('\n').length;
+  const text = decode(bytes);
+  // In valid UTF-8, a U+FFFD is one that the user wrote.
+  const fault = text.search(isUtf8(bytes) ? /\0/ : /[\0\ufffd]/);
+  if (fault < 0) return text;
+  const line = text.slice(0, fault).split('\n').length;
   throw usageError('bad_encoding', `${file}:${line}: this is not UTF-8 text`, 'Save the file as UTF-8.');
 }
 

@@ -1,4 +1,5 @@
 import { closeSync, constants, openSync, readSync } from 'node:fs';
+import { decode } from '../core/decode.js';
 import { brokenError } from '../core/errors.js';
 import { osPath } from '../core/names.js';
 import { MIB } from '../core/units.js';
@@ -47,5 +48,5 @@ export function readContent(entry: FileEntry): Buffer {
 /** The text of a regular file in a tree. Anything else, and a file too large to be text, gives undefined. */
 export function readText(tree: Tree, path: string): string | undefined {
   const entry = tree.get(path);
-  return entry?.type === 'file' && entry.size <= 64 * MIB ? readContent(entry).toString() : undefined;
+  return entry?.type === 'file' && entry.size <= 64 * MIB ? decode(readContent(entry)) : undefined;
 }

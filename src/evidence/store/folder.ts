@@ -2,6 +2,7 @@ import { closeSync, existsSync, lstatSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type * as z from 'zod';
 import { trustError, usageError } from '../../core/errors.js';
+import { LineSplitter } from '../../core/lines.js';
 import { parseStored } from '../../record/common.js';
 import { eventSchema, type RunEvent } from '../../record/events.js';
 import { type RunRecord, type RunResult, runRecordSchema } from '../../record/run.js';
@@ -97,12 +98,9 @@ export class RunFolder {
 
   /** Passes over a last line that a crash tore, and events that this version does not know. */
   *events(): Generator<RunEvent> {
-    const decoder = new TextDecoder();
-    let rest = '';
+    const lines = new LineSplitter();
     for (const chunk of this.chunks(FILES.events)) {
-      const lines = (rest + decoder.decode(chunk, { stream: true })).split('\n');
-      rest = lines.pop() ?? '';
-      for (const line of lines) {
+      for (const line of lines.push(chunk)) {
         const event = parseStored(eventSchema.optional().catch(undefined), line, join(this.dir, FILES.events));
         if (event) yield event;
       }

@@ -19,7 +19,7 @@ export const MAKEFILES: readonly string[] = ['GNUmakefile', 'makefile', 'Makefil
 
 export function parseObject(text: string | undefined): Record<string, unknown> | undefined {
   try {
-    const value: unknown = JSON.parse(text?.replace(/^\ufeff/, '') ?? '');
+    const value: unknown = JSON.parse(text ?? '');
     return typeof value === 'object' && value !== null ? (value as Record<string, unknown>) : undefined;
   } catch {
     return undefined;
