@@ -1,9 +1,9 @@
 import { createHash, createPrivateKey, createPublicKey, type KeyObject, scryptSync } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { secretbox } from '@noble/ciphers/salsa.js';
 import * as z from 'zod';
 import { errnoOf, messageOf, usageError } from '../../core/errors.js';
 import { MIB } from '../../core/units.js';
-import { openSecretBox } from './secretbox.js';
 
 export interface SigningKey {
   privateKey: KeyObject;
@@ -21,7 +21,7 @@ const cosignKeySchema = z.object({
     params: z.object({ N: z.int(), r: z.int(), p: z.int().max(16) }),
     salt: bytes,
   }),
-  cipher: z.object({ name: z.literal('nacl/secretbox'), nonce: bytes }),
+  cipher: z.object({ name: z.literal('nacl/secretbox'), nonce: bytes.refine(({ length }) => length === 24) }),
   ciphertext: bytes,
 });
 
@@ -41,8 +41,13 @@ function readKeyFile(file: string, flag: string): string {
 function decryptCosignKey(base64: string, password: string): KeyObject | undefined {
   const { kdf, cipher, ciphertext } = cosignKeySchema.parse(JSON.parse(Buffer.from(base64, 'base64').toString()));
   const secret = scryptSync(password, kdf.salt, 32, { ...kdf.params, maxmem: 512 * MIB });
-  const key = openSecretBox(ciphertext, cipher.nonce, secret);
-  return key && createPrivateKey({ key, format: 'der', type: 'pkcs8' });
+  let key: Buffer;
+  try {
+    key = Buffer.from(secretbox(secret, cipher.nonce).open(ciphertext));
+  } catch {
+    return undefined;
+  }
+  return createPrivateKey({ key, format: 'der', type: 'pkcs8' });
 }
 
 function parsePrivateKey(pem: string, file: string): KeyObject {
