@@ -55,7 +55,7 @@ export function makeFolders(folder: string): void {
   }
 }
 
-/** A file that ships in our package, such as `docker/seccomp-nested.json`. */
+/** A file that ships in our package, such as `docker/container/seccomp-nested.json`. */
 export function packageFile(path: string): string {
   return join(findUp(import.meta.dirname, 'package.json') ?? '.', path);
 }

@@ -48,6 +48,6 @@ export function containerSpec(spec: SandboxSpec, { user, labels, mounts, nameVol
     pids: spec.limits.pids,
     memory: spec.limits.memory,
     cpus: spec.limits.cpus,
-    nesting: spec.nested ? { seccompFile: packageFile('docker/seccomp-nested.json') } : undefined,
+    nesting: spec.nested ? { seccompFile: packageFile('docker/container/seccomp-nested.json') } : undefined,
   };
 }

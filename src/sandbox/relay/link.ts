@@ -36,7 +36,7 @@ function connectionOf(stream: ServerHttp2Stream): Duplex {
   return join(stream, stream, () => stream.removeAllListeners('data').resume().close());
 }
 
-/** The far end of docker/relay/relay.mjs: each HTTP/2 stream is one connection. Resolves once the relay listens. */
+/** The far end of docker/container/relay.mjs: each HTTP/2 stream is one connection. Resolves once the relay listens. */
 export function serveLink(
   { stdout, stdin }: { stdout: Readable; stdin: Writable },
   accept: (connection: Duplex) => void,

@@ -40,7 +40,7 @@ async function startIn(scope: Scope, session: Session, image: RelayImage, option
     role: 'relay',
     ...image,
     argv: ['node', SCRIPT, new URL(TUNNEL_ADDRESS).port],
-    files: { [SCRIPT]: readFileSync(packageFile('docker/relay/relay.mjs')) },
+    files: { [SCRIPT]: readFileSync(packageFile('docker/container/relay.mjs')) },
     stdin: 'open',
     limits: { pids: 64, memory: 512 * MIB },
   });
