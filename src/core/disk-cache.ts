@@ -1,26 +1,30 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimes } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from './digest.js';
 import { writeAtomic } from './files.js';
-
-const KEPT_OF_EACH_KIND = 24;
+import { ignore } from './scope.js';
 
 /** Values that save time or add detail. One that is missing, damaged or cannot be written is no error. */
 export class DiskCache<T> {
   readonly #folder: string;
   readonly #kind: string;
+  readonly #capacity: number;
 
-  /** Change `kind` with the shape of `T`. */
-  constructor(folder: string, kind: string) {
+  /** Change `kind` with the shape of `T`. Past `capacity` values of a kind, the least recently used are dropped. */
+  constructor(folder: string, kind: string, capacity = 24) {
     this.#folder = folder;
     this.#kind = kind;
+    this.#capacity = capacity;
   }
 
   get(key: string): T | undefined {
     try {
-      const bytes = readFileSync(this.#file(key));
+      const file = this.#file(key);
+      const bytes = readFileSync(file);
       const json = bytes.subarray(65);
-      return bytes.toString('latin1', 0, 64) === sha256(json) ? JSON.parse(json.toString()) : undefined;
+      if (bytes.toString('latin1', 0, 64) !== sha256(json)) return undefined;
+      utimes(file, new Date(), new Date(), ignore);
+      return JSON.parse(json.toString());
     } catch {
       return undefined;
     }
@@ -31,20 +35,30 @@ export class DiskCache<T> {
       const json = JSON.stringify(value);
       mkdirSync(this.#folder, { recursive: true });
       writeAtomic(this.#file(key), `${sha256(json)}\n${json}`);
-      this.#dropOldest();
+      this.#evict();
     } catch {
       // The next run does the work again.
     }
+  }
+
+  /** A path for files that belong to a value, and are dropped with it. The caller writes and checks them. */
+  attachment(key: string, name: string): string {
+    return `${this.#file(key)}.${name}`;
   }
 
   #file(key: string): string {
     return join(this.#folder, `${this.#kind}-${sha256(key).slice(0, 32)}`);
   }
 
-  #dropOldest(): void {
+  #evict(): void {
     const names = readdirSync(this.#folder).filter((name) => name.startsWith(`${this.#kind}-`));
-    if (names.length <= KEPT_OF_EACH_KIND) return;
-    const files = names.map((name) => join(this.#folder, name)).map((file) => ({ file, at: statSync(file).mtimeMs }));
-    for (const { file } of files.sort((a, b) => b.at - a.at).slice(KEPT_OF_EACH_KIND)) rmSync(file, { force: true });
+    const values = names.filter((name) => !name.includes('.'));
+    if (values.length <= this.#capacity) return;
+    const uses = values.map((value) => ({ value, at: statSync(join(this.#folder, value)).mtimeMs }));
+    for (const { value } of uses.sort((a, b) => b.at - a.at).slice(this.#capacity)) {
+      for (const name of names.filter((one) => one.startsWith(value))) {
+        rmSync(join(this.#folder, name), { force: true, recursive: true });
+      }
+    }
   }
 }

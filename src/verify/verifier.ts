@@ -101,6 +101,6 @@ export class Verifier {
       treeDigest(filterTree(tree, (path) => !isGitPath(path) && !isCache(path))),
     );
     const { command, protect, timeout_ms, report } = settings;
-    return digestOf([VERSION, runner.identity, command, protect, timeout_ms, report, digests]).replace('sha256:', '');
+    return digestOf([VERSION, runner.identity, command, protect, timeout_ms, report, digests]);
   }
 }

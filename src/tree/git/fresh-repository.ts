@@ -1,13 +1,18 @@
-import { existsSync, mkdirSync, renameSync } from 'node:fs';
+import { renameSync } from 'node:fs';
 import { join } from 'node:path';
+import { DiskCache } from '../../core/disk-cache.js';
 import { git, tryGit } from '../../core/git.js';
 import { nameFromBytes, nameToBytes } from '../../core/names.js';
+import { ignore } from '../../core/scope.js';
 import { contentChunks } from '../content.js';
+import { removeTree } from '../remove.js';
 import { scanTree } from '../scan.js';
 import { filterTree, isGitPath, nestTree, type Tree, treeDigest } from '../tree.js';
 import { writeTree } from '../write.js';
 import { gitMode, quotePath } from './format.js';
 
+/** Room for every fixture of a large suite. */
+const CACHE_CAPACITY = 1000;
 /** A fixed date makes the same files give the same commit, in every run. */
 const COMMIT =
   'commit refs/heads/main\ncommitter dogfood <dogfood@localhost> 1700000000 +0000\ndata 14\nInitial commit\n';
@@ -48,22 +53,34 @@ async function createRepository(tree: Tree, folder: string): Promise<void> {
   await git([...settings, 'read-tree', 'HEAD'], options);
 }
 
+function scanWhole(folder: string): Promise<Tree> {
+  return scanTree(folder, { readAll: true });
+}
+
 /** The `.git` of a repository that holds a tree as its only commit. It is made once and then cached. */
 export async function freshRepository(tree: Tree, cacheFolder: string, scratch: () => string): Promise<Tree> {
-  const cached = join(cacheFolder, 'git', treeDigest(tree).replace(':', '-'));
-  if (!existsSync(cached)) {
-    const folder = scratch();
-    await createRepository(
-      filterTree(tree, (path) => !isGitPath(path.toLowerCase())),
-      folder,
-    );
-    mkdirSync(join(cacheFolder, 'git'), { recursive: true });
-    try {
-      renameSync(join(folder, '.git'), cached);
-    } catch (error) {
-      // Another launcher may have been quicker.
-      if (!existsSync(cached)) throw error;
-    }
+  // The cached value is the digest of the repository, which lies beside it under that name.
+  const cache = new DiskCache<string>(cacheFolder, 'git', CACHE_CAPACITY);
+  const key = treeDigest(tree);
+  const folderOf = (digest: string): string => cache.attachment(key, digest.replace(':', '-'));
+  const known = cache.get(key);
+  const cached = known && (await scanWhole(folderOf(known)).catch(ignore));
+  if (cached && treeDigest(cached) === known) return nestTree('.git', cached);
+  if (cached) await removeTree(folderOf(known)).catch(ignore);
+
+  const folder = scratch();
+  await createRepository(
+    filterTree(tree, (path) => !isGitPath(path.toLowerCase())),
+    folder,
+  );
+  const made = await scanWhole(join(folder, '.git'));
+  const digest = treeDigest(made);
+  cache.set(key, digest);
+  try {
+    renameSync(join(folder, '.git'), folderOf(digest));
+  } catch {
+    // Another launcher was quicker, or the cache cannot be written.
+    return nestTree('.git', made);
   }
-  return nestTree('.git', await scanTree(cached, { readAll: true }));
+  return nestTree('.git', await scanWhole(folderOf(digest)));
 }

@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, statSync, symlinkSync, truncateSync } from 'node:fs';
+import { mkdirSync, readdirSync, statSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { readText } from '../../../src/tree/content.js';
 import { freshRepository } from '../../../src/tree/git/fresh-repository.js';
 import { patchBetween } from '../../../src/tree/git/patch.js';
 import { readInputFolder } from '../../../src/tree/intake.js';
@@ -99,6 +100,20 @@ test('a fresh repository has one commit, with a clean status and without ignored
   expect(git('rev-list', '--all', '--count')).toBe('1\n');
   expect(git('ls-files', '-z')).toBe('.gitignore\0a b/é"\0');
   expect(git('status', '--porcelain')).toBe('');
+});
+
+test('a fresh repository is cached, and made again if the cached one is damaged', async () => {
+  const next = folders();
+  const [tree, cache] = [treeOfTexts({ a: 'x' }), next()];
+  let made = 0;
+  const scratch = () => {
+    made += 1;
+    return next();
+  };
+  const head = async () => readText(await freshRepository(tree, cache, scratch), '.git/HEAD');
+  expect([await head(), await head(), made]).toEqual(['ref: refs/heads/main\n', 'ref: refs/heads/main\n', 1]);
+  writeFileSync(join(cache, readdirSync(cache).find((name) => name.includes('.')) ?? '', 'HEAD'), 'damaged');
+  expect([await head(), await head(), made]).toEqual(['ref: refs/heads/main\n', 'ref: refs/heads/main\n', 2]);
 });
 
 test.each([
