@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Route } from '../protocols/detect.js';
+import type { Route } from '../protocols/supported.js';
 import type { Question } from '../protocols/types.js';
 
 export interface ModelRequest extends Route {
