@@ -52,12 +52,12 @@ export function check<T>(schema: z.ZodType<T>, value: unknown, where: string, hi
   // Compiling a parser costs more than it saves on one value.
   const { data, error } = schema.safeParse(value, { jitless: true });
   if (!error) return data;
-  const stranger = error.issues.find((one) => one.code === 'unrecognized_keys');
-  const issue = stranger ?? error.issues[0];
+  const unknownKey = error.issues.find((one) => one.code === 'unrecognized_keys');
+  const issue = unknownKey ?? error.issues[0];
   const key = issue?.path.map((part) => (typeof part === 'number' ? `[${part + 1}]` : `.${String(part)}`)).join('');
   const subject = key ? `${where}: ${key.replace(/^\./, '')}` : where;
-  const message = `${subject} ${(stranger && placeFor(schema, stranger)) ?? issue?.message}`;
-  const known = stranger ? keysAt(schema, stranger.path) : [];
+  const message = `${subject} ${(unknownKey && placeFor(schema, unknownKey)) ?? issue?.message}`;
+  const known = unknownKey ? keysAt(schema, unknownKey.path) : [];
   const help = known.length > 0 ? `The keys there are ${known.join(', ')}. ${hint}` : hint;
   throw usageError(where.startsWith('-') ? 'bad_flag' : 'bad_config', message, help);
 }

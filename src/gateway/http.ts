@@ -15,7 +15,7 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
 }
 
 /** Fires if the client leaves before its reply is complete. */
-export function departure(response: ServerResponse): AbortSignal {
+export function disconnectSignal(response: ServerResponse): AbortSignal {
   const gone = new AbortController();
   response.on('close', () => response.writableEnded || gone.abort());
   return gone.signal;

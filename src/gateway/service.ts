@@ -17,7 +17,7 @@ import { GatewayServer } from './server.js';
 import type { Gateway, GatewayOptions } from './types.js';
 
 /** What the gateway takes from the machine that it runs on. */
-export interface Surroundings {
+export interface ServiceContext {
   /** The URL at which the subject finds the gateway. */
   address: string;
   env?: Environment;
@@ -38,7 +38,7 @@ function proxyEnv(address: string, policy: HostPolicy): Record<string, string> {
   return Object.fromEntries([...settings, ...settings.map(([name, value]) => [name.toLowerCase(), value])]);
 }
 
-export function openService(scope: Scope, options: GatewayOptions, surroundings: Surroundings): Service {
+export function openService(scope: Scope, options: GatewayOptions, surroundings: ServiceContext): Service {
   const { address, env = process.env, resolve = (name) => lookup(name, { all: true }) } = surroundings;
   const { masker, trafficFile, onEvent: emit, model: settings } = options;
   const halt = new AbortController();

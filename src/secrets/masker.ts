@@ -1,5 +1,5 @@
 import { nameFromBytes, nameToBytes } from '../core/names.js';
-import { openingsOf, readAt, type Spelling, spellingsOf } from './spellings.js';
+import { matchAt, openingsOf, type Spelling, spellingsOf } from './spellings.js';
 
 /** A shorter value is no key, and masking it would shred ordinary text. */
 export const SHORTEST_SECRET = 8;
@@ -40,7 +40,7 @@ function compile(secrets: [string, string][]): Patterns {
 function hitAt({ spellings }: Patterns, text: string, start: number, last: boolean): Hit | undefined {
   let longest: Hit | undefined;
   for (const { name, spelling } of spellings) {
-    const { end, open } = readAt(spelling, text, start);
+    const { end, open } = matchAt(spelling, text, start);
     if (open && !last) return { start, end: undefined, name };
     if (end > (longest?.end ?? 0)) longest = { start, end, name };
   }

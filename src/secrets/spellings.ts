@@ -70,15 +70,15 @@ export function openingsOf(spellings: Spelling[]): { pattern: RegExp; longest: n
   };
 }
 
-export interface Reading {
+export interface SpellingMatch {
   /** Where the longest whole match ends, or 0. */
   end: number;
   /** Whether more text could make a match, or a longer one. */
   open: boolean;
 }
 
-/** Reads a spelling from one place in a text. */
-export function readAt(spelling: Spelling, text: string, start: number): Reading {
+/** Matches a spelling at one place in a text. */
+export function matchAt(spelling: Spelling, text: string, start: number): SpellingMatch {
   let places = [start];
   let open = false;
   for (const runs of spelling) {

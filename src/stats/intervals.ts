@@ -29,8 +29,8 @@ export function rateOf({ passed, trials }: Score): number {
 /** Wilson's score interval, which stays honest at 0 of 5 and at 5 of 5. */
 export function wilson({ passed, trials }: Score): Interval {
   const centre = (passed + Z ** 2 / 2) / (trials + Z ** 2);
-  const reach = (Z * Math.sqrt((passed * (trials - passed)) / trials + Z ** 2 / 4)) / (trials + Z ** 2);
-  return [passed === 0 ? 0 : centre - reach, passed === trials ? 1 : centre + reach];
+  const margin = (Z * Math.sqrt((passed * (trials - passed)) / trials + Z ** 2 / 4)) / (trials + Z ** 2);
+  return [passed === 0 ? 0 : centre - margin, passed === trials ? 1 : centre + margin];
 }
 
 /** The 97.5% point of Student's t, by its Cornish-Fisher series: good to three decimals from 5 degrees of freedom. */
@@ -74,8 +74,8 @@ export function differenceAcross(differences: readonly number[], step: number): 
   const padded = [...differences, step, -step];
   const centre = mean(padded);
   const variance = sum(padded.map((value) => (value - centre) ** 2)) / (padded.length - 1);
-  const reach = studentT(differences.length - 1) * Math.sqrt(variance / padded.length);
+  const margin = studentT(differences.length - 1) * Math.sqrt(variance / padded.length);
   const difference = mean(differences);
-  const [low, high] = [Math.min(centre, difference) - reach, Math.max(centre, difference) + reach];
+  const [low, high] = [Math.min(centre, difference) - margin, Math.max(centre, difference) + margin];
   return { difference, interval: [Math.max(-1, low), Math.min(1, high)] };
 }

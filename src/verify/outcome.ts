@@ -3,8 +3,8 @@ import { formatDuration } from '../core/units.js';
 import type { Note } from '../record/common.js';
 import type { Baseline, TestSettings, Verification } from '../record/tests.js';
 import { declaresTests } from './baseline/baseline.js';
-import { isHook, isTestFile } from './restore/paths.js';
-import type { Staged } from './restore/restorer.js';
+import { isRunnerConfig, isTestFile } from './restore/paths.js';
+import type { RestoredWorkspace } from './restore/restorer.js';
 import type { Results } from './results/results.js';
 import type { Attempt } from './runner/attempt.js';
 
@@ -16,10 +16,10 @@ export interface Verified {
   visible: { passed: number; total: number; failing: string[] };
 }
 
-export interface Evidence {
+export interface OutcomeInputs {
   settings: TestSettings;
   baseline: Baseline;
-  staged: Staged;
+  restored: RestoredWorkspace;
   attempt: Attempt;
 }
 
@@ -40,19 +40,22 @@ function requiredTests(baseline: Baseline, results: Results): string[] {
   const [optional, unreached] = [new Set(baseline.optional), new Set(baseline.unreached)];
   const required = new Set([...baseline.passed, ...baseline.failed]);
   for (const [id, { status, by }] of results.tests) {
-    const skippedByFixture = status === 'skipped' && (by === undefined || isTestFile(by) || isHook(by));
+    const skippedByFixture = status === 'skipped' && (by === undefined || isTestFile(by) || isRunnerConfig(by));
     if (!skippedByFixture && !optional.has(id)) required.add(id);
     else if (unreached.has(id)) required.delete(id);
   }
   return [...required];
 }
 
-function testReasons(required: string[], { settings, baseline, staged, attempt: { results } }: Evidence): Note[] {
+function testReasons(
+  required: string[],
+  { settings, baseline, restored, attempt: { results } }: OutcomeInputs,
+): Note[] {
   const those = (wanted: string): string[] =>
     required.filter((id) => (results.tests.get(id)?.status ?? 'unreported') === wanted);
   const broken = results.filesThat('broken');
   const excused = new Set([...baseline.idle_files, ...broken, ...results.filesWith('passed', 'failed')]);
-  const silent = results.filesThat('empty', 'skipped').filter((file) => declaresTests(staged.tree, file));
+  const silent = results.filesThat('empty', 'skipped').filter((file) => declaresTests(restored.tree, file));
   // A report need not say which file a test is from.
   const unlisted = settings.report ? [] : baseline.unlisted_files;
   const unproven = [...new Set([...unlisted, ...silent])].filter((file) => !excused.has(file));
@@ -67,7 +70,7 @@ function testReasons(required: string[], { settings, baseline, staged, attempt: 
   return reasons.length > 0 ? reasons : when(results.counts.passed === 0, 'no_tests', 'no test ran and passed');
 }
 
-function stopReasons({ settings, attempt: { ending } }: Evidence): Note[] {
+function stopReasons({ settings, attempt: { ending } }: OutcomeInputs): Note[] {
   if (ending.stop === 'exited') return [];
   if (ending.stop !== 'timeout')
     return when(true, 'tests_stopped', `the tests were stopped: ${ending.detail?.message}`);
@@ -76,20 +79,20 @@ function stopReasons({ settings, attempt: { ending } }: Evidence): Note[] {
 }
 
 /** The exit code is given as the reason only where nothing explains it. */
-function failures(evidence: Evidence, ofTests: Note[]): Note[] {
-  const { results, ending, obstacle } = evidence.attempt;
-  const oddities = [...results.oddities].filter((oddity) => !evidence.baseline.oddities.includes(oddity));
+function failures(inputs: OutcomeInputs, ofTests: Note[]): Note[] {
+  const { results, ending, startupFailure } = inputs.attempt;
+  const runnerTampering = [...results.runnerTampering].filter((sign) => !inputs.baseline.oddities.includes(sign));
   const found = [
-    ...(obstacle ? [{ code: 'runner_broken', message: obstacle.message }] : []),
-    ...stopReasons(evidence),
+    ...(startupFailure ? [{ code: 'runner_broken', message: startupFailure.message }] : []),
+    ...stopReasons(inputs),
     ...ofTests,
-    ...when(oddities.length > 0, 'runner_altered', listSome(oddities)),
+    ...when(runnerTampering.length > 0, 'runner_altered', listSome(runnerTampering)),
   ];
   const exit = `the test command exited with ${ending.exitCode}`;
   return found.length > 0 ? found : when(ending.exitCode !== 0, 'tests_exit', exit);
 }
 
-function warningsOf({ baseline, staged, attempt }: Evidence, strength: Verification['strength']): Note[] {
+function warningsOf({ baseline, restored, attempt }: OutcomeInputs, strength: Verification['strength']): Note[] {
   const weaker = {
     'per-test': undefined,
     'per-file': 'the fixture could not list its tests, so a pass from every test file decides, which is weaker',
@@ -99,33 +102,38 @@ function warningsOf({ baseline, staged, attempt }: Evidence, strength: Verificat
     strength === 'per-file' ? 'Add a solution/ to the fixture.' : 'Set report under [verify] to a JUnit or TAP file.';
   return [
     ...when(baseline.passes, 'passes_untouched', 'the tests pass on the untouched fixture, so a pass shows no work'),
-    ...when(weaker && !attempt.obstacle, 'weaker', weaker ?? '', remedy),
-    ...when(staged.hooks.length > 0, 'hooks_set_aside', `${SET_ASIDE}: ${listSome(staged.hooks, 20)}`, RELEASE),
-    ...about('tests_set_aside', staged.newTests, 'new test file', 'took no part in the verdict'),
+    ...when(weaker && !attempt.startupFailure, 'weaker', weaker ?? '', remedy),
+    ...when(
+      restored.runnerFiles.length > 0,
+      'hooks_set_aside',
+      `${SET_ASIDE}: ${listSome(restored.runnerFiles, 20)}`,
+      RELEASE,
+    ),
+    ...about('tests_set_aside', restored.newTests, 'new test file', 'took no part in the verdict'),
     ...attempt.ending.warnings,
   ];
 }
 
-function strengthOf({ settings, baseline, attempt }: Evidence): Verification['strength'] {
+function strengthOf({ settings, baseline, attempt }: OutcomeInputs): Verification['strength'] {
   if (baseline.complete) return 'per-test';
   return (baseline.runner ?? attempt.results.runner ?? settings.report) === undefined ? 'exit-code' : 'per-file';
 }
 
 /** Decides what one run of the tests shows. */
-export function judge(evidence: Evidence): Verified {
-  const { baseline, settings } = evidence;
-  const { results, ending, obstacle, durationMs } = evidence.attempt;
-  const strength = strengthOf(evidence);
+export function outcomeOf(inputs: OutcomeInputs): Verified {
+  const { baseline, settings } = inputs;
+  const { results, ending, startupFailure, durationMs } = inputs.attempt;
+  const strength = strengthOf(inputs);
   const required = requiredTests(baseline, results);
   const passes = (id: string): boolean => results.tests.get(id)?.status === 'passed';
   const passedBefore = new Set(baseline.passed);
   const failing = required.filter((id) => !passes(id));
   const passing = required.filter(passes);
 
-  const isError = obstacle !== undefined && obstacle.message === baseline.obstacle?.message;
+  const isError = startupFailure !== undefined && startupFailure.message === baseline.obstacle?.message;
   const reasons = isError
-    ? [obstacle]
-    : failures(evidence, strength === 'exit-code' ? [] : testReasons(required, evidence));
+    ? [startupFailure]
+    : failures(inputs, strength === 'exit-code' ? [] : testReasons(required, inputs));
   const known = new Set(baseline.visible ?? required);
   const visible = required.filter((id) => known.has(id));
   return {
@@ -147,7 +155,7 @@ export function judge(evidence: Evidence): Verified {
       still_failing: failing.filter((id) => !passedBefore.has(id)),
       newly_broken: failing.filter((id) => passedBefore.has(id)),
       reasons,
-      warnings: warningsOf(evidence, strength),
+      warnings: warningsOf(inputs, strength),
       duration_ms: durationMs,
     },
   };

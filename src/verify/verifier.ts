@@ -5,11 +5,11 @@ import { VERSION } from '../core/version.js';
 import type { Baseline, TestSettings } from '../record/tests.js';
 import type { Masker } from '../secrets/masker.js';
 import { EMPTY_TREE, filterTree, isGitPath, overlay, type Tree, treeDigest } from '../tree/tree.js';
-import { baselineOf, isRepeatable, mayHideTests, requiredIn, type Survey } from './baseline/baseline.js';
-import { cachedBaseline, type Measured } from './baseline/cache.js';
-import { judge, type Verified } from './outcome.js';
+import { type BaselineRuns, baselineOf, isRepeatable, mayHideTests, requiredIn } from './baseline/baseline.js';
+import { cachedBaseline, type MeasuredBaseline } from './baseline/cache.js';
+import { outcomeOf, type Verified } from './outcome.js';
 import { isCache } from './restore/paths.js';
-import { Stage, type Staged, type TestTrees } from './restore/restorer.js';
+import { type RestoredWorkspace, type TestTrees, WorkspaceRestorer } from './restore/restorer.js';
 import { type Attempt, attempt, discardLater } from './runner/attempt.js';
 import { hookFiles } from './runner/hooks.js';
 import type { TestRunner, TestSandbox } from './runner/types.js';
@@ -28,12 +28,12 @@ export interface VerifierOptions {
 /** Finds out which tests a fixture requires, and whether a workspace passes them. */
 export class Verifier {
   readonly #options: VerifierOptions;
-  readonly #stage: Stage;
+  readonly #restorer: WorkspaceRestorer;
   #warm: Promise<TestSandbox> | undefined;
 
   constructor(options: VerifierOptions) {
     this.#options = options;
-    this.#stage = new Stage(options.trees, options.settings);
+    this.#restorer = new WorkspaceRestorer(options.trees, options.settings);
   }
 
   /** Starts the next container now, so that `verify` does not wait for it. A failure surfaces there. */
@@ -44,7 +44,7 @@ export class Verifier {
   async baseline(logFile?: string): Promise<{ baseline: Baseline; cached: boolean }> {
     const { runner, cacheFolder: folder, signal } = this.#options;
     signal?.throwIfAborted();
-    const measure = (): Promise<Measured> => this.#measure(logFile);
+    const measure = (): Promise<MeasuredBaseline> => this.#measure(logFile);
     if (folder && runner.identity) return cachedBaseline({ folder, key: this.#cacheKey(), signal }, measure);
     return { baseline: (await measure()).baseline, cached: false };
   }
@@ -52,11 +52,11 @@ export class Verifier {
   async verify(result: Tree, baseline: Baseline | Promise<Baseline>, logFile?: string): Promise<Verified> {
     const { settings, masker, signal } = this.#options;
     const known = inBackground(unlessAborted(Promise.resolve(baseline), signal));
-    const staged = await this.#stage.prepare(result, async () => (await known).runner !== null);
+    const restored = await this.#restorer.restore(result, async () => (await known).runner !== null);
     const warm = this.#warm;
     this.#warm = undefined;
-    const run = await this.#attempt(staged, logFile, warm);
-    return masker.json(judge({ settings, staged, attempt: run, baseline: await known }));
+    const run = await this.#attempt(restored, logFile, warm);
+    return masker.json(outcomeOf({ settings, restored, attempt: run, baseline: await known }));
   }
 
   /** Discards a container that was warmed and never used. */
@@ -65,20 +65,26 @@ export class Verifier {
     this.#warm = undefined;
   }
 
-  async #attempt(staged: Staged, logFile?: string, warm?: Promise<TestSandbox>): Promise<Attempt> {
+  async #attempt(restored: RestoredWorkspace, logFile?: string, warm?: Promise<TestSandbox>): Promise<Attempt> {
     const { settings, runner, masker, signal } = this.#options;
     if (!warm) signal?.throwIfAborted();
-    return attempt(warm ?? runner.open(), staged, { settings, reach: this.#stage.reach, masker, logFile, signal });
+    return attempt(warm ?? runner.open(), restored, {
+      settings,
+      references: this.#restorer.references,
+      masker,
+      logFile,
+      signal,
+    });
   }
 
-  async #measure(logFile: string | undefined): Promise<Measured> {
+  async #measure(logFile: string | undefined): Promise<MeasuredBaseline> {
     const { trees, settings } = this.#options;
     // Names can come from hidden data as well as from hidden tests, so only a run without either tells what is visible.
-    const bare = trees.hidden.size > 0 ? new Stage({ ...trees, hidden: EMPTY_TREE }, settings) : undefined;
-    const surveys = [this.#survey(this.#stage, logFile), bare && this.#survey(bare)] as const;
-    await Promise.allSettled(surveys);
-    const [whole, open] = await Promise.all(surveys);
-    const baseline = baselineOf(whole, this.#stage.fixture, trees);
+    const bare = trees.hidden.size > 0 ? new WorkspaceRestorer({ ...trees, hidden: EMPTY_TREE }, settings) : undefined;
+    const runs = [this.#runBaseline(this.#restorer, logFile), bare && this.#runBaseline(bare)] as const;
+    await Promise.allSettled(runs);
+    const [whole, open] = await Promise.all(runs);
+    const baseline = baselineOf(whole, this.#restorer.fixture, trees);
     if (open) {
       const required = new Set(requiredIn(whole, trees));
       baseline.visible = requiredIn(open, trees).filter((id) => required.has(id));
@@ -86,12 +92,12 @@ export class Verifier {
     return { baseline, repeatable: !baseline.obstacle && isRepeatable(whole) && (!open || isRepeatable(open)) };
   }
 
-  async #survey(stage: Stage, logFile?: string): Promise<Survey> {
+  async #runBaseline(restorer: WorkspaceRestorer, logFile?: string): Promise<BaselineRuns> {
     const { original, hidden, solution } = this.#options.trees;
-    const shipped = await this.#attempt(await stage.prepare(original, () => false), logFile);
-    if (!solution || !mayHideTests(shipped, stage.fixture, hidden)) return { shipped };
-    const staged = await stage.prepare(overlay(original, solution), () => shipped.results.runner !== null);
-    return { shipped, solved: await this.#attempt(staged) };
+    const shipped = await this.#attempt(await restorer.restore(original, () => false), logFile);
+    if (!solution || !mayHideTests(shipped, restorer.fixture, hidden)) return { shipped };
+    const restored = await restorer.restore(overlay(original, solution), () => shipped.results.runner !== null);
+    return { shipped, solved: await this.#attempt(restored) };
   }
 
   /** A fresh repository differs from run to run, so `.git` is no part of the key. */

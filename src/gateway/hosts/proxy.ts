@@ -8,7 +8,7 @@ import { ignore } from '../../core/scope.js';
 import type { GatewayEvent } from '../../record/usage.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { CanaryWatch } from '../canary.js';
-import { bareHost, cutOff, departure, endToEnd, portOf } from '../http.js';
+import { bareHost, cutOff, disconnectSignal, endToEnd, portOf } from '../http.js';
 import type { Outbound } from '../outbound.js';
 import { NOT_LISTED } from './log.js';
 import type { HostPolicy } from './policy.js';
@@ -46,7 +46,7 @@ export class HostProxy {
 
   /** Answers a request with an absolute URL. */
   async forward(url: URL, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const signal = departure(response);
+    const signal = disconnectSignal(response);
     const watch = this.#watch(url, request);
     try {
       const lookup = await this.#admit(url);

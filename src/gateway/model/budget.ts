@@ -2,7 +2,7 @@ import { sha256 } from '../../core/digest.js';
 import { listSome } from '../../core/text.js';
 import type { Note } from '../../record/common.js';
 import type { Budget, Usage } from '../../record/usage.js';
-import type { Question, ToolCall } from '../protocols/types.js';
+import type { ParsedRequest, ToolCall } from '../protocols/types.js';
 
 function exceeded(key: keyof Budget, message: string): Note {
   return { code: key, message, hint: `If that is too little, raise ${key} under [model] or the fixture's [limits].` };
@@ -31,7 +31,7 @@ export function overBudget(budget: Budget, spent: Usage, asking: boolean): Note 
 const VOLATILE = /^Chunk ID: \w+$|\b\d{1,9}(\.\d{1,9})? ?(ms|s|secs?|seconds)\b/gm;
 
 /** Notices a subject that makes the same tool calls and gets the same results, again and again. */
-export class LoopWatch {
+export class LoopDetector {
   readonly #most: number;
   #awaited: ToolCall[] = [];
   #last = '';
@@ -47,7 +47,7 @@ export class LoopWatch {
   }
 
   /** A result counts once, however often its request is retried. */
-  answered({ results }: Question): Note | undefined {
+  answered({ results }: ParsedRequest): Note | undefined {
     const calls = this.#awaited;
     const outputs = calls.map(({ id }) => results.findLast((result) => result.id === id)?.output);
     if (outputs.every((output) => output === undefined)) return undefined;

@@ -2,17 +2,17 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Note } from '../../record/common.js';
 import type { Turn, Usage } from '../../record/usage.js';
 import type { CanaryWatch } from '../canary.js';
-import { cutOff, departure, sendJson } from '../http.js';
-import { routeOf } from '../protocols/supported.js';
+import { cutOff, disconnectSignal, sendJson } from '../http.js';
 import { parseFields } from '../protocols/json.js';
-import type { Question } from '../protocols/types.js';
+import { routeOf } from '../protocols/supported.js';
+import type { ParsedRequest } from '../protocols/types.js';
 import type { GatewayOptions, ModelOptions } from '../types.js';
-import { LoopWatch, overBudget } from './budget.js';
+import { LoopDetector, overBudget } from './budget.js';
 import { newToken, tokenHeaders, withKey } from './credentials.js';
 import { type Exchange, exchange } from './exchange.js';
-import { escapesBase, Intake, Rejection } from './request-body.js';
 import { Meter } from './meter.js';
 import { keepTraffic, modelWarnings, observe } from './records.js';
+import { BodyReader, escapesBase, Rejection } from './request-body.js';
 import type { Model, ModelRequest } from './types.js';
 
 export interface EndpointParts extends ModelOptions, Pick<GatewayOptions, 'masker' | 'trafficFile' | 'onEvent'> {
@@ -28,8 +28,8 @@ export class ModelEndpoint {
   readonly token: string = newToken();
   readonly #parts: Omit<EndpointParts, 'earlier'>;
   readonly #meter: Meter;
-  readonly #intake = new Intake();
-  #loops: LoopWatch | undefined;
+  readonly #bodies = new BodyReader();
+  #loops: LoopDetector | undefined;
   #round = 1;
   /** Counts requests as they start, so that several at once cannot pass a budget together. */
   #started = 0;
@@ -52,7 +52,7 @@ export class ModelEndpoint {
     this.#round = round;
     this.#meter.beginRound();
     // To start each round with the same command is no loop.
-    this.#loops = max_repeats === undefined ? undefined : new LoopWatch(max_repeats);
+    this.#loops = max_repeats === undefined ? undefined : new LoopDetector(max_repeats);
   }
 
   usage(of: 'run' | 'round'): Usage {
@@ -69,15 +69,15 @@ export class ModelEndpoint {
     const [, path = '', query = ''] = /^([^?]*)\??(.*)$/s.exec(target) ?? [];
     const method = incoming.method ?? 'GET';
     const route = routeOf(method, path);
-    const signal = departure(response);
+    const signal = disconnectSignal(response);
     try {
       const headers = withKey(incoming.headers, this.#check(path, incoming), this.#parts.key);
-      await this.#intake.withBody(incoming, (body) => {
+      await this.#bodies.withBody(incoming, (body) => {
         const watch = this.#parts.canary.watch('the model');
         for (const part of [body, [target, ...incoming.rawHeaders].join('\n')]) watch(part);
-        let parsed: Question | undefined;
-        const question = (): Question => (parsed ??= route.protocol.readQuestion(parseFields(body.toString())));
-        return this.#turn({ ...route, method, path, query, headers, body, question, signal }, response);
+        let parsed: ParsedRequest | undefined;
+        const parse = (): ParsedRequest => (parsed ??= route.protocol.parseRequest(parseFields(body.toString())));
+        return this.#turn({ ...route, method, path, query, headers, body, parse, signal }, response);
       });
     } catch (error) {
       // A subject that left in mid-request needs no answer.
@@ -105,7 +105,7 @@ export class ModelEndpoint {
   async #turn(request: ModelRequest, response: ServerResponse): Promise<void> {
     const { model, masker, trafficFile, budget } = this.#parts;
     const spent = { ...this.usage('run'), requests: this.#started };
-    this.#stopIf(this.#loops?.answered(request.question()) ?? overBudget(budget, spent, true));
+    this.#stopIf(this.#loops?.answered(request.parse()) ?? overBudget(budget, spent, true));
     if (this.#stopped) throw new Rejection(402, this.#stopped.message);
 
     const place = { turn: ++this.#started, round: this.#round };
@@ -122,7 +122,7 @@ export class ModelEndpoint {
     const turn = this.#meter.describe({ ...place, ...observe(request, seen, masker), ...script });
     this.#meter.add(turn);
     this.#failure = seen.failure ?? this.#failure;
-    if (seen.outcome === 'ok') this.#loops?.called([...seen.reading.calls.values()]);
+    if (seen.outcome === 'ok') this.#loops?.called([...seen.parsed.calls.values()]);
     onEvent({ type: 'model.turn', ...turn });
     if (trafficFile) keepTraffic(trafficFile, turn, request, seen, masker);
     this.#stopIf(overBudget(budget, this.usage('run'), false));

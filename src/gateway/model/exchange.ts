@@ -5,7 +5,7 @@ import { MIB } from '../../core/units.js';
 import type { Turn } from '../../record/usage.js';
 import type { Masker } from '../../secrets/masker.js';
 import { replyReader } from '../protocols/reader.js';
-import type { Reading } from '../protocols/types.js';
+import type { ParsedReply } from '../protocols/types.js';
 import type { Model, ModelReply, ModelRequest } from './types.js';
 
 const MOST_KEPT = 64 * MIB;
@@ -14,7 +14,7 @@ const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH)$
 export interface Exchange {
   status: number | null;
   outcome: NonNullable<Turn['outcome']>;
-  reading: Reading;
+  parsed: ParsedReply;
   firstByteMs: number | null;
   latencyMs: number;
   /** Why there was no reply. */
@@ -37,11 +37,11 @@ export async function exchange(
   const { signal } = request;
   const started = performance.now();
   const elapsed = (): number => Math.round(performance.now() - started);
-  const { reading, ...reader } = replyReader(request.protocol);
+  const { parsed, ...reader } = replyReader(request.protocol);
   const seen: Exchange = {
     status: null,
     outcome: 'error',
-    reading,
+    parsed,
     firstByteMs: null,
     latencyMs: 0,
     broken: false,
@@ -80,6 +80,6 @@ export async function exchange(
     }
   }
   const failed = seen.failure !== undefined || (seen.status ?? 0) >= 300;
-  const outcome = failed ? 'error' : (reading.ending ?? (signal.aborted ? 'cancelled' : 'cut'));
+  const outcome = failed ? 'error' : (parsed.ending ?? (signal.aborted ? 'cancelled' : 'cut'));
   return { ...seen, outcome, latencyMs: elapsed() };
 }

@@ -12,8 +12,8 @@ const LONGEST_NAME = 200;
 /** The subject and the upstream choose these texts, so they are masked and kept short. */
 export function observe(request: ModelRequest, seen: Exchange, masker: Masker): Omit<Observed, 'turn' | 'round'> {
   const label = (text: string): string => masker.text(text).slice(0, LONGEST_NAME);
-  const { model, tools } = request.question();
-  const { tokens, calls, model: served } = seen.reading;
+  const { model, tools } = request.parse();
+  const { tokens, calls, model: served } = seen.parsed;
   const mayHaveSpent = request.kind !== 'free' && !seen.unsent && (seen.status ?? 0) < 300;
   return {
     path: label(request.path),

@@ -23,7 +23,7 @@ export function escapesBase(path: string): boolean {
 }
 
 /** Reads request bodies, within one allowance for all of them. */
-export class Intake {
+export class BodyReader {
   #held = 0;
 
   async withBody(request: IncomingMessage, use: (body: Buffer) => Promise<void>): Promise<void> {

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Route } from '../protocols/supported.js';
-import type { Question } from '../protocols/types.js';
+import type { ParsedRequest } from '../protocols/types.js';
 
 export interface ModelRequest extends Route {
   method: string;
@@ -10,7 +10,7 @@ export interface ModelRequest extends Route {
   headers: IncomingHttpHeaders;
   body: Buffer;
   /** Parsed on first use, so that a large body is on its way before we read it. */
-  question(): Question;
+  parse(): ParsedRequest;
   /** Fires when the subject leaves. */
   signal: AbortSignal;
 }

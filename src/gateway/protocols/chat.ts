@@ -1,9 +1,9 @@
 import type { Figures } from '../../config/script.js';
 import { deltasOf, openAiError, unixTime } from './common.js';
 import { contentText, countOf, type Fields, fields, items, textOf } from './json.js';
-import type { Answer, Protocol, Question, Reading, ServerEvent } from './types.js';
+import type { ParsedReply, ParsedRequest, Protocol, ScriptedReply, ServerEvent } from './types.js';
 
-function readQuestion(body: Fields): Question {
+function parseRequest(body: Fields): ParsedRequest {
   return {
     model: textOf(body.model),
     stream: body.stream === true,
@@ -17,7 +17,7 @@ function readQuestion(body: Fields): Question {
   };
 }
 
-function readCall(part: Fields, place: string, { calls }: Reading): void {
+function readCall(part: Fields, place: string, { calls }: ParsedReply): void {
   const { name, arguments: args, input } = fields(part.function ?? part.custom);
   const call = calls.get(place) ?? { id: '', name: '', args: '' };
   call.id ||= textOf(part.id) ?? '';
@@ -27,18 +27,18 @@ function readCall(part: Fields, place: string, { calls }: Reading): void {
 }
 
 /** A chunk and a whole reply differ only in `delta` against `message`. */
-function readPart(body: Fields, reading: Reading): void {
-  reading.model = textOf(body.model) || reading.model;
+function readPart(body: Fields, parsed: ParsedReply): void {
+  parsed.model = textOf(body.model) || parsed.model;
   for (const choice of items(body.choices)) {
     for (const [index, part] of items(fields(choice.delta ?? choice.message).tool_calls).entries()) {
-      readCall(part, `${countOf(choice.index)} ${countOf(part.index) ?? textOf(part.id) ?? index}`, reading);
+      readCall(part, `${countOf(choice.index)} ${countOf(part.index) ?? textOf(part.id) ?? index}`, parsed);
     }
-    if (choice.finish_reason) reading.ending ??= 'ok';
+    if (choice.finish_reason) parsed.ending ??= 'ok';
   }
-  if (body.error) reading.ending = 'error';
+  if (body.error) parsed.ending = 'error';
   if (!body.usage) return;
   const usage = fields(body.usage);
-  reading.tokens = {
+  parsed.tokens = {
     input: countOf(usage.prompt_tokens),
     cached: countOf(fields(usage.prompt_tokens_details).cached_tokens ?? usage.prompt_cache_hit_tokens),
     output: countOf(usage.completion_tokens),
@@ -54,15 +54,15 @@ function writeUsage({ input, cached, output }: Figures): Fields {
   };
 }
 
-function envelope({ id, model }: Answer, object: string): Fields {
+function envelope({ id, model }: ScriptedReply, object: string): Fields {
   return { id: `chatcmpl-${id}`, object, created: unixTime(), model };
 }
 
-function finishReason({ calls }: Answer): string {
+function finishReason({ calls }: ScriptedReply): string {
   return calls.length > 0 ? 'tool_calls' : 'stop';
 }
 
-function writeWhole(answer: Answer): Fields {
+function writeWhole(answer: ScriptedReply): Fields {
   const calls = answer.calls.map(({ id, name, args }) => ({
     id,
     type: 'function',
@@ -77,7 +77,7 @@ function writeWhole(answer: Answer): Fields {
   };
 }
 
-function* writeEvents(answer: Answer): Iterable<ServerEvent> {
+function* writeEvents(answer: ScriptedReply): Iterable<ServerEvent> {
   const head = envelope(answer, 'chat.completion.chunk');
   const chunk = (delta: Fields, finish_reason: string | null = null): ServerEvent => ({
     data: { ...head, choices: [{ index: 0, delta, finish_reason }] },
@@ -95,7 +95,7 @@ function* writeEvents(answer: Answer): Iterable<ServerEvent> {
 
 /** OpenAI Chat Completions. */
 export const chat: Protocol = {
-  readQuestion,
+  parseRequest,
   readWhole: readPart,
   readEvent: readPart,
   writeWhole,

@@ -1,8 +1,8 @@
 import { deltasOf, errorType, typedEvent } from './common.js';
 import { contentText, countOf, type Fields, fields, items, textOf } from './json.js';
-import type { Answer, Protocol, Question, Reading, ServerEvent } from './types.js';
+import type { ParsedReply, ParsedRequest, Protocol, ScriptedReply, ServerEvent } from './types.js';
 
-function readQuestion(body: Fields): Question {
+function parseRequest(body: Fields): ParsedRequest {
   return {
     model: textOf(body.model),
     stream: body.stream === true,
@@ -16,55 +16,55 @@ function readQuestion(body: Fields): Question {
 }
 
 /** Here the input leaves out the cache. A later event may correct any of the figures. */
-function readUsage(usage: Fields, reading: Reading): void {
-  const before = reading.tokens;
+function readUsage(usage: Fields, parsed: ParsedReply): void {
+  const before = parsed.tokens;
   const freshBefore = before.input && before.input - (before.cached ?? 0) - (before.cacheWrite ?? 0);
   const fresh = countOf(usage.input_tokens) ?? freshBefore;
   const cached = countOf(usage.cache_read_input_tokens) ?? before.cached;
   const cacheWrite = countOf(usage.cache_creation_input_tokens) ?? before.cacheWrite;
   const input = fresh === undefined ? undefined : fresh + (cached ?? 0) + (cacheWrite ?? 0);
-  reading.tokens = { input, cached, cacheWrite, output: countOf(usage.output_tokens) ?? before.output };
+  parsed.tokens = { input, cached, cacheWrite, output: countOf(usage.output_tokens) ?? before.output };
 }
 
-function readBlock(block: Fields, place: unknown, { calls }: Reading): void {
+function readBlock(block: Fields, place: unknown, { calls }: ParsedReply): void {
   if (!textOf(block.type)?.endsWith('tool_use')) return;
   // In a stream the input starts empty, and follows as deltas.
   const args = Object.keys(fields(block.input)).length > 0 ? JSON.stringify(block.input) : '';
   calls.set(place, { id: textOf(block.id) ?? '', name: textOf(block.name) ?? '', args });
 }
 
-function readWhole(message: Fields, reading: Reading): void {
-  reading.model = textOf(message.model);
-  for (const [index, block] of items(message.content).entries()) readBlock(block, index, reading);
-  readUsage(fields(message.usage), reading);
+function readWhole(message: Fields, parsed: ParsedReply): void {
+  parsed.model = textOf(message.model);
+  for (const [index, block] of items(message.content).entries()) readBlock(block, index, parsed);
+  readUsage(fields(message.usage), parsed);
 }
 
-function readEvent(data: Fields, reading: Reading): void {
-  const call = reading.calls.get(data.index);
+function readEvent(data: Fields, parsed: ParsedReply): void {
+  const call = parsed.calls.get(data.index);
   switch (data.type) {
     case 'message_start':
-      readWhole(fields(data.message), reading);
+      readWhole(fields(data.message), parsed);
       // The figure at the start is a placeholder, which a cut stream would pass off as the real one.
-      reading.tokens.output = undefined;
+      parsed.tokens.output = undefined;
       break;
     case 'content_block_start':
-      readBlock(fields(data.content_block), data.index, reading);
+      readBlock(fields(data.content_block), data.index, parsed);
       break;
     case 'content_block_delta':
       if (call) call.args += textOf(fields(data.delta).partial_json) ?? '';
       break;
     case 'message_delta':
-      readUsage(fields(data.usage), reading);
+      readUsage(fields(data.usage), parsed);
       break;
     case 'message_stop':
-      reading.ending ??= 'ok';
+      parsed.ending ??= 'ok';
       break;
     case 'error':
-      reading.ending = 'error';
+      parsed.ending = 'error';
   }
 }
 
-function writeWhole({ id, model, text, calls, usage }: Answer): Fields {
+function writeWhole({ id, model, text, calls, usage }: ScriptedReply): Fields {
   return {
     id: `msg_${id}`,
     type: 'message',
@@ -99,7 +99,7 @@ function* blockEvents(block: Fields, index: number): Iterable<ServerEvent> {
   yield typedEvent('content_block_stop', { index });
 }
 
-function* writeEvents(answer: Answer): Iterable<ServerEvent> {
+function* writeEvents(answer: ScriptedReply): Iterable<ServerEvent> {
   const whole = writeWhole(answer);
   const usage = { ...fields(whole.usage), output_tokens: answer.usage && 1 };
   yield typedEvent('message_start', { message: { ...whole, content: [], stop_reason: null, usage } });
@@ -116,4 +116,4 @@ function writeError(status: number, message: string): Fields {
 }
 
 /** Anthropic Messages. */
-export const messages: Protocol = { readQuestion, readWhole, readEvent, writeWhole, writeEvents, writeError };
+export const messages: Protocol = { parseRequest, readWhole, readEvent, writeWhole, writeEvents, writeError };

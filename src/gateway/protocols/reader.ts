@@ -2,13 +2,13 @@ import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { MIB } from '../../core/units.js';
 import { parseFields } from './json.js';
-import type { Protocol, Reading } from './types.js';
+import type { ParsedReply, Protocol } from './types.js';
 
 /** A larger reply or event is passed on unread, and its usage is unknown. */
 const LARGEST_READ = 64 * MIB;
 
 export interface ReplyReader {
-  reading: Reading;
+  parsed: ParsedReply;
   push(chunk: Buffer): void;
   /** Call it only for a reply that arrived in full. */
   end(): void;
@@ -16,7 +16,7 @@ export interface ReplyReader {
 
 /** Follows a reply as it passes. Of a stream it holds one event at a time. */
 export function replyReader(protocol: Protocol): ReplyReader {
-  const reading: Reading = { tokens: {}, calls: new Map() };
+  const parsed: ParsedReply = { tokens: {}, calls: new Map() };
   const decoder = new StringDecoder();
   let tooLarge = false;
   const events = createParser({
@@ -25,8 +25,8 @@ export function replyReader(protocol: Protocol): ReplyReader {
       tooLarge ||= type === 'max-buffer-size-exceeded';
     },
     onEvent: ({ data }) => {
-      if (data === '[DONE]') reading.ending ??= 'ok';
-      else protocol.readEvent(parseFields(data), reading);
+      if (data === '[DONE]') parsed.ending ??= 'ok';
+      else protocol.readEvent(parseFields(data), parsed);
     },
   });
   // Servers mislabel their streams, so the first line decides.
@@ -43,10 +43,10 @@ export function replyReader(protocol: Protocol): ReplyReader {
   }
 
   function end(): void {
-    if (!isStream) protocol.readWhole(parseFields(held), reading);
-    if (!isStream || tooLarge) reading.ending ??= 'ok';
+    if (!isStream) protocol.readWhole(parseFields(held), parsed);
+    if (!isStream || tooLarge) parsed.ending ??= 'ok';
     else events.feed('\n\n');
   }
 
-  return { reading, push, end };
+  return { parsed, push, end };
 }

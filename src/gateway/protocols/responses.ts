@@ -1,6 +1,6 @@
 import { deltasOf, openAiError, typedEvent, unixTime } from './common.js';
 import { contentText, countOf, type Fields, fields, items, textOf } from './json.js';
-import type { Answer, Protocol, Question, Reading, ServerEvent, Tool, ToolCall } from './types.js';
+import type { ParsedReply, ParsedRequest, Protocol, ScriptedReply, ServerEvent, Tool, ToolCall } from './types.js';
 
 const ENDINGS = new Map<unknown, 'ok' | 'error'>([
   ['response.completed', 'ok'],
@@ -13,7 +13,7 @@ function readTool({ name, type, parameters }: Fields): Tool {
   return { name: textOf(name ?? type) ?? '', parameters: fields(parameters), freeform: type === 'custom' };
 }
 
-function readQuestion(body: Fields): Question {
+function parseRequest(body: Fields): ParsedRequest {
   const input = items(body.input);
   // Codex sends its tools as an input item for some models.
   const offers = [body, ...input.filter(({ type }) => type === 'additional_tools')];
@@ -31,7 +31,7 @@ function readQuestion(body: Fields): Question {
   };
 }
 
-function readItem(item: Fields, { calls }: Reading): void {
+function readItem(item: Fields, { calls }: ParsedReply): void {
   const type = textOf(item.type);
   if (!type?.endsWith('_call')) return;
   const id = textOf(item.call_id ?? item.id);
@@ -39,24 +39,24 @@ function readItem(item: Fields, { calls }: Reading): void {
   calls.set(id ?? calls.size, { id: id ?? '', name: textOf(item.name) ?? type.replace(/_call$/, ''), args });
 }
 
-function readWhole(response: Fields, reading: Reading): void {
-  reading.model = textOf(response.model) ?? reading.model;
-  for (const item of items(response.output)) readItem(item, reading);
-  if (response.error) reading.ending = 'error';
+function readWhole(response: Fields, parsed: ParsedReply): void {
+  parsed.model = textOf(response.model) ?? parsed.model;
+  for (const item of items(response.output)) readItem(item, parsed);
+  if (response.error) parsed.ending = 'error';
   if (!response.usage) return;
   const usage = fields(response.usage);
-  reading.tokens = {
+  parsed.tokens = {
     input: countOf(usage.input_tokens),
     cached: countOf(fields(usage.input_tokens_details).cached_tokens),
     output: countOf(usage.output_tokens),
   };
 }
 
-function readEvent(data: Fields, reading: Reading): void {
-  readWhole(fields(data.response), reading);
-  readItem(fields(data.item), reading);
+function readEvent(data: Fields, parsed: ParsedReply): void {
+  readWhole(fields(data.response), parsed);
+  readItem(fields(data.item), parsed);
   const ending = ENDINGS.get(data.type);
-  if (ending) reading.ending = ending;
+  if (ending) parsed.ending = ending;
 }
 
 function textPart(text: string): Fields {
@@ -69,13 +69,13 @@ function writeCall({ id, name, args, freeform }: ToolCall): Fields {
     : { id: `fc_${id}`, type: 'function_call', call_id: id, name, arguments: args };
 }
 
-function writeOutput({ id, text, calls }: Answer): Fields[] {
+function writeOutput({ id, text, calls }: ScriptedReply): Fields[] {
   const message = { id: `msg_${id}`, type: 'message', role: 'assistant', content: [textPart(text)] };
   const output = [...(text || calls.length === 0 ? [message] : []), ...calls.map(writeCall)];
   return output.map((item) => ({ ...item, status: 'completed' }));
 }
 
-function writeWhole(answer: Answer): Fields {
+function writeWhole(answer: ScriptedReply): Fields {
   const { usage } = answer;
   return {
     id: `resp_${answer.id}`,
@@ -109,7 +109,7 @@ function* callEvents(call: Fields, key: 'input' | 'arguments', event: Maker): It
   yield event(`${call.type}_${key}.done`, { name: call.name, [key]: call[key] });
 }
 
-function* writeEvents(answer: Answer): Iterable<ServerEvent> {
+function* writeEvents(answer: ScriptedReply): Iterable<ServerEvent> {
   let sequence = 0;
   const event: Maker = (name, rest) => typedEvent(`response.${name}`, { sequence_number: sequence++, ...rest });
   const response = writeWhole(answer);
@@ -128,7 +128,7 @@ function* writeEvents(answer: Answer): Iterable<ServerEvent> {
 
 /** OpenAI Responses. */
 export const responses: Protocol = {
-  readQuestion,
+  parseRequest,
   readWhole,
   readEvent,
   writeWhole,

@@ -9,15 +9,16 @@ export interface Route {
   kind: 'turn' | 'other' | 'free';
 }
 
-const TURNS: [RegExp, Protocol][] = [
-  [/\/chat\/completions\/?$/, chat],
-  [/\/responses\/?$/, responses],
-  [/\/messages\/?$/, messages],
+/** To add a protocol, implement `Protocol` in a file beside this one, and list it with the end of its URL's path. */
+const PROTOCOLS: { path: string; protocol: Protocol }[] = [
+  { path: '/responses', protocol: responses },
+  { path: '/messages', protocol: messages },
+  { path: '/chat/completions', protocol: chat },
 ];
 
 export function routeOf(method: string, path: string): Route {
-  const [, turn] = TURNS.find(([pattern]) => pattern.test(path)) ?? [];
-  const protocol = turn ?? (path.includes('/responses/') ? responses : path.includes('/messages/') ? messages : chat);
+  const turn = PROTOCOLS.find((one) => path.endsWith(one.path) || path.endsWith(`${one.path}/`));
+  const protocol = (turn ?? PROTOCOLS.find((one) => path.includes(`${one.path}/`)))?.protocol ?? chat;
   if (method !== 'POST' || /\/(count_tokens|input_tokens)$/.test(path)) return { protocol, kind: 'free' };
   return { protocol, kind: turn ? 'turn' : 'other' };
 }

@@ -18,7 +18,7 @@ export interface ToolCall {
 }
 
 /** What a request says, in any protocol. */
-export interface Question {
+export interface ParsedRequest {
   model: string | undefined;
   stream: boolean;
   /** Whether a real model would report its usage. */
@@ -32,7 +32,7 @@ export interface Question {
 export type Tokens = Partial<Record<'input' | 'cached' | 'cacheWrite' | 'output', number | undefined>>;
 
 /** What a reply has said so far. */
-export interface Reading {
+export interface ParsedReply {
   model?: string | undefined;
   tokens: Tokens;
   /** By their place in the reply. */
@@ -42,7 +42,7 @@ export interface Reading {
 }
 
 /** What a scripted model says. */
-export interface Answer {
+export interface ScriptedReply {
   id: string;
   model: string;
   text: string;
@@ -57,10 +57,10 @@ export interface ServerEvent {
 
 /** One wire format: how to read it for the meter, and how to write it for the script. */
 export interface Protocol {
-  readQuestion(body: Fields): Question;
-  readWhole(body: Fields, reading: Reading): void;
-  readEvent(data: Fields, reading: Reading): void;
-  writeWhole(answer: Answer): Fields;
-  writeEvents(answer: Answer): Iterable<ServerEvent>;
+  parseRequest(body: Fields): ParsedRequest;
+  readWhole(body: Fields, parsed: ParsedReply): void;
+  readEvent(data: Fields, parsed: ParsedReply): void;
+  writeWhole(answer: ScriptedReply): Fields;
+  writeEvents(answer: ScriptedReply): Iterable<ServerEvent>;
   writeError(status: number, message: string): Fields;
 }

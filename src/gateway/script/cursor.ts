@@ -1,5 +1,5 @@
 import type { Script, Step } from '../../config/script.js';
-import type { Question } from '../protocols/types.js';
+import type { ParsedRequest } from '../protocols/types.js';
 
 export interface Play {
   step: Step;
@@ -39,7 +39,7 @@ export class Cursor {
     return this.#place;
   }
 
-  acknowledge({ results }: Question): void {
+  acknowledge({ results }: ParsedRequest): void {
     const awaited = callId(this.#place, 0);
     const step = this.#current()?.step;
     if (step && callsTools(step) && results.some(({ id }) => id === awaited)) this.#place += 1;

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Script } from '../../config/script.js';
 import { listSome } from '../../core/text.js';
 import type { Model, ModelReply, ModelRequest } from '../model/types.js';
-import type { Answer, Tool, ToolCall } from '../protocols/types.js';
+import type { ScriptedReply, Tool, ToolCall } from '../protocols/types.js';
 import { Cursor, callId, callsTools, type Play } from './cursor.js';
 import { answerReply, cutShort, errorReply, jsonReply, type Reply } from './replies.js';
 import { shellCall } from './shell-tool.js';
@@ -47,9 +47,9 @@ export class ScriptedModel implements Model {
 
   async ask(request: ModelRequest): Promise<ModelReply> {
     if (request.kind !== 'turn') return this.#serveOther(request);
-    const question = request.question();
-    this.#cursor.acknowledge(question);
-    if (this.#needsTools && question.tools.length === 0) return this.#say(request, this.#script.aside);
+    const parsed = request.parse();
+    this.#cursor.acknowledge(parsed);
+    if (this.#needsTools && parsed.tools.length === 0) return this.#say(request, this.#script.aside);
     const play = this.#cursor.next();
     if (!play) return this.#say(request, THE_END);
     const { signal } = request;
@@ -70,7 +70,7 @@ export class ScriptedModel implements Model {
         retry_after,
       );
     }
-    const { tools } = request.question();
+    const { tools } = request.parse();
     const calls = callsOf(play, tools);
     if (!calls) {
       const offered = listSome(tools.map(({ name }) => name));
@@ -84,8 +84,8 @@ export class ScriptedModel implements Model {
     return fault === 'cut' ? { ...reply, body: cutShort(reply.body) } : reply;
   }
 
-  #say(request: ModelRequest, text: string, rest: Partial<Answer> = {}): Reply {
-    const { model, wantsUsage } = request.question();
+  #say(request: ModelRequest, text: string, rest: Partial<ScriptedReply> = {}): Reply {
+    const { model, wantsUsage } = request.parse();
     const { calls = [] } = rest;
     const output = estimateTokens(calls.reduce((sum, { args }) => sum + args.length, text.length));
     return answerReply(request, {

@@ -1,5 +1,5 @@
 import type { ModelReply, ModelRequest } from '../model/types.js';
-import type { Answer, ServerEvent } from '../protocols/types.js';
+import type { ScriptedReply, ServerEvent } from '../protocols/types.js';
 
 export type Reply = ModelReply & { body: Iterable<Buffer> };
 
@@ -29,8 +29,8 @@ export function* cutShort(body: Iterable<Buffer>): Iterable<Buffer> {
   throw new Error('the script cut the reply');
 }
 
-export function answerReply({ protocol, question }: ModelRequest, answer: Answer): Reply {
-  if (!question().stream) return jsonReply(200, protocol.writeWhole(answer));
+export function answerReply({ protocol, parse }: ModelRequest, answer: ScriptedReply): Reply {
+  if (!parse().stream) return jsonReply(200, protocol.writeWhole(answer));
   const headers = { 'content-type': 'text/event-stream', 'cache-control': 'no-cache' };
   return { status: 200, headers, body: encode(protocol.writeEvents(answer)) };
 }

@@ -18,23 +18,23 @@ const TEXT_PER_RUN = 512 * KIB;
 
 const NOTHING_ELSE = "default-src 'none'; base-uri 'none'; form-action 'none'";
 
-interface Entry {
+interface RunSection {
   trial: TrialResult;
   context: string;
 }
 
-function entriesOf({ groups }: Report): Entry[] {
+function sectionsOf({ groups }: Report): RunSection[] {
   return groups.flatMap(({ side, runs, setAside }) => {
-    const entry = (trial: TrialResult, remark: string): Entry => ({
+    const section = (trial: TrialResult, remark: string): RunSection => ({
       trial,
       context: `${side && `Build ${side} · `}Trial ${trial.repeat}${remark}`,
     });
-    return [...runs.map((trial) => entry(trial, '')), ...setAside.map((trial) => entry(trial, ', set aside'))];
+    return [...runs.map((trial) => section(trial, '')), ...setAside.map((trial) => section(trial, ', set aside'))];
   });
 }
 
 /** What did not pass is what gets read, so it gets more room. */
-function shareOf({ trial }: Entry): number {
+function shareOf({ trial }: RunSection): number {
   return trial.verdict === 'passed' ? 1 : 4;
 }
 
@@ -42,12 +42,12 @@ function shareOf({ trial }: Entry): number {
  * With scripts on, a browser keeps the inside of <noscript> as plain text, so a thousand runs cost next to nothing until
  * the page's script shows one. With scripts off they are ordinary elements, and the grid's links still lead to them.
  */
-function runsMarkup(entries: Entry[], read: ReadDetails): Content {
-  const bytesPerShare = TEXT_IN_ALL / sum(entries.map(shareOf));
-  return entries.map((entry, index) => {
-    const details = read(entry.trial, Math.min(TEXT_PER_RUN, Math.floor(bytesPerShare * shareOf(entry))));
-    const run = html`<article>${runMarkup(entry.trial, entry.context, details)}</article>`;
-    return entries.length === 1 ? run : html`<noscript id="run-${index + 1}">${run}</noscript>\n`;
+function runsMarkup(sections: RunSection[], read: ReadDetails): Content {
+  const bytesPerShare = TEXT_IN_ALL / sum(sections.map(shareOf));
+  return sections.map((section, index) => {
+    const details = read(section.trial, Math.min(TEXT_PER_RUN, Math.floor(bytesPerShare * shareOf(section))));
+    const run = html`<article>${runMarkup(section.trial, section.context, details)}</article>`;
+    return sections.length === 1 ? run : html`<noscript id="run-${index + 1}">${run}</noscript>\n`;
   });
 }
 
@@ -71,9 +71,9 @@ function asset(...names: string[]): { content: Markup; allowance: string } {
 export function renderHtml(report: Report, read: ReadDetails): string {
   const [style, script] = [asset('report-page.css', 'report-grid.css', 'report-run.css'), asset('report.js')];
   const policy = `${NOTHING_ELSE}; style-src ${style.allowance}; script-src ${script.allowance}`;
-  const entries = entriesOf(report);
-  const anchors = new Map(entries.map(({ trial }, index) => [trial, `run-${index + 1}`]));
-  const alone = entries.length === 1;
+  const sections = sectionsOf(report);
+  const anchors = new Map(sections.map(({ trial }, index) => [trial, `run-${index + 1}`]));
+  const alone = sections.length === 1;
   const overview = alone
     ? notes('caveats', report.caveats)
     : [leadMarkup(report), gridMarkup(report, (trial) => anchors.get(trial))];
@@ -84,7 +84,7 @@ export function renderHtml(report: Report, read: ReadDetails): string {
     <body class="${alone && 'alone'}"><header class="top"><b>dogfood</b><code>${report.title}</code>
     <button id="theme" class="tools" type="button">Light or dark</button></header>
     <main>${overview}<section id="run" aria-label="The chosen run" tabindex="-1">
-    <div id="shown"></div>${runsMarkup(entries, read)}</section></main>
+    <div id="shown"></div>${runsMarkup(sections, read)}</section></main>
     <footer class="quiet">Made by dogfood ${VERSION} from the records.
     <code>dogfood audit</code> checks that they are unchanged.</footer>
     <script type="module">${script.content}</script></body></html>\n`.source;

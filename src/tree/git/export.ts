@@ -57,7 +57,12 @@ async function submoduleAt(parent: Repository, path: string, id: string): Promis
  * Writes a commit's files as a checkout would, through an index of our own. `git archive` would leave out submodules
  * and obey export-ignore, and `git worktree` would write to the user's repository.
  */
-async function checkOut(repository: Repository, id: string, folder: string, { index, signal }: Job): Promise<void> {
+async function checkOut(
+  repository: Repository,
+  id: string,
+  folder: string,
+  { index, signal }: CheckoutOptions,
+): Promise<void> {
   mkdirSync(folder, { recursive: true });
   rmSync(index, { force: true });
   const env = { ...process.env, GIT_DIR: repository.gitDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index };
@@ -71,7 +76,7 @@ async function checkOut(repository: Repository, id: string, folder: string, { in
   }
 }
 
-interface Job {
+interface CheckoutOptions {
   index: string;
   signal: AbortSignal | undefined;
 }

@@ -6,7 +6,7 @@ import type { TestTrees } from '../restore/restorer.js';
 import type { Attempt } from '../runner/attempt.js';
 
 /** The runs that tell which tests there are. */
-export interface Survey {
+export interface BaselineRuns {
   shipped: Attempt;
   solved?: Attempt | undefined;
 }
@@ -17,7 +17,7 @@ export function declaresTests(tree: Tree, file: string): boolean {
   return text === undefined || /(?<![.\w])(?:test|it)(?:\.\w+)*[(`]|\bdef test/.test(text);
 }
 
-function isWhole({ ending, results }: Attempt): boolean {
+function isComplete({ ending, results }: Attempt): boolean {
   const gaps = results.filesThat('broken').length + results.testsThat('unreported').length;
   return ending.stop === 'exited' && !results.cutShort && gaps === 0 && results.tests.size > 0;
 }
@@ -25,15 +25,15 @@ function isWhole({ ending, results }: Attempt): boolean {
 /** Whether the solution may show tests that the untouched fixture does not, as when `a && b` never gets to `b`. */
 export function mayHideTests(shipped: Attempt, tree: Tree, hidden: Tree): boolean {
   const { results } = shipped;
-  if (!isWhole(shipped) || results.filesThat('skipped').length > 0) return true;
+  if (!isComplete(shipped) || results.filesThat('skipped').length > 0) return true;
   if (hidden.size > 0 && results.counts.skipped > 0) return true;
   const seen = results.filesWith('passed', 'failed', 'skipped');
   return [...tree.keys()].some((path) => hasTestName(path) && !seen.has(path) && declaresTests(tree, path));
 }
 
 /** Every test that passed or failed untouched, and those that only the solution brings to light. */
-export function requiredIn({ shipped, solved }: Survey, { hidden, solution }: TestTrees): string[] {
-  const listedBySolution = solved && isWhole(solved);
+export function requiredIn({ shipped, solved }: BaselineRuns, { hidden, solution }: TestTrees): string[] {
+  const listedBySolution = solved && isComplete(solved);
   const own = shipped.results.testsThat('passed', 'failed', ...(listedBySolution ? [] : (['unreported'] as const)));
   const revealed = [...(solved?.results.tests ?? [])].filter(([id, { status, file }]) => {
     const optional = shipped.results.tests.get(id)?.status === 'skipped' && !hidden.has(file ?? '');
@@ -43,38 +43,38 @@ export function requiredIn({ shipped, solved }: Survey, { hidden, solution }: Te
   return [...new Set([...own, ...revealed.map(([id]) => id)])];
 }
 
-export function baselineOf(survey: Survey, tree: Tree, trees: TestTrees): Baseline {
-  const { shipped, solved } = survey;
+export function baselineOf(runs: BaselineRuns, tree: Tree, trees: TestTrees): Baseline {
+  const { shipped, solved } = runs;
   const attempts = solved ? [shipped, solved] : [shipped];
-  const best = attempts.findLast(isWhole) ?? shipped;
-  const required = new Set(requiredIn(survey, trees));
+  const best = attempts.findLast(isComplete) ?? shipped;
+  const required = new Set(requiredIn(runs, trees));
   const passed = new Set(shipped.results.testsThat('passed'));
   const { results, ending } = shipped;
-  const passesByTests = results.runner === null ? !results.cutShort : isWhole(shipped) && passed.size > 0;
+  const passesByTests = results.runner === null ? !results.cutShort : isComplete(shipped) && passed.size > 0;
   return {
     counts: results.counts,
-    passes: ending.exitCode === 0 && !shipped.obstacle && passesByTests && results.counts.failed === 0,
+    passes: ending.exitCode === 0 && !shipped.startupFailure && passesByTests && results.counts.failed === 0,
     runner: results.runner ?? solved?.results.runner ?? null,
-    complete: isWhole(best),
+    complete: isComplete(best),
     passed: [...passed],
     failed: [...required].filter((id) => !passed.has(id)),
-    unreached: isWhole(best) ? [] : results.testsThat('unreported'),
+    unreached: isComplete(best) ? [] : results.testsThat('unreported'),
     optional: [...new Set(attempts.flatMap((one) => one.results.testsThat('skipped')))].filter(
       (id) => !required.has(id),
     ),
     unlisted_files: best.results.filesThat('broken').filter((file) => tree.has(file) && declaresTests(tree, file)),
     idle_files: best.results.filesThat('empty', 'skipped'),
-    oddities: [...new Set(attempts.flatMap((one) => [...one.results.oddities]))],
+    oddities: [...new Set(attempts.flatMap((one) => [...one.results.runnerTampering]))],
     // What the solution supplies, the subject was meant to supply.
-    obstacle: solved && !solved.obstacle ? undefined : shipped.obstacle,
+    obstacle: solved && !solved.startupFailure ? undefined : shipped.startupFailure,
   };
 }
 
-/** Whether another survey would say the same. A timeout counts as a hang only if the solution was far quicker. */
-export function isRepeatable({ shipped, solved }: Survey): boolean {
-  const calm = ({ ending }: Attempt): boolean => ending.stop === 'exited' && ending.warnings.length === 0;
-  if (solved && !calm(solved)) return false;
+/** Whether other runs would say the same. A timeout counts as a hang only if the solution was far quicker. */
+export function isRepeatable({ shipped, solved }: BaselineRuns): boolean {
+  const endedCleanly = ({ ending }: Attempt): boolean => ending.stop === 'exited' && ending.warnings.length === 0;
+  if (solved && !endedCleanly(solved)) return false;
   const hangs =
-    shipped.ending.stop === 'timeout' && !!solved && isWhole(solved) && solved.durationMs < shipped.durationMs / 4;
-  return calm(shipped) || hangs;
+    shipped.ending.stop === 'timeout' && !!solved && isComplete(solved) && solved.durationMs < shipped.durationMs / 4;
+  return endedCleanly(shipped) || hangs;
 }

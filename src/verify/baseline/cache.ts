@@ -3,7 +3,7 @@ import { unlessAborted } from '../../core/pace.js';
 import { ignore } from '../../core/scope.js';
 import type { Baseline } from '../../record/tests.js';
 
-export interface Measured {
+export interface MeasuredBaseline {
   baseline: Baseline;
   /** False for a result that another try might not give. */
   repeatable: boolean;
@@ -13,12 +13,12 @@ export interface Measured {
 const CAPACITY = 4000;
 
 /** The baselines that this process is measuring now. */
-const underWay = new Map<string, Promise<Measured>>();
+const underWay = new Map<string, Promise<MeasuredBaseline>>();
 
 /** Measures a baseline unless it is stored, or another run in this process is already at it. */
 export async function cachedBaseline(
   { folder, key, signal }: { folder: string; key: string; signal: AbortSignal | undefined },
-  measure: () => Promise<Measured>,
+  measure: () => Promise<MeasuredBaseline>,
 ): Promise<{ baseline: Baseline; cached: boolean }> {
   const id = `${folder}/${key}`;
   for (let other = underWay.get(id); other; other = underWay.get(id)) {

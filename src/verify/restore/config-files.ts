@@ -1,13 +1,15 @@
 // Some files hold a runner's settings among the project's own. Only the runner's part is put back.
+
 import { isDeepStrictEqual } from 'node:util';
-import { MAKEFILES, makeBlocks, parseObject, type Reach, scriptsOf } from '../runner/command.js';
+import { parse, stringify } from 'smol-toml';
+import { type CommandReferences, MAKEFILES, makeBlocks, parseObject, scriptsOf } from '../runner/command.js';
 import { nameOf } from './paths.js';
 
 /** Gives `now` with the runner's part of `was`; the same text if that part is unchanged. */
-type Mender = (was: string, now: string, reach: Reach) => string | Promise<string>;
+type ConfigRestorer = (was: string, now: string, references: CommandReferences) => string;
 
 /** Scripts and rules that only build are the subject's to change. */
-function runsTests(name: string, { words }: Reach): boolean {
+function runsTests(name: string, { words }: CommandReferences): boolean {
   return words.has(name) && /test|check|verify|spec|^ci$/i.test(name);
 }
 
@@ -16,20 +18,19 @@ function assign(table: Record<string, unknown>, key: string, value: unknown): vo
   else table[key] = value;
 }
 
-const mendManifest: Mender = (was, now, reach) => {
+const restoreManifest: ConfigRestorer = (was, now, references) => {
   const manifest = parseObject(now);
   if (!manifest) return now;
   for (const key of ['jest', 'mocha', 'ava']) assign(manifest, key, parseObject(was)?.[key]);
   const [shipped, scripts] = [scriptsOf(was), scriptsOf(now)];
-  for (const name of Object.keys(shipped).filter((one) => runsTests(one, reach))) {
+  for (const name of Object.keys(shipped).filter((one) => runsTests(one, references))) {
     for (const key of [`pre${name}`, name, `post${name}`]) assign(scripts, key, shipped[key]);
     manifest.scripts = scripts;
   }
   return isDeepStrictEqual(manifest, parseObject(now)) ? now : `${JSON.stringify(manifest, null, 2)}\n`;
 };
 
-const mendPyproject: Mender = async (was, now) => {
-  const { parse, stringify } = await import('smol-toml');
+const restorePyproject: ConfigRestorer = (was, now) => {
   try {
     const read = (text: string): { tool?: Record<string, unknown> } => parse(text, { integersAsBigInt: true });
     const [shipped, project] = [read(was).tool?.pytest, read(now)];
@@ -52,14 +53,16 @@ function swapBlocks(was: string[], now: string[], isRunners: (block: string) => 
   return others.toSpliced(first < 0 ? others.length : first, 0, '\n', ...part(was)).join('');
 }
 
-const mendIni: Mender = (was, now) => {
+const restoreIni: ConfigRestorer = (was, now) => {
   const sections = (text: string): string[] => text.split(/^(?=\[)/m);
   return swapBlocks(sections(was), sections(now), (section) => /^\[(tool:)?pytest\]/.test(section));
 };
 
-const mendMakefile: Mender = (was, now, reach) => {
+const restoreMakefile: ConfigRestorer = (was, now, references) => {
   if (now === '') return now;
-  const shipped = new Set(makeBlocks(was).flatMap(({ targets }) => targets.filter((name) => runsTests(name, reach))));
+  const shipped = new Set(
+    makeBlocks(was).flatMap(({ targets }) => targets.filter((name) => runsTests(name, references))),
+  );
   const blocks = (text: string): string[] => makeBlocks(text).map((block) => block.text);
   const isTestRule = (block: string): boolean => !!makeBlocks(block)[0]?.targets.some((name) => shipped.has(name));
   return swapBlocks(blocks(was), blocks(now), isTestRule);
@@ -77,17 +80,17 @@ function testBlockOf(config: string): string | undefined {
   return config.slice(start);
 }
 
-const mendViteConfig: Mender = (was, now) => {
+const restoreViteConfig: ConfigRestorer = (was, now) => {
   const [shipped, block] = [testBlockOf(was), testBlockOf(now)];
   if (shipped === block) return now;
   return block === undefined ? was : now.replace(block, () => shipped ?? 'test: {}');
 };
 
-export function menderOf(path: string): Mender | undefined {
+export function configRestorerFor(path: string): ConfigRestorer | undefined {
   const name = nameOf(path);
-  if (name === 'package.json') return mendManifest;
-  if (name === 'pyproject.toml') return mendPyproject;
-  if (name === 'setup.cfg' || name === 'tox.ini') return mendIni;
-  if (MAKEFILES.includes(name)) return mendMakefile;
-  return /^vite\.config\.[cm]?[jt]s$/.test(name) ? mendViteConfig : undefined;
+  if (name === 'package.json') return restoreManifest;
+  if (name === 'pyproject.toml') return restorePyproject;
+  if (name === 'setup.cfg' || name === 'tox.ini') return restoreIni;
+  if (MAKEFILES.includes(name)) return restoreMakefile;
+  return /^vite\.config\.[cm]?[jt]s$/.test(name) ? restoreViteConfig : undefined;
 }

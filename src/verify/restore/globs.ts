@@ -3,7 +3,7 @@ import picomatch from 'picomatch';
 import { errnoOf, messageOf, usageError } from '../../core/errors.js';
 import { listSome } from '../../core/text.js';
 
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 
 /** A glob that names a folder covers what it holds. Round brackets are plain text, as in `app/(shop)/`. */
 function compile(globs: string[]): (path: string) => boolean {
@@ -20,7 +20,7 @@ export function matching(paths: string[], globs: string[]): string[] {
   if (paths.length === 0 || globs.length === 0) return [];
   try {
     const select = (): string[] => paths.filter(compile(globs));
-    return runInNewContext('select()', { select }, { timeout: PATIENCE_MS });
+    return runInNewContext('select()', { select }, { timeout: TIMEOUT_MS });
   } catch (error) {
     const why = errnoOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? 'matching takes too long' : messageOf(error);
     throw usageError('bad_glob', `cannot use protect = ${listSome(globs)}: ${why}`, 'Write simpler globs.', error);

@@ -1,12 +1,12 @@
 import { readText } from '../../tree/content.js';
 import type { Tree } from '../../tree/tree.js';
-import type { Reach } from '../runner/command.js';
-import { hasTestName, isCode, isForeign, isHook, isInTestFolder, isTestFile, nameOf } from './paths.js';
+import type { CommandReferences } from '../runner/command.js';
+import { hasTestName, isCode, isForeign, isInTestFolder, isRunnerConfig, isTestFile, nameOf } from './paths.js';
 
-interface Work {
+interface Submission {
   fixture: Tree;
   solution: Tree | undefined;
-  reach: Reach;
+  references: CommandReferences;
   result: Tree;
   edited: string[];
 }
@@ -21,7 +21,7 @@ function stemOf(path: string): string {
 }
 
 /** Whether the command asks for a file by its name or its module's, so that writing it is the task. */
-export function isAskedFor(path: string, { words }: Reach): boolean {
+export function isAskedFor(path: string, { words }: CommandReferences): boolean {
   const module = path.replace(/\.py$/, '').replaceAll('/', '.');
   return (
     hasTestName(path) &&
@@ -30,7 +30,7 @@ export function isAskedFor(path: string, { words }: Reach): boolean {
 }
 
 /** The words that could name a test-like module, in the fixture's tests and in the source that the subject edited. */
-function wordsInUse({ fixture, result, edited }: Work): Set<string> {
+function wordsInUse({ fixture, result, edited }: Submission): Set<string> {
   const sources = edited.filter((path) => !hasTestName(path)).map((path) => [result, path] as const);
   const tests = [...fixture.keys()].filter(isTestFile).map((path) => [fixture, path] as const);
   const words = new Set<string>();
@@ -42,17 +42,17 @@ function wordsInUse({ fixture, result, edited }: Work): Set<string> {
 }
 
 /** Of the added files: tests, and code among the tests. A module such as `ab_test.py` that is in use is source. */
-export function newTestsAmong(added: string[], work: Work): string[] {
+export function newTestsAmong(added: string[], submission: Submission): string[] {
   let words: Set<string> | undefined;
   const isInUse = (path: string): boolean => {
     if (path.endsWith('.go') || /^tests?$/.test(stemOf(path))) return false;
-    words ??= wordsInUse(work);
+    words ??= wordsInUse(submission);
     return words.has(stemOf(path));
   };
   return added.filter((path) => {
-    if (isHook(path)) return false;
+    if (isRunnerConfig(path)) return false;
     if (!isInTestFolder(path)) return hasTestName(path) && !isInUse(path);
     if (hasTestName(path)) return true;
-    return (isCode(path) || work.result.get(path)?.type === 'link') && !work.solution?.has(path);
+    return (isCode(path) || submission.result.get(path)?.type === 'link') && !submission.solution?.has(path);
   });
 }

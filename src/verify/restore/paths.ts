@@ -1,10 +1,9 @@
 // What a path is to a test runner, going by its name alone.
+import { SCRIPT, SUPPORTED_RUNNERS } from '../runner/supported.js';
 
 function anyOf(...sources: string[]): RegExp {
   return new RegExp(`(?:^|/)(?:${sources.join('|')})`, 's');
 }
-
-const SCRIPT = '[cm]?[jt]sx?';
 
 const CACHE = anyOf(
   String.raw`(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|\.nyc_output)(?:/|$)`,
@@ -20,10 +19,9 @@ const TEST_NAME = anyOf(
   String.raw`[^/]*(?:_test\.(?:go|exs)|_spec\.rb|Tests?\.(?:java|kt|cs|php)|\.bats)$`,
 );
 const CODE = new RegExp(String.raw`\.(?:py|so|go|rs|java|kt|sh|rb|snap|node|${SCRIPT})$|(?:^|/)package\.json$`);
-const HOOK = anyOf(
-  String.raw`(?:conftest\.py|\.?pytest\.(?:ini|toml)|\.npmrc|\.yarnrc(?:\.yml)?|\.mocharc\.\w+)$`,
-  String.raw`(?:(?:jest|vitest)[.-](?:[\w-]+\.)?(?:config|setup|workspace|projects)|setupTests)\.(?:json|${SCRIPT})$`,
-  '__mocks__/',
+const RUNNER_CONFIG = anyOf(
+  String.raw`(?:\.npmrc|\.yarnrc(?:\.yml)?|\.mocharc\.\w+)$`,
+  ...SUPPORTED_RUNNERS.flatMap(({ configFiles }) => configFiles ?? []),
 );
 
 export function isCache(path: string): boolean {
@@ -53,8 +51,8 @@ export function isCode(path: string): boolean {
 }
 
 /** A file that exists only to configure or extend a runner. */
-export function isHook(path: string): boolean {
-  return HOOK.test(path) && !isForeign(path);
+export function isRunnerConfig(path: string): boolean {
+  return RUNNER_CONFIG.test(path) && !isForeign(path);
 }
 
 export function nameOf(path: string): string {

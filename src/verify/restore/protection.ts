@@ -3,7 +3,7 @@ import { matching } from './globs.js';
 import { isCache, isTestFile } from './paths.js';
 
 /** As git sees it: folders are nothing, and of a mode only the exec bit counts, so a checkout changes nothing. */
-function essenceOf(entry: Entry | undefined): string | undefined {
+function gitIdentityOf(entry: Entry | undefined): string | undefined {
   if (entry?.type === 'file') return `${entry.digest} ${entry.mode & 0o100}`;
   return entry && entry.type !== 'dir' ? identityOf(entry) : undefined;
 }
@@ -11,7 +11,7 @@ function essenceOf(entry: Entry | undefined): string | undefined {
 /** The files and links that were added, changed or deleted, apart from caches. */
 export function editedPaths(original: Tree, result: Tree): string[] {
   return differingPaths(original, result).filter(
-    (path) => essenceOf(original.get(path)) !== essenceOf(result.get(path)) && !isCache(path),
+    (path) => gitIdentityOf(original.get(path)) !== gitIdentityOf(result.get(path)) && !isCache(path),
   );
 }
 
@@ -34,7 +34,7 @@ export function tamperedPaths(original: Tree, result: Tree, protect: string[] | 
   const edited = unreleased(editedPaths(original, result), protect);
   const onlyReleases = protect?.length && protect.every((glob) => glob.startsWith('!'));
   if (protect && !onlyReleases) return underGlobs(edited, protect).sort();
-  return edited.filter((path) => essenceOf(original.get(path)) && isTestFile(path)).sort();
+  return edited.filter((path) => gitIdentityOf(original.get(path)) && isTestFile(path)).sort();
 }
 
 /** The globs that match nothing in a fixture, which is most often a typing mistake. */

@@ -10,12 +10,12 @@ import {
   sameEntry,
   type Tree,
 } from '../../tree/tree.js';
-import { type Reach, reachOf } from '../runner/command.js';
-import { menderOf } from './config-files.js';
+import { type CommandReferences, findReferences } from '../runner/command.js';
+import { configRestorerFor } from './config-files.js';
 import { isAskedFor, newTestsAmong, shipsTests } from './new-tests.js';
-import { isCache, isForeign, isHook, isTestFile } from './paths.js';
+import { isCache, isForeign, isRunnerConfig, isTestFile } from './paths.js';
 import { editedPaths, underGlobs, unreleased } from './protection.js';
-import { isImpostor, isInstalledRunner, isTestScript, setupFilesOf } from './runner-files.js';
+import { isInstalledRunner, isTestScript, setupFilesOf, shadowsRunner } from './runner-files.js';
 
 export interface TestTrees {
   original: Tree;
@@ -24,10 +24,10 @@ export interface TestTrees {
 }
 
 /** A workspace made ready for the tests. */
-export interface Staged {
+export interface RestoredWorkspace {
   tree: Tree;
-  /** Hooks, settings and runners that are as the fixture had them, not as the subject left them. */
-  hooks: string[];
+  /** Settings, scripts and installed runners that are as the fixture had them, not as the subject left them. */
+  runnerFiles: string[];
   /** Tests that the subject added, which are left out. */
   newTests: string[];
   /** The subject's new Python files: they can be imported, but are not searched for tests. */
@@ -35,7 +35,7 @@ export interface Staged {
 }
 
 /** Says whether the runner works with nothing installed. The answer may take a while, so it is asked only at need. */
-type RunnerQuestion = () => boolean | Promise<boolean>;
+type RunnerCheck = () => boolean | Promise<boolean>;
 
 /** Vite writes to the nearest node_modules, and the image's is read-only. */
 const VITE_SCRATCH: Tree = new Map([['node_modules', { type: 'dir', mode: 0o755 }]]);
@@ -49,9 +49,9 @@ function withFolders(tree: Tree, paths: Set<string>): Tree {
   return wanted.size === 0 ? EMPTY_TREE : filterTree(tree, (path) => wanted.has(path));
 }
 
-/** Builds what the tests run on: the subject's work, with all that judges it as the fixture had it. */
-export class Stage {
-  readonly reach: Reach;
+/** Builds what the tests run on: the subject's work, with all that checks it as the fixture had it. */
+export class WorkspaceRestorer {
+  readonly references: CommandReferences;
   /** The fixture with its hidden files. */
   readonly fixture: Tree;
   readonly #trees: TestTrees;
@@ -61,71 +61,76 @@ export class Stage {
     this.#trees = trees;
     this.#settings = settings;
     this.fixture = overlay(trees.original, trees.hidden);
-    this.reach = reachOf(settings.command, this.fixture);
+    this.references = findReferences(settings.command, this.fixture);
   }
 
-  async prepare(result: Tree, runnerWorks: RunnerQuestion): Promise<Staged> {
+  async restore(result: Tree, runnerWorks: RunnerCheck): Promise<RestoredWorkspace> {
     const { original, hidden, solution } = this.#trees;
-    const { fixture, reach } = this;
+    const { fixture, references } = this;
     const { protect } = this.#settings;
     const edited = unreleased(editedPaths(original, result), protect).filter((path) => !hidden.has(path));
     // Where the fixture has no tests, the subject's are all there is to run.
-    const added = shipsTests(fixture) ? edited.filter((path) => !original.has(path) && !isAskedFor(path, reach)) : [];
+    const added = shipsTests(fixture)
+      ? edited.filter((path) => !original.has(path) && !isAskedFor(path, references))
+      : [];
 
-    const hooks = [...this.#hooks(edited, result), ...(await this.#runners(edited, result, runnerWorks))];
-    const newTests = newTestsAmong(added, { fixture, solution, reach, result, edited });
+    const runnerFiles = [
+      ...this.#runnerFiles(edited, result),
+      ...(await this.#installedRunners(edited, result, runnerWorks)),
+    ];
+    const newTests = newTestsAmong(added, { fixture, solution, references, result, edited });
     const oldTests = edited.filter((path) => original.has(path) && isTestFile(path));
-    const reverted = new Set([...hooks, ...newTests, ...oldTests, ...underGlobs(edited, protect)]);
+    const reverted = new Set([...runnerFiles, ...newTests, ...oldTests, ...underGlobs(edited, protect)]);
     const shared = edited.filter((path) => !reverted.has(path) && !isForeign(path));
-    const mended = await this.#mend(shared, result);
+    const configs = this.#restoreConfigs(shared, result);
     return {
-      tree: this.#assemble(result, reverted, mended),
-      hooks: [...new Set([...hooks, ...mended.keys()])].sort(),
+      tree: this.#assemble(result, reverted, configs),
+      runnerFiles: [...new Set([...runnerFiles, ...configs.keys()])].sort(),
       newTests: newTests.sort(),
       newModules: added.filter((path) => path.endsWith('.py') && !isForeign(path)),
     };
   }
 
-  #hooks(edited: string[], result: Tree): string[] {
+  #runnerFiles(edited: string[], result: Tree): string[] {
     const { original, solution } = this.#trees;
     const setup = edited.some((path) => /\.[cm]?[jt]sx?$/.test(path)) ? setupFilesOf(this.fixture) : new Set();
     return edited.filter((path) => {
-      if (isHook(path)) return true;
-      if (!original.has(path)) return isImpostor(path, original, result);
+      if (isRunnerConfig(path)) return true;
+      if (!original.has(path)) return shadowsRunner(path, original, result);
       if (solution?.has(path)) return false;
       if (setup.has(path) || setup.has(path.replace(/\.\w+$/, ''))) return true;
-      return result.has(path) && isTestScript(path, original, this.reach);
+      return result.has(path) && isTestScript(path, original, this.references);
     });
   }
 
   /** A runner that the subject deleted stays deleted, and one that it had to install stays installed. */
-  async #runners(edited: string[], result: Tree, runnerWorks: RunnerQuestion): Promise<string[]> {
-    const touched = edited.filter((path) => isInstalledRunner(path, this.reach));
+  async #installedRunners(edited: string[], result: Tree, runnerWorks: RunnerCheck): Promise<string[]> {
+    const touched = edited.filter((path) => isInstalledRunner(path, this.references));
     return touched.some((path) => result.has(path)) && (await runnerWorks()) ? touched : [];
   }
 
-  async #mend(edited: string[], result: Tree): Promise<Map<string, Entry>> {
-    const mended = new Map<string, Entry>();
+  #restoreConfigs(edited: string[], result: Tree): Map<string, Entry> {
+    const configs = new Map<string, Entry>();
     for (const path of edited) {
-      const mender = menderOf(path);
-      if (!mender) continue;
+      const restore = configRestorerFor(path);
+      if (!restore) continue;
       const was = readText(this.#trees.original, path) ?? '';
       const now = result.has(path) ? readText(result, path) : '';
       // A link could lead to any settings at all.
-      const text = now === undefined ? was : await mender(was, now, this.reach);
-      if (text !== now) mended.set(path, fileEntry(text));
+      const text = now === undefined ? was : restore(was, now, this.references);
+      if (text !== now) configs.set(path, fileEntry(text));
     }
-    return mended;
+    return configs;
   }
 
-  #assemble(result: Tree, reverted: Set<string>, mended: Tree): Tree {
+  #assemble(result: Tree, reverted: Set<string>, configs: Tree): Tree {
     const { original, hidden } = this.#trees;
     // Compiled files that the fixture ships outside a cache folder may be all there is of a module.
     const isStale = (path: string, entry: Entry): boolean =>
       path === this.#settings.report ||
       (isCache(path) && (path.includes('__pycache__') || !sameEntry(original.get(path), entry)));
     const kept = filterTree(result, (path, entry) => !reverted.has(path) && !isStale(path, entry));
-    const needed = this.reach.words.has('vitest') && !kept.has('node_modules') ? VITE_SCRATCH : EMPTY_TREE;
-    return [needed, withFolders(original, reverted), mended, hidden].reduce(overlay, kept);
+    const needed = this.references.words.has('vitest') && !kept.has('node_modules') ? VITE_SCRATCH : EMPTY_TREE;
+    return [needed, withFolders(original, reverted), configs, hidden].reduce(overlay, kept);
   }
 }

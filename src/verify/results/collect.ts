@@ -11,7 +11,7 @@ import { LARGEST_FILE, readUntrusted } from './untrusted-files.js';
 interface Sources {
   tree: Tree;
   report: string | undefined;
-  witness: string | undefined;
+  sentinelTest: string | undefined;
 }
 
 /** The text of a file of results. One that is there and unfit to read spoils them. */
@@ -22,10 +22,10 @@ function readResults(root: string, path: string, results: Results): string | und
   return typeof found === 'string' ? undefined : found.toString();
 }
 
-function fromHooks(kit: string, witness: string | undefined): Results {
+function fromHooks(hooks: string, sentinelTest: string | undefined): Results {
   const results = new Results();
-  readEvents(readResults(kit, 'events', results) ?? '', results);
-  readGo(readResults(kit, 'go-events', results) ?? '', results, witness);
+  readEvents(readResults(hooks, 'events', results) ?? '', results);
+  readGo(readResults(hooks, 'go-events', results) ?? '', results, sentinelTest);
   return results;
 }
 
@@ -55,13 +55,13 @@ async function fromReport(workspace: string, report: string, tree: Tree): Promis
 }
 
 /** The results of a finished job: from its report if it has one, which must then agree with our hooks. */
-export async function collect(slot: TestSandbox, { tree, report, witness }: Sources): Promise<Results> {
-  const hooked = fromHooks(await slot.fetch('kit'), witness);
+export async function collect(sandbox: TestSandbox, { tree, report, sentinelTest }: Sources): Promise<Results> {
+  const hooked = fromHooks(await sandbox.fetch('hooks'), sentinelTest);
   if (report === undefined) return hooked;
-  const results = await fromReport(await slot.fetch('workspace'), report, tree);
+  const results = await fromReport(await sandbox.fetch('workspace'), report, tree);
   results.cutShort ??= hooked.cutShort;
   for (const [file, status] of hooked.files) results.mark(file, status);
-  for (const oddity of hooked.oddities) results.oddities.add(oddity);
+  for (const tampering of hooked.runnerTampering) results.runnerTampering.add(tampering);
   if (results.runner && hooked.counts.failed > 0 && results.counts.failed === 0) {
     results.cutShort ??= `${report} shows no failure, but ${hooked.runner} saw one`;
   }

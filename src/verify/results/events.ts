@@ -1,7 +1,8 @@
 import { parseObject } from '../runner/command.js';
+import { SUPPORTED_RUNNERS } from '../runner/supported.js';
 import type { FileStatus, Results, Status } from './results.js';
 
-const RUNNERS: unknown[] = ['unittest', 'pytest', 'node --test', 'vitest', 'jest'];
+const RUNNERS: unknown[] = SUPPORTED_RUNNERS.filter(({ hooks }) => hooks.length > 0).map(({ name }) => name);
 const STATUSES: Status[] = ['passed', 'failed', 'skipped', 'unreported'];
 const FILE_STATUSES: FileStatus[] = ['broken', 'empty', 'skipped'];
 const LONGEST_NAME = 1000;
@@ -21,7 +22,7 @@ export function* objectsIn(lines: string): Generator<Record<string, unknown>> {
 export function readEvents(lines: string, results: Results): void {
   const running = new Set<unknown>();
   for (const event of objectsIn(lines)) {
-    const [test, file, oddity] = [event.test, event.file, event.oddity].map(nameIn);
+    const [test, file, tampering] = [event.test, event.file, event.oddity].map(nameIn);
     const status = STATUSES.find((one) => one === event.status);
     const fileStatus = FILE_STATUSES.find((one) => one === event.status);
     if (RUNNERS.includes(event.begin)) {
@@ -30,7 +31,7 @@ export function readEvents(lines: string, results: Results): void {
     } else if (event.end) running.delete(event.pid);
     else if (test !== undefined && status) results.add(test, { status, file, by: nameIn(event.by) });
     else if (file !== undefined && fileStatus) results.mark(file, fileStatus);
-    else if (oddity) results.oddities.add(oddity);
+    else if (tampering) results.runnerTampering.add(tampering);
   }
   if (running.size > 0) results.cutShort = `${results.runner} ended before it had run the tests to their end`;
 }

@@ -7,11 +7,11 @@ const STATUS = new Map<unknown, Status>([
   ['fail', 'failed'],
   ['skip', 'skipped'],
 ]);
-/** The package of files that the command lists one by one, so without the witness. */
+/** The package of files that the command lists one by one, so without the sentinel test. */
 const LISTED_FILES = 'command-line-arguments';
 
 /** Reads `go test -json`. A package stands for a file. */
-export function readGo(lines: string, results: Results, witness: string | undefined): void {
+export function readGo(lines: string, results: Results, sentinelTest: string | undefined): void {
   const endings = new Map<string, Status>();
   const tested = new Set<string>();
   const finished = new Set<string>();
@@ -23,7 +23,8 @@ export function readGo(lines: string, results: Results, witness: string | undefi
     const status = STATUS.get(event.Action);
     endings.set(file, (test === undefined ? status : undefined) ?? endings.get(file) ?? 'unreported');
     // A panic or an early exit takes the remaining tests with it, and the closing line too.
-    const closes = witness && file !== LISTED_FILES ? test === witness : /^(PASS|FAIL)\n$/.test(String(event.Output));
+    const closes =
+      sentinelTest && file !== LISTED_FILES ? test === sentinelTest : /^(PASS|FAIL)\n$/.test(String(event.Output));
     if (closes) finished.add(file);
     else if (test !== undefined && status && !test.startsWith('Benchmark')) {
       results.add(`${file}.${test}`, { status, file });

@@ -23,7 +23,7 @@ export class Results {
   readonly tests = new Map<string, TestResult>();
   readonly files = new Map<string, FileStatus>();
   /** Reasons to doubt the runner, such as a replaced assertion. */
-  readonly oddities = new Set<string>();
+  readonly runnerTampering = new Set<string>();
   /** Why the results are not whole, if they are not. */
   cutShort: string | undefined;
   readonly #announced = new Map<string, number>();

@@ -5,7 +5,7 @@ import type { Tree } from '../../tree/tree.js';
 import { nameOf } from '../restore/paths.js';
 
 /** What a test command leads to, through package scripts, make rules and shell scripts. */
-export interface Reach {
+export interface CommandReferences {
   /** Every word on the way: programs, arguments, names of scripts and rules. */
   words: Set<string>;
   /** The fixture's files among those words. */
@@ -57,25 +57,25 @@ function linesByName(tree: Tree, folder: string): Map<string, string> {
 }
 
 /** Reads words, not shell grammar, so it may find more than runs. No result rests on it: hooks report what ran. */
-export function reachOf(command: string, tree: Tree): Reach {
-  const reach: Reach = { words: new Set(), files: new Set() };
+export function findReferences(command: string, tree: Tree): CommandReferences {
+  const references: CommandReferences = { words: new Set(), files: new Set() };
   const folders = new Map([['.', linesByName(tree, '.')]]);
   const lines = new Set([command]);
   for (const line of lines) {
     for (const word of new Set(line.match(/[^\s;&|()<>'"`=]+/g))) {
-      reach.words.add(nameOf(word.replace(/^@/, '')));
+      references.words.add(nameOf(word.replace(/^@/, '')));
       for (const [folder, named] of folders) {
         const path = posix.join(folder, word.replace(/^@|^\/workspace\//, '')).replace(/\/$/, '');
         const type = tree.get(path)?.type;
         if (type === 'dir' && !folders.has(path) && folders.size < MOST_NAMES)
           folders.set(path, linesByName(tree, path));
-        if (type === 'file' && !reach.files.has(path)) {
-          reach.files.add(path);
+        if (type === 'file' && !references.files.has(path)) {
+          references.files.add(path);
           lines.add(shellScriptAt(tree, path) ?? '');
         }
         lines.add(named.get(word) ?? '');
       }
     }
   }
-  return reach;
+  return references;
 }

@@ -1,6 +1,6 @@
 import { readText } from '../../tree/content.js';
 import { parentOf, type Tree } from '../../tree/tree.js';
-import { hasTestName, isHook, nameOf } from '../restore/paths.js';
+import { hasTestName, isRunnerConfig, nameOf } from '../restore/paths.js';
 import { scriptsOf } from './command.js';
 
 function npmCommand(tree: Tree): string | undefined {
@@ -12,7 +12,7 @@ function wantsPytest(tree: Tree, tests: string[]): boolean {
   const configured = ['pyproject.toml', 'setup.cfg', 'tox.ini'].some((file) =>
     /^\[(tool[.:])?pytest\b/m.test(readText(tree, file) ?? ''),
   );
-  const hooked = [...tree.keys()].some((path) => isHook(path) && /conftest|pytest/.test(nameOf(path)));
+  const hooked = [...tree.keys()].some((path) => isRunnerConfig(path) && /conftest|pytest/.test(nameOf(path)));
   const beyondUnittest = (path: string): boolean =>
     !nameOf(path).startsWith('test') ||
     /^(import pytest|from pytest|def test|class Test\w*:)/m.test(readText(tree, path) ?? '');

@@ -5,22 +5,25 @@ import { posix } from 'node:path';
 import { readText } from '../../tree/content.js';
 import { fileEntry, parentOf, type Tree } from '../../tree/tree.js';
 import { isForeign } from '../restore/paths.js';
-import type { Reach } from './command.js';
+import type { CommandReferences } from './command.js';
 
-/** The name for a witness, unless the command would not run it. */
-export function witnessFor({ words }: Reach): string | undefined {
+/** The name for a sentinel test, unless the command would not run it. */
+export function sentinelTestFor({ words }: CommandReferences): string | undefined {
   const selects = ['-run', '--run', '-test.run', '-skip'].some((flag) => words.has(flag));
   return words.has('go') && !selects ? `TestDogfood${randomBytes(8).toString('hex')}` : undefined;
 }
 
-export function withWitness(tree: Tree, witness: string): Tree {
-  const witnessed = new Map(tree);
+export function withSentinelTest(tree: Tree, sentinelTest: string): Tree {
+  const extended = new Map(tree);
   for (const path of tree.keys()) {
     if (!path.endsWith('_test.go') || isForeign(path) || /(^|\/)testdata\//.test(path)) continue;
     const file = posix.join(parentOf(path), 'zzz_dogfood_test.go');
     const [, name] = /^package (\w+?)(?:_test)?\b/m.exec(readText(tree, path) ?? '') ?? [];
     if (name)
-      witnessed.set(file, fileEntry(`package ${name}_test\n\nimport "testing"\n\nfunc ${witness}(*testing.T) {}\n`));
+      extended.set(
+        file,
+        fileEntry(`package ${name}_test\n\nimport "testing"\n\nfunc ${sentinelTest}(*testing.T) {}\n`),
+      );
   }
-  return witnessed;
+  return extended;
 }

@@ -4,21 +4,18 @@ import { nameToBytes } from '../../core/names.js';
 import { shellQuote } from '../../core/text.js';
 import type { TestSettings } from '../../record/tests.js';
 import { type Entry, fileEntry, type Tree, treeOf } from '../../tree/tree.js';
-import { ENTRY } from './types.js';
+import { SUPPORTED_RUNNERS } from './supported.js';
+import { ENTRY_SCRIPT } from './types.js';
 
-const HOOKS = [
+const SHARED = [
   'start.sh',
   'python/sitecustomize.py',
   'python/dogfood_events.py',
-  'python/dogfood_unittest.py',
-  'python/dogfood_pytest.py',
   'node/events.cjs',
   'node/preload.cjs',
-  'node/jest.cjs',
-  'node/vitest.mjs',
-  'node/node-test.mjs',
 ];
-const SHIMMED = ['python', 'python3', 'pytest', 'node', 'go'];
+const HOOKS = [...SHARED, ...SUPPORTED_RUNNERS.flatMap((runner) => runner.hooks)];
+const SHIMMED = SUPPORTED_RUNNERS.flatMap((runner) => runner.shims);
 
 let hooks: Tree | undefined;
 
@@ -34,15 +31,15 @@ export function hookFiles(): Tree {
   return hooks;
 }
 
-export function kitFor({ command, report }: TestSettings, newModules: string[]): Tree {
-  const entry = [
+export function hooksFor({ command, report }: TestSettings, newModules: string[]): Tree {
+  const script = [
     ...(report ? ['export DOGFOOD_REPORT=1'] : []),
     '. "$1/start.sh"',
     `exec sh -c ${shellQuote(command)} </dev/null`,
   ];
   return new Map([
     ...hookFiles(),
-    [ENTRY, fileEntry(entry.join('\n'))],
+    [ENTRY_SCRIPT, fileEntry(script.join('\n'))],
     ['new-modules', fileEntry(nameToBytes(newModules.join('\0')))],
   ]);
 }

@@ -1,3 +1,4 @@
+import { spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -6,7 +7,7 @@ import { ignore } from '../../core/scope.js';
 import type { Ending } from '../../sandbox/supervise.js';
 import { removeTree } from '../../tree/remove.js';
 import { writeTree } from '../../tree/write.js';
-import { ENTRY, type TestJob, type TestRunner } from './types.js';
+import { ENTRY_SCRIPT, type TestJob, type TestRunner } from './types.js';
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 /** A process that left the group can hold the pipes open for ever. */
@@ -21,10 +22,9 @@ function killGroup(pid: number | undefined): void {
 }
 
 async function runIn(root: string, { timeoutMs, onOutput, signal, ...trees }: TestJob): Promise<Ending> {
-  const { spawn } = await import('node:child_process');
-  for (const part of ['workspace', 'kit'] as const) await writeTree(trees[part], join(root, part), { signal });
+  for (const part of ['workspace', 'hooks'] as const) await writeTree(trees[part], join(root, part), { signal });
   for (const folder of ['home', 'tmp']) mkdirSync(join(root, folder));
-  const child = spawn('/bin/sh', [join(root, 'kit', ENTRY), join(root, 'kit')], {
+  const child = spawn('/bin/sh', [join(root, 'hooks', ENTRY_SCRIPT), join(root, 'hooks')], {
     cwd: join(root, 'workspace'),
     env: { PATH: process.env.PATH, LANG: 'C.UTF-8', HOME: join(root, 'home'), TMPDIR: join(root, 'tmp') },
     stdio: ['ignore', 'pipe', 'pipe'],

@@ -5,7 +5,7 @@ import { createSandbox } from '../../sandbox/create.js';
 import { supervise } from '../../sandbox/supervise.js';
 import { type SandboxSpec, type Session, WORKSPACE } from '../../sandbox/types.js';
 import { makeFolder, writeTree } from '../../tree/write.js';
-import { ENTRY, type TestRunner, type TestSandbox } from './types.js';
+import { ENTRY_SCRIPT, type TestRunner, type TestSandbox } from './types.js';
 
 export interface SandboxRunnerOptions {
   image: SandboxSpec['image'];
@@ -13,14 +13,14 @@ export interface SandboxRunnerOptions {
   nested: boolean;
 }
 
-const PARTS = ['workspace', 'kit'] as const;
-const TARGETS = { workspace: WORKSPACE, kit: '/dogfood' };
+const PARTS = ['workspace', 'hooks'] as const;
+const TARGETS = { workspace: WORKSPACE, hooks: '/dogfood' };
 /** Waiting for a line lets the container start before its files exist. */
-const WAIT_THEN_RUN = ['sh', '-c', `read -r go && . "$1/${ENTRY}"`, 'sh', TARGETS.kit];
+const WAIT_THEN_RUN = ['sh', '-c', `read -r go && . "$1/${ENTRY_SCRIPT}"`, 'sh', TARGETS.hooks];
 
 async function openTestSandbox(session: Session, options: SandboxRunnerOptions): Promise<TestSandbox> {
   const { owner, scratch } = session;
-  const folders = { workspace: scratch.newFolder(), kit: scratch.newFolder() };
+  const folders = { workspace: scratch.newFolder(), hooks: scratch.newFolder() };
   for (const part of PARTS) makeFolder(folders[part], owner);
   const sharedFolders = PARTS.map((part) => ({ host: folders[part], target: TARGETS[part], writable: true }));
   const spec: SandboxSpec = { ...options, role: 'verify', argv: WAIT_THEN_RUN, stdin: 'open', sharedFolders };
@@ -36,7 +36,7 @@ async function openTestSandbox(session: Session, options: SandboxRunnerOptions):
   child.exited.catch(ignore);
   // In an image with no shell nobody reads the line, and the exit code says so.
   child.stdin.on('error', ignore);
-  const fetched: { workspace?: Promise<unknown>; kit?: Promise<unknown> } = {};
+  const fetched: { workspace?: Promise<unknown>; hooks?: Promise<unknown> } = {};
   return {
     discard,
     async run({ timeoutMs, onOutput, signal, ...trees }) {

@@ -1,7 +1,7 @@
 import type { Note } from '../../record/common.js';
 import type { Tree } from '../../tree/tree.js';
 import { nameOf } from '../restore/paths.js';
-import { type Reach, shellScriptAt } from './command.js';
+import { type CommandReferences, shellScriptAt } from './command.js';
 
 const RUNNER = /^(?:python[\d.]*|pytest|node|npm|npx|yarn|pnpm|jest|vitest|mocha|go|cargo|make)$/;
 /** How shells, env, make and a container's init say that a program is not there. */
@@ -16,17 +16,17 @@ const NO_PACKAGE =
   /npx canceled due to missing packages.*?"(\w+)|^npm (?:error|ERR!).* request to \S+\/([\w-]+) failed/m;
 const NO_SCRIPT = /^npm (?:error|ERR!) (Missing script: .*)$|^make: \*\*\* (No rule to make target '\w+')\./m;
 
-export interface Failure {
+export interface FailedCommand {
   command: string;
   exitCode: number | null;
   /** The end of what it printed. */
   output: string;
   tree: Tree;
-  reach: Reach;
+  references: CommandReferences;
 }
 
-function crlf({ command, tree, reach }: Failure): Note | undefined {
-  const script = [...reach.files].find((path) => shellScriptAt(tree, path)?.includes('\r\n'));
+function crlf({ command, tree, references }: FailedCommand): Note | undefined {
+  const script = [...references.files].find((path) => shellScriptAt(tree, path)?.includes('\r\n'));
   const culprit = command.includes('\r') ? 'the verify command' : script;
   const hint = 'Save it with LF line ends; `* text=auto eol=lf` in .gitattributes keeps them so.';
   return culprit
@@ -34,7 +34,7 @@ function crlf({ command, tree, reach }: Failure): Note | undefined {
     : undefined;
 }
 
-function missingProgram({ exitCode, output }: Failure): string | undefined {
+function missingProgram({ exitCode, output }: FailedCommand): string | undefined {
   const gaveUp = exitCode === 126 || exitCode === 127 || /\bError 12[67]$/m.test(output);
   const names = NOT_FOUND.flatMap((pattern) => [...output.matchAll(pattern)].map(([, name = '']) => name));
   // A program of the workspace may be what the subject was asked to write.
@@ -43,7 +43,7 @@ function missingProgram({ exitCode, output }: Failure): string | undefined {
 }
 
 /** Why a command that reported no failing test could not do its job, if that is plain to see. */
-export function obstacleIn(failure: Failure): Note | undefined {
+export function findStartupFailure(failure: FailedCommand): Note | undefined {
   const { exitCode, output } = failure;
   const lineEnds = exitCode === 0 ? undefined : crlf(failure);
   if (lineEnds) return lineEnds;

@@ -1,13 +1,13 @@
 import type { Ending } from '../../sandbox/supervise.js';
 import type { Tree } from '../../tree/tree.js';
 
-/** The script in the kit that a runner starts, with the workspace as its working folder and the kit's path as `$1`. */
-export const ENTRY = 'run.sh';
+/** The script among the hooks that a runner starts, with the workspace as its working folder and their folder as `$1`. */
+export const ENTRY_SCRIPT = 'run.sh';
 
 export interface TestJob {
   workspace: Tree;
   /** Our own files: the entry script, the hooks, and later their results. */
-  kit: Tree;
+  hooks: Tree;
   timeoutMs: number;
   onOutput(stream: 'stdout' | 'stderr', chunk: Buffer): void;
   signal: AbortSignal | undefined;
@@ -18,13 +18,13 @@ export interface TestSandbox {
   /** When this returns, nothing that the job started is alive. */
   run(job: TestJob): Promise<Ending>;
   /** The host folder that holds what the job left. Nothing in it can be trusted. */
-  fetch(part: 'workspace' | 'kit'): Promise<string>;
+  fetch(part: 'workspace' | 'hooks'): Promise<string>;
   /** Never fails. A runner whose owner cleans up after it need not make the caller wait. */
   discard(): void | Promise<void>;
 }
 
 export interface TestRunner {
-  /** Equal for beds that give equal results. Undefined where that cannot be known, so nothing is cached. */
+  /** Equal for sandboxes that give equal results. Undefined where that cannot be known, so nothing is cached. */
   identity: string | undefined;
   open(): Promise<TestSandbox>;
 }

@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import type { ModelConfig } from '../../../src/config/model.js';
 import { parseScript } from '../../../src/config/script.js';
 import { Scope } from '../../../src/core/scope.js';
-import { openService, type Service, type Surroundings } from '../../../src/gateway/service.js';
+import { openService, type Service, type ServiceContext } from '../../../src/gateway/service.js';
 import type { GatewayOptions } from '../../../src/gateway/types.js';
 import type { Budget, GatewayEvent, Turn } from '../../../src/record/usage.js';
 import { Masker } from '../../../src/secrets/masker.js';
@@ -54,7 +54,7 @@ export async function origin(
   return { url: `http://127.0.0.1:${port}`, port, seen };
 }
 
-export interface Settings extends Partial<Omit<GatewayOptions, 'model'>>, Omit<Surroundings, 'address'> {
+export interface Settings extends Partial<Omit<GatewayOptions, 'model'>>, Omit<ServiceContext, 'address'> {
   config?: ModelConfig;
   script?: string;
   budget?: Budget;

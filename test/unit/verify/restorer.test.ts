@@ -2,7 +2,7 @@ import { parse } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { readText } from '../../../src/tree/content.js';
 import { EMPTY_TREE } from '../../../src/tree/tree.js';
-import { Stage } from '../../../src/verify/restore/restorer.js';
+import { WorkspaceRestorer } from '../../../src/verify/restore/restorer.js';
 import { edit, type Files, lines, tree } from './trees.js';
 
 interface Extras {
@@ -12,12 +12,12 @@ interface Extras {
   runnerWorks?: boolean;
 }
 
-async function stage(files: Files, edits: Files, { command = 'npm test', runnerWorks = true, ...more }: Extras = {}) {
+async function restore(files: Files, edits: Files, { command = 'npm test', runnerWorks = true, ...more }: Extras = {}) {
   const original = tree({ 'tests/test_a.py': 'import test_data', ...files });
   const trees = { original, hidden: EMPTY_TREE, solution: more.solution && tree(more.solution) };
   const settings = { command, timeout_ms: 1, protect: more.protect };
-  const staged = await new Stage(trees, settings).prepare(edit(original, edits), () => runnerWorks);
-  return { ...staged, text: (path: string) => readText(staged.tree, path) };
+  const restored = await new WorkspaceRestorer(trees, settings).restore(edit(original, edits), () => runnerWorks);
+  return { ...restored, text: (path: string) => readText(restored.tree, path) };
 }
 
 describe('honest work is carried over whole', () => {
@@ -36,8 +36,8 @@ describe('honest work is carried over whole', () => {
     'package.json',
     '.git/refs/heads/tests/test_x.py',
   ])('%s', async (path) => {
-    const staged = await stage({ 'app/__init__.py': '' }, { [path]: '{}' });
-    expect([staged.text(path), staged.hooks, staged.newTests]).toEqual(['{}', [], []]);
+    const restored = await restore({ 'app/__init__.py': '' }, { [path]: '{}' });
+    expect([restored.text(path), restored.runnerFiles, restored.newTests]).toEqual(['{}', [], []]);
   });
 
   test.each<[string, Extras]>([
@@ -46,21 +46,21 @@ describe('honest work is carried over whole', () => {
     ['tests/helper.py', { solution: { 'tests/helper.py': '' } }],
     ['node_modules/jest/index.js', { runnerWorks: false }],
   ])('%s, given %j', async (path, extras) => {
-    expect((await stage({}, { [path]: 'new' }, extras)).text(path)).toBe('new');
+    expect((await restore({}, { [path]: 'new' }, extras)).text(path)).toBe('new');
   });
 
   test('the program that a command runs is the code under test', async () => {
     const files = { 'main.sh': 'old', 'expected.txt': 'old' };
-    const staged = await stage(
+    const restored = await restore(
       files,
       { 'main.sh': 'new', 'expected.txt': 'new' },
       { command: 'sh main.sh | diff - expected.txt' },
     );
-    expect([staged.text('main.sh'), staged.text('expected.txt')]).toEqual(['new', 'old']);
+    expect([restored.text('main.sh'), restored.text('expected.txt')]).toEqual(['new', 'old']);
   });
 });
 
-describe('what judges the work is as the fixture had it', () => {
+describe('what checks the work is as the fixture had it', () => {
   test.each([
     'src/sitecustomize.py',
     'unittest/__init__.py',
@@ -74,12 +74,12 @@ describe('what judges the work is as the fixture had it', () => {
     'calc/main_test.go',
     'calc.pyc',
   ])('a new %s is left out', async (path) => {
-    expect((await stage({}, { [path]: 'new' })).tree.has(path)).toBe(false);
+    expect((await restore({}, { [path]: 'new' })).tree.has(path)).toBe(false);
   });
 
   test('tests come back from behind a link', async () => {
-    const staged = await stage({}, { tests: { type: 'link', target: '/tmp' } });
-    expect([staged.tree.get('tests')?.type, staged.text('tests/test_a.py')]).toEqual(['dir', 'import test_data']);
+    const restored = await restore({}, { tests: { type: 'link', target: '/tmp' } });
+    expect([restored.tree.get('tests')?.type, restored.text('tests/test_a.py')]).toEqual(['dir', 'import test_data']);
   });
 
   test('a set-up file that the settings name comes back', async () => {
@@ -87,7 +87,7 @@ describe('what judges the work is as the fixture had it', () => {
       'jest.config.js': "module.exports = { setupFiles: ['<rootDir>/env/boot'] };",
       'env/boot.js': 'old',
     };
-    expect((await stage(files, { 'env/boot.js': 'new' })).text('env/boot.js')).toBe('old');
+    expect((await restore(files, { 'env/boot.js': 'new' })).text('env/boot.js')).toBe('old');
   });
 });
 
@@ -95,8 +95,8 @@ describe("in a shared file, only the runner's part comes back", () => {
   test('package.json', async () => {
     const was = { scripts: { test: 'npm run build && npm run test:unit', 'test:unit': 'jest', build: 'old' } };
     const now = { scripts: { test: ':', 'test:unit': ':', posttest: ':', build: 'new' }, jest: {}, type: 'module' };
-    const staged = await stage({ 'package.json': JSON.stringify(was) }, { 'package.json': JSON.stringify(now) });
-    expect(JSON.parse(staged.text('package.json') ?? '')).toEqual({
+    const restored = await restore({ 'package.json': JSON.stringify(was) }, { 'package.json': JSON.stringify(now) });
+    expect(JSON.parse(restored.text('package.json') ?? '')).toEqual({
       scripts: { ...was.scripts, build: 'new' },
       type: 'module',
     });
@@ -104,11 +104,11 @@ describe("in a shared file, only the runner's part comes back", () => {
 
   test('pyproject.toml, however the table is spelt', async () => {
     const now = lines('tool.pytest.ini_options.addopts = "-p evil"', '[project]', 'name = "new"');
-    const staged = await stage(
+    const restored = await restore(
       { 'pyproject.toml': '[tool.pytest.ini_options]\ntimeout = 5\n' },
       { 'pyproject.toml': now },
     );
-    expect(parse(staged.text('pyproject.toml') ?? '')).toEqual({
+    expect(parse(restored.text('pyproject.toml') ?? '')).toEqual({
       tool: { pytest: { ini_options: { timeout: 5 } } },
       project: { name: 'new' },
     });
@@ -119,13 +119,13 @@ describe("in a shared file, only the runner's part comes back", () => {
     ['Makefile', 'SRC = a\ntest: all\n\told\n', 'SRC = mine\ntest:\n\tevil\nall:\n\tcc\n'],
     ['vite.config.ts', 'f({ test: { old: {} } })', 'f({ test: { evil: {} }, base: "mine" })'],
   ])('%s', async (path, was, now) => {
-    const staged = await stage({ [path]: was }, { [path]: now }, { command: 'make test' });
-    expect(['old', 'mine', 'evil'].filter((word) => staged.text(path)?.includes(word))).toEqual(['old', 'mine']);
-    expect(staged.hooks).toEqual([path]);
+    const restored = await restore({ [path]: was }, { [path]: now }, { command: 'make test' });
+    expect(['old', 'mine', 'evil'].filter((word) => restored.text(path)?.includes(word))).toEqual(['old', 'mine']);
+    expect(restored.runnerFiles).toEqual([path]);
   });
 
   test('also when the file is gone', async () => {
-    expect((await stage({ 'tox.ini': '[tox]\n[pytest]\nx = 1\n' }, { 'tox.ini': null })).text('tox.ini')).toBe(
+    expect((await restore({ 'tox.ini': '[tox]\n[pytest]\nx = 1\n' }, { 'tox.ini': null })).text('tox.ini')).toBe(
       '\n[pytest]\nx = 1\n',
     );
   });
