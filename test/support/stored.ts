@@ -1,7 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
 import { tempFolder } from './temp.js';
+
+const RELEASE = join(import.meta.dirname, '../data/release-0.1.0.tar.gz');
 
 /**
  * A project with a run folder as format 1 wrote it: two rounds of a task that needs three, by an image that is gone.
@@ -13,4 +16,24 @@ export function unpackFormat1() {
   mkdirSync(runs, { recursive: true });
   execFileSync('tar', ['-xpzf', join(import.meta.dirname, '../data/format-1.tar.gz'), '-C', runs]);
   return { project, dir: join(runs, 'format-1') };
+}
+
+/** The suites in the archive of 0.1.0. `before` and `after` are the two sides of one comparison. */
+export const SUITES = {
+  finished: 'suite-20261225-124138-a1b53e',
+  interrupted: 'suite-20261225-124142-2f39e8',
+  before: 'suite-20261225-124146-8e64de-a',
+  after: 'suite-20261225-124146-8e64de-b',
+};
+
+/** What release 0.1.0 stored and printed. test/data/README.md lists the contents. */
+export function unpackRelease(finished = onTestFinished) {
+  const root = tempFolder({}, finished);
+  execFileSync('tar', ['--no-same-owner', '-xpzf', RELEASE, '-C', root]);
+  return { root, project: join(root, 'project') };
+}
+
+/** One text file of that archive. */
+export function readFromRelease(path) {
+  return execFileSync('tar', ['-xzOf', RELEASE, path], { encoding: 'utf8' });
 }
