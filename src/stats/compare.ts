@@ -10,7 +10,7 @@ import { decide } from './decide.js';
 import { rateOf } from './intervals.js';
 import { judged, scoreOf } from './tally.js';
 
-/** The judged trials of one task, on each side. */
+/** The trials of one task that count, on each side. */
 type Match = Record<'a' | 'b', [Trial, ...Trial[]]>;
 
 /** A name is not enough: a fixture that was edited between two suites is another task. */

@@ -5,6 +5,7 @@ import { hasTestName } from '../restore/paths.js';
 import type { TestSandbox } from '../runner/types.js';
 import { readEvents } from './events.js';
 import { readGo } from './go.js';
+import { readJunit } from './junit.js';
 import { type FileFinder, Results } from './results.js';
 import { LARGEST_FILE, readUntrusted } from './untrusted-files.js';
 
@@ -38,7 +39,8 @@ async function fromReport(workspace: string, report: string, tree: Tree): Promis
   }
   const isXml = text.startsWith('<');
   results.runners.add(isXml ? 'junit' : 'tap');
-  const read = isXml ? (await import('./junit.js')).readJunit : (await import('./tap.js')).readTap;
+  // The TAP parser takes 3 ms or more to load, and few runs need it.
+  const read = isXml ? readJunit : (await import('./tap.js')).readTap;
   // Some runners pass a whole file off as a test. A test that is named after its input is not that.
   const fileNamed: FileFinder = (name) => {
     const path = name.replace(/^\/(?:.*\/)?workspace\//, '');

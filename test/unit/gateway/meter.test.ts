@@ -51,12 +51,12 @@ test.each([
 ])('reads $name, however the bytes are cut', ({ protocol, wire, tokens, calls }) => {
   const bytes = Buffer.from(wire);
   const property = fc.property(fc.array(fc.nat(bytes.length), { maxLength: 60 }), (cuts) => {
-    const { reading, push, end } = replyReader(protocol);
+    const { parsed, push, end } = replyReader(protocol);
     const edges = [0, ...cuts.sort((a, b) => a - b), bytes.length];
     for (let at = 1; at < edges.length; at++) push(bytes.subarray(edges[at - 1], edges[at]));
     end();
-    expect([reading.ending, reading.tokens]).toEqual(['ok', tokens]);
-    expect([...reading.calls.values()].map(({ name, args }) => `${name} ${args}`)).toEqual(calls);
+    expect([parsed.ending, parsed.tokens]).toEqual(['ok', tokens]);
+    expect([...parsed.calls.values()].map(({ name, args }) => `${name} ${args}`)).toEqual(calls);
   });
   fc.assert(property, { seed: 6, numRuns: 50 });
 });
