@@ -23,14 +23,19 @@ export interface Watch {
   signal?: AbortSignal | undefined;
 }
 
-/** One entry of a build context. `mtime` is in seconds, and `read` gives exactly `size` bytes or throws. */
+/**
+ * One entry of a build context. `mtime` is in seconds. `read` gives exactly `size` bytes or throws, and only what it
+ * gives may be sent. A caller that has already opened the file passes it in.
+ */
 export type BuildFile = { path: string; mode: number; mtime: number } & (
-  | { type: 'file'; size: number; read(): Iterable<Buffer> }
+  | { type: 'file'; size: number; read(opened?: AsyncIterable<Buffer>): Iterable<Buffer> | AsyncIterable<Buffer> }
   | { type: 'dir' }
   | { type: 'link'; target: string }
 );
 
 export interface BuildSpec extends Watch {
+  /** Where the files are, if there are any. */
+  folder?: string;
   /** The whole context, each folder followed by what it holds. No ignore file is applied to it. */
   files: BuildFile[];
   /** With `path` if the text is also one of the files. */

@@ -4,6 +4,7 @@ import { listSome, printable, printableLines } from '../core/text.js';
 import type { ImageInfo, Images } from '../engine/images.js';
 import type { Note } from '../record/common.js';
 import type { Provenance } from '../record/provenance.js';
+import { provideImage } from './build/provide.js';
 import { refuseSecrets } from './build/secrets.js';
 import { chosenName, defaultName, spareName } from './build/tags.js';
 import { findLayout, noDockerfile } from './context/layout.js';
@@ -88,7 +89,7 @@ async function buildIfNeeded(images: Images, request: ImageRequest): Promise<Res
     hasContentOf(named.image, read, request);
   const { source, built, warnings, ...result } = isCurrent
     ? { ...named, source: read, built: false, warnings: [] }
-    : await (await import('./build/provide.js')).provideImage(images, read, named?.image, request);
+    : await provideImage(images, read, named?.image, request);
   const provenance = { ...(await judge(result, source.revision, source, request)), built };
   return { image: result.image, provenance, warnings: [...source.revision.warnings, ...warnings] };
 }

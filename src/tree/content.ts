@@ -1,6 +1,6 @@
 import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { decode } from '../core/decode.js';
-import { brokenError } from '../core/errors.js';
+import { brokenError, errnoOf } from '../core/errors.js';
 import { osPath } from '../core/names.js';
 import { MIB } from '../core/units.js';
 import type { FileEntry, Tree } from './tree.js';
@@ -16,6 +16,12 @@ export function changedMeanwhile(file: string): Error {
     `${file} changed while it was being read`,
     'Let the writer finish, and try again.',
   );
+}
+
+/** Names the cause, if an error says that a file has gone or become something else since it was listed. */
+export function asFileChanged(error: unknown, file: string): unknown {
+  const isChange = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EISDIR', 'EINVAL'].includes(errnoOf(error) ?? '');
+  return isChange ? changedMeanwhile(file) : error;
 }
 
 export function* readChunks(fd: number, file: string, offset: number, size: number): Generator<Buffer> {

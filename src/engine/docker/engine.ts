@@ -1,8 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { brokenError, messageOf } from '../../core/errors.js';
-import type { Images, Labels } from '../images.js';
+import type { Images } from '../images.js';
 import type { Container, ContainerSpec, Endpoint, Engine, EngineInfo, Resource } from '../types.js';
-import { Client, statusOf, unlessMissing } from './api/client.js';
+import { Client, unlessMissing } from './api/client.js';
+import { statusOf } from './api/failures.js';
 import { DockerContainer } from './container.js';
 import { DockerImages } from './images.js';
 import { createBody } from './settings.js';
@@ -10,17 +11,15 @@ import { createBody } from './settings.js';
 const UNSEEN_FOLDER = /bind source path does not exist|mounts denied|statfs .*no such file|invalid mount config/i;
 const REMOVAL_ATTEMPTS = 100;
 
-interface VersionReply {
-  Version: string;
-  ApiVersion: string;
-  Arch: string;
-  Components?: { Name: string }[];
-}
-
 interface InfoReply {
   SecurityOptions?: string[] | null;
   CgroupDriver?: string;
   CgroupVersion?: string;
+}
+
+/** Given plain options, dockerode would copy them into the URL as well, secrets included. */
+function bodyOnly(body: object): object {
+  return { _query: {}, _body: body };
 }
 
 function cannotMount(message: string): Error {
@@ -49,27 +48,24 @@ export class DockerEngine implements Engine {
     const info = await this.info();
     if (info.name === 'podman') await this.#prepareMountsForPodman(spec);
     try {
-      const body = createBody(spec, info.name);
-      const { Id } = await this.#client.call<{ Id: string }>({ method: 'POST', path: '/containers/create', body });
-      return new DockerContainer(this.#client, info, Id, spec.stdin);
+      const { id } = await this.#client.docker.createContainer(bodyOnly(createBody(spec, info.name)));
+      return new DockerContainer(this.#client, info, id, spec.stdin);
     } catch (error) {
       throw UNSEEN_FOLDER.test(messageOf(error)) ? cannotMount(messageOf(error)) : error;
     }
   }
 
   async hasNetwork(name: string): Promise<boolean> {
-    const path = `/networks/${encodeURIComponent(name)}`;
-    const network = await unlessMissing(this.#client.call<{ Driver?: string }>({ method: 'GET', path }));
+    const network = await unlessMissing(this.#client.docker.getNetwork(encodeURIComponent(name)).inspect());
     // The host's network also goes by an id.
     return network !== undefined && network.Driver !== 'host';
   }
 
   async list(label: string): Promise<Resource[]> {
-    type Listed = { Id: string; Name: string; Labels?: Labels | null };
-    const filters = JSON.stringify({ label: [label] });
+    const filters = { label: [label] };
     const [containers, { Volumes }] = await Promise.all([
-      this.#client.call<Listed[]>({ method: 'GET', path: '/containers/json', query: { all: true, filters } }),
-      this.#client.call<{ Volumes?: Listed[] | null }>({ method: 'GET', path: '/volumes', query: { filters } }),
+      this.#client.docker.listContainers({ all: true, filters }),
+      this.#client.docker.listVolumes({ filters }),
     ]);
     return [
       ...containers.map(({ Id, Labels }): Resource => ({ kind: 'container', id: Id, labels: Labels ?? {} })),
@@ -78,10 +74,14 @@ export class DockerEngine implements Engine {
   }
 
   async remove({ kind, id }: Pick<Resource, 'kind' | 'id'>): Promise<void> {
-    const request = { method: 'DELETE', path: `/${kind}s/${id}`, query: { force: true, v: true } } as const;
+    // dockerode's own way to remove a volume leaves `force` out of the request.
+    const request = (): Promise<unknown> =>
+      kind === 'container'
+        ? this.#client.docker.getContainer(id).remove({ force: true, v: true })
+        : this.#client.request({ method: 'DELETE', path: `/volumes/${id}?`, options: { force: true } });
     for (let attempt = 1; ; attempt++) {
       try {
-        await unlessMissing(this.#client.call(request));
+        await unlessMissing(request());
         return;
       } catch (error) {
         // Someone else is removing it, or the container that holds it.
@@ -105,16 +105,14 @@ export class DockerEngine implements Engine {
       // A volume that it makes on first use gets no labels, and so could never be found again.
       if (mount.type === 'volume') {
         const body = { Name: mount.source, Labels: labels, DriverOpts: { o: `uid=${user.uid},gid=${user.gid}` } };
-        await this.#client.call({ method: 'POST', path: '/volumes/create', body });
+        await this.#client.docker.createVolume(bodyOnly(body));
       }
     }
   }
 
   async #askInfo(): Promise<EngineInfo> {
-    const [version, system] = await Promise.all([
-      this.#client.call<VersionReply>({ method: 'GET', path: '/version' }),
-      this.#client.call<InfoReply>({ method: 'GET', path: '/info' }),
-    ]);
+    const { docker } = this.#client;
+    const [version, system] = await Promise.all([docker.version(), docker.info() as Promise<InfoReply>]);
     const has = (option: RegExp): boolean => (system.SecurityOptions ?? []).some((one) => option.test(one));
     return {
       name: version.Components?.some(({ Name }) => /podman/i.test(Name)) ? 'podman' : 'docker',

@@ -5,9 +5,11 @@ import { brokenError } from '../../core/errors.js';
 import type { BuildSpec, ImageInfo, Images, Labels } from '../images.js';
 import { parseReference } from '../reference.js';
 import type { EngineInfo } from '../types.js';
-import { type Client, statusOf, unlessMissing } from './api/client.js';
+import { type Client, unlessMissing } from './api/client.js';
+import { statusOf } from './api/failures.js';
 import { failureIn, messagesOf } from './api/messages.js';
 import type { Builder } from './build/build.js';
+import { pull } from './registry/pull.js';
 
 /** Engines differ in how they spell an empty setting, and in which of the rest they show. */
 function contentsOf({ Os, Architecture, RootFS, Config }: Dockerode.ImageInspectInfo): string {
@@ -39,8 +41,8 @@ export class DockerImages implements Images {
   async inspect(reference: string): Promise<ImageInfo | undefined> {
     // A digest overrules the tag beside it, which not every engine knows.
     const { repository, digest } = parseReference(reference);
-    const path = `/images/${digest ? `${repository}@${digest}` : reference}/json`;
-    const image = await unlessMissing(this.#client.call<Dockerode.ImageInspectInfo>({ method: 'GET', path }));
+    const name = digest ? `${repository}@${digest}` : reference;
+    const image = await unlessMissing(this.#client.docker.getImage(name).inspect());
     if (!image) return undefined;
     const { Labels, Entrypoint, Cmd, Volumes, OnBuild } = image.Config ?? {};
     return {
@@ -57,6 +59,7 @@ export class DockerImages implements Images {
   }
 
   async build(spec: BuildSpec): Promise<ImageInfo> {
+    // Only a build needs protobufjs and tar-fs.
     const { build, findBuilder } = await import('./build/build.js');
     this.#builder ??= findBuilder(this.#client, await this.#info());
     await build(this.#client, await this.#builder, spec);
@@ -64,16 +67,15 @@ export class DockerImages implements Images {
   }
 
   async pull(reference: string, options: Parameters<Images['pull']>[1] = {}): Promise<ImageInfo> {
-    const { pull } = await import('./registry/pull.js');
     await pull(this.#client, reference, options);
     return this.#made(reference);
   }
 
   async import(tar: Readable, { tag, labels }: { tag: string; labels: Labels }): Promise<ImageInfo> {
     const quoted = (text: string): string => `"${text.replace(/["\\$]/g, '\\$&')}"`;
-    const pairs = Object.entries(labels).map(([key, value]) => `LABEL ${key}=${quoted(value)}`);
-    const query = { fromSrc: '-', repo: tag, changes: pairs };
-    for await (const message of messagesOf(this.#client, { path: '/images/create', query, upload: tar })) {
+    const changes = Object.entries(labels).map(([key, value]) => `LABEL ${key}=${quoted(value)}`);
+    const reply = await this.#client.docker.importImage(tar, { repo: tag, changes });
+    for await (const message of messagesOf(this.#client, reply)) {
       const failure = failureIn(message);
       if (failure) throw brokenError('import_failed', `cannot import ${tag}: ${failure}`, 'Run `dogfood doctor`.');
     }
@@ -82,21 +84,19 @@ export class DockerImages implements Images {
 
   async tag(id: string, name: string): Promise<void> {
     const { repository, tag } = parseReference(name);
-    await this.#client.call({ method: 'POST', path: `/images/${id}/tag`, query: { repo: repository, tag } });
+    await this.#client.docker.getImage(id).tag({ repo: repository, tag });
   }
 
   async list(filter: { label: string } | { repository: string }): Promise<string[]> {
     const filters = JSON.stringify('label' in filter ? { label: [filter.label] } : { reference: [filter.repository] });
-    const request = { method: 'GET', path: '/images/json', query: { filters } } as const;
-    const images = await this.#client.call<Dockerode.ImageInfo[]>(request);
+    const images = await this.#client.docker.listImages({ filters });
     return images.sort((a, b) => b.Created - a.Created).map(({ Id }) => Id);
   }
 
   async remove(reference: string): Promise<boolean> {
     try {
       // An untagged parent may be somebody else's image.
-      const query = { noprune: true };
-      await unlessMissing(this.#client.call({ method: 'DELETE', path: `/images/${reference}`, query }));
+      await unlessMissing(this.#client.docker.getImage(reference).remove({ noprune: true }));
       return true;
     } catch (error) {
       if (statusOf(error) === 409) return false;

@@ -102,7 +102,16 @@ export function relabel(images: Images, image: ImageInfo, source: Source, reques
 function recipeFor({ layout, args }: Source, outgoing: Outgoing, { config, onProgress, signal }: ImageRequest): Recipe {
   const dockerfile = { text: layout.dockerfileText, path: outgoing.dockerfilePath };
   const wouldCopy = (path: string): boolean => outgoing.wouldCopy(path);
-  return { files: outgoing.files, dockerfile, wouldCopy, args, target: config.target, onProgress, signal };
+  return {
+    folder: layout.context,
+    files: outgoing.files,
+    dockerfile,
+    wouldCopy,
+    args,
+    target: config.target,
+    onProgress,
+    signal,
+  };
 }
 
 /** The source as it really went in, which an edit or a moved base may have made another than the one we read. */

@@ -8,7 +8,7 @@ import { plural, printable } from '../../core/text.js';
 import { formatSize } from '../../core/units.js';
 import type { BuildFile } from '../../engine/images.js';
 import type { Masker } from '../../secrets/masker.js';
-import { changedMeanwhile, contentChunks } from '../../tree/content.js';
+import { asFileChanged, changedMeanwhile, contentChunks } from '../../tree/content.js';
 import { secretRefusal } from '../build/secrets.js';
 import type { Reach } from '../dockerfile/copied-paths.js';
 import { copiesGit, reachOf, type Source } from '../provenance/source.js';
@@ -26,13 +26,6 @@ function whyUnsendable(file: string, path: string, entry: Listed): string | unde
     if (errnoOf(error) !== 'EACCES') throw error;
     return 'it is not readable';
   }
-}
-
-/** A file that has gone, or become something else, since it was listed. */
-function asChange(error: unknown, file: string): unknown {
-  return ['ENOENT', 'ENOTDIR', 'ELOOP', 'EISDIR', 'EINVAL'].includes(errnoOf(error) ?? '')
-    ? changedMeanwhile(file)
-    : error;
 }
 
 /** A context on its way to the engine. */
@@ -66,7 +59,7 @@ export class Outgoing {
       try {
         return this.#isSendable(path, entry) ? this.#buildFile(path, entry, dockerfileText) : [];
       } catch (error) {
-        throw asChange(error, `${context}/${path}`);
+        throw asFileChanged(error, `${context}/${path}`);
       }
     });
   }
@@ -95,20 +88,21 @@ export class Outgoing {
     if (path === this.dockerfilePath)
       return { ...common, type: 'file', size: dockerfile.length, read: () => [dockerfile] };
     if (entry.type === 'file')
-      return { ...common, type: 'file', size: entry.size, read: () => this.#read(path, entry) };
+      return { ...common, type: 'file', size: entry.size, read: (opened) => this.#read(path, entry, opened) };
     const target = linkTarget(`${this.#folder}/${path}`);
     this.#sent(path, describeLink(target));
     return { ...common, type: 'link', target };
   }
 
-  *#read(path: string, entry: Listed): Generator<Buffer> {
+  async *#read(path: string, entry: Listed, opened?: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     const file = `${this.#folder}/${path}`;
     const hash = createHash('sha256');
     const secrets = !this.#masker.isEmpty && this.wouldCopy(path) ? this.#masker.stream() : undefined;
     let left = entry.size;
     try {
-      for (const chunk of contentChunks({ content: { file, offset: 0 }, size: entry.size })) {
+      for await (const chunk of opened ?? contentChunks({ content: { file, offset: 0 }, size: entry.size })) {
         left -= chunk.length;
+        if (left < 0) break;
         hash.update(chunk);
         secrets?.push(chunk);
         if (left === 0) secrets?.end();
@@ -117,8 +111,9 @@ export class Outgoing {
         yield chunk;
       }
     } catch (error) {
-      throw asChange(error, file);
+      throw asFileChanged(error, file);
     }
+    if (left !== 0) throw changedMeanwhile(file);
     this.#sent(path, describeFile(entry, hash.digest('hex')));
   }
 

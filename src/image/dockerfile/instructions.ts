@@ -1,4 +1,6 @@
-// The syntax of a Dockerfile. The builder is its judge: what we cannot read, we pass over.
+// The syntax of a Dockerfile. What we cannot read, we pass over, and the builder reports it.
+// dockerfile-ast does not fit: it takes `$((1<<2))` for a here-document, and so misses every later instruction.
+// It would also add 227 KB and about 10 ms to every start.
 
 export interface Instruction {
   /** In upper case. */
@@ -15,6 +17,7 @@ export type Variables = ReadonlyMap<string, string>;
 
 const WORD = /(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|\S)+/g;
 const HERE_DOCUMENT = /^\d*<<(-?)(["']?)([^<"']+)\2$/;
+const ARITHMETIC = /\(\((?:[^()]|\([^()]*\))*\)\)/g;
 const EXPANSION = /\\(.)|'([^']*)'|"|\$(\w+)|\$\{(\w+)(?:(:?[-+?]|##?|%%?)((?:[^{}]|\{[^{}]*\})*))?\}/g;
 
 export function wordsOf(text: string): string[] {
@@ -48,7 +51,8 @@ export function instructionsOf(text: string): Instruction[] {
     joined += line.replace(continued, '');
     if (continued.test(line)) continue;
     const instruction = parseLine(joined);
-    for (const word of /^(RUN|COPY|ADD|ONBUILD)$/.test(instruction.keyword) ? wordsOf(instruction.rest) : []) {
+    const takesHereDocuments = /^(RUN|COPY|ADD|ONBUILD)$/.test(instruction.keyword);
+    for (const word of takesHereDocuments ? wordsOf(instruction.rest.replace(ARITHMETIC, '')) : []) {
       const [, dash, , end] = HERE_DOCUMENT.exec(word) ?? [];
       for (let body = end && lines.pop(); body !== undefined; body = lines.pop()) {
         instruction.text += `\n${body}`;

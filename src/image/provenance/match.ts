@@ -3,6 +3,7 @@ import { printable } from '../../core/text.js';
 import type { ImageInfo } from '../../engine/images.js';
 import type { Provenance } from '../../record/provenance.js';
 import type { ImageRequest } from '../request.js';
+import { differencesFrom } from './differences.js';
 import { isOurs, LABEL, OCI, recordedInputs } from './labels.js';
 import type { Revision } from './revision.js';
 import { inputsOf, type Source } from './source.js';
@@ -60,7 +61,6 @@ export async function judge(
   const record = { ...unmatched(named, revision), source_digest: source ? identityFor(image, source, request) : null };
   if (source && hasContentOf(image, source, request)) return { ...record, match: 'content', provenance_ok: true };
   if (LABEL.digest in image.labels) {
-    const { differencesFrom } = await import('./differences.js');
     return { ...record, differences: request.masker.json(await differencesFrom(image, source, request)) };
   }
   const differences = revisionDifferences(record.image_commit, revision);

@@ -3,7 +3,8 @@ import { contentChunks } from '../content.js';
 import type { Entry } from '../tree.js';
 import type { User } from '../write.js';
 
-// The tar libraries hold names as UTF-8 text, and so cannot carry every name that a workspace can.
+// For trees, which may be in memory and hold any name. tar-fs packs only folders, and it and tar-stream keep names as
+// UTF-8 text: at any other name, tar-fs stops and reports success.
 
 export const BLOCK = 512;
 const NAME_FIELD = 100;

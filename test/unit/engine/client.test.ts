@@ -9,8 +9,6 @@ import { Client } from '../../../src/engine/docker/api/client.js';
 import { demultiplex } from '../../../src/engine/docker/api/demux.js';
 import { tempFolder } from '../../support/temp.js';
 
-const INFO = { method: 'GET', path: '/info' };
-
 async function clientOf(answer) {
   const socket = join(tempFolder(), 'engine.sock');
   const server = createServer(answer);
@@ -27,12 +25,8 @@ test('a body stays out of the URL', async () => {
   const client = await clientOf(async (request, response) =>
     response.end(JSON.stringify([request.url, await text(request)])),
   );
-  const echo = await client.call({
-    method: 'POST',
-    path: '/create',
-    query: { name: 'a b' },
-    body: { Env: ['KEY=made-up'] },
-  });
+  const options = { _query: { name: 'a b' }, _body: { Env: ['KEY=made-up'] } };
+  const echo = await client.request({ method: 'POST', path: '/create?', options });
   expect(echo).toEqual(['/create?name=a%20b', '{"Env":["KEY=made-up"]}']);
 });
 
@@ -47,14 +41,14 @@ test.each([
   ],
 ])('%s is an error with a code', async (_what, answer, code) => {
   const client = await clientOf((_request, response) => answer(response));
-  await expect(client.call(INFO)).rejects.toMatchObject({ code });
+  await expect(client.docker.info()).rejects.toMatchObject({ code });
 });
 
 test("dockerode's own reading of the environment is kept out", async () => {
   vi.stubEnv('DOCKER_HOST', 'tcp://engine.invalid:2376').stubEnv('DOCKER_CERT_PATH', tempFolder());
   onTestFinished(() => void vi.unstubAllEnvs());
   const client = await clientOf((_request, response) => response.end('1'));
-  expect(await client.call(INFO)).toBe(1);
+  expect(await client.docker.info()).toBe(1);
   expect(process.env.DOCKER_HOST).toBe('tcp://engine.invalid:2376');
 });
 
@@ -64,20 +58,20 @@ test('a long wait goes on while pings are answered, ends when they are not, and 
   const engine = { frozen: false, pings: 0 };
   const client = await clientOf((request, response) => {
     if (request.url.startsWith('/_ping')) engine.pings++;
-    if (!engine.frozen && !request.url.startsWith('/wait')) response.end('1');
+    if (!engine.frozen && !request.url.includes('/wait')) response.end('1');
   });
   const beatUntil = (check) => vi.waitUntil(() => vi.advanceTimersToNextTimer() && check(), { timeout: 30_000 });
   const ended = vi.fn();
-  client.call({ method: 'POST', path: '/wait' }).catch(ended);
+  client.docker.getContainer('a').wait().catch(ended);
 
   await beatUntil(() => engine.pings > 10);
   expect(ended).not.toHaveBeenCalled();
   engine.frozen = true;
   await beatUntil(() => ended.mock.lastCall);
   expect(ended.mock.lastCall[0].message).toContain('it does not answer');
-  await expect(client.call(INFO)).rejects.toThrow('it does not answer');
+  await expect(client.docker.info()).rejects.toThrow('it does not answer');
   engine.frozen = false;
-  expect(await beatUntil(() => client.call(INFO).catch(() => false))).toBe(1);
+  expect(await beatUntil(() => client.docker.info().catch(() => false))).toBe(1);
 });
 
 test('two outputs come apart whole, wherever the chunks are cut', async () => {

@@ -24,6 +24,8 @@ describe('the bases of a build', () => {
       ['parent a', 'other b'],
     ],
     ['FROM a\nRUN echo "1 <<2" $((1<<2))\nFROM b', ['parent b']],
+    ['FROM a\nRUN echo $((1 <<2)) $(( (1 + 1) <<2 ))\nFROM b', ['parent b']],
+    ['FROM a\nRUN echo $((1 <<2)) && cat <<END\nFROM no\nEND', ['parent a']],
     ['# syntax = front:1\nFROM a', ['syntax front:1', 'parent a']],
     ['# note\n# syntax=front:1\nFROM a', ['parent a']],
   ])('%j', (text, bases) => {

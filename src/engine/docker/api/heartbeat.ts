@@ -7,7 +7,7 @@ const MOST_MISSED_BEATS = 6;
  * Tells a frozen engine from a busy one. A wait, a build or a transfer may rightly take hours,
  * so none of them can have a deadline; but a live engine always answers a ping.
  */
-export class Pulse {
+export class Heartbeat {
   readonly #timer: NodeJS.Timeout;
   /** Counted, not timed, so that our own suspension is not held against the engine. */
   #missed = 0;

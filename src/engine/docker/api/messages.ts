@@ -1,6 +1,5 @@
-import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
-import type { Call, Client } from './client.js';
+import type { Client } from './client.js';
 
 /** One line of the engine's reply to a build, a pull or an import. A failure comes as a message too. */
 export interface Message {
@@ -17,13 +16,12 @@ export function failureIn({ error, errorDetail }: Message): string | undefined {
   return errorDetail?.message ?? error;
 }
 
-/** Makes a request that may take any time, and yields its messages. */
+/** The messages of a reply, one by one. dockerode's `followProgress` would hold them all in memory. */
 export async function* messagesOf(
   client: Client,
-  call: Omit<Call, 'method' | 'reply' | 'signal'>,
-  signal: AbortSignal = new AbortController().signal,
+  reply: NodeJS.ReadableStream,
+  signal?: AbortSignal,
 ): AsyncGenerator<Message> {
-  const reply = await client.call<Readable>({ ...call, method: 'POST', reply: 'stream', signal });
   const decoder = new StringDecoder();
   let rest = '';
   try {
@@ -34,7 +32,7 @@ export async function* messagesOf(
     }
     if (rest.trim()) yield JSON.parse(rest);
   } catch (error) {
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
     throw client.explain(error);
   }
 }

@@ -1,54 +1,62 @@
+import type { ReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
-import { type PackOptions, pack } from 'tar-fs';
-import { brokenError } from '../../../core/errors.js';
-import type { BuildFile } from '../../images.js';
+import { type Headers, type Pack, pack } from 'tar-fs';
+import { ignore } from '../../../core/scope.js';
+import { asFileChanged, changedMeanwhile } from '../../../tree/content.js';
+import type { BuildFile, BuildSpec } from '../../images.js';
 
-type Done<T> = (error: Error | null, value: T) => void;
+const TAR_TYPES = { file: 'file', dir: 'directory', link: 'symlink' };
 
-/**
- * Left to walk a folder, tar-fs stops at a file that vanishes and reports success.
- * So it walks this view of our own list, which cannot change under it.
- */
-function viewOf(files: BuildFile[]): object {
-  const byPath = new Map(files.map((file) => [file.path, file]));
-  const answer =
-    <T>(of: (file: BuildFile | undefined) => T) =>
-    (path: string, done: Done<T>): void =>
-      queueMicrotask(() => done(null, of(byPath.get(path))));
-  return {
-    lstat: answer((file) => ({
-      mode: file?.mode,
-      size: file?.type === 'file' ? file.size : 0,
-      mtime: new Date(Math.max(0, file?.mtime ?? 0) * 1000),
-      uid: 0,
-      gid: 0,
-      isFile: () => file?.type === 'file',
-      isDirectory: () => file?.type === 'dir',
-      isSymbolicLink: () => file?.type === 'link',
-      isSocket: () => false,
-    })),
-    readdir: answer(() => []),
-    readlink: answer((file) => (file?.type === 'link' ? file.target : '')),
-    createReadStream: (path: string): Readable => {
-      const file = byPath.get(path);
-      return Readable.from(file?.type === 'file' ? file.read() : []);
-    },
-  };
+function matches(file: BuildFile, header: (Headers & { linkname?: string }) | undefined): boolean {
+  return header?.type === TAR_TYPES[file.type] && (file.type !== 'link' || header.linkname === file.target);
 }
 
-/** A tar archive of exactly these files, owned by root. It ends early only with an error. */
-export function archiveOf(files: BuildFile[]): Readable {
-  async function* chunks(): AsyncGenerator<Buffer> {
-    let packed = 0;
-    const count: PackOptions['map'] = (header) => {
-      packed++;
-      return header;
-    };
-    const options = { entries: files.map(({ path }) => path), fs: viewOf(files), umask: 0, map: count };
-    yield* pack('.', options) as AsyncIterable<Buffer>;
-    if (packed === files.length) return;
-    const message = `only ${packed} of the ${files.length} files of the build context were packed`;
-    throw brokenError('context_incomplete', message, 'Run again with DOGFOOD_DEBUG=1, and report this.');
+/** A tar archive of exactly the listed files, and then the added ones, all owned by root. It is never cut short silently. */
+export async function* packContext(
+  { folder = '.', files }: BuildSpec,
+  added: [string, Buffer][],
+): AsyncGenerator<Buffer> {
+  const listed = new Map(files.map((file) => [file.path, file]));
+  const packed = new Map<string, Headers>();
+
+  function asListed(header: Headers): Headers {
+    const file = listed.get(header.name) as BuildFile;
+    const size = file.type === 'file' ? file.size : 0;
+    packed.set(file.path, header);
+    return Object.assign(header, {
+      mode: file.mode,
+      size,
+      mtime: new Date(Math.max(0, file.mtime) * 1000),
+      uid: 0,
+      gid: 0,
+    });
   }
-  return Readable.from(chunks());
+  function checked(opened: ReadStream, { name }: Headers): ReadStream {
+    const file = listed.get(name);
+    opened.on('error', ignore);
+    return Readable.from(file?.type === 'file' ? file.read(opened) : []).once('close', () =>
+      opened.destroy(),
+    ) as ReadStream;
+  }
+  function finish(archive: Pack): void {
+    const changed = files.find((file) => !matches(file, packed.get(file.path)));
+    if (changed) return void archive.destroy(changedMeanwhile(`${folder}/${changed.path}`));
+    for (const [name, bytes] of added) archive.entry({ name, mode: 0o644, mtime: new Date(0) }, bytes);
+    archive.finalize();
+  }
+
+  // Left to find files itself, tar-fs stops at one that vanishes and reports success. So it gets them all as entries.
+  const entries = [...listed.keys()];
+  try {
+    yield* pack(folder, {
+      entries,
+      ignore: () => true,
+      map: asListed,
+      mapStream: checked,
+      finalize: false,
+      finish,
+    }) as AsyncIterable<Buffer>;
+  } catch (error) {
+    throw asFileChanged(error, (error as { path?: string }).path ?? folder);
+  }
 }

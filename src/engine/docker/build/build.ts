@@ -1,12 +1,14 @@
+import { Readable } from 'node:stream';
 import { brokenError } from '../../../core/errors.js';
 import { type Scope, withScope } from '../../../core/scope.js';
 import type { BuildFile, BuildSpec } from '../../images.js';
 import type { EngineInfo } from '../../types.js';
-import type { Call, Client } from '../api/client.js';
+import type { Client } from '../api/client.js';
 import { failureIn, messagesOf } from '../api/messages.js';
-import { archiveOf } from './archive.js';
+import { packContext } from './archive.js';
 import { BuildLog } from './log.js';
 import { proxyArgs } from './proxies.js';
+import { openSession } from './session.js';
 
 const LOOSE_DOCKERFILE = '.dogfood.Dockerfile';
 /** `excludes` takes the place of the context's ignore file, which Podman would otherwise apply again. */
@@ -16,42 +18,46 @@ const CLASSIC = { forcerm: true, layers: true, excludes: JSON.stringify([`${LOOS
 export type Builder = 'classic' | 'buildkit' | 'buildkit-on-containerd';
 
 /** How the files reach the builder. */
-type Delivery = Pick<Call, 'query' | 'upload'>;
+interface Delivery {
+  query: object;
+  upload?: Readable;
+}
+
 type Fail = (error: unknown) => void;
 
 export async function findBuilder(client: Client, engine: EngineInfo): Promise<Builder> {
   if (engine.name === 'podman') return 'classic';
-  const { DriverStatus } = await client.call<{ DriverStatus?: string[][] | null }>({ method: 'GET', path: '/info' });
+  const { DriverStatus }: { DriverStatus?: string[][] | null } = await client.docker.info();
   return DriverStatus?.flat().some((word) => word.startsWith('io.containerd.')) ? 'buildkit-on-containerd' : 'buildkit';
 }
 
-function textFile(path: string, text: Buffer | string): BuildFile {
-  const bytes = Buffer.from(text);
-  return { type: 'file', path, mode: 0o644, mtime: 0, size: bytes.length, read: () => [bytes] };
-}
-
 /** A Dockerfile that is no part of the context, with an ignore file that hides both and overrules the context's. */
-function looseFiles(text: Buffer): BuildFile[] {
-  return [textFile(LOOSE_DOCKERFILE, text), textFile(`${LOOSE_DOCKERFILE}.dockerignore`, `${LOOSE_DOCKERFILE}*\n`)];
+function looseFiles(text: Buffer): [string, Buffer][] {
+  return [
+    [LOOSE_DOCKERFILE, text],
+    [`${LOOSE_DOCKERFILE}.dockerignore`, Buffer.from(`${LOOSE_DOCKERFILE}*\n`)],
+  ];
 }
 
-function byArchive(files: BuildFile[], dockerfile: string, scope: Scope, fail: Fail): Delivery {
-  const upload = archiveOf(files).once('error', fail);
-  scope.defer(() => upload.destroy());
-  return { query: { dockerfile }, upload };
+function asBuildFile([path, bytes]: [string, Buffer]): BuildFile {
+  return { type: 'file', path, mode: 0o644, mtime: 0, size: bytes.length, read: () => [bytes] };
 }
 
 /** An archive, wherever one can do the job. */
 async function deliver(client: Client, builder: Builder, spec: BuildSpec, scope: Scope, fail: Fail): Promise<Delivery> {
   const { files, dockerfile, wouldCopy = () => true } = spec;
   const loose = looseFiles(dockerfile.text);
-  if (builder === 'buildkit' && dockerfile.path) return byArchive(files, dockerfile.path, scope, fail);
+  const byArchive = (path: string, added: [string, Buffer][]): Delivery => {
+    const upload = Readable.from(packContext(spec, added)).once('error', fail);
+    scope.defer(() => upload.destroy());
+    return { query: { dockerfile: path }, upload };
+  };
+  if (builder === 'buildkit' && dockerfile.path) return byArchive(dockerfile.path, []);
   // BuildKit applies no ignore file to an archive, so `COPY .` would take a Dockerfile that we added to it.
-  if (builder === 'classic' || (builder === 'buildkit' && !loose.some(({ path }) => wouldCopy(path)))) {
-    return byArchive([...files, ...loose], LOOSE_DOCKERFILE, scope, fail);
+  if (builder === 'classic' || (builder === 'buildkit' && !loose.some(([path]) => wouldCopy(path)))) {
+    return byArchive(LOOSE_DOCKERFILE, loose);
   }
-  const { openSession } = await import('./session.js');
-  const session = await openSession(client, { context: files, dockerfile: loose }, scope, fail);
+  const session = await openSession(client, { context: files, dockerfile: loose.map(asBuildFile) }, scope, fail);
   return { query: { dockerfile: LOOSE_DOCKERFILE, remote: 'client-session', session } };
 }
 
@@ -61,10 +67,18 @@ function buildFailure(said: string, step: string[]): Error {
   return brokenError('build_failed', [`the image did not build: ${why}`, ...step].join('\n'), hint);
 }
 
-async function follow(client: Client, call: Delivery, { onProgress }: BuildSpec, signal: AbortSignal): Promise<void> {
+async function follow(
+  client: Client,
+  { query, upload }: Delivery,
+  { onProgress }: BuildSpec,
+  signal: AbortSignal,
+): Promise<void> {
   const log = new BuildLog(onProgress);
   let failure: string | undefined;
-  for await (const message of messagesOf(client, { ...call, path: '/build' }, signal)) {
+  // If dockerode saw `version` among its options, it would open a session of its own, which serves no files.
+  const options = { _query: query, _body: {}, abortSignal: signal };
+  const reply = await client.docker.buildImage(upload as Readable, options);
+  for await (const message of messagesOf(client, reply, signal)) {
     log.add(message);
     failure ??= failureIn(message);
   }

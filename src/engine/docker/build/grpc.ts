@@ -1,5 +1,4 @@
 import type { ServerHttp2Stream } from 'node:http2';
-import { Fields } from './protobuf.js';
 
 const PREFIX_BYTES = 5;
 const STATUS = { ok: '0', unimplemented: '12' };
@@ -13,20 +12,20 @@ export class GrpcCall {
     stream.respond({ 'content-type': 'application/grpc' }, { waitForTrailers: true });
   }
 
-  async *receive(): AsyncGenerator<Fields> {
+  async *receive(): AsyncGenerator<Buffer> {
     let held = Buffer.alloc(0);
     for await (const chunk of this.#stream.iterator({ destroyOnReturn: false })) {
       held = Buffer.concat([held, chunk]);
       while (held.length >= PREFIX_BYTES && held.length >= PREFIX_BYTES + held.readUInt32BE(1)) {
         const end = PREFIX_BYTES + held.readUInt32BE(1);
-        yield new Fields(held.subarray(PREFIX_BYTES, end));
+        yield held.subarray(PREFIX_BYTES, end);
         held = held.subarray(end);
       }
     }
   }
 
   /** Waits while the other side is behind. */
-  async send(message: Buffer): Promise<void> {
+  async send(message: Uint8Array): Promise<void> {
     const prefix = Buffer.alloc(PREFIX_BYTES);
     prefix.writeUInt32BE(message.length, 1);
     await new Promise<unknown>(

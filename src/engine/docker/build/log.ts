@@ -1,15 +1,10 @@
 import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
 import type { Message } from '../api/messages.js';
-import { Fields } from './protobuf.js';
+import { decode, type Messages } from './protobuf.js';
 
 const KEPT_LINES = 60;
 const LONGEST_LINE = 64 * 1024;
-
-// Field numbers in BuildKit's control.proto.
-const STATUS = { vertexes: 1, logs: 3 };
-const VERTEX = { digest: 1, name: 3, cached: 4, started: 5, error: 7 };
-const LOG = { vertex: 1, message: 4 };
 
 /** One step's output, cut into lines, of which it keeps the last. */
 class Step {
@@ -49,7 +44,8 @@ export class BuildLog {
   }
 
   add({ id, aux, stream }: Message): void {
-    if (id === 'moby.buildkit.trace' && typeof aux === 'string') this.#addTrace(new Fields(Buffer.from(aux, 'base64')));
+    if (id === 'moby.buildkit.trace' && typeof aux === 'string')
+      this.#addTrace(decode('Status', Buffer.from(aux, 'base64')));
     if (stream) this.#addClassic(stream);
   }
 
@@ -65,20 +61,17 @@ export class BuildLog {
     return step;
   }
 
-  #addTrace(status: Fields): void {
-    for (const vertex of status.all(STATUS.vertexes).map((bytes) => new Fields(bytes))) {
-      const step = this.#step(vertex.text(VERTEX.digest));
-      if (!step.name && vertex.all(VERTEX.started).length > 0) {
-        step.name = vertex.text(VERTEX.name);
-        if (/^\[(?!internal)/.test(step.name))
-          this.#show(step.name + (vertex.number(VERTEX.cached) ? ' (cached)' : ''));
+  #addTrace({ vertexes, logs }: Messages['Status']): void {
+    for (const { digest, name, cached, started, error } of vertexes) {
+      const step = this.#step(digest);
+      if (!step.name && started) {
+        step.name = name;
+        if (/^\[(?!internal)/.test(name)) this.#show(cached ? `${name} (cached)` : name);
       }
       // One failure cancels the steps that ran beside it.
-      if (/^(?!.*context canceled$)./s.test(vertex.text(VERTEX.error))) this.#failed ??= step;
+      if (error && !error.endsWith('context canceled')) this.#failed ??= step;
     }
-    for (const log of status.all(STATUS.logs).map((bytes) => new Fields(bytes))) {
-      for (const bytes of log.all(LOG.message)) this.#step(log.text(LOG.vertex)).write(bytes);
-    }
+    for (const { vertex, message } of logs) this.#step(vertex).write(Buffer.from(message));
   }
 
   /** The classic builder runs one step at a time, so if any fails, it is the last. */

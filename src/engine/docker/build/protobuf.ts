@@ -1,55 +1,31 @@
-// As much of the protobuf wire format as BuildKit's few messages need.
+import protobuf from 'protobufjs';
 
-const VARINT = 0;
-const BYTES = 2;
-const FIXED_WIDTHS: Record<number, number> = { 1: 8, 5: 4 };
+// The fields that we use, from BuildKit's control.proto, fsutil's wire.proto and stat.proto, and gRPC's health.proto.
+const { root } = protobuf.parse(`
+  syntax = "proto3";
+  message Status { repeated Vertex vertexes = 1; repeated Log logs = 3; }
+  message Vertex { string digest = 1; string name = 3; bool cached = 4; Timestamp started = 5; string error = 7; }
+  message Timestamp {}
+  message Log { string vertex = 1; bytes message = 4; }
+  message Packet { int32 type = 1; Stat stat = 2; uint32 id = 3; bytes data = 4; }
+  message Stat { string path = 1; uint32 mode = 2; int64 size = 5; int64 mtime = 6; string link = 7; }
+  message Health { int32 status = 1; }
+`);
 
-/** A decoded message, whose fields go by number. An absent field reads as zero or empty. */
-export class Fields {
-  readonly #values: [number, number | Buffer][] = [];
-
-  constructor(bytes: Buffer) {
-    let at = 0;
-    const varint = (): number => {
-      let value = 0;
-      for (let scale = 1; ; scale *= 128) {
-        const byte = bytes[at++] ?? 0;
-        value += (byte & 0x7f) * scale;
-        if (byte < 0x80) return value;
-      }
-    };
-    while (at < bytes.length) {
-      const key = varint();
-      const length = key % 8 === VARINT ? undefined : (FIXED_WIDTHS[key % 8] ?? varint());
-      this.#values.push([key >> 3, length === undefined ? varint() : bytes.subarray(at, at + length)]);
-      at += length ?? 0;
-    }
-  }
-
-  all(field: number): Buffer[] {
-    return this.#values.flatMap(([key, value]) => (key === field && typeof value !== 'number' ? [value] : []));
-  }
-
-  text(field: number): string {
-    return this.all(field)[0]?.toString() ?? '';
-  }
-
-  number(field: number): number {
-    const value = this.#values.find(([key]) => key === field)?.[1];
-    return typeof value === 'number' ? value : 0;
-  }
+export interface Messages {
+  Status: {
+    vertexes: { digest: string; name: string; cached: boolean; started: object | null; error: string }[];
+    logs: { vertex: string; message: Uint8Array }[];
+  };
+  Packet: { type: number; stat: object; id: number; data: Buffer };
+  Health: { status: number };
 }
 
-function varintOf(value: bigint): number[] {
-  return value < 0x80n ? [Number(value)] : [Number(value & 0x7fn) | 0x80, ...varintOf(value >> 7n)];
+export function encode<Name extends keyof Messages>(name: Name, message: Partial<Messages[Name]>): Uint8Array {
+  return root.lookupType(name).encode(message).finish();
 }
 
-/** Numbers must be whole and not negative. */
-export function encode(fields: Record<number, number | bigint | Buffer>): Buffer {
-  const parts = Object.entries(fields).flatMap(([field, value]) => {
-    const head = (type: number, number: number | bigint): Buffer =>
-      Buffer.from([...varintOf(BigInt(Number(field) * 8 + type)), ...varintOf(BigInt(number))]);
-    return Buffer.isBuffer(value) ? [head(BYTES, value.length), value] : [head(VARINT, value)];
-  });
-  return Buffer.concat(parts);
+/** An absent field reads as zero or empty. */
+export function decode<Name extends keyof Messages>(name: Name, bytes: Buffer): Messages[Name] {
+  return root.lookupType(name).decode(bytes) as unknown as Messages[Name];
 }

@@ -1,22 +1,17 @@
 import { randomBytes } from 'node:crypto';
 import { createServer } from 'node:http2';
-import type { Duplex } from 'node:stream';
 import { ignore, type Scope } from '../../../core/scope.js';
 import type { BuildFile } from '../../images.js';
 import type { Client } from '../api/client.js';
 import { GrpcCall } from './grpc.js';
-import { encode } from './protobuf.js';
+import { decode, encode, type Messages } from './protobuf.js';
 
 // How `docker build` itself hands files to BuildKit: the engine calls back over a connection that we opened.
 
 const HEALTH = '/grpc.health.v1.Health/Check';
 const DIFF_COPY = '/moby.filesync.v1.FileSync/DiffCopy';
-const SERVING = encode({ 1: 1 });
-
-// From wire.proto and stat.proto of tonistiigi/fsutil.
-const PACKET = { type: 1, stat: 2, id: 3, data: 4 } as const;
-const TYPE = { stat: 0, request: 1, data: 2, finish: 3 } as const;
-const STAT = { path: 1, mode: 2, size: 5, mtime: 6, link: 7 } as const;
+const SERVING = encode('Health', { status: 1 });
+const PACKET_TYPE = { stat: 0, request: 1, data: 2, finish: 3 };
 
 /** Go keeps the kind of a file, and its three special bits, elsewhere than POSIX does. */
 function goMode({ type, mode }: BuildFile): number {
@@ -25,14 +20,14 @@ function goMode({ type, mode }: BuildFile): number {
   return kind + special + (mode & 0o777);
 }
 
-function statOf(file: BuildFile): Buffer {
-  return encode({
-    [STAT.path]: Buffer.from(file.path),
-    [STAT.mode]: goMode(file),
-    [STAT.size]: file.type === 'file' ? file.size : 0,
-    [STAT.mtime]: BigInt(Math.max(0, Math.floor(file.mtime))) * 1_000_000_000n,
-    [STAT.link]: Buffer.from(file.type === 'link' ? file.target : ''),
-  });
+function statOf(file: BuildFile): object {
+  return {
+    path: file.path,
+    mode: goMode(file),
+    size: file.type === 'file' ? file.size : 0,
+    mtime: Math.max(0, Math.floor(file.mtime)) * 1e9,
+    link: file.type === 'link' ? file.target : '',
+  };
 }
 
 /** The receiver insists on byte order within each folder. */
@@ -43,19 +38,20 @@ function inWalkOrder(files: BuildFile[]): BuildFile[] {
 
 /** We list the files, and the engine asks for each by its place in that list. */
 async function copyFiles(call: GrpcCall, files: BuildFile[]): Promise<void> {
+  const send = (packet: Partial<Messages['Packet']>): Promise<void> => call.send(encode('Packet', packet));
   async function list(): Promise<void> {
-    for (const file of files) await call.send(encode({ [PACKET.stat]: statOf(file) }));
-    await call.send(encode({ [PACKET.type]: TYPE.stat }));
+    for (const file of files) await send({ type: PACKET_TYPE.stat, stat: statOf(file) });
+    await send({ type: PACKET_TYPE.stat });
   }
   async function answer(): Promise<void> {
-    for await (const packet of call.receive()) {
-      if (packet.number(PACKET.type) !== TYPE.request) return call.send(encode({ [PACKET.type]: TYPE.finish }));
-      const file = files[packet.number(PACKET.id)];
-      const header = { [PACKET.type]: TYPE.data, [PACKET.id]: packet.number(PACKET.id) };
-      for (const chunk of file?.type === 'file' ? file.read() : []) {
-        if (chunk.length > 0) await call.send(encode({ ...header, [PACKET.data]: chunk }));
+    for await (const bytes of call.receive()) {
+      const { type, id } = decode('Packet', bytes);
+      if (type !== PACKET_TYPE.request) return send({ type: PACKET_TYPE.finish });
+      const file = files[id];
+      for await (const data of file?.type === 'file' ? file.read() : []) {
+        if (data.length > 0) await send({ type: PACKET_TYPE.data, id, data });
       }
-      await call.send(encode(header));
+      await send({ type: PACKET_TYPE.data, id });
     }
   }
   await Promise.all([list(), answer()]);
@@ -76,7 +72,7 @@ export async function openSession(
     'X-Docker-Expose-Session-Sharedkey': id,
     'X-Docker-Expose-Session-Grpc-Method': DIFF_COPY,
   };
-  const link = await client.call<Duplex>({ method: 'POST', path: '/session', headers, reply: 'attach' });
+  const link = await client.hijack('/session', {}, headers);
   scope.defer(() => link.destroy());
   const server = createServer().on('stream', (stream, { ':path': method, 'dir-name': folder, followpaths }) => {
     const call = new GrpcCall(stream.on('error', ignore));

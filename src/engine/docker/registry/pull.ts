@@ -1,7 +1,8 @@
 import { brokenError, messageOf, usageError } from '../../../core/errors.js';
 import type { Watch } from '../../images.js';
 import { parseReference } from '../../reference.js';
-import { type Client, statusOf } from '../api/client.js';
+import { type Client, noDeadline } from '../api/client.js';
+import { statusOf } from '../api/failures.js';
 import { failureIn, messagesOf } from '../api/messages.js';
 import { findLogin } from './logins.js';
 
@@ -36,14 +37,12 @@ export async function pull(
 ): Promise<void> {
   const { registry, repository, tag, digest } = parseReference(reference);
   const { login, trouble } = await findLogin(registry, signal);
-  // Go's URL-safe base64 keeps its padding, and Node's does not.
-  const auth = Buffer.from(JSON.stringify(login)).toString('base64').replaceAll('+', '-').replaceAll('/', '_');
   const query = { fromImage: repository, tag: digest ?? tag, ...(platform && { platform }) };
-  const call = { path: '/images/create', query, headers: { 'X-Registry-Auth': auth } };
   let failure: string | undefined;
   onProgress?.(`pulling ${reference}`);
   try {
-    for await (const message of messagesOf(client, call, signal)) {
+    const reply = await client.docker.createImage(login, { ...query, abortSignal: signal ?? noDeadline() });
+    for await (const message of messagesOf(client, reply, signal)) {
       failure ??= failureIn(message);
       if (message.status?.endsWith(' complete')) onProgress?.(`  ${message.id}: ${message.status}`);
     }
