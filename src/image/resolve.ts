@@ -6,10 +6,10 @@ import type { Note } from '../record/common.js';
 import type { Provenance } from '../record/provenance.js';
 import { provideImage } from './build/provide.js';
 import { refuseSecrets } from './build/secrets.js';
-import { chosenName, defaultName, spareName } from './build/tags.js';
+import { chosenName, defaultName, fallbackName } from './build/tags.js';
 import { findLayout, noDockerfile } from './context/layout.js';
 import { isOurs, OCI } from './provenance/labels.js';
-import { hasContentOf, judge, type NamedImage, unmatched } from './provenance/match.js';
+import { hasContentOf, type NamedImage, provenanceOf, unmatched } from './provenance/match.js';
 import { revisionOf } from './provenance/revision.js';
 import { readSource } from './provenance/source.js';
 import type { ImageRequest } from './request.js';
@@ -28,8 +28,8 @@ async function findNamed(images: Images, request: ImageRequest): Promise<NamedIm
   const name = chosen ?? defaultName(request.root);
   const image = await images.inspect(name);
   if (!image) return undefined;
-  const spare = chosen || isOurs(image) ? undefined : await images.inspect(spareName(request.root));
-  return spare ? { name: spareName(request.root), image: spare } : { name, image };
+  const fallback = chosen || isOurs(image) ? undefined : await images.inspect(fallbackName(request.root));
+  return fallback ? { name: fallbackName(request.root), image: fallback } : { name, image };
 }
 
 function noImage(request: ImageRequest): Error {
@@ -48,7 +48,7 @@ async function useReady(images: Images, request: ImageRequest, name: string): Pr
   return { image, provenance: { ...unmatched({ name, image }, await asked), ready_image: true }, warnings: [] };
 }
 
-async function examine(images: Images, request: ImageRequest): Promise<ResolvedImage> {
+async function checkExisting(images: Images, request: ImageRequest): Promise<ResolvedImage> {
   const layout = request.config.use ? undefined : findLayout(request);
   const finding = inBackground(findNamed(images, request));
   const source = layout && (await readSource(images, request, layout));
@@ -57,12 +57,12 @@ async function examine(images: Images, request: ImageRequest): Promise<ResolvedI
   if (!named) throw noImage(request);
   const provenance = request.config.use
     ? { ...unmatched(named, revision), ready_image: true }
-    : await judge(named, revision, source, request);
+    : await provenanceOf(named, revision, source, request);
   return { image: named.image, provenance, warnings: revision.warnings };
 }
 
 async function useExisting(images: Images, request: ImageRequest): Promise<ResolvedImage> {
-  const resolved = await examine(images, request);
+  const resolved = await checkExisting(images, request);
   const { provenance_ok, image, differences } = resolved.provenance;
   if (provenance_ok) return resolved;
   const message = `${image} is not a build of this source: ${listSome(differences)}`;
@@ -90,7 +90,7 @@ async function buildIfNeeded(images: Images, request: ImageRequest): Promise<Res
   const { source, built, warnings, ...result } = isCurrent
     ? { ...named, source: read, built: false, warnings: [] }
     : await provideImage(images, read, named?.image, request);
-  const provenance = { ...(await judge(result, source.revision, source, request)), built };
+  const provenance = { ...(await provenanceOf(result, source.revision, source, request)), built };
   return { image: result.image, provenance, warnings: [...source.revision.warnings, ...warnings] };
 }
 
@@ -121,5 +121,5 @@ export function resolveImage(images: Images, request: ImageRequest): Promise<Res
 
 /** Says whether the named image is this source. It never builds, pulls or tags. */
 export async function checkProvenance(images: Images, request: ImageRequest): Promise<Provenance> {
-  return (await masked(request, (safe) => examine(images, safe))).provenance;
+  return (await masked(request, (safe) => checkExisting(images, safe))).provenance;
 }

@@ -63,12 +63,12 @@ export class DockerImages implements Images {
     const { build, findBuilder } = await import('./build/build.js');
     this.#builder ??= findBuilder(this.#client, await this.#info());
     await build(this.#client, await this.#builder, spec);
-    return this.#made(spec.tag);
+    return this.#expectImage(spec.tag);
   }
 
   async pull(reference: string, options: Parameters<Images['pull']>[1] = {}): Promise<ImageInfo> {
     await pull(this.#client, reference, options);
-    return this.#made(reference);
+    return this.#expectImage(reference);
   }
 
   async import(tar: Readable, { tag, labels }: { tag: string; labels: Labels }): Promise<ImageInfo> {
@@ -79,7 +79,7 @@ export class DockerImages implements Images {
       const failure = failureIn(message);
       if (failure) throw brokenError('import_failed', `cannot import ${tag}: ${failure}`, 'Run `dogfood doctor`.');
     }
-    return this.#made(tag);
+    return this.#expectImage(tag);
   }
 
   async tag(id: string, name: string): Promise<void> {
@@ -104,7 +104,7 @@ export class DockerImages implements Images {
     }
   }
 
-  async #made(reference: string): Promise<ImageInfo> {
+  async #expectImage(reference: string): Promise<ImageInfo> {
     const image = await this.inspect(reference);
     if (image) return image;
     const message = `the engine reported no failure, but does not have ${reference}`;

@@ -4,15 +4,15 @@ import type { BuildSpec, ImageInfo, Images, Labels } from '../../engine/images.j
 import { parseReference } from '../../engine/reference.js';
 import { changedMeanwhile } from '../../tree/content.js';
 import { manifestDigest } from '../context/manifest.js';
-import { Outgoing } from '../context/upload.js';
+import { ContextUpload } from '../context/upload.js';
 import { filesLabel } from '../provenance/differences.js';
-import { inputLabels, isOurs, OCI, sealed } from '../provenance/labels.js';
+import { inputLabels, isOurs, OCI, withSealLabel } from '../provenance/labels.js';
 import { remoteOf, revisionOf } from '../provenance/revision.js';
-import { type FoundBase, inputsOf, type Source } from '../provenance/source.js';
+import { type BuildSource, type FoundBase, inputsOf } from '../provenance/source.js';
 import type { ImageRequest } from '../request.js';
-import { keepingTag, newDraftTag } from './tags.js';
+import { idTag, newDraftTag } from './tags.js';
 
-type Recipe = Omit<BuildSpec, 'tag'>;
+type UntaggedSpec = Omit<BuildSpec, 'tag'>;
 
 async function pullBase(images: Images, base: FoundBase, { onProgress, signal }: ImageRequest): Promise<ImageInfo> {
   try {
@@ -31,7 +31,7 @@ async function pullBase(images: Images, base: FoundBase, { onProgress, signal }:
 }
 
 /** We pull, rather than the builder, so that the user's logins apply and we know what the bases were. */
-export async function withBases(images: Images, source: Source, request: ImageRequest): Promise<Source> {
+export async function withBases(images: Images, source: BuildSource, request: ImageRequest): Promise<BuildSource> {
   const bases: FoundBase[] = [];
   for (const base of source.bases)
     bases.push({ ...base, image: base.image ?? (await pullBase(images, base, request)) });
@@ -46,37 +46,47 @@ function draftTag(images: Images, request: ImageRequest, scope: Scope): string {
 }
 
 /** Building on top of an image would set off its ONBUILD instructions. Such a one is built again, from cache. */
-export function hasTriggers({ stages }: Source): boolean {
+export function hasTriggers({ stages }: BuildSource): boolean {
   return stages.flat().some(({ keyword }) => keyword === 'ONBUILD');
 }
 
 /** A build that changes nothing but labels. */
-function onTopOf(tag: string): Recipe {
+function onTopOf(tag: string): UntaggedSpec {
   return { files: [], dockerfile: { text: Buffer.from(`FROM ${tag}\n`) }, wouldCopy: () => false };
 }
 
-async function stamp(
+async function applyLabels(
   images: Images,
   image: ImageInfo,
-  recipe: Recipe,
+  untagged: UntaggedSpec,
   labels: Labels,
   request: ImageRequest,
 ): Promise<ImageInfo> {
   return withScope(async (scope) => {
     const tag = draftTag(images, request, scope);
-    const spec = { ...recipe, tag, labels: sealed(image, labels), onProgress: undefined, signal: request.signal };
-    const stamped = await images.build(spec);
-    if (!isOurs(stamped)) {
+    const spec = {
+      ...untagged,
+      tag,
+      labels: withSealLabel(image, labels),
+      onProgress: undefined,
+      signal: request.signal,
+    };
+    const labelled = await images.build(spec);
+    if (!isOurs(labelled)) {
       const message = 'the engine changed the layers or settings of the image while labelling it';
       throw brokenError('label_failed', message, 'Try again, and report this with the output of `dogfood doctor`.');
     }
-    await images.tag(stamped.id, keepingTag(request, stamped.id));
-    return stamped;
+    await images.tag(labelled.id, idTag(request, labelled.id));
+    return labelled;
   });
 }
 
 /** A label that we have no value for is blanked if a base set it, since it would describe the base. */
-async function standardLabels(image: ImageInfo, { revision, bases }: Source, request: ImageRequest): Promise<Labels> {
+async function standardLabels(
+  image: ImageInfo,
+  { revision, bases }: BuildSource,
+  request: ImageRequest,
+): Promise<Labels> {
   const parent = bases.find(({ role }) => role === 'parent');
   const pulled = parent && (parent.reference.includes('@') ? parent.reference : parent.image?.registryDigests[0]);
   const values = {
@@ -91,20 +101,29 @@ async function standardLabels(image: ImageInfo, { revision, bases }: Source, req
 }
 
 /** The same image under the source's revision. */
-export function relabel(images: Images, image: ImageInfo, source: Source, request: ImageRequest): Promise<ImageInfo> {
+export function relabel(
+  images: Images,
+  image: ImageInfo,
+  source: BuildSource,
+  request: ImageRequest,
+): Promise<ImageInfo> {
   return withScope(async (scope) => {
     const tag = draftTag(images, request, scope);
     await images.tag(image.id, tag);
-    return stamp(images, image, onTopOf(tag), await standardLabels(image, source, request), request);
+    return applyLabels(images, image, onTopOf(tag), await standardLabels(image, source, request), request);
   });
 }
 
-function recipeFor({ layout, args }: Source, outgoing: Outgoing, { config, onProgress, signal }: ImageRequest): Recipe {
-  const dockerfile = { text: layout.dockerfileText, path: outgoing.dockerfilePath };
-  const wouldCopy = (path: string): boolean => outgoing.wouldCopy(path);
+function specFor(
+  { layout, args }: BuildSource,
+  upload: ContextUpload,
+  { config, onProgress, signal }: ImageRequest,
+): UntaggedSpec {
+  const dockerfile = { text: layout.dockerfileText, path: upload.dockerfilePath };
+  const wouldCopy = (path: string): boolean => upload.wouldCopy(path);
   return {
     folder: layout.context,
-    files: outgoing.files,
+    files: upload.files,
     dockerfile,
     wouldCopy,
     args,
@@ -115,7 +134,12 @@ function recipeFor({ layout, args }: Source, outgoing: Outgoing, { config, onPro
 }
 
 /** The source as it really went in, which an edit or a moved base may have made another than the one we read. */
-async function asBuilt(images: Images, source: Source, { manifest }: Outgoing, request: ImageRequest): Promise<Source> {
+async function asBuilt(
+  images: Images,
+  source: BuildSource,
+  { manifest }: ContextUpload,
+  request: ImageRequest,
+): Promise<BuildSource> {
   for (const { reference, image } of source.bases) {
     if ((await images.inspect(reference))?.id !== image?.id) throw changedMeanwhile(`the base image ${reference}`);
   }
@@ -129,23 +153,23 @@ async function asBuilt(images: Images, source: Source, { manifest }: Outgoing, r
 /** Builds, and then labels the result in a second step: the seal covers layers that exist only after the first. */
 export function buildImage(
   images: Images,
-  planned: Source,
+  planned: BuildSource,
   request: ImageRequest,
-): Promise<{ image: ImageInfo; source: Source }> {
+): Promise<{ image: ImageInfo; source: BuildSource }> {
   return withScope(async (scope) => {
-    const outgoing = await Outgoing.of(planned, request);
-    const recipe = recipeFor(planned, outgoing, request);
-    request.onProgress?.(`sending ${outgoing.summary()}`);
+    const upload = await ContextUpload.of(planned, request);
+    const untagged = specFor(planned, upload, request);
+    request.onProgress?.(`sending ${upload.summary()}`);
     const tag = draftTag(images, request, scope);
-    const draft = await images.build({ ...recipe, tag });
-    const source = await asBuilt(images, planned, outgoing, request);
+    const draft = await images.build({ ...untagged, tag });
+    const source = await asBuilt(images, planned, upload, request);
     const inputs = inputsOf(source, request);
     const labels = {
       ...(await standardLabels(draft, source, request)),
       ...inputLabels(inputs),
-      ...filesLabel(outgoing.manifest, inputs, request),
+      ...filesLabel(upload.manifest, inputs, request),
     };
-    const again = hasTriggers(source) ? recipe : onTopOf(tag);
-    return { image: await stamp(images, draft, again, labels, request), source };
+    const again = hasTriggers(source) ? untagged : onTopOf(tag);
+    return { image: await applyLabels(images, draft, again, labels, request), source };
   });
 }

@@ -5,20 +5,20 @@ import type { Note } from '../../record/common.js';
 import { findLayout } from '../context/layout.js';
 import { isOurs, LABEL, OCI } from '../provenance/labels.js';
 import { hasContentOf, type NamedImage } from '../provenance/match.js';
-import { copiesGit, inputsOf, readSource, type Source } from '../provenance/source.js';
+import { type BuildSource, copiesGit, inputsOf, readSource } from '../provenance/source.js';
 import type { ImageRequest } from '../request.js';
 import { buildImage, hasTriggers, relabel, withBases } from './build.js';
-import { chosenName, defaultName, keepingTag, spareName } from './tags.js';
+import { chosenName, defaultName, fallbackName, idTag } from './tags.js';
 
 const BUILD_ATTEMPTS = 3;
 
-interface Made {
+interface BuildResult {
   image: ImageInfo;
-  source: Source;
+  source: BuildSource;
   built: boolean;
 }
 
-export type Provided = Made & NamedImage & { warnings: Note[] };
+export type ProvidedImage = BuildResult & NamedImage & { warnings: Note[] };
 
 const GIT_COPIED: Note = {
   code: 'git_in_image',
@@ -27,7 +27,7 @@ const GIT_COPIED: Note = {
 };
 
 /** An image of this source, by preference one that already has its revision. */
-async function findBuilt(images: Images, source: Source, request: ImageRequest): Promise<ImageInfo | undefined> {
+async function findBuilt(images: Images, source: BuildSource, request: ImageRequest): Promise<ImageInfo | undefined> {
   let found: ImageInfo | undefined;
   for (const id of await images.list({ label: `${LABEL.digest}=${digestOf(inputsOf(source, request))}` })) {
     const image = await images.inspect(id);
@@ -38,7 +38,7 @@ async function findBuilt(images: Images, source: Source, request: ImageRequest):
   return found;
 }
 
-async function build(images: Images, source: Source, request: ImageRequest, attempt = 1): Promise<Made> {
+async function build(images: Images, source: BuildSource, request: ImageRequest, attempt = 1): Promise<BuildResult> {
   try {
     return { ...(await buildImage(images, source, request)), built: true };
   } catch (error) {
@@ -49,18 +49,18 @@ async function build(images: Images, source: Source, request: ImageRequest, atte
 }
 
 /** Does the least that gives an image of this source: nothing, new labels, or a build. */
-async function make(
+async function reuseOrBuild(
   images: Images,
-  read: Source,
+  read: BuildSource,
   current: ImageInfo | undefined,
   request: ImageRequest,
-): Promise<Made> {
+): Promise<BuildResult> {
   const mayReuse = request.build !== 'always';
   const matching = mayReuse && current && hasContentOf(current, read, request) ? current : undefined;
   const source = matching ? read : await withBases(images, read, request);
   const found = (mayReuse && (await findBuilt(images, source, request))) || matching;
   if (found?.labels[OCI.revision] === source.revision.name) {
-    await images.tag(found.id, keepingTag(request, found.id));
+    await images.tag(found.id, idTag(request, found.id));
     return { image: found, source, built: false };
   }
   if (found && !hasTriggers(source))
@@ -74,29 +74,29 @@ async function nameFor(
   image: ImageInfo,
   request: ImageRequest,
 ): Promise<{ name: string; warnings: Note[] }> {
-  if (request.revision) return { name: keepingTag(request, image.id), warnings: [] };
+  if (request.revision) return { name: idTag(request, image.id), warnings: [] };
   const chosen = chosenName(request);
   const name = chosen ?? defaultName(request.root);
   const holder = chosen ? undefined : await images.inspect(name);
   if (!holder || isOurs(holder)) return { name, warnings: [] };
   const message = `${name} is an image that dogfood did not build, so it keeps its name`;
   const hint = 'Choose a name with --image, or with name under [image].';
-  return { name: spareName(request.root), warnings: [{ code: 'name_taken', message, hint }] };
+  return { name: fallbackName(request.root), warnings: [{ code: 'name_taken', message, hint }] };
 }
 
 /** For when the named image, `current`, will not do as it is. */
 export async function provideImage(
   images: Images,
-  source: Source,
+  source: BuildSource,
   current: ImageInfo | undefined,
   request: ImageRequest,
-): Promise<Provided> {
+): Promise<ProvidedImage> {
   const chosen = chosenName(request);
   if (!request.revision && chosen && /@|^(sha256:)?[\da-f]{64}$/.test(chosen)) {
     const hint = 'Name a tag to build, or add --no-build to run that very image.';
     throw usageError('bad_image_name', `${chosen} names one fixed image, so a build cannot take that name`, hint);
   }
-  const made = await make(images, source, current, request);
+  const made = await reuseOrBuild(images, source, current, request);
   const { name, warnings } = await nameFor(images, made.image, request);
   await images.tag(made.image.id, name);
   return { ...made, name, warnings: made.built && copiesGit(made.source) ? [...warnings, GIT_COPIED] : warnings };

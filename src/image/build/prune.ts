@@ -1,6 +1,6 @@
 import type { Images } from '../../engine/images.js';
 import { isOurs } from '../provenance/labels.js';
-import { isAbandonedDraft, isKeepingTag, ownRepository } from './tags.js';
+import { isAbandonedDraft, isIdTag, ownRepository } from './tags.js';
 
 export interface PruneOptions {
   /** The ids of the images that kept runs need. */
@@ -16,7 +16,7 @@ export async function pruneImages(images: Images, { keep, root, dryRun }: PruneO
   for (const id of await images.list({ repository })) {
     const image = await images.inspect(id);
     if (!image || keep.has(image.id)) continue;
-    const isOld = isOurs(image) && image.tags.every((tag) => isKeepingTag(tag));
+    const isOld = isOurs(image) && image.tags.every((tag) => isIdTag(tag));
     for (const tag of image.tags.filter((name) => name.startsWith(`${repository}:`))) {
       const isAbandoned = isAbandonedDraft(tag);
       if ((isOld || isAbandoned) && (dryRun || (await images.remove(tag)))) removed.push(tag);

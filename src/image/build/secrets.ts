@@ -1,6 +1,6 @@
 import { usageError } from '../../core/errors.js';
 import type { Masker } from '../../secrets/masker.js';
-import type { Source } from '../provenance/source.js';
+import type { BuildSource } from '../provenance/source.js';
 
 export function secretRefusal(name: string, place: string, fix: string): Error {
   const message = `the value of ${name} is in ${place}, and a forwarded value must never enter an image`;
@@ -8,7 +8,7 @@ export function secretRefusal(name: string, place: string, fix: string): Error {
 }
 
 /** The files of the context are checked as they are sent. */
-export function refuseSecrets({ args, layout }: Source, masker: Masker): void {
+export function refuseSecrets({ args, layout }: BuildSource, masker: Masker): void {
   const places = Object.entries(args).map(([arg, value]) => [`the build argument ${arg}`, Buffer.from(value)] as const);
   for (const [place, bytes] of [...places, ['the Dockerfile', layout.dockerfileText] as const]) {
     const [name] = masker.find([bytes]);

@@ -27,11 +27,11 @@ export function ownRepository(root: string): string {
 }
 
 /** Keeps an image when its name moves on, for the runs that used it and for a return to its branch. */
-export function keepingTag({ root, exportedFrom }: ImageRequest, id: string): string {
+export function idTag({ root, exportedFrom }: ImageRequest, id: string): string {
   return `${ownRepository(exportedFrom ?? root)}:${shortDigest(id)}`;
 }
 
-export function isKeepingTag(tag: string): boolean {
+export function isIdTag(tag: string): boolean {
   return /^localhost\/dogfood\/[^/]+:[\da-f]{12}$/.test(tag);
 }
 
@@ -45,6 +45,6 @@ export function isAbandonedDraft(tag: string): boolean {
 }
 
 /** Stands in for the default name, where that is somebody else's. */
-export function spareName(root: string): string {
+export function fallbackName(root: string): string {
   return `${ownRepository(root)}:local`;
 }

@@ -9,12 +9,12 @@ import type { ImageRequest } from '../request.js';
 import type { Layout } from './layout.js';
 
 /** What we keep of a file's stats. Holding on to thousands of whole ones costs more than the walk itself. */
-export interface Listed extends Pick<Stats, 'dev' | 'ino' | 'mode' | 'size' | 'mtimeMs' | 'ctimeMs'> {
+export interface ListedEntry extends Pick<Stats, 'dev' | 'ino' | 'mode' | 'size' | 'mtimeMs' | 'ctimeMs'> {
   type: 'file' | 'dir' | 'link';
 }
 
 /** What a context holds, as its folders tell: by path, each folder followed by what is in it. */
-export type Listing = Map<string, Listed>;
+export type Listing = Map<string, ListedEntry>;
 
 const ANSWERS = /(^|\/)(hidden|solution)$/;
 
@@ -29,7 +29,7 @@ function isKeptOut(context: string, excluded: string[], path: string): boolean {
 }
 
 /** A socket, a pipe or a device is no part of a context. */
-function listed(stats: Stats): Listed | undefined {
+function listed(stats: Stats): ListedEntry | undefined {
   const { dev, ino, mode, size, mtimeMs, ctimeMs } = stats;
   const type = stats.isFile() ? 'file' : stats.isDirectory() ? 'dir' : stats.isSymbolicLink() ? 'link' : undefined;
   return type && { type, dev, ino, mode: mode & 0o7777, size, mtimeMs, ctimeMs };
@@ -56,7 +56,7 @@ export async function listContext(
   const listing: Listing = new Map();
   /** Folders that count only if something in them does. */
   const searched: Listing = new Map();
-  const add = (path: string, entry: Listed): void => {
+  const add = (path: string, entry: ListedEntry): void => {
     const parent = searched.size > 0 && searched.get(parentOf(path));
     if (parent && searched.delete(parentOf(path))) add(parentOf(path), parent);
     listing.set(path, entry);

@@ -8,12 +8,12 @@ import { Pace } from '../../core/pace.js';
 import { MIB } from '../../core/units.js';
 import { openPlain } from '../../tree/content.js';
 import type { ImageRequest } from '../request.js';
-import type { Listed, Listing } from './listing.js';
+import type { ListedEntry, Listing } from './listing.js';
 
 /** By path, all that makes an entry of a context what it is: its kind, mode and content. */
 export type Manifest = Map<string, string>;
 
-export interface Context {
+export interface HashedContext {
   listing: Listing;
   digest: string;
   /** Not needed, and so not read, when the image is up to date. */
@@ -23,7 +23,7 @@ export interface Context {
 /** `git status` rewrites the index of a repository that lies inside the context. */
 const GIT_INDEX = /(^|\/)\.git\/(modules\/.*\/)?index$/;
 
-export function describeFile({ mode }: Listed, digest: string): string {
+export function describeFile({ mode }: ListedEntry, digest: string): string {
   return `file ${mode.toString(8)} ${digest}`;
 }
 
@@ -40,12 +40,12 @@ export function manifestDigest(manifest: Manifest): string {
 }
 
 /** A program can restore a size and an mtime, but every write, and the restoring too, moves the ctime. */
-function stampOf({ dev, ino, mode, size, mtimeMs, ctimeMs }: Listed): number[] {
+function statFields({ dev, ino, mode, size, mtimeMs, ctimeMs }: ListedEntry): number[] {
   return [dev, ino, mode, size, mtimeMs, ctimeMs];
 }
 
-/** A second write within one tick of the file system's clock would leave the same stamp. Some tick every 2 s. */
-function isSettled({ ctimeMs }: Listed, listedAt: number): boolean {
+/** A second write within one tick of the file system's clock would leave the same stats. Some tick every 2 s. */
+function isOldEnough({ ctimeMs }: ListedEntry, listedAt: number): boolean {
   return ctimeMs < listedAt - (ctimeMs % 1000 === 0 ? 2100 : 100);
 }
 
@@ -63,7 +63,7 @@ async function hashFile(file: string, buffer: Buffer, pace: Pace): Promise<strin
   return hash.digest('hex');
 }
 
-async function describe(file: string, entry: Listed, buffer: Buffer, pace: Pace): Promise<string> {
+async function describe(file: string, entry: ListedEntry, buffer: Buffer, pace: Pace): Promise<string> {
   try {
     if (entry.type === 'file') return describeFile(entry, await hashFile(file, buffer, pace));
     return entry.type === 'link' ? describeLink(linkTarget(file)) : `dir ${entry.mode.toString(8)}`;
@@ -73,36 +73,36 @@ async function describe(file: string, entry: Listed, buffer: Buffer, pace: Pace)
   }
 }
 
-/** Reads only the files whose stamps have changed since the last time. */
+/** Reads only the files whose stats have changed since the last time. */
 async function readManifest(
   folder: string,
   listing: Listing,
   listedAt: number,
   request: ImageRequest,
 ): Promise<Manifest> {
-  const cache = new DiskCache<[stamp: string, description: string][]>(request.cacheFolder, 'stamps');
+  const cache = new DiskCache<[key: string, description: string][]>(request.cacheFolder, 'stamps');
   const known = new Map(cache.get(folder));
-  const settled = new Map<string, string>();
+  const cacheable = new Map<string, string>();
   const manifest: Manifest = new Map();
   const [buffer, pace] = [Buffer.allocUnsafe(MIB), new Pace(request.signal)];
   for (const [path, entry] of listing) {
     if (GIT_INDEX.test(path)) continue;
-    const stamp = `${stampOf(entry).join(' ')} ${path}`;
-    const description = known.get(stamp) ?? (await describe(`${folder}/${path}`, entry, buffer, pace));
-    if (isSettled(entry, listedAt) && description !== 'unreadable') settled.set(stamp, description);
+    const key = `${statFields(entry).join(' ')} ${path}`;
+    const description = known.get(key) ?? (await describe(`${folder}/${path}`, entry, buffer, pace));
+    if (isOldEnough(entry, listedAt) && description !== 'unreadable') cacheable.set(key, description);
     manifest.set(path, description);
   }
-  if (!request.revision && [...settled.keys()].some((stamp) => !known.has(stamp))) cache.set(folder, [...settled]);
+  if (!request.revision && [...cacheable.keys()].some((key) => !known.has(key))) cache.set(folder, [...cacheable]);
   return manifest;
 }
 
-/** One stamp for a whole listing, or none if a part of it is too new to trust. A folder's times do not matter. */
-function listingStamp(listing: Listing, listedAt: number): string | undefined {
+/** One cache key for a whole listing, or none if a part of it is too new to trust. A folder's times do not matter. */
+function listingKey(listing: Listing, listedAt: number): string | undefined {
   const numbers = new Float64Array(listing.size * 6);
   let at = 0;
   for (const entry of listing.values()) {
-    if (entry.type !== 'dir' && !isSettled(entry, listedAt)) return undefined;
-    numbers.set(entry.type === 'dir' ? [entry.mode] : stampOf(entry), at);
+    if (entry.type !== 'dir' && !isOldEnough(entry, listedAt)) return undefined;
+    numbers.set(entry.type === 'dir' ? [entry.mode] : statFields(entry), at);
     at += 6;
   }
   return sha256(JSON.stringify([...listing.keys()])) + sha256(new Uint8Array(numbers.buffer));
@@ -114,18 +114,18 @@ export async function digestContext(
   listing: Listing,
   listedAt: number,
   request: ImageRequest,
-): Promise<Context> {
+): Promise<HashedContext> {
   let reading: Promise<Manifest> | undefined;
   const manifest = (): Promise<Manifest> => {
     reading ??= readManifest(folder, listing, listedAt, request);
     return reading;
   };
   const cache = new DiskCache<{ stamp: string; digest: string }>(request.cacheFolder, 'context');
-  const stamp = request.revision ? undefined : listingStamp(listing, listedAt);
+  const key = request.revision ? undefined : listingKey(listing, listedAt);
   const known = cache.get(folder);
-  if (known && known.stamp === stamp) return { listing, digest: known.digest, manifest };
+  if (known && known.stamp === key) return { listing, digest: known.digest, manifest };
   const entries = await manifest();
   const digest = manifestDigest(entries);
-  if (stamp && ![...entries.values()].includes('unreadable')) cache.set(folder, { stamp, digest });
+  if (key && ![...entries.values()].includes('unreadable')) cache.set(folder, { stamp: key, digest });
   return { listing, digest, manifest };
 }

@@ -10,13 +10,13 @@ import type { BuildFile } from '../../engine/images.js';
 import type { Masker } from '../../secrets/masker.js';
 import { asFileChanged, changedMeanwhile, contentChunks } from '../../tree/content.js';
 import { secretRefusal } from '../build/secrets.js';
-import type { Reach } from '../dockerfile/copied-paths.js';
-import { copiesGit, reachOf, type Source } from '../provenance/source.js';
+import type { CopiedPaths } from '../dockerfile/copied-paths.js';
+import { type BuildSource, copiedPathsOf, copiesGit } from '../provenance/source.js';
 import type { ImageRequest } from '../request.js';
-import { type Listed, listContext } from './listing.js';
+import { type ListedEntry, listContext } from './listing.js';
 import { describeFile, describeLink, linkTarget, type Manifest } from './manifest.js';
 
-function whyUnsendable(file: string, path: string, entry: Listed): string | undefined {
+function whyUnsendable(file: string, path: string, entry: ListedEntry): string | undefined {
   if (!path.isWellFormed()) return 'its name is not UTF-8';
   if (entry.type === 'link') return linkTarget(file).isWellFormed() ? undefined : 'its target is not UTF-8';
   try {
@@ -29,32 +29,32 @@ function whyUnsendable(file: string, path: string, entry: Listed): string | unde
 }
 
 /** A context on its way to the engine. */
-export class Outgoing {
+export class ContextUpload {
   readonly files: BuildFile[];
   /** Follows the bytes as they are sent, so that no edit can slip between the digest and the build. */
   readonly manifest: Manifest;
   /** Where the context holds the very Dockerfile that we read, if it does. */
   readonly dockerfilePath: string | undefined;
   readonly #folder: string;
-  readonly #reach: Reach;
+  readonly #copied: CopiedPaths;
   readonly #followsLink: boolean;
   readonly #masker: Masker;
 
-  static async of(source: Source, request: ImageRequest): Promise<Outgoing> {
+  static async of(source: BuildSource, request: ImageRequest): Promise<ContextUpload> {
     const { layout, context } = source;
     const git = copiesGit(source) ? await listContext(layout, request, (name) => name === '.git') : [];
-    return new Outgoing(source, [...git, ...context.listing], await context.manifest(), request.masker);
+    return new ContextUpload(source, [...git, ...context.listing], await context.manifest(), request.masker);
   }
 
-  private constructor(source: Source, entries: [string, Listed][], manifest: Manifest, masker: Masker) {
+  private constructor(source: BuildSource, entries: [string, ListedEntry][], manifest: Manifest, masker: Masker) {
     const { context, dockerfile, dockerfileText } = source.layout;
     const path = relative(context, dockerfile);
     this.manifest = new Map(manifest);
     this.dockerfilePath = manifest.get(path)?.endsWith(sha256(dockerfileText)) ? path : undefined;
     this.#folder = context;
     this.#masker = masker;
-    this.#reach = reachOf(source);
-    this.#followsLink = entries.some(([path, entry]) => entry.type === 'link' && this.#reach.follows(path));
+    this.#copied = copiedPathsOf(source);
+    this.#followsLink = entries.some(([path, entry]) => entry.type === 'link' && this.#copied.follows(path));
     this.files = entries.flatMap(([path, entry]) => {
       try {
         return this.#isSendable(path, entry) ? this.#buildFile(path, entry, dockerfileText) : [];
@@ -71,18 +71,18 @@ export class Outgoing {
 
   /** A link that is followed can lead anywhere in the context. */
   wouldCopy(path: string): boolean {
-    return this.#followsLink || this.#reach.covers(path);
+    return this.#followsLink || this.#copied.covers(path);
   }
 
   /** What we cannot send is left out if the build has no use for it. */
-  #isSendable(path: string, entry: Listed): boolean {
+  #isSendable(path: string, entry: ListedEntry): boolean {
     const why = whyUnsendable(`${this.#folder}/${path}`, path, entry);
-    if (!why || !this.#reach.covers(path)) return !why;
+    if (!why || !this.#copied.covers(path)) return !why;
     const message = `cannot send ${printable(path)} to the build: ${why}`;
     throw usageError('bad_context', message, 'Mend it, or add it to .dockerignore.');
   }
 
-  #buildFile(path: string, entry: Listed, dockerfile: Buffer): BuildFile {
+  #buildFile(path: string, entry: ListedEntry, dockerfile: Buffer): BuildFile {
     const common = { path, mode: entry.mode, mtime: entry.mtimeMs / 1000 };
     if (entry.type === 'dir') return { ...common, type: 'dir' };
     if (path === this.dockerfilePath)
@@ -94,7 +94,7 @@ export class Outgoing {
     return { ...common, type: 'link', target };
   }
 
-  async *#read(path: string, entry: Listed, opened?: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  async *#read(path: string, entry: ListedEntry, opened?: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     const file = `${this.#folder}/${path}`;
     const hash = createHash('sha256');
     const secrets = !this.#masker.isEmpty && this.wouldCopy(path) ? this.#masker.stream() : undefined;

@@ -24,7 +24,7 @@ function patternsOf(source: string): RegExp[] {
 }
 
 /** Which paths of a context some instructions could read. In doubt, they could. */
-export class Reach {
+export class CopiedPaths {
   readonly #sources: RegExp[][];
 
   constructor(instructions: Instruction[]) {

@@ -19,7 +19,7 @@ export interface Base {
 }
 
 /** What a build of one target needs. */
-export interface Needs {
+export interface BuildDependencies {
   bases: Base[];
   /** Of the stages that the target needs, which are all that get built. */
   stages: Instruction[][];
@@ -66,7 +66,12 @@ function targetIn(stages: Stage[], target: string | undefined): Stage | undefine
 }
 
 /** `builtIn` holds the arguments that need no declaring, such as TARGETARCH. */
-export function needsOf(text: string, target: string | undefined, args: Variables, builtIn: Variables): Needs {
+export function dependenciesOf(
+  text: string,
+  target: string | undefined,
+  args: Variables,
+  builtIn: Variables,
+): BuildDependencies {
   const { stages, globals } = stagesOf(text, args, builtIn);
   const syntax = args.get('BUILDKIT_SYNTAX') ?? directivesOf(text).get('syntax');
   const bases: Base[] = syntax ? [{ reference: syntax, role: 'syntax' }] : [];

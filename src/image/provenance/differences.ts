@@ -4,27 +4,39 @@ import { printable } from '../../core/text.js';
 import type { ImageInfo, Labels } from '../../engine/images.js';
 import type { Manifest } from '../context/manifest.js';
 import type { ImageRequest } from '../request.js';
-import { changesSince, foldersToClose, LABEL_ENTRIES, outlineOf, packOutline, unpackOutline } from './file-summary.js';
+import {
+  changesSince,
+  decodeSummary,
+  encodeSummary,
+  foldersToCollapse,
+  LABEL_ENTRIES,
+  summarizeFiles,
+} from './file-summary.js';
 import { type Inputs, isOurs, LABEL, recordedInputs } from './labels.js';
-import { inputsOf, type Source } from './source.js';
+import { type BuildSource, inputsOf } from './source.js';
 
 const MOST_FILES_NAMED = 50;
 
-function fullOutlines({ cacheFolder }: ImageRequest): DiskCache<string> {
+function fullSummaries({ cacheFolder }: ImageRequest): DiskCache<string> {
   return new DiskCache(cacheFolder, 'outline');
 }
 
 /** The label that names changed files later. What does not fit in it is kept on this machine. */
 export function filesLabel(manifest: Manifest, { context }: Inputs, request: ImageRequest): Labels {
-  const closed = foldersToClose(manifest, LABEL_ENTRIES);
-  if (closed.size > 0) fullOutlines(request).set(context, packOutline(outlineOf(manifest)));
-  return { [LABEL.files]: packOutline(outlineOf(manifest, closed)) };
+  const collapsed = foldersToCollapse(manifest, LABEL_ENTRIES);
+  if (collapsed.size > 0) fullSummaries(request).set(context, encodeSummary(summarizeFiles(manifest)));
+  return { [LABEL.files]: encodeSummary(summarizeFiles(manifest, collapsed)) };
 }
 
-async function changedFiles(image: ImageInfo, was: Inputs, source: Source, request: ImageRequest): Promise<string[]> {
+async function changedFiles(
+  image: ImageInfo,
+  was: Inputs,
+  source: BuildSource,
+  request: ImageRequest,
+): Promise<string[]> {
   if (was.context === source.context.digest) return [];
-  const outline = unpackOutline(fullOutlines(request).get(was.context) ?? image.labels[LABEL.files]);
-  const lines = outline ? changesSince(outline, await source.context.manifest()) : [];
+  const summary = decodeSummary(fullSummaries(request).get(was.context) ?? image.labels[LABEL.files]);
+  const lines = summary ? changesSince(summary, await source.context.manifest()) : [];
   if (lines.length === 0) return ['files in the context changed'];
   const more = lines.length - MOST_FILES_NAMED;
   return more > 0 ? [...lines.slice(0, MOST_FILES_NAMED), `${more} more files differ`] : lines;
@@ -38,7 +50,7 @@ function changedKeys(what: string, was: Labels, is: Labels): string[] {
 /** Why an image that bears our digest label is not this source. */
 export async function differencesFrom(
   image: ImageInfo,
-  source: Source | undefined,
+  source: BuildSource | undefined,
   request: ImageRequest,
 ): Promise<string[]> {
   if (!isOurs(image)) {

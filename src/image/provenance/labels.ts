@@ -38,7 +38,7 @@ export function fingerprintOf(contents: string, labels: Labels): string {
 }
 
 /** The labels to lay over an image's own. */
-export function sealed(image: ImageInfo, labels: Labels): Labels {
+export function withSealLabel(image: ImageInfo, labels: Labels): Labels {
   return { ...labels, [LABEL.seal]: fingerprintOf(image.contents, { ...image.labels, ...labels }) };
 }
 

@@ -6,19 +6,19 @@ import type { ImageRequest } from '../request.js';
 import { differencesFrom } from './differences.js';
 import { isOurs, LABEL, OCI, recordedInputs } from './labels.js';
 import type { Revision } from './revision.js';
-import { inputsOf, type Source } from './source.js';
+import { type BuildSource, inputsOf } from './source.js';
 
 export interface NamedImage {
   name: string;
   image: ImageInfo;
 }
 
-function identityFor(image: ImageInfo, source: Source, request: ImageRequest): string {
+function identityFor(image: ImageInfo, source: BuildSource, request: ImageRequest): string {
   const assumed = source.bases.every((base) => base.image) ? undefined : recordedInputs(image);
   return digestOf(inputsOf(source, request, assumed));
 }
 
-export function hasContentOf(image: ImageInfo, source: Source, request: ImageRequest): boolean {
+export function hasContentOf(image: ImageInfo, source: BuildSource, request: ImageRequest): boolean {
   return isOurs(image) && image.labels[LABEL.digest] === identityFor(image, source, request);
 }
 
@@ -51,10 +51,10 @@ function revisionDifferences(label: string | null, { commit, dirty }: Revision):
 }
 
 /** An image that bears our digest matches by content or not at all. `source` is missing if there is no Dockerfile. */
-export async function judge(
+export async function provenanceOf(
   named: NamedImage,
   revision: Revision,
-  source: Source | undefined,
+  source: BuildSource | undefined,
   request: ImageRequest,
 ): Promise<Provenance> {
   const { image } = named;

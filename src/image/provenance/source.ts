@@ -6,9 +6,9 @@ import { inBackground } from '../../core/scope.js';
 import type { ImageInfo, Images } from '../../engine/images.js';
 import type { Layout } from '../context/layout.js';
 import { listContext } from '../context/listing.js';
-import { type Context, digestContext } from '../context/manifest.js';
-import { Reach } from '../dockerfile/copied-paths.js';
-import { affectsMoreThanLabel, type Base, type Needs, needsOf } from '../dockerfile/dependencies.js';
+import { digestContext, type HashedContext } from '../context/manifest.js';
+import { CopiedPaths } from '../dockerfile/copied-paths.js';
+import { affectsMoreThanLabel, type Base, type BuildDependencies, dependenciesOf } from '../dockerfile/dependencies.js';
 import { instructionsOf } from '../dockerfile/instructions.js';
 import type { ImageRequest } from '../request.js';
 import { fingerprintOf, type Inputs, OCI } from './labels.js';
@@ -17,13 +17,13 @@ import { type Revision, revisionOf } from './revision.js';
 export type FoundBase = Base & { image: ImageInfo | undefined };
 
 /** Everything that a build would read, as it is now. */
-export interface Source {
+export interface BuildSource {
   layout: Layout;
   revision: Revision;
   /** Without the repository's own `.git`: see `copiesGit`. */
-  context: Context;
+  context: HashedContext;
   args: Record<string, string>;
-  stages: Needs['stages'];
+  stages: BuildDependencies['stages'];
   bases: FoundBase[];
 }
 
@@ -47,47 +47,50 @@ async function findBase(images: Images, base: Base): Promise<FoundBase[]> {
   return [{ ...base, image: await images.inspect(base.reference) }];
 }
 
-async function readNeeds(
+async function readDependencies(
   images: Images,
   request: ImageRequest,
   layout: Layout,
   revision: Promise<Revision>,
-): Promise<Pick<Source, 'stages' | 'bases'>> {
+): Promise<Pick<BuildSource, 'stages' | 'bases'>> {
   const { target, revision_arg, args = {} } = request.config;
   const text = layout.dockerfileText.toString().replace(/^\ufeff/, '');
   const values = new Map(Object.entries(revision_arg ? argsOf(request, await revision) : args));
-  const { stages, bases } = needsOf(text, target, values, await platformArgs(images, text));
+  const { stages, bases } = dependenciesOf(text, target, values, await platformArgs(images, text));
   return { stages, bases: (await Promise.all(bases.map((base) => findBase(images, base)))).flat() };
 }
 
 /** Git and the engine work while we walk the context. */
-export async function readSource(images: Images, request: ImageRequest, layout: Layout): Promise<Source> {
+export async function readSource(images: Images, request: ImageRequest, layout: Layout): Promise<BuildSource> {
   const revision = inBackground(revisionOf(request, [layout.context, layout.dockerfile]));
-  const needs = inBackground(readNeeds(images, request, layout, revision));
+  const dependencies = inBackground(readDependencies(images, request, layout, revision));
   // Lets both get under way, since the walk is synchronous.
   await setImmediate();
   const listedAt = Date.now();
   const listing = await listContext(layout, request, (name) => name !== '.git' || !layout.hasGit);
   const context = await digestContext(layout.context, listing, listedAt, request);
-  return { layout, context, ...(await needs), revision: await revision, args: argsOf(request, await revision) };
+  return { layout, context, ...(await dependencies), revision: await revision, args: argsOf(request, await revision) };
 }
 
-export function reachOf({ stages, bases }: Source): Reach {
-  return new Reach([...stages.flat(), ...bases.flatMap(({ image }) => image?.triggers.flatMap(instructionsOf) ?? [])]);
+export function copiedPathsOf({ stages, bases }: BuildSource): CopiedPaths {
+  return new CopiedPaths([
+    ...stages.flat(),
+    ...bases.flatMap(({ image }) => image?.triggers.flatMap(instructionsOf) ?? []),
+  ]);
 }
 
 /**
  * The bytes of `.git` differ between clones and change with every git command. So it is sent only if the build
  * can read it, and then its commit stands for it.
  */
-export function copiesGit(source: Source): boolean {
+export function copiesGit(source: BuildSource): boolean {
   const { hasGit, rules } = source.layout;
   const ignored = rules.ignores('.git') && !rules.mayKeepBelow('.git');
-  return hasGit && !ignored && reachOf(source).covers('.git');
+  return hasGit && !ignored && copiedPathsOf(source).covers('.git');
 }
 
 /** A base that is not on this engine cannot be compared, so it is taken to be the one in `assumed`. */
-export function inputsOf(source: Source, { config }: ImageRequest, assumed?: Inputs): Inputs {
+export function inputsOf(source: BuildSource, { config }: ImageRequest, assumed?: Inputs): Inputs {
   const { layout, context, stages, bases, revision } = source;
   const counts = (name: string): boolean =>
     name !== config.revision_arg || affectsMoreThanLabel(stages, name, OCI.revision);

@@ -5,15 +5,15 @@ import { describe, expect, test } from 'vitest';
 import { imageName } from '../../../src/config/image.js';
 import { defaultName } from '../../../src/image/build/tags.js';
 import { findLayout, type Layout } from '../../../src/image/context/layout.js';
-import { type Listed, type Listing, listContext } from '../../../src/image/context/listing.js';
+import { type ListedEntry, type Listing, listContext } from '../../../src/image/context/listing.js';
 import { digestContext } from '../../../src/image/context/manifest.js';
 import {
   changesSince,
-  foldersToClose,
+  decodeSummary,
+  encodeSummary,
+  foldersToCollapse,
   LABEL_ENTRIES,
-  outlineOf,
-  packOutline,
-  unpackOutline,
+  summarizeFiles,
 } from '../../../src/image/provenance/file-summary.js';
 import { Project } from './project.js';
 
@@ -93,7 +93,7 @@ describe('the digest of a context', () => {
   ])('with a stamp that is %s, the cache is used: %s', async (_, age, cached) => {
     const source = new Project(files);
     const listing = await listingOf(source);
-    const listedAt = (listing.get('src/a') as Listed).ctimeMs + age;
+    const listedAt = (listing.get('src/a') as ListedEntry).ctimeMs + age;
     const digest = async (): Promise<string> =>
       (await digestContext(source.root, listing, listedAt, source.request())).digest;
     const before = await digest();
@@ -112,17 +112,17 @@ describe('the digest of a context', () => {
   });
 });
 
-test('the outline of a large context is small, and names what it can', () => {
+test('the summary of a large context is small, and names what it can', () => {
   const many = Array.from({ length: 10_000 }, (_, at) => `data/${at % 4}/${randomBytes(8).toString('hex')}`);
   const paths = ['data', 'data/0', 'data/1', 'data/2', 'data/3', ...many, 'src', 'src/a', 'src/b'];
   const manifest = new Map(paths.map((path) => [path, 'as built']));
-  const label = packOutline(outlineOf(manifest, foldersToClose(manifest, LABEL_ENTRIES)));
+  const label = encodeSummary(summarizeFiles(manifest, foldersToCollapse(manifest, LABEL_ENTRIES)));
   expect(label.length).toBeLessThan(1000);
   manifest
     .set(many[1] ?? '', 'edited')
     .set('src/a', 'edited')
     .delete('src/b');
-  expect(changesSince(unpackOutline(label) ?? new Map(), manifest)).toEqual([
+  expect(changesSince(decodeSummary(label) ?? new Map(), manifest)).toEqual([
     'files in data/1/ changed',
     'src/a changed',
     'src/b was deleted',

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { Reach } from '../../../src/image/dockerfile/copied-paths.js';
-import { affectsMoreThanLabel, needsOf } from '../../../src/image/dockerfile/dependencies.js';
+import { CopiedPaths } from '../../../src/image/dockerfile/copied-paths.js';
+import { affectsMoreThanLabel, dependenciesOf } from '../../../src/image/dockerfile/dependencies.js';
 import { expand, instructionsOf } from '../../../src/image/dockerfile/instructions.js';
 
 function basesOf(text: string, target?: string, args: Record<string, string> = {}): string[] {
-  const { bases } = needsOf(text, target, new Map(Object.entries(args)), new Map([['TARGETARCH', 'amd64']]));
+  const { bases } = dependenciesOf(text, target, new Map(Object.entries(args)), new Map([['TARGETARCH', 'amd64']]));
   return bases.map(({ reference, role }) => `${role} ${reference}`);
 }
 
@@ -74,7 +74,7 @@ test.each([
   ['RUN --mount=type=bind,source=src,target=/src --mount=type=cache,target=/c make', '.env', false],
   ['ONBUILD COPY . /', '.env', true],
 ])('%s can read %s: %s', (text, path, covered) => {
-  expect(new Reach(instructionsOf(text)).covers(path)).toBe(covered);
+  expect(new CopiedPaths(instructionsOf(text)).covers(path)).toBe(covered);
 });
 
 test.each([

@@ -4,7 +4,7 @@ import { dockerConfigFolder, readDockerFile } from '../../endpoint.js';
 import { DOCKER_HUB } from '../../reference.js';
 
 const HUB_ADDRESS = 'https://index.docker.io/v1/';
-const HELPER_PATIENCE_MS = 60_000;
+const HELPER_TIMEOUT_MS = 60_000;
 
 const text = z.string().optional();
 const configSchema = z.object({
@@ -25,7 +25,7 @@ type Login = Partial<Record<'username' | 'password' | 'identitytoken' | 'registr
 export interface LoginSearch {
   login: Login & { serveraddress: string };
   /** Why a credential helper gave no answer. A public image can still be pulled. */
-  trouble?: string;
+  helperError?: string;
 }
 
 function hostOf(address: string): string {
@@ -35,7 +35,7 @@ function hostOf(address: string): string {
 async function askHelper(helper: string, serveraddress: string, signal?: AbortSignal): Promise<LoginSearch> {
   const { execa } = await import('execa');
   const program = `docker-credential-${helper}`;
-  const options = { input: serveraddress, reject: false, cleanup: false, timeout: HELPER_PATIENCE_MS } as const;
+  const options = { input: serveraddress, reject: false, cleanup: false, timeout: HELPER_TIMEOUT_MS } as const;
   const { failed, stdout, code } = await execa(program, ['get'], {
     ...options,
     ...(signal && { cancelSignal: signal }),
@@ -49,7 +49,7 @@ async function askHelper(helper: string, serveraddress: string, signal?: AbortSi
     };
   } catch {
     // What it printed may hold a password, so it is not repeated.
-    return { login: { serveraddress }, trouble: `${program} ${code === 'ENOENT' ? 'is not on PATH' : 'failed'}` };
+    return { login: { serveraddress }, helperError: `${program} ${code === 'ENOENT' ? 'is not on PATH' : 'failed'}` };
   }
 }
 

@@ -11,7 +11,7 @@ const UNREACHABLE =
 const REFUSED = /unauthorized|denied|authenticat|authoriz|credentials|forbidden/i;
 const MISSING = /not found|manifest unknown|name unknown|no matching manifest|does not exist/i;
 
-function pullFailure(reference: string, said: string, trouble: string | undefined): Error {
+function pullFailure(reference: string, said: string, helperError: string | undefined): Error {
   const { registry } = parseReference(reference);
   const failed = (why: string): string =>
     `cannot pull ${reference}: ${why} (${said.replace(/^the engine refused: /, '')})`;
@@ -20,8 +20,8 @@ function pullFailure(reference: string, said: string, trouble: string | undefine
     return brokenError('registry_unreachable', failed(`the registry ${registry} is unreachable`), hint);
   }
   if (REFUSED.test(said)) {
-    const hint = trouble
-      ? `Mend your credential helper: ${trouble}.`
+    const hint = helperError
+      ? `Mend your credential helper: ${helperError}.`
       : `Check its name, or run \`docker login ${registry}\`.`;
     return usageError('registry_refused', failed(`${registry} refused access, or has no such image`), hint);
   }
@@ -36,7 +36,7 @@ export async function pull(
   { platform, onProgress, signal }: Watch & { platform?: string | undefined },
 ): Promise<void> {
   const { registry, repository, tag, digest } = parseReference(reference);
-  const { login, trouble } = await findLogin(registry, signal);
+  const { login, helperError } = await findLogin(registry, signal);
   const query = { fromImage: repository, tag: digest ?? tag, ...(platform && { platform }) };
   let failure: string | undefined;
   onProgress?.(`pulling ${reference}`);
@@ -50,5 +50,5 @@ export async function pull(
     if (statusOf(error) === undefined) throw error;
     failure = messageOf(error);
   }
-  if (failure !== undefined) throw pullFailure(reference, failure, trouble);
+  if (failure !== undefined) throw pullFailure(reference, failure, helperError);
 }
