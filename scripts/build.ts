@@ -6,7 +6,7 @@ import { type BuildOptions, build, type Plugin, transform } from 'esbuild';
 
 const NODE: BuildOptions = { bundle: true, platform: 'node', target: 'node20.19' };
 
-/** dockerode loads its ssh and gRPC clients, and a tar packer, at once. We use none of them through it. */
+/** dockerode loads these at every start, and we use none through it. Our own imports of them load with a build. */
 const withoutUnusedParts: Plugin = {
   name: 'without-unused-parts',
   setup(bundler) {

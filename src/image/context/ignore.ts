@@ -50,8 +50,9 @@ export class IgnoreRules {
   /** By folder, the last rule that matches it or one above it. */
   readonly #lastMatch = new Map<string, number>();
 
-  constructor(text: string, file: string) {
-    const lines = text.replace(/^\ufeff/, '').split('\n');
+  constructor(bytes: Uint8Array, file: string) {
+    // Docker reads this file as UTF-8 alone, so we must not take it for UTF-16 as `decode` could.
+    const lines = new TextDecoder().decode(bytes).split('\n');
     this.#rules = lines
       .filter((line) => !line.startsWith('#') && line.trim())
       .map((line) => parseRule(line.trim(), file));

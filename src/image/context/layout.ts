@@ -50,7 +50,7 @@ export function findLayout({ root, config }: ImageRequest): Layout | undefined {
     throw usageError('no_context_folder', `[image] context is ${context}, which is not a folder`, hint);
   }
   const ignoreFile = [`${dockerfile}.dockerignore`, join(context, '.dockerignore')].find(isFile);
-  const rules = new IgnoreRules(ignoreFile ? read(ignoreFile).toString() : '', relative(root, ignoreFile ?? root));
+  const rules = new IgnoreRules(ignoreFile ? read(ignoreFile) : Buffer.alloc(0), relative(root, ignoreFile ?? root));
   const hasGit = isWithin(context, root) && existsSync(join(context, '.git'));
   return { context: realpathSync(context), dockerfile, dockerfileText: read(dockerfile), rules, hasGit };
 }

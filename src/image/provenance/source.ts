@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { imageName } from '../../config/image.js';
+import { decode } from '../../core/decode.js';
 import { digestOf, sha256 } from '../../core/digest.js';
 import { usageError } from '../../core/errors.js';
 import { inBackground } from '../../core/scope.js';
@@ -54,7 +55,7 @@ async function readDependencies(
   revision: Promise<Revision>,
 ): Promise<Pick<BuildSource, 'stages' | 'bases'>> {
   const { target, revision_arg, args = {} } = request.config;
-  const text = layout.dockerfileText.toString().replace(/^\ufeff/, '');
+  const text = decode(layout.dockerfileText);
   const values = new Map(Object.entries(revision_arg ? argsOf(request, await revision) : args));
   const { stages, bases } = dependenciesOf(text, target, values, await platformArgs(images, text));
   return { stages, bases: (await Promise.all(bases.map((base) => findBase(images, base)))).flat() };

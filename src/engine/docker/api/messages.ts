@@ -1,4 +1,4 @@
-import { StringDecoder } from 'node:string_decoder';
+import { LineSplitter } from '../../../core/lines.js';
 import type { Client } from './client.js';
 
 /** One line of the engine's reply to a build, a pull or an import. A failure comes as a message too. */
@@ -22,15 +22,11 @@ export async function* messagesOf(
   reply: NodeJS.ReadableStream,
   signal?: AbortSignal,
 ): AsyncGenerator<Message> {
-  const decoder = new StringDecoder();
-  let rest = '';
+  const splitter = new LineSplitter();
+  const parse = (lines: string[]): Message[] => lines.filter((line) => line.trim()).map((line) => JSON.parse(line));
   try {
-    for await (const chunk of reply) {
-      const lines = (rest + decoder.write(chunk)).split('\n');
-      rest = lines.pop() ?? '';
-      for (const line of lines) if (line.trim()) yield JSON.parse(line);
-    }
-    if (rest.trim()) yield JSON.parse(rest);
+    for await (const chunk of reply) yield* parse(splitter.push(chunk as Buffer));
+    yield* parse(splitter.end());
   } catch (error) {
     signal?.throwIfAborted();
     throw client.explain(error);

@@ -1,5 +1,5 @@
-import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
+import { LineSplitter } from '../../../core/lines.js';
 import type { Message } from '../api/messages.js';
 import { decode, type Messages } from './protobuf.js';
 
@@ -10,18 +10,16 @@ const LONGEST_LINE = 64 * 1024;
 class Step {
   name = '';
   readonly lines: string[] = [];
-  readonly #decoder = new StringDecoder();
+  // The end of an endless line is dropped, not shown apart: a secret cut in two could not be masked.
+  readonly #splitter = new LineSplitter({ separator: /[\r\n]/, maxPending: LONGEST_LINE });
   readonly #show: (line: string) => void;
-  #rest = '';
 
   constructor(show: (line: string) => void) {
     this.#show = show;
   }
 
-  write(bytes: Buffer): void {
-    const lines = (this.#rest + this.#decoder.write(bytes)).split(/[\r\n]/);
-    // The end of an endless line is dropped, not shown apart: a secret cut in two could not be masked.
-    this.#rest = (lines.pop() ?? '').slice(0, LONGEST_LINE);
+  write(bytes: Uint8Array): void {
+    const lines = this.#splitter.push(bytes);
     for (const line of lines.map(stripVTControlCharacters).filter((text) => text.trim() !== '')) {
       if (this.lines.push(line) > KEPT_LINES) this.lines.shift();
       this.#show(line);
@@ -71,7 +69,7 @@ export class BuildLog {
       // One failure cancels the steps that ran beside it.
       if (error && !error.endsWith('context canceled')) this.#failed ??= step;
     }
-    for (const { vertex, message } of logs) this.#step(vertex).write(Buffer.from(message));
+    for (const { vertex, message } of logs) this.#step(vertex).write(message);
   }
 
   /** The classic builder runs one step at a time, so if any fails, it is the last. */
