@@ -1,4 +1,4 @@
-import { chmodSync, cpSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { chmodSync, cpSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import type { Engine } from '../../../src/engine/types.js';
 import { defaultName } from '../../../src/image/build/tags.js';
@@ -107,15 +107,14 @@ describe('building only when needed', () => {
 
 describe('edits during a build', () => {
   /** An engine on which something happens between the digest and the sending. */
-  function interrupted(edit: () => void): Engine {
+  function interrupted(edit: () => void) {
     const edits = [edit];
-    const images = new Proxy(engine.images, {
+    return new Proxy(engine.images, {
       get: (real, key: keyof Engine['images']) => {
         if (key === 'build') edits.pop()?.();
         return real[key].bind(real);
       },
     });
-    return { images, info: () => engine.info() } as Engine;
   }
 
   test.each([
@@ -133,6 +132,17 @@ describe('edits during a build', () => {
       match: 'content',
       image_commit: `${commit}-dirty`,
     });
+  });
+
+  test('a file that becomes a link is a link in both the image and its identity', async () => {
+    const source = project({ Dockerfile, 'src/a': 'one', 'src/b': 'two' });
+    const replace = () => {
+      rmSync(source.path('src/a'));
+      symlinkSync('b', source.path('src/a'));
+    };
+    const { image } = await resolveImage(interrupted(replace), source.request());
+    expect(listingIn(image.id, '/src')).toContainEqual(expect.stringContaining('src/a -> b'));
+    expect((await checkProvenance(engine.images, source.request())).match).toBe('content');
   });
 
   test('a file that vanishes does not cut the context short', async () => {
