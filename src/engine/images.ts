@@ -18,7 +18,7 @@ export interface ImageInfo {
   contents: string;
 }
 
-export interface Watch {
+export interface ProgressOptions {
   onProgress?: ((line: string) => void) | undefined;
   signal?: AbortSignal | undefined;
 }
@@ -33,7 +33,7 @@ export type BuildFile = { path: string; mode: number; mtime: number } & (
   | { type: 'link'; target: string }
 );
 
-export interface BuildSpec extends Watch {
+export interface BuildSpec extends ProgressOptions {
   /** Where the files are, if there are any. */
   folder?: string;
   /** The whole context, each folder followed by what it holds. No ignore file is applied to it. */
@@ -57,7 +57,7 @@ export interface Images {
   /** Rejects with the code `build_failed`, and the failing step's output in the message. Pull the bases first. */
   build(spec: BuildSpec): Promise<ImageInfo>;
   /** Uses the user's Docker logins and credential helpers. */
-  pull(reference: string, options?: Watch & { platform?: string | undefined }): Promise<ImageInfo>;
+  pull(reference: string, options?: ProgressOptions & { platform?: string | undefined }): Promise<ImageInfo>;
   /** Makes an image of a root file system. */
   import(tar: Readable, options: { tag: string; labels: Record<string, string> }): Promise<ImageInfo>;
   /** Moves the tag if it exists. */

@@ -1,5 +1,5 @@
 import { brokenError, messageOf, usageError } from '../../../core/errors.js';
-import type { Watch } from '../../images.js';
+import type { ProgressOptions } from '../../images.js';
 import { parseReference } from '../../reference.js';
 import { type Client, noDeadline } from '../api/client.js';
 import { statusOf } from '../api/failures.js';
@@ -33,7 +33,7 @@ function pullFailure(reference: string, said: string, helperError: string | unde
 export async function pull(
   client: Client,
   reference: string,
-  { platform, onProgress, signal }: Watch & { platform?: string | undefined },
+  { platform, onProgress, signal }: ProgressOptions & { platform?: string | undefined },
 ): Promise<void> {
   const { registry, repository, tag, digest } = parseReference(reference);
   const { login, helperError } = await findLogin(registry, signal);
