@@ -12,6 +12,7 @@ import { HostPolicy } from './hosts/policy.js';
 import { HostProxy, type Resolver } from './hosts/proxy.js';
 import { chooseModel } from './model/choose.js';
 import { ModelEndpoint } from './model/endpoint.js';
+import { unansweredTurns } from './model/unanswered.js';
 import { Outbound } from './outbound.js';
 import { GatewayServer } from './server.js';
 import type { Gateway, GatewayOptions } from './types.js';
@@ -63,7 +64,9 @@ export function openService(scope: Scope, options: GatewayOptions, surroundings:
   scope.defer(() => outbound.close());
   const canary = new CanaryWatch({ ...options, onEvent });
   const policy = new HostPolicy(options.allowHosts);
-  const earlier = options.earlier.filter((event) => event.type === 'model.turn');
+  const unanswered = unansweredTurns(options.earlier);
+  for (const turn of unanswered) onEvent(turn);
+  const earlier = [...options.earlier.filter((event) => event.type === 'model.turn'), ...unanswered];
   const model =
     settings &&
     new ModelEndpoint({

@@ -60,6 +60,7 @@ export type Budget = z.infer<typeof budgetSchema>;
 
 /** The events that the gateway adds to a run's log. */
 export const gatewayEventSchemas = [
+  z.object({ type: z.literal('model.requested'), turn: count, round: count }),
   z.object({ type: z.literal('model.turn'), ...turnSchema.shape }),
   z.object({ type: z.literal('host.requested'), host: z.string(), allowed: z.boolean(), why: z.string().optional() }),
   z.object({ type: z.literal('canary.sent'), to: z.string() }),

@@ -12,7 +12,8 @@ export function chooseModel(
   earlier: Turn[],
   outbound: Outbound,
 ): Model {
-  if (script) return new ScriptedModel(script, earlier.at(-1)?.script_place ?? 0);
+  if (script)
+    return new ScriptedModel(script, earlier.findLast((turn) => turn.script_place !== undefined)?.script_place ?? 0);
   if (/[^ -~]/.test(key ?? '')) {
     const message = `${keyName} holds a line break or another character that no key has`;
     throw usageError('bad_key', message, 'Set it again, to the key alone.');

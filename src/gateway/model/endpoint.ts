@@ -109,6 +109,8 @@ export class ModelEndpoint {
     if (this.#stopped) throw new Rejection(402, this.#stopped.message);
 
     const place = { turn: ++this.#started, round: this.#round };
+    // Before it is sent, so that a request still counts if the launcher is killed before the reply.
+    this.#parts.onEvent({ type: 'model.requested', ...place });
     const seen = await exchange(model, request, response, { masker, keep: trafficFile !== undefined });
     // Before the reply ends, so that a subject cannot exit between its last token and the verdict on its budget.
     this.#record(place, request, seen);

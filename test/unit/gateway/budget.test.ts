@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { converse, origin, rig } from './rig.js';
 
 const ENDLESS = 'step = [{ shell = "echo {n}", count = "forever", usage = { input = 90, output = 10 } }]';
@@ -79,4 +79,18 @@ test('a result that is sent again after a fault counts once', async () => {
   const input = [{ type: 'function_call_output', call_id: output[0].call_id, output: '' }];
   for (let retry = 0; retry < 4; retry++) expect((await gateway.ask('/responses', { tools, input })).status).toBe(503);
   expect(gateway.halt.aborted).toBe(false);
+});
+
+test('requests that were in flight when the launcher was killed still count after a resume', async () => {
+  const { url, seen } = await origin(() => {});
+  const settings = { config: { upstream: url }, budget: { max_requests: 5 } };
+  const killed = await rig(settings);
+  for (let sent = 0; sent < 5; sent++) killed.ask('/responses', {}).catch(() => {});
+  await vi.waitFor(() => expect(seen).toHaveLength(5), { timeout: 30_000 });
+  const resumed = await rig({ ...settings, earlier: [...killed.events] });
+  expect((await resumed.ask('/responses', {})).status).toBe(402);
+  expect(seen).toHaveLength(5);
+  expect(resumed.summary().usage).toMatchObject({ requests: 5, lower_bound: true });
+  const again = await rig({ ...settings, earlier: [...killed.events, ...resumed.events] });
+  expect(again.summary().usage.requests).toBe(5);
 });
