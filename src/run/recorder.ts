@@ -68,7 +68,7 @@ export class Recorder {
 
   /** Writes another of the run's JSON files. */
   writeFile(name: string, value: unknown): void {
-    writeJson(this.#folder.path(name), this.#masker.json(value));
+    writeJson(this.#folder.path(name), this.#masker.record(value));
   }
 
   emit(body: EventBody): void {
@@ -112,6 +112,6 @@ export class Recorder {
   }
 
   result(): RunResult {
-    return { ...this.#masker.json(this.#record), dir: this.#folder.dir };
+    return { ...this.#masker.record(this.#record), dir: this.#folder.dir };
   }
 }

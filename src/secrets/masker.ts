@@ -6,6 +6,12 @@ export const SHORTEST_SECRET = 8;
 /** A terminal must echo what is typed, so it shows this much of what may become a secret. */
 const TYPED_AHEAD = 4;
 
+/** The fields of our records whose values dogfood chooses. Any other string is taken for free text. */
+const OUR_VALUES =
+  /^(code|type|verdict|stop|outcome|strength|match|source_kind|seccomp|transport|context|time|at|\w+_at|\w*digest|\w*image_id)$/;
+/** The fields whose keys are the user's too. */
+const USERS_TABLES = /^(vars|env|home_files|matrix|tool_mix|rewards)$/;
+
 export interface MaskOptions {
   /** Overwrite with as many asterisks, which keeps the offsets in a binary file valid. */
   sameLength?: boolean;
@@ -125,6 +131,17 @@ export class Masker {
     const bytes = nameToBytes(text);
     if (!nextHit(this.#patterns, bytes.toString('latin1'), 0, true)) return text;
     return nameFromBytes(this.stream(options).end(bytes));
+  }
+
+  /** For what we store and print: masks the free text, and leaves our own keys, words, times and digests whole. */
+  record<T>(value: T): T {
+    if (this.isEmpty || value === null || typeof value !== 'object') return this.json(value);
+    if (Array.isArray(value)) return value.map((item) => this.record(item)) as T;
+    const mask = (key: string, item: unknown): unknown => {
+      if (USERS_TABLES.test(key)) return this.json(item);
+      return typeof item === 'string' && OUR_VALUES.test(key) ? item : this.record(item);
+    };
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mask(key, item)])) as T;
   }
 
   /** Masks every string in a JSON value, keys too. */

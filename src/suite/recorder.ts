@@ -57,7 +57,7 @@ export class SuiteRecorder {
     const { record } = this;
     record.runs.sort((a, b) => numberIn(a.id) - numberIn(b.id));
     record.summary = summarize(record.runs, record.set_aside);
-    const masked = this.#masker.json(record);
+    const masked = this.#masker.record(record);
     writeAtomic(join(this.dir, SUITE_FILE), `${JSON.stringify(masked, null, 2)}\n`);
     this.#saved = this.#size;
     return masked;

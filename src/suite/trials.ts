@@ -81,7 +81,7 @@ export async function runTrials(
   let seq = 0;
   const emit: Emit = (body) => {
     const event = { seq: ++seq, time: new Date().toISOString(), ...body };
-    onEvent?.(sides[0]?.launcher.settings.masker.json(event) ?? event);
+    onEvent?.(sides[0]?.launcher.settings.masker.record(event) ?? event);
   };
   const warnings = sides.flatMap(({ subject, plan }) => [...subject.warnings, ...plan.warnings]);
   for (const note of new Map(warnings.map((one) => [one.message, one])).values()) emit({ type: 'warning', ...note });

@@ -56,7 +56,7 @@ export class Verifier {
     const warm = this.#warm;
     this.#warm = undefined;
     const run = await this.#attempt(restored, logFile, warm);
-    return masker.json(outcomeOf({ settings, restored, attempt: run, baseline: await known }));
+    return masker.record(outcomeOf({ settings, restored, attempt: run, baseline: await known }));
   }
 
   /** Discards a container that was warmed and never used. */

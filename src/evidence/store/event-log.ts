@@ -27,7 +27,7 @@ export class EventLog {
   }
 
   append(body: EventBody): RunEvent {
-    const event = { seq: this.#seq + 1, time: new Date().toISOString(), ...this.#masker.json(body) };
+    const event = { seq: this.#seq + 1, time: new Date().toISOString(), ...this.#masker.record(body) };
     const line = Buffer.from(`${JSON.stringify(event)}\n`);
     try {
       appendFileSync(this.#file, line);

@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { sha256 } from '../../../src/core/digest.js';
 import { locateTrials } from '../../../src/evidence/store/suites.js';
 import type { Verdict } from '../../../src/record/common.js';
 import type { Provenance } from '../../../src/record/provenance.js';
@@ -189,6 +190,7 @@ function write(file: string, text: string): void {
 export function storeRun(root: string, record: RunRecord, files: Record<string, string> = {}): string {
   const dir = join(root, '.dogfood/runs', record.id);
   const all = { ...RUN_FILES, 'run.json': JSON.stringify(record), ...files };
+  all.SHA256SUMS = `${sha256(all['run.json'])}  run.json\n`;
   for (const [name, text] of Object.entries(all)) write(join(dir, name), text);
   return dir;
 }

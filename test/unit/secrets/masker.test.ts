@@ -90,3 +90,13 @@ test('an interactive stream echoes the first few typed characters, and never the
   expect(shown[0]).toBe('s');
   expect(shown.join('')).toBe('sk-m[masked KEY] sk!');
 });
+
+test('in a record, only free text is masked, even if a value is one of our own words', () => {
+  const masker = new Masker({ A: 'complete', B: 'warnings' });
+  const record = { verdict: 'incomplete', warnings: [{ code: 'warnings', message: 'complete' }] };
+  expect(masker.record({ ...record, vars: { code: 'complete' } })).toEqual({
+    verdict: 'incomplete',
+    warnings: [{ code: 'warnings', message: '[masked A]' }],
+    vars: { code: '[masked A]' },
+  });
+});
