@@ -39,7 +39,7 @@ export const runRecordSchema = z.object({
   fixture: z.object({
     name: z.string(),
     digest: z.string(),
-    digest_version: count.optional().describe('Digests compare only within a version. Absent: 1'),
+    legacy_digest: z.string().optional().describe('What `digest` was in the runs that lack this field'),
     in_place: z.boolean(),
   }),
   prompt: z.string(),

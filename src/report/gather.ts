@@ -13,14 +13,14 @@ import type { Group, Report } from './model.js';
 export interface LoneRun extends Pick<RunResult, 'provenance'> {
   trial: TrialResult;
   digest: string;
-  digestVersion: number | undefined;
+  legacyDigest: string | undefined;
   cutShort: boolean;
 }
 
 export function loneRun(run: RunResult): LoneRun {
   const trial = { ...trialOf(run, { fixture: run.fixture.name, vars: run.vars, repeat: 1 }), dir: run.dir };
-  const { digest, digest_version: digestVersion } = run.fixture;
-  return { trial, provenance: run.provenance, digest, digestVersion, cutShort: !ranToItsEnd(run) };
+  const { digest, legacy_digest: legacyDigest } = run.fixture;
+  return { trial, provenance: run.provenance, digest, legacyDigest, cutShort: !ranToItsEnd(run) };
 }
 
 function distinct<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
@@ -101,11 +101,10 @@ export function mergedReport(named: readonly SuiteResult[], namedRuns: readonly 
   const suites = distinct(named, ({ id }) => id);
   const lone = distinct(namedRuns, ({ trial }) => trial.dir);
   const group = groupOf('', suites, lone);
+  const someLegacy = lone.some(({ legacyDigest }) => legacyDigest === undefined);
   const fixtures = [
     suites.flatMap((suite) => suite.fixtures),
-    ...Array.from(groupBy(lone, ({ digestVersion }) => String(digestVersion)).values(), (runs) =>
-      runs.map(({ trial, digest }) => ({ name: trial.fixture, digest })),
-    ),
+    lone.map((run) => ({ name: run.trial.fixture, digest: (someLegacy && run.legacyDigest) || run.digest })),
   ];
   return {
     title: listSome([...suites.map(({ id }) => id), ...lone.map(({ trial }) => trial.id)], 2),

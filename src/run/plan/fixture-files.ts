@@ -29,6 +29,8 @@ export interface FixtureFiles extends TestTrees {
   tests: TestSettings | undefined;
   /** Of the fixture's files and settings, wherever it lies. */
   digest: string;
+  /** Only for telling whether a run that release 0.1.0 stored had this same fixture. */
+  legacyDigest: string;
 }
 
 export function resolveTestFlags({ verify, protect }: TestFlags): TestFlags {
@@ -51,10 +53,13 @@ function testSettings({ fixture, testFlags }: FixtureSource, files: () => Tree):
 }
 
 /** Stored suites are resumed and compared by this digest, so a fixture that uses no new key must keep its value. */
-function fixtureDigest(fixture: Fixture, trees: (Tree | undefined)[]): string {
+function fixtureDigest(fixture: Fixture, trees: (Tree | undefined)[]): Pick<FixtureFiles, 'digest' | 'legacyDigest'> {
   const { git, prompt, script, verify, expect, limits, budget, rounds } = fixture;
   const digests = trees.map((tree) => tree && treeDigest(tree));
-  return digestOf([digests, git, prompt, script?.text, verify, expect, limits, budget, rounds]);
+  return {
+    digest: digestOf([digests, git, prompt, script?.text, verify, expect, limits, budget, rounds]),
+    legacyDigest: digestOf([digests, prompt, git, verify, expect, rounds, script?.text]),
+  };
 }
 
 /** Reads a fixture's files, and refuses one that cannot be copied whole. It creates nothing. */
@@ -77,7 +82,7 @@ export async function readFixtureFiles(
   const hidden = (await read(fixture.hidden, ['.git'])) ?? EMPTY_TREE;
   const solution = await read(fixture.solution, ['.git']);
   const tests = testSettings(source, () => overlay(original, hidden));
-  return { original, hidden, solution, tests, digest: fixtureDigest(fixture, [original, hidden, solution]) };
+  return { original, hidden, solution, tests, ...fixtureDigest(fixture, [original, hidden, solution]) };
 }
 
 /** The workspace as the subject gets it. */

@@ -80,7 +80,12 @@ function newRecord(launcher: Launcher, request: NewRun): RunRecord {
     id,
     ...unfinishedFields(launcher, request),
     started_at: new Date().toISOString(),
-    fixture: { name: task.fixture.name, digest: files.digest, digest_version: 2, in_place: task.inPlace !== undefined },
+    fixture: {
+      name: task.fixture.name,
+      digest: files.digest,
+      legacy_digest: files.legacyDigest,
+      in_place: task.inPlace !== undefined,
+    },
     prompt: task.plan.prompt,
     command: [],
     vars: task.plan.invocation.vars,
