@@ -23,12 +23,9 @@ export interface ProgressOptions {
   signal?: AbortSignal | undefined;
 }
 
-/**
- * One entry of a build context. `mtime` is in seconds. `read` gives exactly `size` bytes or throws, and only what it
- * gives may be sent. A caller that has already opened the file passes it in.
- */
+/** One entry of a build context. `mtime` is in seconds, and `read` gives exactly `size` bytes or throws. */
 export type BuildFile = { path: string; mode: number; mtime: number } & (
-  | { type: 'file'; size: number; read(opened?: AsyncIterable<Buffer>): Iterable<Buffer> | AsyncIterable<Buffer> }
+  | { type: 'file'; size: number; read(): Iterable<Buffer> }
   | { type: 'dir' }
   | { type: 'link'; target: string }
 );

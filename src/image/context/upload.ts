@@ -8,7 +8,7 @@ import { plural, printable } from '../../core/text.js';
 import { formatSize } from '../../core/units.js';
 import type { BuildFile } from '../../engine/images.js';
 import type { Masker } from '../../secrets/masker.js';
-import { asFileChanged, changedMeanwhile, contentChunks } from '../../tree/content.js';
+import { asFileChanged, contentChunks } from '../../tree/content.js';
 import { secretRefusal } from '../build/secrets.js';
 import type { CopiedPaths } from '../dockerfile/copied-paths.js';
 import { type BuildSource, copiedPathsOf, copiesGit } from '../provenance/source.js';
@@ -88,21 +88,20 @@ export class ContextUpload {
     if (path === this.dockerfilePath)
       return { ...common, type: 'file', size: dockerfile.length, read: () => [dockerfile] };
     if (entry.type === 'file')
-      return { ...common, type: 'file', size: entry.size, read: (opened) => this.#read(path, entry, opened) };
+      return { ...common, type: 'file', size: entry.size, read: () => this.#read(path, entry) };
     const target = linkTarget(`${this.#folder}/${path}`);
     this.#sent(path, describeLink(target));
     return { ...common, type: 'link', target };
   }
 
-  async *#read(path: string, entry: ListedEntry, opened?: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  *#read(path: string, entry: ListedEntry): Generator<Buffer> {
     const file = `${this.#folder}/${path}`;
     const hash = createHash('sha256');
     const secrets = !this.#masker.isEmpty && this.wouldCopy(path) ? this.#masker.stream() : undefined;
     let left = entry.size;
     try {
-      for await (const chunk of opened ?? contentChunks({ content: { file, offset: 0 }, size: entry.size })) {
+      for (const chunk of contentChunks({ content: { file, offset: 0 }, size: entry.size })) {
         left -= chunk.length;
-        if (left < 0) break;
         hash.update(chunk);
         secrets?.push(chunk);
         if (left === 0) secrets?.end();
@@ -113,7 +112,6 @@ export class ContextUpload {
     } catch (error) {
       throw asFileChanged(error, file);
     }
-    if (left !== 0) throw changedMeanwhile(file);
     this.#sent(path, describeFile(entry, hash.digest('hex')));
   }
 

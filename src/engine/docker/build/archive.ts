@@ -1,7 +1,8 @@
-import type { ReadStream } from 'node:fs';
+import fs from 'node:fs';
+import { relative } from 'node:path';
 import { Readable } from 'node:stream';
+import { callbackify } from 'node:util';
 import { type Headers, type Pack, pack } from 'tar-fs';
-import { ignore } from '../../../core/scope.js';
 import { asFileChanged, changedMeanwhile } from '../../../tree/content.js';
 import type { BuildFile, BuildSpec } from '../../images.js';
 
@@ -31,12 +32,12 @@ export async function* packContext(
       gid: 0,
     });
   }
-  function checked(opened: ReadStream, { name }: Headers): ReadStream {
-    const file = listed.get(name);
-    opened.on('error', ignore);
-    return Readable.from(file?.type === 'file' ? file.read(opened) : []).once('close', () =>
-      opened.destroy(),
-    ) as ReadStream;
+  // With Node's asynchronous calls and streams, packing 3,500 files takes four times as long: 1.1 s against 0.27 s.
+  // Ours also follow no link that has taken a file's place.
+  const lstat = callbackify(async (path: string) => fs.lstatSync(path));
+  function createReadStream(path: string): Readable {
+    const file = listed.get(relative(folder, path));
+    return Readable.from(file?.type === 'file' ? file.read() : []);
   }
   function finish(archive: Pack): void {
     const changed = files.find((file) => !matches(file, packed.get(file.path)));
@@ -46,16 +47,10 @@ export async function* packContext(
   }
 
   // Left to find files itself, tar-fs stops at one that vanishes and reports success. So it gets them all as entries.
-  const entries = [...listed.keys()];
+  const readdir = callbackify(async (_folder: string) => []);
+  const options = { entries: [...listed.keys()], fs: { ...fs, lstat, readdir, createReadStream } };
   try {
-    yield* pack(folder, {
-      entries,
-      ignore: () => true,
-      map: asListed,
-      mapStream: checked,
-      finalize: false,
-      finish,
-    }) as AsyncIterable<Buffer>;
+    yield* pack(folder, { ...options, map: asListed, finalize: false, finish }) as AsyncIterable<Buffer>;
   } catch (error) {
     throw asFileChanged(error, (error as { path?: string }).path ?? folder);
   }

@@ -48,7 +48,7 @@ async function copyFiles(call: GrpcCall, files: BuildFile[]): Promise<void> {
       const { type, id } = decode('Packet', bytes);
       if (type !== PACKET_TYPE.request) return send({ type: PACKET_TYPE.finish });
       const file = files[id];
-      for await (const data of file?.type === 'file' ? file.read() : []) {
+      for (const data of file?.type === 'file' ? file.read() : []) {
         if (data.length > 0) await send({ type: PACKET_TYPE.data, id, data });
       }
       await send({ type: PACKET_TYPE.data, id });
