@@ -4,9 +4,9 @@ const SLICE_MS = 8;
 
 /**
  * Synchronous file calls are several times faster than their promises, but hold up signals and other runs.
- * A long loop of them does `if (pace.due) await pace.rest()`.
+ * A long loop of them does `if (slice.expired) await slice.yield()`.
  */
-export class Pace {
+export class TimeSlice {
   readonly #signal: AbortSignal | undefined;
   #since = performance.now();
 
@@ -14,11 +14,11 @@ export class Pace {
     this.#signal = signal;
   }
 
-  get due(): boolean {
+  get expired(): boolean {
     return performance.now() - this.#since > SLICE_MS;
   }
 
-  async rest(): Promise<void> {
+  async yield(): Promise<void> {
     await setImmediate();
     this.#signal?.throwIfAborted();
     this.#since = performance.now();

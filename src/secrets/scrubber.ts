@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Pace } from '../core/pace.js';
+import { TimeSlice } from '../core/pace.js';
 import { MIB } from '../core/units.js';
 import { contentChunks, readContent } from '../tree/content.js';
 import { type Entry, type FileEntry, fileEntry, type Tree } from '../tree/tree.js';
@@ -34,13 +34,13 @@ export class Scrubber {
 
   async find(tree: Tree): Promise<Finding[]> {
     if (this.#masker.isEmpty) return [];
-    const pace = new Pace();
+    const slice = new TimeSlice();
     const found: Finding[] = [];
     for (const [path, entry] of tree) {
       const texts = `${path.slice(path.lastIndexOf('/') + 1)}\0${entry.type === 'link' ? entry.target : ''}`;
       const names = new Set([...this.#masker.find([Buffer.from(texts)]), ...this.#namesIn(entry)]);
       for (const name of names) found.push({ name, path });
-      if (pace.due) await pace.rest();
+      if (slice.expired) await slice.yield();
     }
     return found;
   }

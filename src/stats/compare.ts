@@ -8,7 +8,7 @@ import { groupBy, mean } from './basics.js';
 import { caveatsOf, unfinished } from './caveats.js';
 import { decide } from './decide.js';
 import { rateOf } from './intervals.js';
-import { judged, scoreOf } from './tally.js';
+import { countedTrials, scoreOf } from './tally.js';
 
 /** The trials of one task that count, on each side. */
 type Match = Record<'a' | 'b', [Trial, ...Trial[]]>;
@@ -23,7 +23,7 @@ function editedFixtures(a: SuiteRecord, b: SuiteRecord): Set<string> {
 function matchTasks(a: SuiteRecord, b: SuiteRecord): { matches: Match[]; leftOut: Note[] } {
   const edited = editedFixtures(a, b);
   const usable = ({ runs }: SuiteRecord): Trial[] => runs.filter(({ fixture }) => !edited.has(fixture));
-  const [inA, inB] = [groupBy(judged(usable(a)), taskKey), groupBy(judged(usable(b)), taskKey)];
+  const [inA, inB] = [groupBy(countedTrials(usable(a)), taskKey), groupBy(countedTrials(usable(b)), taskKey)];
   const matches: Match[] = [];
   const lone: string[] = [];
   for (const [key, [task]] of groupBy([...usable(a), ...usable(b)], taskKey)) {

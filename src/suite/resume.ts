@@ -11,7 +11,7 @@ import type { StorePaths } from '../evidence/store/paths.js';
 import { isRunOf, readSuite } from '../evidence/store/suites.js';
 import { buildKey, type SuiteResult, suiteRecordSchema } from '../record/suite.js';
 import { ranToItsEnd, slotKey, trialOf } from '../record/trial.js';
-import { judged } from '../stats/tally.js';
+import { countedTrials } from '../stats/tally.js';
 import { type Build, openBuild } from './builds.js';
 import { jobsFrom } from './design.js';
 import type { SuiteRunOptions } from './options.js';
@@ -86,7 +86,7 @@ function reopenRecorder(suite: SuiteResult, plan: SuitePlan, { store, masker }: 
   const errors = runs.filter(({ verdict }) => verdict === 'error');
   const recorder = new SuiteRecorder(
     suite.dir,
-    { ...record, runs: judged(runs), set_aside: [...set_aside, ...errors] },
+    { ...record, runs: countedTrials(runs), set_aside: [...set_aside, ...errors] },
     masker,
   );
   addUnrecordedRuns(recorder, plan, store);

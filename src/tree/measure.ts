@@ -1,6 +1,6 @@
 import { accessSync, constants } from 'node:fs';
 import { osPath } from '../core/names.js';
-import { Pace } from '../core/pace.js';
+import { TimeSlice } from '../core/pace.js';
 import { isTooDeep, walk } from './walk.js';
 
 /** Passes over a folder that has gone, or is closed to us. */
@@ -16,14 +16,14 @@ function ifOpen(folder: string, enter: () => void = () => {}): boolean {
 
 /** The disk space that a folder takes, while someone may be writing to it. Counting stops past `enough`. */
 export async function diskUse(root: string, enough: number, hidden: readonly string[] = []): Promise<number> {
-  const pace = new Pace();
+  const slice = new TimeSlice();
   let total = 0;
   for (const { path, stats, enter } of ifOpen(root) ? walk(root) : []) {
     if (hidden.includes(path)) continue;
     total += stats.blocks * 512;
     if (total > enough) break;
     if (stats.isDirectory() && !isTooDeep(path)) ifOpen(`${root}/${path}`, enter);
-    if (pace.due) await pace.rest();
+    if (slice.expired) await slice.yield();
   }
   return total;
 }

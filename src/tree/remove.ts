@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { chmodSync, renameSync, rmdirSync, unlinkSync } from 'node:fs';
 import { errnoOf } from '../core/errors.js';
 import { osPath } from '../core/names.js';
-import { Pace } from '../core/pace.js';
+import { TimeSlice } from '../core/pace.js';
 import { lstatIfThere, namesIn } from './walk.js';
 
 /** A folder this far below the root is moved up before it is emptied, so that no path outgrows PATH_MAX. */
@@ -23,12 +23,12 @@ function unlinkUnlessFolder(path: string): boolean {
 /** Removes a file or a folder, however deep or read-only, without following links. */
 export async function removeTree(root: string): Promise<void> {
   if (!lstatIfThere(root) || unlinkUnlessFolder(root)) return;
-  const pace = new Pace();
+  const slice = new TimeSlice();
   const folders = [root];
   chmodSync(osPath(root), 0o700);
   for (const folder of folders) {
     for (const name of namesIn(folder)) {
-      if (pace.due) await pace.rest();
+      if (slice.expired) await slice.yield();
       const path = `${folder}/${name}`;
       if (unlinkUnlessFolder(path)) continue;
       chmodSync(osPath(path), 0o700);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { sha256 } from '../core/digest.js';
 import { errnoOf } from '../core/errors.js';
 import { nameFromBytes, osPath } from '../core/names.js';
-import { Pace } from '../core/pace.js';
+import { TimeSlice } from '../core/pace.js';
 import { GIB, KIB, MIB } from '../core/units.js';
 import { openPlain, readChunks } from './content.js';
 import type { Entry, FileEntry, SkipReason, Tree } from './tree.js';
@@ -36,13 +36,13 @@ function tooBig({ size, blocks }: Stats): SkipReason | undefined {
 class Scanner {
   readonly #root: string;
   readonly #options: ScanOptions;
-  readonly #pace: Pace;
+  readonly #slice: TimeSlice;
   #memoryLeft = MEMORY_BUDGET;
 
   constructor(root: string, options: ScanOptions) {
     this.#root = root;
     this.#options = options;
-    this.#pace = new Pace(options.signal);
+    this.#slice = new TimeSlice(options.signal);
   }
 
   async scan(): Promise<Tree> {
@@ -57,7 +57,7 @@ class Scanner {
         if (errnoOf(error) !== 'EACCES') throw error;
         tree.set(visit.path, skipped('unreadable', visit.stats));
       }
-      if (this.#pace.due) await this.#pace.rest();
+      if (this.#slice.expired) await this.#slice.yield();
     }
     return tree;
   }
@@ -111,7 +111,7 @@ class Scanner {
     try {
       for (const chunk of readChunks(fd, file, 0, known.size)) {
         hash.update(chunk);
-        if (this.#pace.due) await this.#pace.rest();
+        if (this.#slice.expired) await this.#slice.yield();
       }
     } finally {
       closeSync(fd);

@@ -12,7 +12,7 @@ import {
 } from 'node:fs';
 import { trustError } from '../core/errors.js';
 import { isPlainPath, osPath } from '../core/names.js';
-import { Pace } from '../core/pace.js';
+import { TimeSlice } from '../core/pace.js';
 import { contentChunks } from './content.js';
 import { removeTree } from './remove.js';
 import { differingPaths, type Entry, type FileEntry, parentOf, type Tree, treeOf } from './tree.js';
@@ -124,10 +124,10 @@ export function makeFolder(path: string, owner?: User): void {
 export async function writeTree(tree: Tree, root: string, { owner, signal }: WriteOptions = {}): Promise<void> {
   makeFolder(root, owner);
   const writer = new TreeWriter(root, owner);
-  const pace = new Pace(signal);
+  const slice = new TimeSlice(signal);
   for (const [path, entry] of tree) {
     writer.add(path, entry);
-    if (pace.due) await pace.rest();
+    if (slice.expired) await slice.yield();
   }
   writer.finish();
 }
@@ -136,11 +136,11 @@ export async function writeTree(tree: Tree, root: string, { owner, signal }: Wri
 export async function updateTree(root: string, before: Tree, after: Tree, options: WriteOptions = {}): Promise<void> {
   const changed = new Set(differingPaths(before, after));
   const writer = new TreeWriter(root, options.owner);
-  const pace = new Pace(options.signal);
+  const slice = new TimeSlice(options.signal);
   const gone = new Set<string>();
   // Any entry will do here: the tree only serves to list each changed path after its folders.
   for (const path of treeOf([...changed].map((one) => [one, { type: 'dir', mode: 0 }])).keys()) {
-    if (pace.due) await pace.rest();
+    if (slice.expired) await slice.yield();
     const entry = after.get(path);
     if (entry?.type !== 'dir') gone.add(path);
     if (gone.has(parentOf(path)) || entry?.type === 'skipped') continue;

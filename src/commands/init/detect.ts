@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import * as z from 'zod';
+import { decode } from '../../core/decode.js';
 
 /** What a project is made of, as far as its Dockerfile and its command go. */
 export interface DetectedProject {
@@ -21,7 +22,7 @@ const optionalTable = z.record(z.string(), z.string()).catch({});
 /** A manifest that cannot be read only costs us a guess. */
 function readManifest<T>(file: string, read: (text: string) => unknown, schema: z.ZodType<T>): T {
   try {
-    return schema.parse(read(readFileSync(file, 'utf8').replace(/^\ufeff/, '')));
+    return schema.parse(read(decode(readFileSync(file))));
   } catch {
     return schema.parse({});
   }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from 'node:fs';
-import { Pace } from '../../core/pace.js';
+import { TimeSlice } from '../../core/pace.js';
 import { MIB } from '../../core/units.js';
 import { changedMeanwhile, contentChunks, openPlain } from '../../tree/content.js';
 import type { FileEntry } from '../../tree/tree.js';
@@ -28,7 +28,7 @@ export class Pack {
 
   async add(entries: Iterable<FileEntry>): Promise<void> {
     const added = new Map<string, number>();
-    const pace = new Pace();
+    const slice = new TimeSlice();
     const fd = openSync(this.file, 'a');
     let length = this.#length;
     let batch: Buffer[] = [];
@@ -47,7 +47,7 @@ export class Pack {
           batch.push(chunk);
           length += chunk.length;
           if (length - flushed > MIB) flush();
-          if (pace.due) await pace.rest();
+          if (slice.expired) await slice.yield();
         }
       }
       flush();

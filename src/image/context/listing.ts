@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, realpathSync, type Stats } from 'nod
 import { relative } from 'node:path';
 import { errnoOf } from '../../core/errors.js';
 import { isWithin, osPath } from '../../core/names.js';
-import { Pace } from '../../core/pace.js';
+import { TimeSlice } from '../../core/pace.js';
 import { parentOf } from '../../tree/tree.js';
 import { type Visit, walk } from '../../tree/walk.js';
 import type { ImageRequest } from '../request.js';
@@ -52,7 +52,7 @@ export async function listContext(
   wanted: (name: string) => boolean,
 ): Promise<Listing> {
   const excluded = exclude.map((path) => relative(context, existsSync(path) ? realpathSync(path) : path));
-  const pace = new Pace(signal);
+  const slice = new TimeSlice(signal);
   const listing: Listing = new Map();
   /** Folders that count only if something in them does. */
   const searched: Listing = new Map();
@@ -62,7 +62,7 @@ export async function listContext(
     listing.set(path, entry);
   };
   for (const visit of walk(context)) {
-    if (pace.due) await pace.rest();
+    if (slice.expired) await slice.yield();
     const { path } = visit;
     const entry = listed(visit.stats);
     if (!entry || (!path.includes('/') && !wanted(path))) continue;

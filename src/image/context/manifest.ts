@@ -4,7 +4,7 @@ import { digestOf, sha256 } from '../../core/digest.js';
 import { DiskCache } from '../../core/disk-cache.js';
 import { errnoOf } from '../../core/errors.js';
 import { nameFromBytes, osPath } from '../../core/names.js';
-import { Pace } from '../../core/pace.js';
+import { TimeSlice } from '../../core/pace.js';
 import { MIB } from '../../core/units.js';
 import { openPlain } from '../../tree/content.js';
 import type { ImageRequest } from '../request.js';
@@ -49,13 +49,13 @@ function isOldEnough({ ctimeMs }: ListedEntry, listedAt: number): boolean {
   return ctimeMs < listedAt - (ctimeMs % 1000 === 0 ? 2100 : 100);
 }
 
-async function hashFile(file: string, buffer: Buffer, pace: Pace): Promise<string> {
+async function hashFile(file: string, buffer: Buffer, slice: TimeSlice): Promise<string> {
   const hash = createHash('sha256');
   const fd = openPlain(file);
   try {
     for (let length = readSync(fd, buffer); length > 0; length = readSync(fd, buffer)) {
       hash.update(buffer.subarray(0, length));
-      if (pace.due) await pace.rest();
+      if (slice.expired) await slice.yield();
     }
   } finally {
     closeSync(fd);
@@ -63,9 +63,9 @@ async function hashFile(file: string, buffer: Buffer, pace: Pace): Promise<strin
   return hash.digest('hex');
 }
 
-async function describe(file: string, entry: ListedEntry, buffer: Buffer, pace: Pace): Promise<string> {
+async function describe(file: string, entry: ListedEntry, buffer: Buffer, slice: TimeSlice): Promise<string> {
   try {
-    if (entry.type === 'file') return describeFile(entry, await hashFile(file, buffer, pace));
+    if (entry.type === 'file') return describeFile(entry, await hashFile(file, buffer, slice));
     return entry.type === 'link' ? describeLink(linkTarget(file)) : `dir ${entry.mode.toString(8)}`;
   } catch (error) {
     if (!['EACCES', 'ENOENT', 'ELOOP', 'EINVAL', 'EISDIR'].includes(errnoOf(error) ?? '')) throw error;
@@ -84,11 +84,11 @@ async function readManifest(
   const known = new Map(cache.get(folder));
   const cacheable = new Map<string, string>();
   const manifest: Manifest = new Map();
-  const [buffer, pace] = [Buffer.allocUnsafe(MIB), new Pace(request.signal)];
+  const [buffer, slice] = [Buffer.allocUnsafe(MIB), new TimeSlice(request.signal)];
   for (const [path, entry] of listing) {
     if (GIT_INDEX.test(path)) continue;
     const key = `${statFields(entry).join(' ')} ${path}`;
-    const description = known.get(key) ?? (await describe(`${folder}/${path}`, entry, buffer, pace));
+    const description = known.get(key) ?? (await describe(`${folder}/${path}`, entry, buffer, slice));
     if (isOldEnough(entry, listedAt) && description !== 'unreadable') cacheable.set(key, description);
     manifest.set(path, description);
   }

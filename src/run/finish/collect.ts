@@ -1,5 +1,5 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
-import { Pace } from '../../core/pace.js';
+import { TimeSlice } from '../../core/pace.js';
 import { listSome } from '../../core/text.js';
 import { FILES, SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import type { Note } from '../../record/common.js';
@@ -22,12 +22,12 @@ export interface CollectedFiles {
 }
 
 async function writePatch(file: string, before: Tree, after: Tree): Promise<void> {
-  const pace = new Pace();
+  const slice = new TimeSlice();
   const fd = openSync(file, 'w');
   try {
     for (const part of patchBetween(before, after)) {
       writeFileSync(fd, part);
-      if (pace.due) await pace.rest();
+      if (slice.expired) await slice.yield();
     }
   } finally {
     closeSync(fd);
