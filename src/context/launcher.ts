@@ -1,7 +1,7 @@
 import { DEFAULT_LIMITS } from '../config/project.js';
 import { brokenError, usageError } from '../core/errors.js';
-import { stopwatch, unlessAborted } from '../core/pace.js';
 import { inBackground, type Scope } from '../core/scope.js';
+import { stopwatch, unlessAborted } from '../core/timing.js';
 import type { ImageInfo } from '../engine/images.js';
 import { loadSigningKey, type SigningKey } from '../evidence/signing/key.js';
 import { prepareStore } from '../evidence/store/paths.js';

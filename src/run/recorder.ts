@@ -2,7 +2,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import type { Hooks } from '../context/options.js';
 import { toDogfoodError } from '../core/errors.js';
 import { writeJson } from '../core/files.js';
-import { stopwatch } from '../core/pace.js';
+import { stopwatch } from '../core/timing.js';
 import { KIB } from '../core/units.js';
 import { EventLog } from '../evidence/store/event-log.js';
 import { FILES, type RunFolder } from '../evidence/store/folder.js';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { TimeSlice } from '../core/pace.js';
+import { TimeSlice } from '../core/timing.js';
 import { MIB } from '../core/units.js';
 import { contentChunks, readContent } from '../tree/content.js';
 import { type Entry, type FileEntry, fileEntry, type Tree } from '../tree/tree.js';

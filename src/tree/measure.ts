@@ -1,6 +1,6 @@
 import { accessSync, constants } from 'node:fs';
 import { osPath } from '../core/names.js';
-import { TimeSlice } from '../core/pace.js';
+import { TimeSlice } from '../core/timing.js';
 import { isTooDeep, walk } from './walk.js';
 
 /** Passes over a folder that has gone, or is closed to us. */

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { chmodSync, renameSync, rmdirSync, unlinkSync } from 'node:fs';
 import { errnoOf } from '../core/errors.js';
 import { osPath } from '../core/names.js';
-import { TimeSlice } from '../core/pace.js';
+import { TimeSlice } from '../core/timing.js';
 import { lstatIfThere, namesIn } from './walk.js';
 
 /** A folder this far below the root is moved up before it is emptied, so that no path outgrows PATH_MAX. */

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { sha256 } from '../core/digest.js';
 import { errnoOf } from '../core/errors.js';
 import { nameFromBytes, osPath } from '../core/names.js';
-import { TimeSlice } from '../core/pace.js';
+import { TimeSlice } from '../core/timing.js';
 import { GIB, KIB, MIB } from '../core/units.js';
 import { openPlain, readChunks } from './content.js';
 import type { Entry, FileEntry, SkipReason, Tree } from './tree.js';

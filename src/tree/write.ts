@@ -12,7 +12,7 @@ import {
 } from 'node:fs';
 import { trustError } from '../core/errors.js';
 import { isPlainPath, osPath } from '../core/names.js';
-import { TimeSlice } from '../core/pace.js';
+import { TimeSlice } from '../core/timing.js';
 import { contentChunks } from './content.js';
 import { removeTree } from './remove.js';
 import { differingPaths, type Entry, type FileEntry, parentOf, type Tree, treeOf } from './tree.js';

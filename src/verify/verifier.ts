@@ -1,6 +1,6 @@
 import { digestOf } from '../core/digest.js';
-import { unlessAborted } from '../core/pace.js';
 import { inBackground } from '../core/scope.js';
+import { unlessAborted } from '../core/timing.js';
 import { VERSION } from '../core/version.js';
 import type { Baseline, TestSettings } from '../record/tests.js';
 import type { Masker } from '../secrets/masker.js';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from 'node:fs';
-import { TimeSlice } from '../../core/pace.js';
+import { TimeSlice } from '../../core/timing.js';
 import { MIB } from '../../core/units.js';
 import { changedMeanwhile, contentChunks, openPlain } from '../../tree/content.js';
 import type { FileEntry } from '../../tree/tree.js';

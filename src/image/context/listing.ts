@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, realpathSync, type Stats } from 'nod
 import { relative } from 'node:path';
 import { errnoOf } from '../../core/errors.js';
 import { isWithin, osPath } from '../../core/names.js';
-import { TimeSlice } from '../../core/pace.js';
+import { TimeSlice } from '../../core/timing.js';
 import { parentOf } from '../../tree/tree.js';
 import { type Visit, walk } from '../../tree/walk.js';
 import type { ImageRequest } from '../request.js';

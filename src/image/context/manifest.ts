@@ -4,7 +4,7 @@ import { digestOf, sha256 } from '../../core/digest.js';
 import { DiskCache } from '../../core/disk-cache.js';
 import { errnoOf } from '../../core/errors.js';
 import { nameFromBytes, osPath } from '../../core/names.js';
-import { TimeSlice } from '../../core/pace.js';
+import { TimeSlice } from '../../core/timing.js';
 import { MIB } from '../../core/units.js';
 import { openPlain } from '../../tree/content.js';
 import type { ImageRequest } from '../request.js';

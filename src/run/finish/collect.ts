@@ -1,6 +1,6 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
-import { TimeSlice } from '../../core/pace.js';
 import { listSome } from '../../core/text.js';
+import { TimeSlice } from '../../core/timing.js';
 import { FILES, SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import type { Note } from '../../record/common.js';
 import type { RunRecord } from '../../record/run.js';

@@ -1,5 +1,5 @@
-import { stopwatch } from '../../core/pace.js';
 import { withScope } from '../../core/scope.js';
+import { stopwatch } from '../../core/timing.js';
 import type { Round } from '../../record/run.js';
 import { changesBetween, type Tree } from '../../tree/tree.js';
 import { tamperedPaths } from '../../verify/restore/protection.js';

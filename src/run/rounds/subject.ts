@@ -1,6 +1,6 @@
 import type { ShellTerminal } from '../../context/options.js';
-import { stopwatch } from '../../core/pace.js';
 import { type Scope, withScope } from '../../core/scope.js';
+import { stopwatch } from '../../core/timing.js';
 import { SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import type { Gateway } from '../../gateway/types.js';
 import type { Round } from '../../record/run.js';

@@ -1,6 +1,6 @@
 import { DiskCache } from '../../core/disk-cache.js';
-import { unlessAborted } from '../../core/pace.js';
 import { ignore } from '../../core/scope.js';
+import { unlessAborted } from '../../core/timing.js';
 import type { Baseline } from '../../record/tests.js';
 
 export interface MeasuredBaseline {

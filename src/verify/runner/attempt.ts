@@ -1,5 +1,5 @@
-import { stopwatch, unlessAborted } from '../../core/pace.js';
 import { ignore, withScope } from '../../core/scope.js';
+import { stopwatch, unlessAborted } from '../../core/timing.js';
 import type { Note } from '../../record/common.js';
 import type { TestSettings } from '../../record/tests.js';
 import type { Ending } from '../../sandbox/supervise.js';
