@@ -18,6 +18,13 @@ export interface CommandSpec<Flags> {
   action(args: string[], flags: Flags, context: Context): Promise<number>;
 }
 
+/** Commands under one name, as in `import commit`. */
+export interface CommandGroup {
+  name: string;
+  summary: string;
+  commands: CommandSpec<never>[];
+}
+
 export type Flag = () => Option;
 
 export function flag(syntax: string, description: string): Flag {
@@ -36,11 +43,31 @@ const EVERYWHERE: Flag[] = [
   () => new Option('--output <format>', 'what goes to stdout').choices(['text', 'json', 'jsonl']),
 ];
 
-export function register(program: Command, spec: CommandSpec<never>, perform: (work: Work) => Promise<void>): void {
-  const command = program.command(spec.usage).description(spec.summary);
+function examplesText(examples: string[]): string {
+  return `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`;
+}
+
+export function register(
+  parent: Command,
+  spec: CommandSpec<never> | CommandGroup,
+  perform: (work: Work) => Promise<void>,
+): void {
+  if ('commands' in spec) {
+    const group = parent.command(spec.name).description(spec.summary);
+    group.addHelpText('after', examplesText(spec.commands.flatMap(({ examples }) => examples.slice(0, 1))));
+    for (const one of spec.commands) register(group, one, perform);
+    return;
+  }
+  const command = parent.command(spec.usage).description(spec.summary);
   for (const make of [...(spec.flags ?? []), ...EVERYWHERE]) command.addOption(make());
-  command.addHelpText('after', `\nExamples:\n${spec.examples.map((example) => `  ${example}`).join('\n')}`);
+  command.addHelpText('after', examplesText(spec.examples));
   command.action(() => perform((context) => spec.action(command.args, command.opts() as never, context)));
+}
+
+/** The command that the parsed arguments name, as it is typed: `dogfood import commit`. */
+export function namedCommand(command: Command): string {
+  const inner = command.commands.find((one) => one.name() === command.args[0]);
+  return inner ? `${command.name()} ${namedCommand(inner)}` : command.name();
 }
 
 export type Work = (context: Context) => Promise<number>;

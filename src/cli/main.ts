@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
 import { type DogfoodError, errnoOf, toDogfoodError, usageError } from '../core/errors.js';
-import type { Work } from './command.js';
+import { namedCommand, type Work } from './command.js';
 import { EXIT_FOR_ERROR } from './exit.js';
 import { createProgram } from './program.js';
 import { Interruption, watchSignals } from './signals.js';
@@ -28,8 +28,7 @@ function exitCodeFor(terminal: Terminal, thrown: unknown): number {
     if (thrown.code === 'commander.help' || thrown.exitCode === 0) return thrown.exitCode && EXIT_FOR_ERROR.usage;
     // An unknown option may have been given a secret.
     const message = thrown.message.replace(/^error: /, '').replace(/(unknown option '[^=']*)=[^\n]*'/, "$1'");
-    const named = program.commands.find((command) => command.name() === program.args[0]);
-    const hint = `See \`dogfood ${named ? `${named.name()} ` : ''}--help\`.`;
+    const hint = `See \`${namedCommand(program)} --help\`.`;
     return exitCodeFor(terminal, usageError('bad_usage', message, hint));
   }
   const error = toDogfoodError(thrown);

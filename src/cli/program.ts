@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { VERSION } from '../core/version.js';
-import { type CommandSpec, register, type Work } from './command.js';
+import { type CommandGroup, type CommandSpec, register, type Work } from './command.js';
 import { auditCommand } from './commands/audit.js';
 import { buildCommand } from './commands/build.js';
 import { checkCommand } from './commands/check.js';
@@ -8,6 +8,7 @@ import { cleanCommand } from './commands/clean.js';
 import { compareCommand } from './commands/compare.js';
 import { diffCommand } from './commands/diff.js';
 import { doctorCommand } from './commands/doctor.js';
+import { importCommands } from './commands/import/index.js';
 import { initCommand } from './commands/init.js';
 import { lsCommand } from './commands/ls.js';
 import { provenanceCommand } from './commands/provenance.js';
@@ -19,12 +20,13 @@ import { showCommand } from './commands/show.js';
 import { suiteCommand } from './commands/suite.js';
 import { verifyCommand } from './commands/verify.js';
 
-const COMMANDS: CommandSpec<never>[] = [
+const COMMANDS: (CommandSpec<never> | CommandGroup)[] = [
   runCommand,
   resumeCommand,
   verifyCommand,
   auditCommand,
   checkCommand,
+  importCommands,
   suiteCommand,
   compareCommand,
   reportCommand,
