@@ -12,7 +12,8 @@ import type { Note } from '../record/common.js';
 import type { TestCounts, TestSettings } from '../record/tests.js';
 import { type FixtureSource, readFixtureFiles, resolveTestFlags, startingTree } from '../run/plan/fixture-files.js';
 import { lowest } from '../run/plan/grants.js';
-import { overlay, type Tree } from '../tree/tree.js';
+import { applyLayer } from '../tree/layer.js';
+import type { Tree } from '../tree/tree.js';
 import { idleGlobs, tamperedPaths } from '../verify/restore/protection.js';
 import type { TestTrees, Verified } from '../verify/verifier.js';
 
@@ -79,7 +80,7 @@ function solvedFaults(runs: Twice, tampered: string[]): Note[] {
 }
 
 function warningsOf({ verification }: Verified, { protect }: TestSettings, trees: TestTrees): Note[] {
-  const idle = idleGlobs(overlay(trees.original, trees.hidden), protect);
+  const idle = idleGlobs(applyLayer(trees.original, trees.hidden), protect);
   return [
     ...(trees.solution ? [] : [NO_SOLUTION]),
     ...idle.map((glob) => ({ code: 'idle_glob', message: `protect = "${glob}" matches no file of the fixture` })),
@@ -107,7 +108,7 @@ async function checkFixture(
     Promise.all([verifier.verify(tree, baseline), verifier.verify(tree, baseline)]);
 
   const shipped = await twice(original);
-  const answer = shipped[0].verification.outcome === 'error' ? undefined : solution && overlay(original, solution);
+  const answer = shipped[0].verification.outcome === 'error' ? undefined : solution && applyLayer(original, solution);
   const solved = answer && (await twice(answer));
   return {
     faults: [

@@ -4,7 +4,8 @@ import { unlessAborted } from '../core/timing.js';
 import { VERSION } from '../core/version.js';
 import type { Baseline, TestSettings } from '../record/tests.js';
 import type { Masker } from '../secrets/masker.js';
-import { EMPTY_TREE, filterTree, isGitPath, overlay, type Tree, treeDigest } from '../tree/tree.js';
+import { applyLayer } from '../tree/layer.js';
+import { EMPTY_TREE, filterTree, isGitPath, type Tree, treeDigest } from '../tree/tree.js';
 import { type BaselineRuns, baselineOf, isRepeatable, mayHideTests, requiredIn } from './baseline/baseline.js';
 import { cachedBaseline, type MeasuredBaseline } from './baseline/cache.js';
 import { outcomeOf, type Verified } from './outcome.js';
@@ -96,7 +97,7 @@ export class Verifier {
     const { original, hidden, solution } = this.#options.trees;
     const shipped = await this.#attempt(await restorer.restore(original, () => false), logFile);
     if (!solution || !mayHideTests(shipped, restorer.fixture, hidden)) return { shipped };
-    const restored = await restorer.restore(overlay(original, solution), () => shipped.results.runner !== null);
+    const restored = await restorer.restore(applyLayer(original, solution), () => shipped.results.runner !== null);
     return { shipped, solved: await this.#attempt(restored) };
   }
 

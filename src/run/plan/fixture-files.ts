@@ -9,7 +9,8 @@ import { type StorePaths, storePathsWithin } from '../../evidence/store/paths.js
 import type { TestSettings } from '../../record/tests.js';
 import { freshRepository } from '../../tree/git/fresh-repository.js';
 import { readInputFolder } from '../../tree/intake.js';
-import { EMPTY_TREE, overlay, type Tree, treeDigest } from '../../tree/tree.js';
+import { applyLayer } from '../../tree/layer.js';
+import { EMPTY_TREE, type Tree, treeDigest } from '../../tree/tree.js';
 import { detectTestCommand } from '../../verify/runner/detect.js';
 import type { TestTrees } from '../../verify/verifier.js';
 
@@ -81,7 +82,7 @@ export async function readFixtureFiles(
   const original = (await read(fixture.workspace, fixture.git === 'keep' ? [] : ['.git'])) ?? EMPTY_TREE;
   const hidden = (await read(fixture.hidden, ['.git'])) ?? EMPTY_TREE;
   const solution = await read(fixture.solution, ['.git']);
-  const tests = testSettings(source, () => overlay(original, hidden));
+  const tests = testSettings(source, () => applyLayer(original, hidden));
   return { original, hidden, solution, tests, ...fixtureDigest(fixture, [original, hidden, solution]) };
 }
 

@@ -1,5 +1,6 @@
 import type { TestSettings } from '../../record/tests.js';
 import { readText } from '../../tree/content.js';
+import { applyLayer } from '../../tree/layer.js';
 import {
   EMPTY_TREE,
   type Entry,
@@ -60,7 +61,7 @@ export class WorkspaceRestorer {
   constructor(trees: TestTrees, settings: TestSettings) {
     this.#trees = trees;
     this.#settings = settings;
-    this.fixture = overlay(trees.original, trees.hidden);
+    this.fixture = applyLayer(trees.original, trees.hidden);
     this.references = findReferences(settings.command, this.fixture);
   }
 
@@ -131,6 +132,6 @@ export class WorkspaceRestorer {
       (isCache(path) && (path.includes('__pycache__') || !sameEntry(original.get(path), entry)));
     const kept = filterTree(result, (path, entry) => !reverted.has(path) && !isStale(path, entry));
     const needed = this.references.words.has('vitest') && !kept.has('node_modules') ? VITE_SCRATCH : EMPTY_TREE;
-    return [needed, withFolders(original, reverted), configs, hidden].reduce(overlay, kept);
+    return applyLayer([needed, withFolders(original, reverted), configs].reduce(overlay, kept), hidden);
   }
 }
