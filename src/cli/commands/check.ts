@@ -6,14 +6,19 @@ import { field, shortPath } from '../views/layout.js';
 import { warningLines } from '../views/notes.js';
 import { countsText, reasonLines } from '../views/run.js';
 
-function view({ fixture, sound, faults, warnings, shipped, solved }: FixtureCheck): Line[] {
+export function talliesText({ shipped, solved }: FixtureCheck): string {
   const tallies = Object.entries({ 'as shipped': shipped, 'with its solution': solved }).flatMap(([when, counts]) =>
     counts && counts.passed + counts.failed > 0 ? [`${countsText(counts)} ${when}`] : [],
   );
+  return tallies.join(', ');
+}
+
+function view(checked: FixtureCheck): Line[] {
+  const { fixture, sound, faults, warnings } = checked;
   return [
     [sound ? paint('green', 'SOUND') : paint('red', 'FAULTY'), `  ${shortPath(fixture)}`],
     ...reasonLines(faults),
-    ...field('tests', tallies.join(', ')),
+    ...field('tests', talliesText(checked)),
     ...warnings.flatMap(warningLines),
   ];
 }

@@ -2,13 +2,14 @@ import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { usageError } from '../../core/errors.js';
 import { git, tryGit } from '../../core/git.js';
+import { ignore } from '../../core/scope.js';
 
 /** The user's settings that would leave files out, write to their repository, or start their hooks. */
 const PLAIN = ['sparseCheckout=false', 'splitIndex=false', 'fsmonitor=false', 'hooksPath=/dev/null'].flatMap(
   (setting) => ['-c', `core.${setting}`],
 );
 
-interface Repository {
+export interface Repository {
   gitDir: string;
   /** The user's checkout, which is only ever looked at. */
   top: string;
@@ -57,28 +58,37 @@ async function submoduleAt(parent: Repository, path: string, id: string): Promis
  * Writes a commit's files as a checkout would, through an index of our own. `git archive` would leave out submodules
  * and obey export-ignore, and `git worktree` would write to the user's repository.
  */
-async function checkOut(
+export async function checkOut(
   repository: Repository,
   id: string,
   folder: string,
-  { index, signal }: CheckoutOptions,
+  options: CheckoutOptions,
 ): Promise<void> {
+  const { index, signal, envFor, onMissing } = options;
   mkdirSync(folder, { recursive: true });
   rmSync(index, { force: true });
-  const env = { ...process.env, GIT_DIR: repository.gitDir, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index };
+  const own = envFor?.(repository) ?? { ...process.env, GIT_DIR: repository.gitDir };
+  const env = { ...own, GIT_WORK_TREE: folder, GIT_INDEX_FILE: index };
   const run = (...args: string[]): Promise<string> => git([...PLAIN, ...args], { cwd: folder, env, signal });
   await run('read-tree', '--no-recurse-submodules', id);
   await run('checkout-index', '--all');
   const entries = (await run('ls-files', '--stage', '-z')).split('\0');
   for (const [, commit = '', path = ''] of entries.map((entry) => /^160000 (\w+) \d\t(.*)$/s.exec(entry) ?? [])) {
-    const submodule = commit && (await submoduleAt(repository, path, commit));
-    if (submodule) await checkOut(submodule, commit, join(folder, path), { index, signal });
+    if (!commit) continue;
+    const found = submoduleAt(repository, path, commit);
+    const submodule = await (onMissing ? found.catch(ignore) : found);
+    if (submodule) await checkOut(submodule, commit, join(folder, path), options);
+    else onMissing?.(join(folder, path));
   }
 }
 
 interface CheckoutOptions {
   index: string;
   signal: AbortSignal | undefined;
+  /** The environment in which git reads a repository. Default: the user's, with their settings. */
+  envFor?: (repository: Repository) => Record<string, string>;
+  /** Gets the folder of each submodule that stays empty. With it, one that lacks its commit is no error. */
+  onMissing?: (folder: string) => void;
 }
 
 /** Exports the whole repository, since a build context may lie above the source. Returns the source's folder. */

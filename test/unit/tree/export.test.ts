@@ -1,36 +1,11 @@
-import { execFileSync } from 'node:child_process';
-import {
-  chmodSync,
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  readlinkSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
-import { dirname, join } from 'node:path';
+import { chmodSync, existsSync, readFileSync, readlinkSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { exportTree, findCommit } from '../../../src/tree/git/export.js';
 import { scanTree } from '../../../src/tree/scan.js';
 import { treeDigest } from '../../../src/tree/tree.js';
+import { commit, git } from '../../support/git.js';
 import { tempFolder } from '../../support/temp.js';
-
-function git(cwd: string, ...args: string[]): string {
-  const settings = ['user.name=test', 'user.email=test@example.com', 'protocol.file.allow=always'];
-  return execFileSync('git', [...settings.flatMap((one) => ['-c', one]), ...args], { cwd, stdio: 'pipe' }).toString();
-}
-
-function commit(root: string, files: Record<string, string>): string {
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), text);
-  }
-  git(root, 'init', '-q');
-  git(root, 'add', '.');
-  git(root, 'commit', '-qm', 'step');
-  return root;
-}
 
 async function exported(source: string, ref: string): Promise<string> {
   return exportTree(await findCommit(source, ref), tempFolder());

@@ -1,7 +1,8 @@
 import type { CommandGroup } from '../../command.js';
+import { importCommitCommand } from './commit.js';
 
 export const importCommands: CommandGroup = {
   name: 'import',
   summary: 'make fixtures from what you already have',
-  commands: [],
+  commands: [importCommitCommand],
 };

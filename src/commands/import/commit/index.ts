@@ -1,0 +1,128 @@
+import { join } from 'node:path';
+import { name as nonEmpty } from '../../../config/fields.js';
+import { flagValue, flagValues } from '../../../context/flags.js';
+import type { LaunchOptions } from '../../../context/options.js';
+import { findStore } from '../../../context/settings.js';
+import { usageError } from '../../../core/errors.js';
+import { type Scope, withScope } from '../../../core/scope.js';
+import { prepareStore } from '../../../evidence/store/paths.js';
+import type { Note } from '../../../record/common.js';
+import { Scratch } from '../../../tree/scratch.js';
+import { lstatIfThere } from '../../../tree/walk.js';
+import { writeTree } from '../../../tree/write.js';
+import { check, type FixtureCheck } from '../../check.js';
+import { openDestination, writeFixture } from '../destination.js';
+import { draftFixture } from './draft.js';
+import { Drop } from './drop.js';
+import { type Draft, fixtureName, fixtureTree } from './fixture.js';
+import { type Commit, History } from './history.js';
+
+export interface ImportCommitOptions extends LaunchOptions {
+  /** Commits, or ranges such as `v1.0..main`. */
+  revs: string[];
+  /** The folder that gets the fixtures. */
+  out: string;
+  /** Default: the current folder. */
+  repo?: string | undefined;
+  /** The shell line that runs the tests. Default: the one that fits each commit. */
+  verify?: string | undefined;
+  /** Globs of further files that are tests or, after `!`, that are not. */
+  hidden?: string[] | undefined;
+  /** Also writes the fixtures that fail the check, to be mended by hand. */
+  keepFaulty?: boolean | undefined;
+}
+
+export interface ImportedCommit extends FixtureCheck {
+  commit: string;
+  title: string;
+  /** The test command, as written to fixture.toml. */
+  command: string;
+}
+
+export interface DroppedCommit {
+  commit: string;
+  title: string;
+  /** Whether it was asked for alone, and not only as part of a range. */
+  named: boolean;
+  reasons: Note[];
+}
+
+export interface ImportCommitResult {
+  imported: ImportedCommit[];
+  dropped: DroppedCommit[];
+}
+
+type Checker = (draft: Draft, scratch: Scratch) => Promise<FixtureCheck>;
+
+function checkerFor(options: LaunchOptions): Checker {
+  let { build } = options;
+  return async (draft, scratch) => {
+    const folder = join(scratch.newFolder(), fixtureName(draft.commit));
+    await writeTree(fixtureTree(draft), folder, { signal: options.signal });
+    const { fixtures } = await check({ ...options, build, fixtures: [folder] });
+    // One forced build serves all the commits.
+    build &&= undefined;
+    return fixtures[0] as FixtureCheck;
+  };
+}
+
+interface ImportContext {
+  history: History;
+  options: ImportCommitOptions & { hidden: string[] };
+  checker: Checker;
+}
+
+async function importOne(scope: Scope, context: ImportContext, commit: Commit): Promise<ImportedCommit> {
+  const { history, options, checker } = context;
+  const { verify, hidden, signal } = options;
+  const folder = join(options.out, fixtureName(commit));
+  if (lstatIfThere(folder)) {
+    throw new Drop({ code: 'exists', message: `${folder} is already there`, hint: 'Remove it to import it again.' });
+  }
+  const scratch = await Scratch.open(findStore(options).scratch);
+  scope.defer(() => scratch.close());
+  const drafted = await draftFixture(history, commit, { verify, hidden, signal, newFolder: scratch.newFolder });
+  const { draft } = drafted;
+  const checked = await checker(draft, scratch);
+  if (!checked.sound && !options.keepFaulty) throw new Drop(...checked.faults, ...drafted.warnings);
+  await writeFixture(fixtureTree(draft), folder, signal);
+  const warnings = [...drafted.warnings, ...checked.warnings];
+  return {
+    commit: commit.id,
+    title: commit.title,
+    command: draft.verify.command,
+    ...checked,
+    fixture: folder,
+    warnings,
+  };
+}
+
+/** Makes a fixture of each commit, keeps those that are sound, and says why it dropped the others. */
+export async function importCommit(given: ImportCommitOptions): Promise<ImportCommitResult> {
+  const { revs, repo = '.', out, verify, hidden, keepFaulty, ...launch } = given;
+  if (revs.length === 0) throw usageError('bad_ref', 'there is nothing to import', 'Name a commit or a range.');
+  const tests = {
+    verify: flagValue(nonEmpty, verify?.trim(), '--verify'),
+    hidden: flagValues(nonEmpty, hidden, '--hidden') ?? [],
+  };
+  flagValue(nonEmpty, out, '--out');
+  const history = await History.open(repo, given.signal);
+  const listed = await history.list(revs);
+  prepareStore(findStore(given));
+  const options = { ...given, ...tests, out: openDestination(out) };
+  const context = { history, options, checker: checkerFor(launch) };
+
+  const result: ImportCommitResult = { imported: [], dropped: [] };
+  for (const [index, one] of listed.entries()) {
+    const commit = await history.read(one);
+    const { id, title, named } = commit;
+    given.onProgress?.(`commit ${index + 1} of ${listed.length}: ${id.slice(0, 8)} ${title}`);
+    try {
+      result.imported.push(await withScope((scope) => importOne(scope, context, commit)));
+    } catch (error) {
+      if (!(error instanceof Drop)) throw error;
+      result.dropped.push({ commit: id, title, named, reasons: error.reasons });
+    }
+  }
+  return result;
+}
