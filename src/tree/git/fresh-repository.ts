@@ -16,6 +16,8 @@ const CACHE_CAPACITY = 1000;
 /** A fixed date makes the same files give the same commit, in every run. */
 const COMMIT =
   'commit refs/heads/main\ncommitter dogfood <dogfood@localhost> 1700000000 +0000\ndata 14\nInitial commit\n';
+/** The git in an image may be too old for the host's defaults. Unlike flags, these are harmless to an old git. */
+const OLDEST_FORMATS = { GIT_DEFAULT_HASH: 'sha1', GIT_DEFAULT_REF_FORMAT: 'files' };
 
 function* importStream(tree: Tree, ignored: Set<string>): Generator<Buffer | string> {
   yield COMMIT;
@@ -43,7 +45,7 @@ async function ignoredPaths(tree: Tree, folder: string, env: Record<string, stri
 }
 
 async function createRepository(tree: Tree, folder: string): Promise<void> {
-  const env = { GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' };
+  const env = { GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null', ...OLDEST_FORMATS };
   const options = { cwd: folder, env };
   await git(['init', '--quiet', '--template=', '--initial-branch=main'], options);
   const input = importStream(tree, await ignoredPaths(tree, folder, env));

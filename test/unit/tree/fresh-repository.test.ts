@@ -1,0 +1,21 @@
+import { execFileSync } from 'node:child_process';
+import { afterEach, expect, test, vi } from 'vitest';
+import { freshRepository } from '../../../src/tree/git/fresh-repository.js';
+import { fileEntry, treeOf } from '../../../src/tree/tree.js';
+import { writeTree } from '../../../src/tree/write.js';
+import { readIn } from '../../support/cli.js';
+import { tempFolder } from '../../support/temp.js';
+
+afterEach(() => vi.unstubAllEnvs());
+
+test("a fresh repository has the formats that any git reads, whatever the host's defaults", async () => {
+  const real = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
+  // Stands in for Git 3. Later assignments win, so these are only defaults.
+  const defaults = 'GIT_DEFAULT_HASH=sha256 GIT_DEFAULT_REF_FORMAT=reftable';
+  const bin = tempFolder({ git: `#!/bin/sh\nexec env ${defaults} $(env | grep ^GIT_DEFAULT_) '${real}' "$@"\n` });
+  vi.stubEnv('PATH', `${bin}:${process.env.PATH}`);
+  const root = tempFolder();
+  await writeTree(await freshRepository(treeOf([['a', fileEntry('a')]]), tempFolder(), tempFolder), root);
+  expect(readIn(root, '.git/config')).not.toContain('[extensions]');
+  expect(readIn(root, '.git/refs/heads/main')).toMatch(/^[\da-f]{40}\n$/);
+});
