@@ -86,6 +86,15 @@ test('a nested subject runs Bubblewrap, still with no capabilities and under sec
   expect(record.isolation).toMatchObject({ nested: true, seccomp: 'custom', proc_masked: false });
 });
 
+test('a nested subject gets ordinary sockets, and none for AF_ALG or AF_VSOCK', async () => {
+  const open = 'import socket, sys\ntry: socket.socket(*map(int, sys.argv[1:]))\nexcept OSError as e: print(e.errno)';
+  const kinds = { unix: '1 1', inet: '2 1', netlink: '16 3', alg: '38 5', vsock: '40 1' };
+  const script = Object.entries(kinds).map(([name, args]) => `say ${name} "$(python3 -c '${open}' ${args})"`);
+  const { seen } = await lookAround({ nested: true }, script.join('\n'));
+  const EPERM = '1';
+  expect(seen).toMatchObject({ unix: '', inet: '', netlink: '', alg: EPERM, vsock: EPERM });
+});
+
 test('a bridge network is there only when asked for', async () => {
   const { record, seen } = await lookAround({ network: 'bridge' });
   expect(seen).toMatchObject({ ...NO_CAPABILITIES, interfaces: 'lo eth0', localhost: '127.0.0.1' });
