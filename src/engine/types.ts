@@ -18,7 +18,8 @@ export interface EngineInfo {
   arch: string;
   rootless: boolean;
   selinux: boolean;
-  seccomp: boolean;
+  /** Whether a container gets a filter. Docker Desktop may give one only on request. */
+  seccomp: 'always' | 'on-request' | 'never';
   /** Without them an engine accepts limits, and even reports them, but enforces none. */
   cgroups: boolean;
 }
@@ -29,7 +30,9 @@ export type Mount =
   | { type: 'volume'; source: string; target: string; writable: boolean; seeded: boolean }
   | { type: 'tmpfs'; target: string; writable: boolean };
 
-export type Network = { kind: 'none' } | { kind: 'named'; name: string } | { kind: 'shared'; container: string };
+export type Network =
+  /** `joinable` if another container is to share it. */
+  { kind: 'none'; joinable?: boolean } | { kind: 'named'; name: string } | { kind: 'shared'; container: string };
 
 /**
  * There is no way to ask for privileges, capabilities, host namespaces or devices:

@@ -48,7 +48,7 @@ export class DockerEngine implements Engine {
     const info = await this.info();
     if (info.name === 'podman') await this.#prepareMountsForPodman(spec);
     try {
-      const { id } = await this.#client.docker.createContainer(bodyOnly(createBody(spec, info.name)));
+      const { id } = await this.#client.docker.createContainer(bodyOnly(createBody(spec, info)));
       return new DockerContainer(this.#client, info, id, spec.stdin);
     } catch (error) {
       throw UNSEEN_FOLDER.test(messageOf(error)) ? cannotMount(messageOf(error)) : error;
@@ -121,7 +121,7 @@ export class DockerEngine implements Engine {
       arch: version.Arch,
       rootless: has(/^name=(rootless|userns)/),
       selinux: has(/^name=selinux/),
-      seccomp: has(/^name=seccomp(?!.*profile=unconfined)/),
+      seccomp: has(/^name=seccomp.*profile=unconfined/) ? 'on-request' : has(/^name=seccomp/) ? 'always' : 'never',
       cgroups: system.CgroupDriver !== 'none' && !(has(/^name=rootless/) && system.CgroupVersion === '1'),
     };
   }

@@ -7,15 +7,18 @@ import type { ContainerSpec, EngineInfo, Mount, Network } from '../types.js';
 
 /** Nesting needs a clear /proc. These lie outside it, and stay masked. */
 const MASKED_WHEN_NESTED = ['/sys/firmware', '/sys/devices/virtual/powercap'];
+/** Docker knows this name since 23, which is also the first version whose default can be `unconfined`. */
+const BUILT_IN_PROFILE = 'seccomp=builtin';
 
 function networkMode(network: Network): string {
   if (network.kind === 'shared') return `container:${network.container}`;
   return network.kind === 'named' ? network.name : 'none';
 }
 
-function nestingOptions({ seccompFile }: { seccompFile: string }, engine: EngineInfo['name']): string[] {
-  if (engine === 'podman') return [`seccomp=${seccompFile}`, 'unmask=/proc/*'];
-  return [`seccomp=${JSON.stringify(JSON.parse(readFileSync(seccompFile, 'utf8')))}`];
+function seccompOptions({ nesting }: ContainerSpec, { name, seccomp }: EngineInfo): string[] {
+  if (!nesting) return name === 'docker' && seccomp === 'on-request' ? [BUILT_IN_PROFILE] : [];
+  if (name === 'podman') return [`seccomp=${nesting.seccompFile}`, 'unmask=/proc/*'];
+  return [`seccomp=${JSON.stringify(JSON.parse(readFileSync(nesting.seccompFile, 'utf8')))}`];
 }
 
 function mountSettings(mount: Exclude<Mount, { type: 'tmpfs' }>, spec: ContainerSpec): object {
@@ -35,7 +38,7 @@ function tmpfsSettings({ mounts, readOnlyRoot }: ContainerSpec, engine: EngineIn
   return tmpfs;
 }
 
-export function createBody(spec: ContainerSpec, engine: EngineInfo['name']): object {
+export function createBody(spec: ContainerSpec, engine: EngineInfo): object {
   const attached = spec.stdin !== 'closed';
   return {
     Image: spec.image,
@@ -54,10 +57,11 @@ export function createBody(spec: ContainerSpec, engine: EngineInfo['name']): obj
     AttachStderr: true,
     Healthcheck: { Test: ['NONE'] },
     // Skips the engine's network set-up, which is nearly half of a start. The container still gets its own namespace.
-    NetworkDisabled: spec.network.kind === 'none',
+    // But Docker then has no statistics, and so no count of processes, for a container that joins it.
+    NetworkDisabled: spec.network.kind === 'none' && !spec.network.joinable,
     HostConfig: {
       CapDrop: ['ALL'],
-      SecurityOpt: ['no-new-privileges', ...(spec.nesting ? nestingOptions(spec.nesting, engine) : [])],
+      SecurityOpt: ['no-new-privileges', ...seccompOptions(spec, engine)],
       ...(spec.nesting && { MaskedPaths: MASKED_WHEN_NESTED, ReadonlyPaths: [] }),
       Init: true,
       IpcMode: 'private',
@@ -69,7 +73,7 @@ export function createBody(spec: ContainerSpec, engine: EngineInfo['name']): obj
       NetworkMode: networkMode(spec.network),
       // Any other driver keeps a copy of the output that nobody masked.
       LogConfig: { Type: 'none', Config: {} },
-      Tmpfs: tmpfsSettings(spec, engine),
+      Tmpfs: tmpfsSettings(spec, engine.name),
       Mounts: spec.mounts.filter((mount) => mount.type !== 'tmpfs').map((mount) => mountSettings(mount, spec)),
     },
   };
@@ -77,8 +81,9 @@ export function createBody(spec: ContainerSpec, engine: EngineInfo['name']): obj
 
 function seccompOf(options: string[], info: EngineInfo): Isolation['seccomp'] {
   const profile = options.find((option) => /^seccomp[=:]/.test(option));
-  if (!info.seccomp || profile?.endsWith('unconfined')) return 'unconfined';
-  return profile ? 'custom' : 'default';
+  if (info.seccomp === 'never' || profile?.endsWith('unconfined')) return 'unconfined';
+  if (!profile) return info.seccomp === 'always' ? 'default' : 'unconfined';
+  return profile === BUILT_IN_PROFILE ? 'default' : 'custom';
 }
 
 export function isolationOf(inspected: Dockerode.ContainerInspectInfo, info: EngineInfo): Isolation {

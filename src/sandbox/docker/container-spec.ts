@@ -2,7 +2,7 @@ import { packageFile } from '../../core/files.js';
 import type { Labels } from '../../engine/images.js';
 import type { ContainerSpec, EngineInfo, Mount, Network } from '../../engine/types.js';
 import type { User } from '../../tree/write.js';
-import { type Egress, HOME, type SandboxSpec, TEMPORARY_FOLDERS, WORKSPACE } from '../types.js';
+import { HOME, type SandboxSpec, TEMPORARY_FOLDERS, WORKSPACE } from '../types.js';
 
 /** Stands in for root. Unlike 1000, it is unlikely to be somebody's account on the host. */
 const STAND_IN: User = { uid: 10001, gid: 10001 };
@@ -19,9 +19,10 @@ export interface Placement {
   nameVolume(): string;
 }
 
-function networkFor(egress: Egress = { kind: 'none' }): Network {
+function networkFor({ role, egress = { kind: 'none' } }: SandboxSpec): Network {
+  if (egress.kind === 'none') return { kind: 'none', joinable: role === 'relay' };
   if (egress.kind === 'gateway') return { kind: 'shared', container: egress.tunnel };
-  return egress.kind === 'network' ? { kind: 'named', name: egress.name } : egress;
+  return { kind: 'named', name: egress.name };
 }
 
 /** The whole isolation of a container, from what it is for and where its files are. */
@@ -43,7 +44,7 @@ export function containerSpec(spec: SandboxSpec, { user, labels, mounts, nameVol
     labels,
     mounts: all,
     readOnlyRoot: true,
-    network: networkFor(spec.egress),
+    network: networkFor(spec),
     stdin: spec.stdin ?? 'closed',
     pids: spec.limits.pids,
     memory: spec.limits.memory,

@@ -13,8 +13,9 @@ import { tempFolder } from '../../support/temp.js';
  * A socket in front of the real engine, which lets a test make it misbehave.
  * `onCreate` may edit a container's settings. `replies` pairs a pattern for `METHOD url` with
  * a function that gets the engine's whole reply, and the response to write it to.
+ * Upgrades that match `missing` get a 404, and never reach the engine.
  */
-export async function meddler({ onCreate = ignore, replies = [] } = {}) {
+export async function meddler({ onCreate = ignore, replies = [], missing = /^$/ } = {}) {
   const agent = new EngineAgent(findEndpoint());
   const requests = [];
   const forward = ({ method, url, headers }) => {
@@ -40,6 +41,9 @@ export async function meddler({ onCreate = ignore, replies = [] } = {}) {
     });
   });
   server.on('upgrade', (incoming, client) => {
+    if (missing.test(`${incoming.method} ${incoming.url}`)) {
+      return client.on('error', ignore).end('HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n');
+    }
     const join = (_reply, link, head) => {
       client.write('HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n');
       client.write(head);

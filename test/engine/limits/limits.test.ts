@@ -71,7 +71,10 @@ describe.each(TRANSPORTS)('with the %s transport, size', (transport) => {
   });
 });
 
-test('the pids limit holds, and is reported', async () => {
+test.each([
+  ['no network', []],
+  ['the gateway', ['--allow-host', '127.0.0.1:1']],
+])('with %s, the pids limit holds, and is reported', async (_, flags) => {
   const script = `exec python3 -c '
 import os, time
 made = 0
@@ -80,7 +83,7 @@ try:
 except OSError:
     print(made, flush=True)
 time.sleep(600)'`;
-  const { json } = await runWith({ pids: 20, timeout: '4s' }, script);
+  const { json } = await runWith({ pids: 20, timeout: '4s' }, script, flags);
   expect(Number(readIn(json.dir, 'out/stdout.log'))).toBe(18);
   expect(json.warnings).toContainEqual(expect.objectContaining({ code: 'pids' }));
 });

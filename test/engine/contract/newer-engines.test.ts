@@ -1,0 +1,57 @@
+import { describe, expect, test } from 'vitest';
+import { dogfoodJson, readIn, runScript, shellProject } from '../../support/cli.js';
+import { meddler } from './meddler.js';
+import { FLAVOUR } from './rig.js';
+
+// Docker 28, Docker 29 and Docker Desktop cannot run here. A proxy gives the real engine's answers their shape.
+
+/** Edits the JSON of the replies to some requests. */
+const editing = (pattern, edit) => [
+  pattern,
+  (reply, response) => response.end(response.statusCode === 200 ? JSON.stringify(edit(JSON.parse(reply))) : reply),
+];
+
+describe.skipIf(FLAVOUR === 'podman')('an engine that applies a seccomp profile only on request', () => {
+  const BUILT_IN = 'seccomp=builtin';
+  const info = editing(/^GET \/info/, (reply) => ({ ...reply, SecurityOptions: ['name=seccomp,profile=unconfined'] }));
+
+  /** Docker 20.10 has no name for its own profile, so the proxy translates both ways. */
+  function onCreate({ HostConfig }) {
+    const asked = HostConfig.SecurityOpt.some((option) => option.startsWith('seccomp='));
+    const others = HostConfig.SecurityOpt.filter((option) => option !== BUILT_IN);
+    HostConfig.SecurityOpt = asked ? others : [...others, 'seccomp=unconfined'];
+  }
+  const inspect = editing(/^GET \/containers\/\w+\/json/, (reply) => {
+    const options = reply.HostConfig.SecurityOpt;
+    if (!options.some((option) => option.startsWith('seccomp='))) options.push(BUILT_IN);
+    return reply;
+  });
+
+  test.each([
+    [{}, 'default'],
+    [{ nested: true }, 'custom'],
+  ])('with %j, runs the subject under a filter', async (sandbox, seccomp) => {
+    const { env } = await meddler({ onCreate, replies: [info, inspect] });
+    const { json } = await runScript(shellProject({ sandbox }), 'grep Seccomp: /proc/self/status', [], { env });
+    expect(json).toMatchObject({ verdict: 'unverified', isolation: { seccomp, proc_masked: seccomp === 'default' } });
+    expect(readIn(json.dir, 'out/stdout.log')).toBe('Seccomp:\t2\n');
+  });
+
+  test('is refused if it drops the request', async () => {
+    const drop = ({ HostConfig }) => Object.assign(HostConfig, { SecurityOpt: ['no-new-privileges'] });
+    const { env } = await meddler({ onCreate: drop, replies: [info] });
+    const { json } = await runScript(shellProject(), 'true', [], { env });
+    expect(json.reasons[0]).toMatchObject({ code: 'isolation_not_applied', message: expect.stringMatching(/seccomp/) });
+  });
+});
+
+test('an engine that leaves empty fields out of its replies, as Docker 29 does, passes the doctor', async () => {
+  const isEmpty = (value) => !value || (typeof value === 'object' && Object.keys(value).length === 0);
+  const sparse = (reply) => ({
+    ...reply,
+    Config: Object.fromEntries(Object.entries(reply.Config).filter(([, value]) => !isEmpty(value))),
+  });
+  const { env } = await meddler({ replies: [editing(/^GET \/(images|containers)\/.+\/json/, sparse)] });
+  const { exitCode, stdout } = await dogfoodJson(shellProject(), ['doctor'], { env });
+  expect(exitCode, stdout).toBe(0);
+});
