@@ -1,15 +1,16 @@
 import { existsSync } from 'node:fs';
+import { rename } from 'node:fs/promises';
 import { findProjectRoot } from '../config/project.js';
 import { connect } from '../context/connect.js';
 import type { PlaceOptions } from '../context/options.js';
 import { findStore } from '../context/settings.js';
+import { errnoOf } from '../core/errors.js';
 import { ownerState } from '../core/owner.js';
-import { withScope } from '../core/scope.js';
+import { type Scope, withScope } from '../core/scope.js';
 import type { StorePaths } from '../evidence/store/paths.js';
 import { listRuns } from '../evidence/store/runs.js';
 import { pruneImages } from '../image/build/prune.js';
-import { removeTree } from '../tree/remove.js';
-import { abandonedScratch } from '../tree/scratch.js';
+import { abandonedScratch, Scratch } from '../tree/scratch.js';
 
 export interface CleanOptions extends PlaceOptions {
   /** Also removes this project's old images, but none that a kept run needs. */
@@ -26,6 +27,15 @@ function neededImages(store: StorePaths): Set<string> {
   return new Set(records.flatMap(({ provenance, rounds }) => [provenance, ...rounds].map(({ image_id }) => image_id)));
 }
 
+/** Each is first moved out of the way in one step, since a live run may be writing into the cache. */
+async function removeFolders(scope: Scope, store: StorePaths, folders: string[]): Promise<void> {
+  const scratch = await Scratch.open(store.scratch);
+  scope.defer(() => scratch.close());
+  for (const folder of folders) {
+    await rename(folder, scratch.newFolder()).catch((error) => errnoOf(error) === 'ENOENT' || Promise.reject(error));
+  }
+}
+
 /** Removes what crashes left. It touches only what is ours, and whose launcher is known to be dead. */
 export async function clean(options: CleanOptions = {}): Promise<Cleaned> {
   const { dryRun = false } = options;
@@ -38,7 +48,7 @@ export async function clean(options: CleanOptions = {}): Promise<Cleaned> {
       ...(options.cache && existsSync(store.cache) ? [store.cache] : []),
     ];
     if (!dryRun) await backend.removeResources(dead);
-    for (const folder of dryRun ? [] : folders) await removeTree(folder);
+    if (!dryRun && folders.length > 0) await removeFolders(scope, store, folders);
     const root = findProjectRoot(options.source);
     const pruned = options.images ? await pruneImages(images, { keep: neededImages(store), root, dryRun }) : [];
     const idsOf = (kind: string): string[] => dead.filter((one) => one.kind === kind).map(({ id }) => id);

@@ -4,6 +4,7 @@ import { resolveSettings } from '../context/settings.js';
 import { withScope } from '../core/scope.js';
 import { checkNewId } from '../evidence/store/runs.js';
 import type { RunResult } from '../record/run.js';
+import { mustBeKept } from '../record/stale.js';
 import { executeRun } from '../run/execute.js';
 import { readFixtureFiles } from '../run/plan/fixture-files.js';
 import { resolveTask } from '../run/plan/task.js';
@@ -21,7 +22,7 @@ export async function run(options: RunOptions): Promise<RunResult> {
   return withScope(async (scope) => {
     const { launcher, subject } = await openLauncher(scope, settings);
     const result = await executeRun(launcher, { task, files, subject, id: options.runId }, options);
-    if (options.remove && !result.signal) await removeTree(result.dir);
+    if (options.remove && !mustBeKept(result)) await removeTree(result.dir);
     return result;
   });
 }

@@ -27,7 +27,7 @@ import { subtree, type Tree } from '../tree/tree.js';
 import { tamperedPaths } from '../verify/restore/protection.js';
 import { decide } from '../verify/verdict.js';
 import type { Verified } from '../verify/verifier.js';
-import { checkpointOf } from './runs.js';
+import { checkpointOf } from './diff.js';
 
 export interface VerifyOptions extends PlaceOptions, Pick<Hooks, 'signal'> {
   /** An id, a run folder's path, or `last`. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { usageError } from '../core/errors.js';
+import { toDogfoodError, usageError } from '../core/errors.js';
 import { nearest } from '../core/text.js';
 
 // A caller in plain JavaScript has no compiler, and a misspelt `timeout` must not pass in silence.
@@ -33,6 +33,7 @@ const NAMES = {
     'images',
     'cache',
     'dryRun',
+    'force',
     'keepFaulty',
   ],
   'a number or text': ['timeout', 'rounds', 'round', 'since', 'repeat', 'retries', 'jobs', 'minPassRate'],
@@ -77,11 +78,30 @@ export function checkedSync<Work extends (options: never) => unknown>(
   }) as Work;
 }
 
-/** Bad options reject, as every other fault of an async function does. */
-export function checked<Work extends (options: never) => Promise<unknown>>(
+/** For a function that honours `dryRun`, or changes nothing anyway. Bad options reject, as every other fault does. */
+export function checkedWithDryRun<Work extends (options: never) => Promise<unknown>>(
   work: Work & Listed<Work>,
   ...required: Name[]
 ): Work {
   const guarded = checkedSync<Work>(work, ...required);
-  return (async (options) => guarded(options)) as Work;
+  return (async (options) => {
+    try {
+      return await guarded(options);
+    } catch (error) {
+      // A system's error, such as a full disk, gets a code and a hint. A signal's reason stays as it is.
+      throw error instanceof Error && 'syscall' in error ? toDogfoodError(error) : error;
+    }
+  }) as Work;
+}
+
+/** The options of other functions are ignored, but for `dryRun`: its caller relies on nothing being done. */
+export function checked<Work extends (options: never) => Promise<unknown>>(
+  work: Work & Listed<Work>,
+  ...required: Name[]
+): Work {
+  const guarded = checkedWithDryRun<Work>(work, ...required);
+  return (async (options) => {
+    if ((options as { dryRun?: unknown } | undefined)?.dryRun === true) throw refusal('this function has no dry run');
+    return guarded(options);
+  }) as Work;
 }

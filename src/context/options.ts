@@ -62,7 +62,7 @@ export interface TaskOptions {
   /** The file of a scripted model. */
   script?: string | undefined;
   runId?: string | undefined;
-  /** Removes the run folder afterwards, unless a signal ended the run. */
+  /** Removes the run folder afterwards, unless a signal ended the run or it holds a conflict. */
   remove?: boolean | undefined;
   /** Runs a shell in place of the subject. */
   shell?: ShellTerminal | undefined;

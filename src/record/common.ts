@@ -17,13 +17,8 @@ export const stopSchema = z.enum(['exited', 'timeout', 'idle', 'oom', 'limit', '
 export type Stop = z.infer<typeof stopSchema>;
 
 /** Parses something that we stored, which may since have been damaged, or written by a newer dogfood. */
-export function parseStored<T>(schema: z.ZodType<T>, text: string, file: string): T {
-  const damaged = (why: string): Error =>
-    usageError(
-      'bad_record',
-      `${file} is damaged: ${why}`,
-      'Restore it from a copy; `dogfood audit` names what changed.',
-    );
+export function parseStored<T>(schema: z.ZodType<T>, text: string, file: string, hint: string): T {
+  const damaged = (why: string): Error => usageError('bad_record', `${file} is damaged: ${why}`, hint);
   let value: unknown;
   try {
     value = JSON.parse(text);

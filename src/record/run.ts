@@ -55,6 +55,12 @@ export const runRecordSchema = z.object({
   tampered: paths,
   credentials_found: z.array(z.object({ name: z.string(), path: z.string(), scrubbed: z.boolean() })),
   uncollected: z.array(z.object({ path: z.string(), why: z.string() })),
+  conflicts: z
+    .array(
+      z.object({ path: z.string(), kept: z.string().nullable().describe("The subject's version, in the run folder") }),
+    )
+    .optional()
+    .describe("Where the user and the subject both changed a --workspace. The user's version stayed in place"),
   usage: usageSchema.optional(),
   hosts: z.array(hostUseSchema).optional(),
   resumes: z.array(z.object({ at: z.string(), after_round: count, previous_image_id: z.string() })),

@@ -33,6 +33,7 @@ export const trialSchema = z.object({
   usage: totalsSchema.optional(),
   stale: z.boolean().describe('The image was not the source'),
   weaker: z.boolean().describe('The verdict rests on an exit code or on whole files, not on each test'),
+  unconfirmed: z.boolean().optional().describe('Its sealed run is missing or altered'),
 });
 export type Trial = z.infer<typeof trialSchema>;
 

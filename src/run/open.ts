@@ -1,10 +1,12 @@
 import type { Launcher } from '../context/launcher.js';
 import type { Hooks } from '../context/options.js';
+import { toDogfoodError } from '../core/errors.js';
 import { Snapshots } from '../evidence/snapshots/snapshots.js';
 import { FILES, type RunFolder } from '../evidence/store/folder.js';
 import { archive } from '../evidence/store/history.js';
-import { holderOf, inUse, lock } from '../evidence/store/lock.js';
+import { abandon, holderOf, inUse, lock } from '../evidence/store/lock.js';
 import { createRunFolder } from '../evidence/store/runs.js';
+import { noteUnscrubbed } from '../evidence/store/unscrubbed.js';
 import { Scrubber } from '../secrets/scrubber.js';
 import { removeTree } from '../tree/remove.js';
 import type { PlannedRun, ResumePoint } from './plan/plan.js';
@@ -20,12 +22,8 @@ export interface RunContext extends Readonly<Omit<PlannedRun, 'firstRecord'>> {
   readonly recorder: Recorder;
 }
 
-/** Takes a run's folder over from its last launcher, and moves the old record and seal into history/. */
-async function reopenFolder(
-  { backend }: Launcher,
-  { folder, record }: ResumePoint,
-  imageId: string,
-): Promise<RunFolder> {
+/** Takes a stored run's folder over from its last launcher. */
+async function lockStoredFolder({ backend }: Launcher, { folder, record }: ResumePoint): Promise<RunFolder> {
   const holder = holderOf(folder.dir);
   if (holder?.state === 'dead') {
     // Its container may still be writing to the workspace.
@@ -33,28 +31,35 @@ async function reopenFolder(
   }
   if (JSON.stringify(folder.record()) !== JSON.stringify(record)) throw inUse(folder.dir);
   lock(folder.dir);
+  return folder;
+}
+
+/** Moves the old record and seal into history/, and removes what must not go into the new seal. */
+async function reopen({ folder, record, viewerFiles }: ResumePoint, imageId: string): Promise<void> {
+  for (const path of viewerFiles) await removeTree(folder.path(path));
   archive(folder);
   // Another image may have other test runners, so what it requires is found out anew.
   if (imageId !== record.provenance.image_id) await removeTree(folder.path(FILES.baseline));
-  return folder;
 }
 
 /** Makes or reopens the run's folder, locks it, and writes the first record. */
 export async function openRun(launcher: Launcher, planned: PlannedRun, hooks: Hooks): Promise<RunContext> {
   const { store, masker } = launcher.settings;
   const { firstRecord, ...run } = planned;
+  const { start } = run;
   hooks.signal?.throwIfAborted();
   const folder =
-    run.start.kind === 'new'
-      ? createRunFolder(store, firstRecord.id)
-      : await reopenFolder(launcher, run.start, run.images.subject.id);
-  return {
-    ...run,
-    launcher,
-    hooks,
-    folder,
-    recorder: new Recorder(folder, firstRecord, masker, hooks),
-    snapshots: new Snapshots(folder),
-    scrubber: new Scrubber(masker, launcher.session.scratch.newFolder),
-  };
+    start.kind === 'new' ? createRunFolder(store, firstRecord.id) : await lockStoredFolder(launcher, start);
+  try {
+    if (start.kind === 'resume') await reopen(start, run.images.subject.id);
+    noteUnscrubbed(folder, run.grants.forwarded);
+    const recorder = new Recorder(folder, firstRecord, masker, hooks);
+    const scrubber = new Scrubber(masker, launcher.session.scratch.newFolder);
+    return { ...run, launcher, hooks, folder, recorder, scrubber, snapshots: new Snapshots(folder) };
+  } catch (error) {
+    // A full disk, most likely. The run must not look live for as long as this process lasts.
+    if (start.kind === 'new') await removeTree(folder.dir);
+    else abandon(folder.dir);
+    throw toDogfoodError(error);
+  }
 }

@@ -19,7 +19,7 @@ function identityFiles({ uid, gid }: User, { egress }: SandboxSpec): Record<stri
 }
 
 /** The parts of a sandbox's isolation that its back end does not report. */
-export function unenforced(spec: SandboxSpec, user: User, got: Isolation): string[] {
+function unenforced(spec: SandboxSpec, user: User, got: Isolation): string[] {
   const { limits, sharedFolders = [], egress = { kind: 'none' }, nested = false } = spec;
   const writable = [...TEMPORARY_FOLDERS, ...sharedFolders.filter((one) => one.writable).map(({ target }) => target)];
   const enforced: Record<string, boolean> = {

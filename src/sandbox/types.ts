@@ -4,7 +4,7 @@ import type { Scope } from '../core/scope.js';
 import type { Isolation } from '../record/isolation.js';
 import type { Limits } from '../record/plan.js';
 import type { Scratch } from '../tree/scratch.js';
-import type { SkipReason } from '../tree/tree.js';
+import type { SkipReason, Tree } from '../tree/tree.js';
 import type { User } from '../tree/write.js';
 
 // All that the rest of dogfood knows about containers. A back end implements `Backend`, and nothing else.
@@ -53,8 +53,11 @@ export interface SandboxSpec {
 export interface Transfer {
   /** Makes what the folders hold now visible inside. Call it once, before or after the start. */
   send(): Promise<void>;
-  /** After the exit: brings back what the sandbox left in a folder. Returns what could not travel. */
-  fetch(target: string): Promise<Map<string, SkipReason>>;
+  /**
+   * After the exit: brings back what the sandbox left in a folder, and returns what could not travel.
+   * If it worked on a copy, `receive` gets the changes, in place of their being written to the folder.
+   */
+  fetch(target: string, receive?: (sent: Tree, left: Tree) => Promise<void>): Promise<Map<string, SkipReason>>;
   /** The space that the writable folders take now. Counting stops past `enough`. */
   measure(enough: number, signal: AbortSignal): Promise<number>;
 }

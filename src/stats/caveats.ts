@@ -21,6 +21,12 @@ const CAVEATS: readonly Caveat[] = [
     fits: (trial) => trial.stale,
   },
   {
+    code: 'unconfirmed',
+    mark: 'unconfirmed',
+    meaning: 'had no sealed run to confirm the result: it is missing or was altered (`dogfood audit` says which)',
+    fits: (trial) => trial.unconfirmed,
+  },
+  {
     code: 'errors',
     mark: '',
     meaning: 'ended in an error, which says nothing about the subject and is left out of every rate',
@@ -65,9 +71,9 @@ export function marksOf(trials: readonly Trial[]): string[] {
   return CAVEATS.filter(({ mark, fits }) => mark && trials.some(fits)).map(({ mark }) => mark);
 }
 
-/** Whether a caveat says that trials are missing, so that no figure may be taken for the whole. */
+/** Whether a caveat says that trials are missing or in doubt, so that no figure may be taken for the whole. */
 export function isGap({ code }: Note): boolean {
-  return code === 'unfinished' || code === 'missing_shards';
+  return ['unfinished', 'missing_shards', 'unconfirmed'].includes(code);
 }
 
 export function unfinished(suites: readonly Pick<SuiteRecord, 'planned' | 'runs'>[]): Note[] {

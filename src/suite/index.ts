@@ -2,7 +2,7 @@ import type { PlaceOptions } from '../context/options.js';
 import { findStore, resolveSettings } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { nearest } from '../core/text.js';
-import { listSuites, lookUpSuite, pairOf } from '../evidence/store/suites.js';
+import { lookUpSuite, pairOf, suiteIds } from '../evidence/store/suites.js';
 import type { SuiteResult } from '../record/suite.js';
 import { nothingInCommon } from '../stats/compare.js';
 import { isBuildName, WORKING_TREE } from './builds.js';
@@ -48,7 +48,7 @@ export function findSuite(reference: string, place: PlaceOptions = {}): SuiteRes
 function needSuite(reference: string, place: PlaceOptions, otherwise: string): SuiteResult {
   const found = findSuite(reference, place);
   if (found) return found;
-  const ids = listSuites(findStore(place)).map(({ id }) => id);
+  const ids = suiteIds(findStore(place));
   const guess = /^(suite-|last$)/.test(reference) && nearest(reference, ids.toReversed());
   throw usageError('no_such_suite', `"${reference}" is no suite`, guess ? `Did you mean ${guess}?` : otherwise);
 }

@@ -5,6 +5,7 @@ import { digestOf, sha256 } from '../core/digest.js';
 import { DogfoodError, usageError } from '../core/errors.js';
 import type { Scope } from '../core/scope.js';
 import type { Note } from '../record/common.js';
+import { type Place, placesOf, tasksOf } from '../record/places.js';
 import type { Design } from '../record/suite.js';
 import type { TestSettings } from '../record/tests.js';
 import { taskKey } from '../record/trial.js';
@@ -12,7 +13,6 @@ import { type FixtureFiles, readFixtureFiles } from '../run/plan/fixture-files.j
 import { findTaskImages } from '../run/plan/plan.js';
 import { type FixtureTask, resolveTask } from '../run/plan/task.js';
 import type { Build } from './builds.js';
-import { type Place, placesOf, tasksOf } from './design.js';
 import type { TrialOptions } from './options.js';
 
 /** A fixture's files are not kept between trials, so that memory does not grow with the suite. */

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { writeAtomic } from '../core/files.js';
 import { locateTrials } from '../evidence/store/suites.js';
 import type { Note } from '../record/common.js';
+import { numberIn } from '../record/places.js';
 import { SUITE_FILE, type SuiteRecord, type SuiteResult } from '../record/suite.js';
 import type { Trial } from '../record/trial.js';
 import type { Masker } from '../secrets/masker.js';
@@ -12,15 +13,6 @@ import { summarize } from '../stats/summarize.js';
  * last. What a crash keeps out of it, `resume` finds in the run folders.
  */
 const GROWTH = 1.05;
-
-/** A run's id is its suite's, its place's number and, from the second attempt on, that number too. */
-export function runIdFor(suite: string, number: number, attempt: number): string {
-  return `${suite}-${number}${attempt > 1 ? `.${attempt}` : ''}`;
-}
-
-export function numberIn(runId: string): number {
-  return Number(/-(\d+)(\.\d+)?$/.exec(runId)?.[1]);
-}
 
 /** A suite's record while its trials come in. */
 export class SuiteRecorder {

@@ -1,22 +1,22 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { asksForAnotherImage, type ImageSource } from '../context/images.js';
 import type { Settings } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { type Scope, withScope } from '../core/scope.js';
 import { shellQuote } from '../core/text.js';
-import { FILES, RunFolder } from '../evidence/store/folder.js';
+import { RunFolder } from '../evidence/store/folder.js';
 import { LIVE, lock, unlock } from '../evidence/store/lock.js';
 import type { StorePaths } from '../evidence/store/paths.js';
-import { isRunOf, readSuite } from '../evidence/store/suites.js';
+import { readSuite } from '../evidence/store/suites.js';
 import { buildKey, type SuiteResult, suiteRecordSchema } from '../record/suite.js';
-import { ranToItsEnd, slotKey, trialOf } from '../record/trial.js';
-import { countedTrials } from '../stats/tally.js';
+import type { Trial } from '../record/trial.js';
 import { type Build, openBuild } from './builds.js';
 import { jobsFrom } from './design.js';
+import { killedRuns, sealKilledRuns } from './killed-runs.js';
 import type { SuiteRunOptions } from './options.js';
 import { fixtureChanged, launchSuite, planSuite, type SuitePlan } from './plan.js';
-import { numberIn, SuiteRecorder } from './recorder.js';
+import { SuiteRecorder } from './recorder.js';
 import { runTrials, type Side } from './trials.js';
 
 /** A suite's record may come from a stranger, so it does not get to say where we write. */
@@ -61,36 +61,16 @@ function recordedImage(build: Build, { provenance }: SuiteResult): ImageSource {
   };
 }
 
-/** Takes in the runs that a killed launcher made and never wrote down. */
-function addUnrecordedRuns(recorder: SuiteRecorder, { trials }: SuitePlan, store: StorePaths): void {
-  const { record } = recorder;
-  const known = new Set([...record.runs, ...record.set_aside].map(({ id }) => id));
-  const done = new Set(record.runs.map(slotKey));
-  const places = new Map(trials.map(({ place }) => [place.number, place]));
-  for (const entry of existsSync(store.runs) ? readdirSync(store.runs, { withFileTypes: true }) : []) {
-    const place = places.get(numberIn(entry.name));
-    if (!place || !entry.isDirectory() || !isRunOf(record.id, entry.name) || known.has(entry.name)) continue;
-    const folder = new RunFolder(join(store.runs, entry.name));
-    if (!folder.has(FILES.record)) continue;
-    const run = { ...folder.record(), id: entry.name };
-    const whole = folder.state() === 'finished' && ranToItsEnd(run) && run.resumes.length === 0;
-    const counts = whole && run.verdict !== 'error' && !done.has(slotKey(place));
-    if (counts) done.add(slotKey(place));
-    recorder.add(trialOf(run, place), counts ? 'runs' : 'set_aside');
-  }
+/** An error is no verdict, and neither is a result that no sealed run confirms. */
+function isMissing({ verdict, unconfirmed }: Trial): boolean {
+  return verdict === 'error' || unconfirmed === true;
 }
 
-/** An error is no verdict, so its trial is missing too. */
-function reopenRecorder(suite: SuiteResult, plan: SuitePlan, { store, masker }: Settings): SuiteRecorder {
-  const { runs, set_aside, ...record } = suiteRecordSchema.parse(suite);
-  const errors = runs.filter(({ verdict }) => verdict === 'error');
-  const recorder = new SuiteRecorder(
-    suite.dir,
-    { ...record, runs: countedTrials(runs), set_aside: [...set_aside, ...errors] },
-    masker,
-  );
-  addUnrecordedRuns(recorder, plan, store);
-  return recorder;
+function reopenRecorder(dir: string, { masker }: Settings): SuiteRecorder {
+  const { runs, set_aside, ...record } = suiteRecordSchema.parse(readSuite(dir));
+  const missing = runs.filter(isMissing);
+  const kept = runs.filter((trial) => !isMissing(trial));
+  return new SuiteRecorder(dir, { ...record, runs: kept, set_aside: [...set_aside, ...missing] }, masker);
 }
 
 /** Returns the record as it is once nobody else can change it. */
@@ -110,7 +90,9 @@ export async function resumeSuites(
   options: SuiteRunOptions,
 ): Promise<SuiteResult[]> {
   const jobs = jobsFrom(options.jobs);
-  if (found.every(({ finished_at, summary }) => finished_at && summary.errors === 0)) return found;
+  const isDone = ({ id, finished_at, runs }: SuiteResult): boolean =>
+    finished_at !== null && !runs.some(isMissing) && killedRuns(id, current).length === 0;
+  if (found.every(isDone)) return found;
   return withScope(async (scope) => {
     const planned: { suite: SuiteResult; plan: SuitePlan }[] = [];
     for (const suite of found.map((one) => lockSuite(scope, one, current.store))) {
@@ -120,7 +102,8 @@ export async function resumeSuites(
     const sides: Side[] = [];
     for (const { suite, plan } of planned) {
       const launched = await launchSuite(scope, plan, recordedImage(plan.build, suite));
-      sides.push({ ...launched, recorder: reopenRecorder(suite, plan, current) });
+      await sealKilledRuns(suite.id, launched);
+      sides.push({ ...launched, recorder: reopenRecorder(suite.dir, current) });
     }
     return runTrials(sides, jobs ?? Math.min(...found.map((suite) => suite.jobs)), options);
   });

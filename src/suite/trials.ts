@@ -3,13 +3,14 @@ import { join } from 'node:path';
 import { localImage } from '../context/images.js';
 import { messageOf, toDogfoodError } from '../core/errors.js';
 import type { Note } from '../record/common.js';
+import { runIdFor } from '../record/places.js';
 import type { SuiteResult } from '../record/suite.js';
 import { ranToItsEnd, slotKey, trialOf } from '../record/trial.js';
 import { executeRun } from '../run/execute.js';
 import type { SuiteEventBody, SuiteRunOptions } from './options.js';
 import { type LaunchedSuite, readTrialFiles, type SuitePlan } from './plan.js';
 import { type Job, runPool } from './pool.js';
-import { runIdFor, type SuiteRecorder } from './recorder.js';
+import type { SuiteRecorder } from './recorder.js';
 
 /** One build's suite, ready to run. */
 export interface Side extends LaunchedSuite {

@@ -51,7 +51,7 @@ class Scanner {
     for (const visit of walk(this.#root)) {
       if (this.#options.exclude?.(visit.path, visit.stats)) continue;
       try {
-        const entry = this.#describe(visit);
+        const entry = this.describe(visit);
         tree.set(visit.path, entry instanceof Promise ? await entry : entry);
       } catch (error) {
         if (errnoOf(error) !== 'EACCES') throw error;
@@ -62,7 +62,7 @@ class Scanner {
     return tree;
   }
 
-  #describe({ path, stats, enter }: Visit): Entry | Promise<Entry> {
+  describe({ path, stats, enter }: Visit): Entry | Promise<Entry> {
     const file = `${this.#root}/${path}`;
     if (stats.isSymbolicLink()) return { type: 'link', target: nameFromBytes(readlinkSync(osPath(file), 'buffer')) };
     if (!stats.isFile() && !stats.isDirectory()) return skipped('special', stats);
@@ -127,4 +127,14 @@ function skipped(why: SkipReason, stats: Stats): Entry {
 /** Reads a folder into a tree. It follows no link and opens no special file. */
 export function scanTree(root: string, options: ScanOptions = {}): Promise<Tree> {
   return new Scanner(root, options).scan();
+}
+
+/** One path of a folder, as a scan would have it. What may not be read is `skipped`. */
+export async function scanEntry(root: string, path: string, stats: Stats): Promise<Entry> {
+  try {
+    return await new Scanner(root, {}).describe({ path, stats, enter: () => {} });
+  } catch (error) {
+    if (errnoOf(error) !== 'EACCES') throw error;
+    return skipped('unreadable', stats);
+  }
 }

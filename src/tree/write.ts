@@ -64,6 +64,16 @@ export class TreeWriter {
     return true;
   }
 
+  /** Whether it made or adopted a folder, and so may write into it. */
+  holds(path: string): boolean {
+    return this.#folders.has(path);
+  }
+
+  /** For a folder that has been removed. */
+  forget(path: string): void {
+    this.#folders.delete(path);
+  }
+
   link(path: string, target: string): void {
     const place = this.#place(path);
     symlinkSync(osPath(target), place);

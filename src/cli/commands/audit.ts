@@ -1,4 +1,5 @@
 import type { AuditOptions, AuditResult } from '../../commands/audit.js';
+import { plural } from '../../core/text.js';
 import { type CommandSpec, flag } from '../command.js';
 import { EXIT_FOR_ERROR } from '../exit.js';
 import { forEachRun } from '../several.js';
@@ -11,14 +12,19 @@ const SIGNATURES: Record<AuditResult['signature'], string> = {
   invalid: 'the signature is not valid',
 };
 
-function view({ id, ok, seal, signature, faults }: AuditResult): Line[] {
-  if (ok) return [[paint('green', 'INTACT'), `  run ${id}, seal ${seal?.slice(0, 16)}; ${SIGNATURES[signature]}`]];
-  return [[paint('red', 'BROKEN'), `  run ${id}`], ...faults.map(({ message }) => `  ${message}`)];
+function view({ id, ok, seal, signature, faults, hint, runs }: AuditResult): Line[] {
+  const name = `  ${runs ? 'suite' : 'run'} ${id}`;
+  const scope = runs ? plural(runs.length, 'run') : `seal ${seal?.slice(0, 16)}`;
+  if (ok) return [[paint('green', 'INTACT'), `${name}, ${scope}; ${SIGNATURES[signature]}`]];
+  return [
+    [paint('red', 'BROKEN'), name],
+    ...[...faults.map(({ message }) => message), hint ?? []].flat().map((line) => `  ${line}`),
+  ];
 }
 
 export const auditCommand: CommandSpec<AuditOptions> = {
   usage: 'audit <run...>',
-  summary: "check that runs' evidence is unchanged; needs no engine",
+  summary: 'check that the evidence of runs or suites is unchanged; needs no engine',
   examples: ['dogfood audit last', 'dogfood audit ./downloaded-run --key signer.pub'],
   flags: [flag('--key <file>', 'require a signature by this public key')],
   async action(runs, flags, context) {

@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import type { DiffOptions } from '../../commands/runs.js';
+import type { DiffOptions } from '../../commands/diff.js';
 import { printableLines } from '../../core/text.js';
 import { type CommandSpec, flag } from '../command.js';
 
@@ -12,7 +12,7 @@ export const diffCommand: CommandSpec<DiffOptions> = {
     flag('--since <k>', 'from the checkpoint after this round, instead of the fixture'),
   ],
   async action([run = ''], flags, { terminal }) {
-    const { id, changes, patch } = (await import('../../commands/runs.js')).diff({ ...flags, run });
+    const { id, changes, patch } = (await import('../../commands/diff.js')).diff({ ...flags, run });
     if (terminal.mode !== 'text') {
       terminal.json({ id, changes, diff: Buffer.concat([...patch]).toString() });
       return 0;

@@ -1,5 +1,6 @@
 import type { RunOptions } from '../../context/options.js';
 import { usageError } from '../../core/errors.js';
+import { mustBeKept } from '../../record/stale.js';
 import { type CommandSpec, flag } from '../command.js';
 import { EXIT_FOR_VERDICT } from '../exit.js';
 import {
@@ -45,7 +46,7 @@ export const runCommand: CommandSpec<Flags> = {
       ...liveHooks(context),
       ...(shell && (await import('../shell.js')).shellOptions(context.terminal)),
     });
-    showOutcome(context.terminal, result, { removed: flags.remove && !result.signal });
+    showOutcome(context.terminal, result, { removed: flags.remove && !mustBeKept(result) });
     const passedOn = shell && result.verdict !== 'error' ? result.rounds[0]?.exit_code : undefined;
     return passedOn ?? EXIT_FOR_VERDICT[result.verdict];
   },

@@ -5,10 +5,13 @@ import { trustError } from '../../core/errors.js';
 import { listSome } from '../../core/text.js';
 import { storedTreeSchema } from '../../record/tree.js';
 import { scanTree } from '../../tree/scan.js';
-import { differingPaths, type Entry, type Tree } from '../../tree/tree.js';
+import { differingPaths, type Entry, type FileEntry, type Tree } from '../../tree/tree.js';
 import { fromRow } from '../snapshots/rows.js';
+import { Snapshots } from '../snapshots/snapshots.js';
 import { FILES, type RunFolder } from '../store/folder.js';
+import { holderOf } from '../store/lock.js';
 import { isOutsideSeal, manifestLine, renderSums } from './seal.js';
+import { isGitIndex, isViewerFile, stagesTheSame } from './viewing.js';
 
 export interface SealFault {
   path: string;
@@ -21,6 +24,8 @@ export interface SealCheck {
   faults: SealFault[];
   /** What was sealed, without later additions. It is sound only if those are the only faults. */
   tree: Tree;
+  /** What a file manager or an editor has added since. It is no fault, and no part of `tree`. */
+  viewerFiles: string[];
 }
 
 function faultBetween(sealed: Entry | undefined, found: Entry | undefined): SealFault['fault'] {
@@ -31,30 +36,42 @@ function faultBetween(sealed: Entry | undefined, found: Entry | undefined): Seal
   return sealed.mode === found.mode ? 'changed' : 'mode';
 }
 
+/** A git index as it was sealed, if git has only refreshed it since. The snapshots have the sealed bytes. */
+function sealedIndex(folder: RunFolder, path: string, sealed?: Entry, found?: Entry): FileEntry | undefined {
+  if (!isGitIndex(path, sealed) || !isGitIndex(path, found)) return undefined;
+  const original = new Snapshots(folder).find(sealed);
+  return original && stagesTheSame(original, found) ? original : undefined;
+}
+
 /** Compares a run folder with its seal. It needs no engine and changes nothing. */
 export async function checkSeal(folder: RunFolder, signal?: AbortSignal): Promise<SealCheck> {
   const unusable = [FILES.seal, FILES.manifest].flatMap((path): SealFault[] => {
     const stats = lstatSync(join(folder.dir, path), { throwIfNoEntry: false });
     return stats?.isFile() ? [] : [{ path, fault: stats ? 'link' : 'missing' }];
   });
-  if (unusable.length > 0) return { digest: undefined, faults: unusable, tree: new Map() };
+  if (unusable.length > 0) return { digest: undefined, faults: unusable, tree: new Map(), viewerFiles: [] };
   const [sums, manifest] = [folder.read(FILES.seal), folder.read(FILES.manifest)];
   const digest = sha256(sums);
   if (!sums.includes(manifestLine(manifest))) {
     const faults = [FILES.manifest, FILES.seal].map((path): SealFault => ({ path, fault: 'changed' }));
-    return { digest, faults, tree: new Map() };
+    return { digest, faults, tree: new Map(), viewerFiles: [] };
   }
 
   const { entries } = folder.readJson(FILES.manifest, storedTreeSchema);
   const locate = (path: string): { file: string; offset: number } => ({ file: `${folder.dir}/${path}`, offset: 0 });
   const tree = new Map(entries.map((row) => [row[0], fromRow(row, locate)]));
   const found = await scanTree(folder.dir, { exclude: isOutsideSeal, earlier: tree, signal });
-  const faults = differingPaths(tree, found).map((path) => ({
-    path,
-    fault: faultBetween(tree.get(path), found.get(path)),
-  }));
+  const faults: SealFault[] = [];
+  const viewerFiles: string[] = [];
+  for (const path of differingPaths(tree, found)) {
+    const [sealed, now] = [tree.get(path), found.get(path)];
+    const index = sealedIndex(folder, path, sealed, now);
+    if (index) tree.set(path, index);
+    else if (!sealed && isViewerFile(path, now)) viewerFiles.push(path);
+    else faults.push({ path, fault: faultBetween(sealed, now) });
+  }
   if (!sums.equals(renderSums(manifest, entries))) faults.unshift({ path: FILES.seal, fault: 'changed' });
-  return { digest, faults, tree };
+  return { digest, faults, tree, viewerFiles };
 }
 
 export function describeFault({ path, fault }: SealFault): string {
@@ -68,11 +85,22 @@ export function describeFault({ path, fault }: SealFault): string {
   return `${path} ${words[fault]}`;
 }
 
+function canResume(folder: RunFolder): boolean {
+  if (folder.state() !== 'interrupted' || !holderOf(folder.dir) || !new Snapshots(folder).has('round-0')) return false;
+  try {
+    return Boolean(folder.record());
+  } catch {
+    return false;
+  }
+}
+
+/** What to do about a run that fails its audit. */
+export function wayOut(folder: RunFolder): string {
+  if (canResume(folder)) return `Its launcher was killed: \`dogfood resume ${folder.name}\` finishes and seals it.`;
+  return folder.restoreOrRemove;
+}
+
 export function brokenSeal(folder: RunFolder, faults: SealFault[]): Error {
   const message = `the seal of ${folder.name} is broken: ${listSome(faults.map(describeFault))}`;
-  const hint =
-    folder.state() === 'interrupted'
-      ? 'If its launcher was killed, `dogfood resume` finishes and seals it.'
-      : 'Undo that, or restore the run folder from a copy.';
-  return trustError('broken_seal', message, hint);
+  return trustError('broken_seal', message, wayOut(folder));
 }

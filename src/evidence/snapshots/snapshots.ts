@@ -3,7 +3,7 @@ import { trustError } from '../../core/errors.js';
 import { writeAtomic } from '../../core/files.js';
 import { FORMAT } from '../../record/common.js';
 import { type StoredTree, storedTreeSchema } from '../../record/tree.js';
-import { differingPaths, EMPTY_TREE, type Entry, filterTree, type Tree } from '../../tree/tree.js';
+import { differingPaths, EMPTY_TREE, type Entry, type FileEntry, filterTree, type Tree } from '../../tree/tree.js';
 import { FILES, type RunFolder } from '../store/folder.js';
 import { Pack } from './pack.js';
 import { fromRow, toRow } from './rows.js';
@@ -45,6 +45,19 @@ export class Snapshots {
       kept.set(path, { ...entry, content: this.#locate(path, entry.digest) });
     }
     return kept;
+  }
+
+  /** Stores contents that belong to no snapshot. */
+  async saveContents(entries: FileEntry[]): Promise<void> {
+    if (entries.every(({ digest }) => this.#pack.offsetOf(digest) !== undefined)) return;
+    mkdirSync(this.#folder.path(FILES.snapshots), { recursive: true });
+    await this.#pack.add(entries);
+  }
+
+  /** The same entry with its stored content, if that is here. */
+  find(entry: FileEntry): FileEntry | undefined {
+    const offset = this.#pack.offsetOf(entry.digest);
+    return offset === undefined ? undefined : { ...entry, content: { file: this.#pack.file, offset } };
   }
 
   load(name: SnapshotName): Tree {

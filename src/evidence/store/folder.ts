@@ -30,12 +30,22 @@ export const FILES = {
   attestation: 'attestation.json',
   verifications: 'verifications',
   history: 'history',
+  conflicts: 'conflicts',
+  unscrubbed: 'unscrubbed.json',
 } as const;
 
 /** The folders that the subject writes to. */
 export const SUBJECT_FOLDERS = ['workspace', 'home', 'state'] as const;
 
 export type RunState = 'running' | 'interrupted' | 'finished';
+
+function parseEvent(line: string): RunEvent | undefined {
+  try {
+    return eventSchema.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}
 
 /** A run's folder. It may come from a stranger, so reading it follows no link and opens no special file. */
 export class RunFolder {
@@ -47,6 +57,11 @@ export class RunFolder {
 
   get name(): string {
     return basename(this.dir);
+  }
+
+  /** The way out of damage that no command can mend. */
+  get restoreOrRemove(): string {
+    return `Restore the folder from a copy, or remove it with \`dogfood rm ${this.name}\`.`;
   }
 
   /** The full path of something inside, which need not exist yet. */
@@ -67,7 +82,7 @@ export class RunFolder {
 
   read(relative: string): Buffer {
     if (!this.has(relative)) {
-      throw usageError('bad_record', `${this.dir} has no ${relative}`, 'The run was cut short before it was written.');
+      throw usageError('bad_record', `${this.dir} has no ${relative}`, this.restoreOrRemove);
     }
     const fd = openPlain(this.path(relative));
     try {
@@ -85,7 +100,7 @@ export class RunFolder {
   }
 
   readJson<T>(relative: string, schema: z.ZodType<T>): T {
-    return parseStored(schema, this.read(relative).toString(), join(this.dir, relative));
+    return parseStored(schema, this.read(relative).toString(), join(this.dir, relative), this.restoreOrRemove);
   }
 
   record(): RunRecord {
@@ -96,12 +111,12 @@ export class RunFolder {
     return { ...this.record(), dir: this.dir };
   }
 
-  /** Passes over a last line that a crash tore, and events that this version does not know. */
+  /** Passes over lines that a crash tore or filled with zeroes, and events that this version does not know. */
   *events(): Generator<RunEvent> {
     const lines = new LineSplitter();
     for (const chunk of this.chunks(FILES.events)) {
       for (const line of lines.push(chunk)) {
-        const event = parseStored(eventSchema.optional().catch(undefined), line, join(this.dir, FILES.events));
+        const event = parseEvent(line);
         if (event) yield event;
       }
     }

@@ -17,7 +17,7 @@ export function archive(folder: RunFolder): void {
   for (const name of MOVED) if (folder.has(name)) renameSync(folder.path(name), join(draft, name));
   const history = folder.path(FILES.history);
   mkdirSync(history, { recursive: true });
-  renameSync(draft, join(history, String(readdirSync(history).length + 1)));
+  renameSync(draft, join(history, String(readdirSync(history).filter((name) => /^\d+$/.test(name)).length + 1)));
   rmSync(folder.path(FILES.manifest), { force: true });
   for (const place of [folder.dir, folder.path(FILES.snapshots)].filter(existsSync)) {
     for (const name of readdirSync(place)) if (name.endsWith(UNFINISHED)) rmSync(join(place, name));

@@ -7,6 +7,7 @@ import { currentOwner, type OwnerState, ownerState } from '../../core/owner.js';
 // Making a link is atomic, so of two launchers that find the holder dead only one gets the next number.
 
 export const LIVE = 'live';
+const NOBODY = 'nobody';
 
 export interface Holder {
   owner: string;
@@ -24,6 +25,12 @@ export function holderOf(folder: string): Holder | undefined {
     if (['ENOENT', 'ENOTDIR', 'EINVAL'].includes(errnoOf(error) ?? '')) return undefined;
     throw error;
   }
+}
+
+/** Whether the lock is that of a launcher on another machine, of which we cannot tell if it still runs. */
+export function isHeldElsewhere(folder: string): boolean {
+  const holder = holderOf(folder);
+  return holder?.state === 'elsewhere' && holder.owner !== NOBODY;
 }
 
 export function inUse(folder: string): Error {
@@ -49,5 +56,5 @@ export function unlock(folder: string): void {
 
 /** Lets go of unfinished work, so that it shows as interrupted even while this process lives on. */
 export function abandon(folder: string): void {
-  symlinkSync('nobody', join(folder, LIVE, String((holderOf(folder)?.generation ?? 0) + 1)));
+  symlinkSync(NOBODY, join(folder, LIVE, String((holderOf(folder)?.generation ?? 0) + 1)));
 }

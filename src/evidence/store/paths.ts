@@ -3,6 +3,7 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import { messageOf, usageError } from '../../core/errors.js';
 import { makeFolders, writeAtomic } from '../../core/files.js';
 import { isWithin } from '../../core/names.js';
+import { FILES } from './folder.js';
 
 const STATE_FOLDER = '.dogfood';
 
@@ -32,7 +33,17 @@ export function storePathsOf(root: string, runsDir?: string): StorePaths {
   return { runs, state, suites: join(state, 'suites'), cache: join(state, 'cache'), scratch: join(state, 'scratch') };
 }
 
+/** Refuses to write inside a run's folder, which would break its seal. `what` names the path for the user. */
+export function refuseInsideRun(path: string, what: string): void {
+  for (let folder = path; folder !== dirname(folder); folder = dirname(folder)) {
+    if (![FILES.record, FILES.events, FILES.snapshots].every((name) => existsSync(join(folder, name)))) continue;
+    const message = `${what} ${path} lies inside the run ${basename(folder)}, whose evidence must not change`;
+    throw usageError('inside_run', message, 'Copy it somewhere else with `cp -a`, and work there.');
+  }
+}
+
 export function prepareStore({ state }: StorePaths): void {
+  refuseInsideRun(state, 'the folder');
   try {
     makeFolders(state);
     if (!existsSync(join(state, '.gitignore'))) writeAtomic(join(state, '.gitignore'), '*\n');

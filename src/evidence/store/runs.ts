@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { DogfoodError, errnoOf, usageError } from '../../core/errors.js';
 import { nearest } from '../../core/text.js';
@@ -22,25 +22,30 @@ function taken(id: string): Error {
   return usageError('run_exists', `the run ${id} already exists`, `Pick another --run-id, or \`dogfood rm ${id}\`.`);
 }
 
-export function checkNewId(home: StorePaths, id: string): void {
+export function checkNewId(store: StorePaths, id: string): void {
   if (!isRunId(id)) {
     const hint =
       'Use up to 200 letters, digits, dots, dashes and underscores, starting with a letter or digit; no ".." and not "last".';
     throw usageError('bad_run_id', `"${id}" cannot be a run id`, hint);
   }
-  if (lstatSync(join(home.runs, id), { throwIfNoEntry: false })) throw taken(id);
+  if (lstatSync(join(store.runs, id), { throwIfNoEntry: false })) throw taken(id);
 }
 
 /** Makes and locks a run's folder. It is private, since a credential may lie in it until the run ends. */
-export function createRunFolder(home: StorePaths, id: string): RunFolder {
-  const dir = join(home.runs, id);
-  mkdirSync(home.runs, { recursive: true });
+export function createRunFolder(store: StorePaths, id: string): RunFolder {
+  const dir = join(store.runs, id);
+  mkdirSync(store.runs, { recursive: true });
   try {
     mkdirSync(dir, 0o700);
   } catch (error) {
     throw errnoOf(error) === 'EEXIST' ? taken(id) : error;
   }
-  lock(dir);
+  try {
+    lock(dir);
+  } catch (error) {
+    rmSync(dir, { recursive: true });
+    throw error;
+  }
   return new RunFolder(dir);
 }
 
@@ -55,11 +60,11 @@ function isRunFolder(dir: string): boolean {
   });
 }
 
-export function runFolders(home: StorePaths): RunFolder[] {
-  const entries = existsSync(home.runs) ? readdirSync(home.runs, { withFileTypes: true }) : [];
+export function runFolders(store: StorePaths): RunFolder[] {
+  const entries = existsSync(store.runs) ? readdirSync(store.runs, { withFileTypes: true }) : [];
   return entries
-    .filter((entry) => entry.isDirectory() && isRunFolder(join(home.runs, entry.name)))
-    .map((entry) => new RunFolder(join(home.runs, entry.name)));
+    .filter((entry) => entry.isDirectory() && isRunFolder(join(store.runs, entry.name)))
+    .map((entry) => new RunFolder(join(store.runs, entry.name)));
 }
 
 export interface ListedRun {
@@ -67,35 +72,47 @@ export interface ListedRun {
   /** Undefined if there is none yet, or it cannot be read; `problem` then says why. */
   record?: RunRecord;
   problem?: string;
+  /** When it began or, with no record, the latest that it may have. */
+  start: string;
 }
 
-/** Every run in the runs folder, oldest first. One damaged run does not hide the others. */
-export function listRuns(home: StorePaths): ListedRun[] {
-  const runs = runFolders(home).map((folder): ListedRun => {
+/** For a run whose record cannot be read: a time that it did not start after. */
+function latestStart(folder: RunFolder): string {
+  try {
+    for (const { time } of folder.events()) return time;
+  } catch {
+    // Its events cannot be read either.
+  }
+  return lstatSync(folder.dir).mtime.toISOString();
+}
+
+/** Every run in the runs folder, oldest first. A damaged one hides no other. */
+export function listRuns(store: StorePaths): ListedRun[] {
+  const runs = runFolders(store).map((folder): ListedRun => {
     try {
-      return { folder, record: folder.record() };
+      const record = folder.record();
+      return { folder, record, start: record.started_at };
     } catch (error) {
       if (!(error instanceof DogfoodError) && !errnoOf(error)) throw error;
-      return { folder, problem: (error as Error).message };
+      return { folder, problem: (error as Error).message, start: latestStart(folder) };
     }
   });
-  const order = ({ record, folder }: ListedRun): string => `${record?.started_at ?? ''} ${folder.name}`;
-  return runs.sort((a, b) => (order(a) < order(b) ? -1 : 1));
+  return runs.sort((a, b) => (`${a.start} ${a.folder.name}` < `${b.start} ${b.folder.name}` ? -1 : 1));
 }
 
 /** Finds a run by its id, its folder's path, or the word `last`. */
-export function findRun(home: StorePaths, reference: string): RunFolder {
+export function findRun(store: StorePaths, reference: string): RunFolder {
   if (reference === 'last') {
-    const last = listRuns(home).at(-1);
+    const last = listRuns(store).at(-1);
     if (last) return last.folder;
-    throw usageError('no_such_run', `there is no run in ${home.runs} yet`, 'Make one with `dogfood run`.');
+    throw usageError('no_such_run', `there is no run in ${store.runs} yet`, 'Make one with `dogfood run`.');
   }
-  const dir = [...(isRunId(reference) ? [join(home.runs, reference)] : []), reference].find(isRunFolder);
+  const dir = [...(isRunId(reference) ? [join(store.runs, reference)] : []), reference].find(isRunFolder);
   if (reference !== '' && dir) return new RunFolder(realpathSync(dir));
-  const ids = runFolders(home).map((folder) => folder.name);
+  const ids = runFolders(store).map((folder) => folder.name);
   const hint =
     ids.length > 0
       ? `Did you mean ${nearest(reference, ids)}? \`dogfood ls\` lists them.`
       : 'Name its folder, or use --runs-dir.';
-  throw usageError('no_such_run', `"${reference}" is no run in ${home.runs}, and no run folder`, hint);
+  throw usageError('no_such_run', `"${reference}" is no run in ${store.runs}, and no run folder`, hint);
 }

@@ -1,64 +1,74 @@
-import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { DogfoodError, usageError } from '../../core/errors.js';
+import { isRunOf } from '../../record/places.js';
 import { SUITE_FILE, type SuiteRecord, type SuiteResult, suiteRecordSchema } from '../../record/suite.js';
 import type { Trial, TrialResult } from '../../record/trial.js';
 import { RunFolder } from './folder.js';
 import type { StorePaths } from './paths.js';
-import { isRunId, listRuns } from './runs.js';
+import { listRuns } from './runs.js';
+import { withSealedTrials } from './trials.js';
 
 export function locateTrials(record: SuiteRecord, dir: string): SuiteResult {
   const locate = (trial: Trial): TrialResult => ({ ...trial, dir: resolve(dir, record.runs_dir, trial.id) });
   return { ...record, dir, runs: record.runs.map(locate), set_aside: record.set_aside.map(locate) };
 }
 
-/** The ids of a suite's runs begin with its own. */
-export function isRunOf(suiteId: string, runId: string): boolean {
-  return runId.startsWith(`${suiteId}-`);
+/** suite.json as it is. It may come from a stranger, so it is read as warily as a run, and can name no runs but its own. */
+export function readSuiteFile(dir: string): SuiteRecord {
+  const folder = new RunFolder(dir);
+  const record = folder.readJson(SUITE_FILE, suiteRecordSchema);
+  const foreign = [...record.runs, ...record.set_aside].find(({ id }) => !isRunOf(record.id, id));
+  if (!foreign) return record;
+  const message = `${join(dir, SUITE_FILE)} is damaged: ${foreign.id} is not one of its runs`;
+  throw usageError('bad_record', message, folder.restoreOrRemove);
 }
 
-/** A suite may come from a stranger, so it is read as warily as a run, and can name no runs but its own. */
+/** A suite, with the figures that its sealed runs give. */
 export function readSuite(dir: string): SuiteResult {
-  const record = new RunFolder(dir).readJson(SUITE_FILE, suiteRecordSchema);
-  const foreign = [...record.runs, ...record.set_aside].find(({ id }) => !isRunOf(record.id, id));
-  if (!foreign) return locateTrials(record, dir);
-  const message = `${join(dir, SUITE_FILE)} is damaged: ${foreign.id} is not one of its runs`;
-  throw usageError('bad_record', message, 'Restore it from a copy.');
+  return locateTrials(withSealedTrials(readSuiteFile(dir), dir), dir);
 }
 
 function isSuiteFolder(dir: string): boolean {
   return existsSync(join(dir, SUITE_FILE));
 }
 
-/** Oldest first, less the damaged ones. */
-export function listSuites(home: StorePaths): SuiteResult[] {
-  const folders = existsSync(home.suites) ? readdirSync(home.suites).map((name) => join(home.suites, name)) : [];
-  const suites = folders.filter(isSuiteFolder).flatMap((dir) => {
-    try {
-      return readSuite(dir);
-    } catch (error) {
-      if (error instanceof DogfoodError) return [];
-      throw error;
-    }
-  });
-  return suites.sort((a, b) => (a.started_at + a.id < b.started_at + b.id ? -1 : 1));
+export function suiteIds(store: StorePaths): string[] {
+  const entries = existsSync(store.suites) ? readdirSync(store.suites, { withFileTypes: true }) : [];
+  return entries.flatMap((entry) => (entry.isDirectory() ? entry.name : [])).sort();
+}
+
+/** A damaged suite may have begun as late as its file was written. */
+function startOf(dir: string): string {
+  try {
+    return readSuiteFile(dir).started_at;
+  } catch (error) {
+    if (error instanceof DogfoodError) return statSync(dir).mtime.toISOString();
+    throw error;
+  }
 }
 
 /** `last` is whatever ran last: a suite, unless a run outside every suite is newer. */
-function lastSuite(home: StorePaths): SuiteResult | undefined {
-  const suites = listSuites(home);
-  const newest = suites.at(-1);
-  const run = newest && listRuns(home).at(-1)?.record;
-  if (!run || run.started_at < newest.started_at) return newest;
-  return suites.findLast(({ id }) => isRunOf(id, run.id));
+function lastSuiteFolder(store: StorePaths): string | undefined {
+  const dirs = suiteIds(store).map((id) => join(store.suites, id));
+  const suites = dirs.filter(isSuiteFolder).map((dir) => ({ dir, start: startOf(dir) }));
+  const newest = suites.sort((a, b) => (a.start + a.dir < b.start + b.dir ? -1 : 1)).at(-1);
+  const run = newest && listRuns(store).at(-1);
+  if (!run || run.start < newest.start) return newest?.dir;
+  return suites.findLast(({ dir }) => isRunOf(basename(dir), run.folder.name))?.dir;
 }
 
-/** Finds a suite by its id, the path of its folder or its suite.json, or the word `last`. */
-export function lookUpSuite(home: StorePaths, reference: string): SuiteResult | undefined {
-  if (reference === 'last') return lastSuite(home);
+/** Finds a suite by its id, the path of its folder or its suite.json, or the word `last`. It reads no record but for `last`. */
+export function findSuiteFolder(store: StorePaths, reference: string): string | undefined {
+  if (reference === 'last') return lastSuiteFolder(store);
   const path = basename(reference) === SUITE_FILE ? dirname(reference) : reference;
-  const dir = [...(isRunId(reference) ? [join(home.suites, reference)] : []), path].find(isSuiteFolder);
-  return dir ? readSuite(realpathSync(dir)) : undefined;
+  const dir = suiteIds(store).includes(reference) ? join(store.suites, reference) : [path].find(isSuiteFolder);
+  return dir ? realpathSync(dir) : undefined;
+}
+
+export function lookUpSuite(store: StorePaths, reference: string): SuiteResult | undefined {
+  const dir = findSuiteFolder(store, reference);
+  return dir === undefined ? undefined : readSuite(dir);
 }
 
 /** Both suites of a comparison of builds, given either, if the other still lies beside it. */

@@ -10,6 +10,7 @@ import { makeFolder } from '../../tree/write.js';
 import { tamperedPaths } from '../../verify/restore/protection.js';
 import type { RunContext } from '../open.js';
 import type { RoundsResult } from '../rounds/rounds.js';
+import { applyChanges } from '../stage/copy-back.js';
 import { type FolderName, scanFolder } from '../stage/folders.js';
 import type { Staged } from '../stage/inputs.js';
 import { type Findings, scrubFolder } from './scrub.js';
@@ -55,9 +56,21 @@ function warningsOf({ credentials_found, uncollected }: Findings): Note[] {
   ];
 }
 
+function conflictWarnings({ folder, recorder }: RunContext): Note[] {
+  const { conflicts = [] } = recorder.record;
+  if (conflicts.length === 0) return [];
+  const both = conflicts.map(
+    ({ path, kept }) => `${path} (${kept ? `the subject's is ${kept}` : 'the subject removed it'})`,
+  );
+  const message = `you and the subject both changed these, and yours stayed in place: ${listSome(both)}`;
+  return [{ code: 'conflict', message, hint: `Those paths start at ${folder.dir}. The tests ran on your versions.` }];
+}
+
 /** Scrubs what the subject left, and writes the patch. `staged` or `rounds` is missing if that step did not end. */
 export async function collectFiles(run: RunContext, staged?: Staged, rounds?: RoundsResult): Promise<CollectedFiles> {
   const { folder, launcher, plan, recorder } = run;
+  // Changes that are only partly made would be lost with the lock, so then this throws and the run stays unsealed.
+  await applyChanges(run);
   const original = staged?.original ?? EMPTY_TREE;
   for (const name of SUBJECT_FOLDERS) if (!folder.has(name)) makeFolder(folder.path(name), launcher.session.owner);
   const scan = rounds?.workspace ?? (await scanFolder(run, 'workspace'));
@@ -75,6 +88,6 @@ export async function collectFiles(run: RunContext, staged?: Staged, rounds?: Ro
   return {
     trees: { workspace: workspace.tree, home: home.tree, state: state.tree },
     fields: { ...findings, changes: changesBetween(original, after), tampered },
-    warnings: warningsOf(findings),
+    warnings: [...warningsOf(findings), ...conflictWarnings(run)],
   };
 }

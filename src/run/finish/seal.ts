@@ -1,23 +1,39 @@
 import { writeJson } from '../../core/files.js';
 import { seal } from '../../evidence/seal/seal.js';
+import { gitIndexesIn } from '../../evidence/seal/viewing.js';
 import { attest } from '../../evidence/signing/attestation.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { abandon, unlock } from '../../evidence/store/lock.js';
+import { noteUnscrubbed } from '../../evidence/store/unscrubbed.js';
 import type { RunResult } from '../../record/run.js';
 import { decide } from '../../verify/verdict.js';
 import type { RunContext } from '../open.js';
 import type { CollectedFiles } from './collect.js';
 import { type RunVerdict, recordedFacts } from './decide.js';
 
+/** The credentials that are still in the user's own folder, which a resume would read again. */
+function leftInPlace({ inPlace, grants, recorder }: RunContext): Record<string, string> {
+  const left = inPlace ? recorder.record.credentials_found.filter(({ scrubbed }) => !scrubbed) : [];
+  return Object.fromEntries(Object.entries(grants.forwarded).filter(([name]) => left.some((one) => one.name === name)));
+}
+
 /** Writes the final record, seals and signs the folder, and lets go of it. */
 export async function sealRun(
-  { folder, recorder, launcher: { signingKey } }: RunContext,
+  run: RunContext,
   files: CollectedFiles,
   { verdict, reasons, warnings }: RunVerdict,
 ): Promise<RunResult> {
+  const {
+    folder,
+    recorder,
+    snapshots,
+    launcher: { signingKey },
+  } = run;
   recorder.warn(...files.warnings, ...warnings);
   recorder.save({ ...files.fields, verdict, reasons, finished_at: new Date().toISOString() });
   recorder.emit({ type: 'run.finished', id: recorder.record.id, verdict, reasons });
+  noteUnscrubbed(folder, leftInPlace(run));
+  await snapshots.saveContents(Object.values(files.trees).flatMap(gitIndexesIn));
   const digest = await seal(folder, files.trees);
   if (signingKey) writeJson(folder.path(FILES.attestation), attest(signingKey, folder.record(), digest));
   unlock(folder.dir);

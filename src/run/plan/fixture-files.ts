@@ -5,7 +5,7 @@ import { flagValue, flagValues } from '../../context/flags.js';
 import type { Launcher } from '../../context/launcher.js';
 import type { TaskOptions } from '../../context/options.js';
 import { digestOf } from '../../core/digest.js';
-import { type StorePaths, storePathsWithin } from '../../evidence/store/paths.js';
+import { refuseInsideRun, type StorePaths, storePathsWithin } from '../../evidence/store/paths.js';
 import type { TestSettings } from '../../record/tests.js';
 import { freshRepository } from '../../tree/git/fresh-repository.js';
 import { readInputFolder } from '../../tree/intake.js';
@@ -39,6 +39,12 @@ export function resolveTestFlags({ verify, protect }: TestFlags): TestFlags {
   return { verify, protect: flagValues(name, protect, '--protect') };
 }
 
+/** Refuses a folder that a subject must never be given. */
+export function checkInPlace(folder: string): void {
+  refuseEngineSocket(folder);
+  refuseInsideRun(folder, '--workspace');
+}
+
 function testSettings({ fixture, testFlags }: FixtureSource, files: () => Tree): TestSettings | undefined {
   const { command: own, protect, timeout = TEST_TIMEOUT_MS, image, report } = fixture.verify;
   const command = testFlags.verify ?? own ?? detectTestCommand(files());
@@ -70,7 +76,7 @@ export async function readFixtureFiles(
   signal?: AbortSignal,
 ): Promise<FixtureFiles> {
   const { fixture, inPlace } = source;
-  if (inPlace) refuseEngineSocket(inPlace);
+  if (inPlace) checkInPlace(inPlace);
   const read = async (folder: string | undefined, leaveOut: string[]): Promise<Tree | undefined> =>
     folder === undefined
       ? undefined

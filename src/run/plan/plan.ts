@@ -20,6 +20,9 @@ export interface ResumePoint {
   record: RunRecord;
   /** For a run that had ended by itself: the rounds up to this one do not count towards a stall. */
   resumedAfterRound: number;
+  viewerFiles: string[];
+  /** Runs no more rounds: what the subject left is only scrubbed and sealed. */
+  sealOnly?: boolean;
 }
 
 type NewRun = { task: FixtureTask; subject: SubjectImage; files: FixtureFiles; id?: string | undefined };
@@ -110,6 +113,7 @@ function resumedRecord(launcher: Launcher, request: ResumedRun): RunRecord {
   return {
     ...record,
     ...unfinishedFields(launcher, request),
+    signal: request.from.sealOnly ? 'a crash' : undefined,
     rounds,
     resumes: [...record.resumes, { at, after_round: rounds.length, previous_image_id: record.provenance.image_id }],
     timings: { ...record.timings, total_ms: record.timings.total_ms + request.subject.durationMs },

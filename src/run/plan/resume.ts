@@ -1,6 +1,5 @@
 import { duration, positiveWhole } from '../../config/fields.js';
 import { existingFolder } from '../../config/project.js';
-import { refuseEngineSocket } from '../../context/connect.js';
 import { flagValue } from '../../context/flags.js';
 import type { TaskOptions } from '../../context/options.js';
 import type { Settings } from '../../context/settings.js';
@@ -10,10 +9,12 @@ import { brokenSeal, checkSeal } from '../../evidence/seal/audit.js';
 import { Snapshots } from '../../evidence/snapshots/snapshots.js';
 import { FILES, type RunFolder, SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import { holderOf, inUse, LIVE } from '../../evidence/store/lock.js';
+import { requireSameCredentials } from '../../evidence/store/unscrubbed.js';
 import type { Note } from '../../record/common.js';
 import { type Plan, planSchema } from '../../record/plan.js';
 import type { RunRecord } from '../../record/run.js';
 import { isFinished } from '../rounds/progress.js';
+import { checkInPlace } from './fixture-files.js';
 import { resolveGrants } from './grants.js';
 import type { ResumePoint } from './plan.js';
 import { checkStartable, chooseScript, type Task } from './task.js';
@@ -21,18 +22,18 @@ import { checkStartable, chooseScript, type Task } from './task.js';
 export type ResumeFlags = Pick<TaskOptions, 'workspace' | 'timeout' | 'script' | 'rounds'>;
 
 /** Refuses a run that is live or altered. One with no seal must bear the lock of a launcher that died. */
-async function checkResumable(folder: RunFolder, signal?: AbortSignal): Promise<void> {
+async function checkResumable(folder: RunFolder, signal?: AbortSignal): Promise<Pick<ResumePoint, 'viewerFiles'>> {
   if (folder.state() === 'running') throw inUse(folder.dir);
-  if (folder.has(FILES.seal) || !holderOf(folder.dir)) {
-    const { faults } = await checkSeal(folder, signal);
-    if (faults.length > 0) throw brokenSeal(folder, faults);
-  }
+  const killed = !folder.has(FILES.seal) && holderOf(folder.dir);
+  const { faults = [], viewerFiles = [] } = killed ? {} : await checkSeal(folder, signal);
+  if (faults.length > 0) throw brokenSeal(folder, faults);
   // This throws on a link, which would otherwise be mounted or written through.
   for (const name of [LIVE, ...SUBJECT_FOLDERS, ...Object.values(FILES)]) folder.path(name);
   if (!new Snapshots(folder).has('round-0')) {
     const hint = `Nothing is lost: remove it with \`dogfood rm ${folder.name}\`, and run again.`;
     throw usageError('not_resumable', `${folder.name} was cut off before it had kept its fixture`, hint);
   }
+  return { viewerFiles };
 }
 
 /** `--rounds` is the new total. Without it, a run that used up its rounds gets as many again. */
@@ -52,7 +53,7 @@ function inPlaceFolder({ fixture }: RunRecord, workspace: string | undefined): s
     throw usageError('bad_flag', `this run worked ${fixture.in_place ? 'in place' : 'on a copy'}`, hint);
   }
   const folder = workspace && existingFolder(workspace, '--workspace');
-  if (folder) refuseEngineSocket(folder);
+  if (folder) checkInPlace(folder);
   return folder;
 }
 
@@ -72,7 +73,7 @@ export async function resolveResume(
   folder: RunFolder,
   flags: ResumeFlags,
 ): Promise<{ task: Task; from: ResumePoint } | undefined> {
-  await checkResumable(folder, settings.signal);
+  const { viewerFiles } = await checkResumable(folder, settings.signal);
   const record = folder.record();
   const stored = folder.readJson(FILES.plan, planSchema);
   const sealed = folder.state() === 'finished';
@@ -90,6 +91,7 @@ export async function resolveResume(
   const plan = { ...stored, limits, rounds: { ...stored.rounds, max }, script: scripted?.text };
   const grants = resolveGrants(settings, scripted?.script, plan.budget);
   checkStartable(plan, grants, true);
+  requireSameCredentials(folder, record, grants.forwarded);
   const task = {
     plan,
     grants,
@@ -97,5 +99,5 @@ export async function resolveResume(
     subjectConfig: folder.has(FILES.subjectConfig) ? folder.read(FILES.subjectConfig) : undefined,
     warnings: [...grants.warnings, ...notForwarded(record, settings)],
   };
-  return { task, from: { kind: 'resume', folder, record, resumedAfterRound: endedByItself ? done : 0 } };
+  return { task, from: { kind: 'resume', folder, record, viewerFiles, resumedAfterRound: endedByItself ? done : 0 } };
 }

@@ -93,8 +93,9 @@ async function verifyLastRound(run: RunContext, services: Services, round: Round
 }
 
 /** Runs the subject, stores a checkpoint and verifies it, round after round, from wherever the record stands. */
-export function runRounds(run: RunContext, { trees, original }: Staged): Promise<RoundsResult> {
+export async function runRounds(run: RunContext, { trees, original }: Staged): Promise<RoundsResult> {
   const { recorder, plan, start, hooks } = run;
+  if (start.kind === 'resume' && start.sealOnly) return {};
   const resumedAfterRound = start.kind === 'resume' ? start.resumedAfterRound : 0;
   const next = (): NextStep => nextStep(plan.rounds, recorder.record, resumedAfterRound);
   return withScope(async (scope) => {

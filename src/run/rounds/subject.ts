@@ -7,9 +7,9 @@ import type { Round } from '../../record/run.js';
 import { createSandbox } from '../../sandbox/create.js';
 import { type Ending, supervise } from '../../sandbox/supervise.js';
 import type { Egress, Process, Sandbox } from '../../sandbox/types.js';
-import { SKIP_REASONS } from '../../tree/intake.js';
 import type { RunContext } from '../open.js';
 import { configPath, launchFor, PROMPT_FILE } from '../plan/invocation.js';
+import { applyChanges, fetchChanges } from '../stage/copy-back.js';
 import { sharedFolder, writeInto } from '../stage/folders.js';
 import type { Outputs } from './outputs.js';
 
@@ -76,17 +76,6 @@ async function follow(run: RunContext, sandbox: Sandbox, child: Process, round: 
   return ending;
 }
 
-async function fetchFolders(run: RunContext, sandbox: Sandbox): Promise<void> {
-  const { recorder } = run;
-  for (const name of SUBJECT_FOLDERS) {
-    const left = Array.from(await sandbox.fetch(sharedFolder(run, name).target), ([path, why]) => ({
-      path: `${name}/${path}`,
-      why: `${SKIP_REASONS[why]}, and stayed on the engine`,
-    }));
-    recorder.update({ uncollected: [...recorder.record.uncollected, ...left] });
-  }
-}
-
 /** Runs the subject once, and records the round. When this returns, its container is dead and its files are here. */
 export function runSubject(run: RunContext, input: SubjectRound): Promise<Round> {
   const { recorder, plan, images, shell, hooks } = run;
@@ -112,13 +101,14 @@ export function runSubject(run: RunContext, input: SubjectRound): Promise<Round>
     recorder.emit({ type: 'round.started', round: number, of: plan.rounds.max });
     if (shell) connectShell(scope, shell, child);
     const { stop, exitCode, detail, warnings } = await follow(run, sandbox, child, input);
-    await fetchFolders(run, sandbox);
+    await fetchChanges(run, sandbox);
 
     const ended = { ...started, stop, exit_code: exitCode, detail, duration_ms: elapsed() };
     recorder.setRound(ended);
     recorder.addTime('subject_ms', ended.duration_ms);
     // From here on the round is never run again, whenever the launcher dies.
     recorder.save({ tests: null, verification: null });
+    await applyChanges(run);
     const round = { ...ended, usage: await gateway?.endRound() };
     recorder.setRound(round);
     recorder.warn(...warnings);

@@ -6,6 +6,7 @@ import { isGitPath, type Tree } from '../../tree/tree.js';
 import { makeFolder, writeTree } from '../../tree/write.js';
 import type { RunContext } from '../open.js';
 import { writeCanary } from './canary.js';
+import { applyChanges } from './copy-back.js';
 import { loadInputs, type Staged, storeInputs } from './inputs.js';
 
 function announce({ recorder, start, plan, warnings }: RunContext): void {
@@ -43,6 +44,7 @@ export async function stageRun(run: RunContext): Promise<Staged> {
   announce(run);
   const staged = start.kind === 'new' ? await storeInputs(run, start.trees) : loadInputs(snapshots);
   if (start.kind === 'new' || !wasStaged(run)) await writeFolders(run, staged.trees.original);
+  if (start.kind === 'resume') await applyChanges(run);
   recorder.addTime('stage_ms', elapsed());
   return staged;
 }

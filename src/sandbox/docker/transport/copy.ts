@@ -54,7 +54,7 @@ class VolumeTransfer implements Transfer {
     }
   }
 
-  async fetch(target: string): Promise<Map<string, SkipReason>> {
+  async fetch(...[target, receive]: Parameters<Transfer['fetch']>): Promise<Map<string, SkipReason>> {
     const shared = this.#context.sharedFolders.find((one) => one.target === target);
     if (!shared) throw new Error(`${target} is not a shared folder`);
     const folder = this.#context.scratch();
@@ -64,7 +64,8 @@ class VolumeTransfer implements Transfer {
     for (const [path, entry] of arrived) if (entry.type === 'skipped') skipped.set(path, entry.why);
     const result = filterTree(arrived, (path) => !skipped.has(path));
     const owner = process.getuid?.() === 0 ? statSync(shared.host) : undefined;
-    await updateTree(shared.host, sent, keepHidden(shared, sent, result), { owner });
+    const left = keepHidden(shared, sent, result);
+    await (receive ? receive(sent, left) : updateTree(shared.host, sent, left, { owner }));
     await removeTree(folder);
     return skipped;
   }
@@ -144,7 +145,7 @@ export const copyTransport: Transport = async (context) => {
   return {
     container: await context.create(mounts),
     send: () => transfer.send(),
-    fetch: (target) => transfer.fetch(target),
+    fetch: (target, receive) => transfer.fetch(target, receive),
     measure: (enough, signal) => transfer.measure(enough, signal),
   };
 };

@@ -1,0 +1,70 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { isRunOf, numberIn, placesOf, tasksOf } from '../../record/places.js';
+import type { RunRecord } from '../../record/run.js';
+import type { SuiteRecord } from '../../record/suite.js';
+import { ranToItsEnd, type Slot, slotKey, type Trial, trialOf } from '../../record/trial.js';
+import { summarize } from '../../stats/summarize.js';
+import { sealedRecord } from '../seal/sealed-record.js';
+import { FILES, RunFolder } from './folder.js';
+
+// suite.json says which trial each run is. What came of a trial, only its sealed run can say.
+
+const BROKEN_SEAL = { code: 'broken_seal', message: 'its run is not as it was sealed' };
+
+/** The folders of a suite's runs, whether or not its record lists them. */
+export function runFoldersOf(suiteId: string, runsDir: string): RunFolder[] {
+  const entries = existsSync(runsDir) ? readdirSync(runsDir, { withFileTypes: true }) : [];
+  const own = entries.filter((entry) => entry.isDirectory() && isRunOf(suiteId, entry.name));
+  return own.map(({ name }) => new RunFolder(join(runsDir, name)));
+}
+
+/** What a run's record said when it was first sealed. Resuming one run later changes no figure of its suite. */
+function firstSealed(folder: RunFolder): { record: RunRecord; whole: boolean } | undefined {
+  const latest = sealedRecord(folder);
+  if (latest?.id !== folder.name) return undefined;
+  const wasSealed = latest.resumes.length > 0 && folder.has(`${FILES.history}/1/${FILES.seal}`);
+  const record = wasSealed ? sealedRecord(folder, `${FILES.history}/1/${FILES.record}`) : latest;
+  return record && { record, whole: ranToItsEnd(record) && record.resumes.length === 0 };
+}
+
+/** The slots of the runs that a killed launcher never wrote down. */
+function slotsByNumber(suite: SuiteRecord): Map<number, Slot> {
+  const names = suite.fixtures.map(({ name }) => name);
+  return new Map(placesOf(tasksOf(names, suite), suite).map((place) => [place.number, place]));
+}
+
+/** A suite's record with its trials and figures taken from the sealed runs. */
+export function withSealedTrials(suite: SuiteRecord, dir: string): SuiteRecord {
+  const folders = new Map(runFoldersOf(suite.id, resolve(dir, suite.runs_dir)).map((one) => [one.name, one]));
+  const runs = new Map<string, Trial>();
+  const setAside: Trial[] = [];
+  const seen = new Set<string>();
+
+  function add(id: string, slot: Slot, listed: Trial | undefined, counted: boolean): void {
+    if (seen.has(id)) return;
+    seen.add(id);
+    const folder = folders.get(id);
+    const sealed = folder && firstSealed(folder);
+    let trial = sealed ? trialOf(sealed.record, slot) : listed;
+    if (!trial) return;
+    if (!sealed && counted) {
+      trial = { ...trial, unconfirmed: true, ...(folder && { verdict: 'error', reason: BROKEN_SEAL, tests: null }) };
+    }
+    // An error counts once the retries are used up, which only the suite knows.
+    const counts = sealed ? sealed.whole && (counted || trial.verdict !== 'error') : counted;
+    if (counts && !runs.has(slotKey(slot))) runs.set(slotKey(slot), trial);
+    else setAside.push(trial);
+  }
+
+  for (const trial of suite.runs) add(trial.id, trial, trial, true);
+  for (const trial of suite.set_aside) add(trial.id, trial, trial, false);
+  const unlisted = [...folders.keys()].filter((id) => !seen.has(id));
+  const slots = unlisted.length > 0 ? slotsByNumber(suite) : undefined;
+  for (const id of unlisted) {
+    const slot = slots?.get(numberIn(id));
+    if (slot) add(id, slot, undefined, false);
+  }
+  const counted = [...runs.values()].sort((a, b) => numberIn(a.id) - numberIn(b.id));
+  return { ...suite, runs: counted, set_aside: setAside, summary: summarize(counted, setAside) };
+}
