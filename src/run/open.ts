@@ -11,6 +11,7 @@ import { Scrubber } from '../secrets/scrubber.js';
 import { removeTree } from '../tree/remove.js';
 import type { PlannedRun, ResumePoint } from './plan/plan.js';
 import { Recorder } from './recorder.js';
+import { discardUnscrubbed } from './stage/discard.js';
 
 /** What every step of a run is given. The recorder is the only part of it that changes. */
 export interface RunContext extends Readonly<Omit<PlannedRun, 'firstRecord'>> {
@@ -35,8 +36,9 @@ async function lockStoredFolder({ backend }: Launcher, { folder, record }: Resum
 }
 
 /** Moves the old record and seal into history/, and removes what must not go into the new seal. */
-async function reopen({ folder, record, viewerFiles }: ResumePoint, imageId: string): Promise<void> {
+async function reopen({ folder, record, viewerFiles, discard }: ResumePoint, imageId: string): Promise<void> {
   for (const path of viewerFiles) await removeTree(folder.path(path));
+  if (discard) await discardUnscrubbed(folder);
   archive(folder);
   // Another image may have other test runners, so what it requires is found out anew.
   if (imageId !== record.provenance.image_id) await removeTree(folder.path(FILES.baseline));

@@ -22,7 +22,7 @@ export async function sealKilledRuns(suiteId: string, { launcher, subject }: Lau
       await removeTree(folder.dir);
       continue;
     }
-    const resumed = await resolveResume(settings, folder, {});
-    if (resumed) await executeRun(launcher, { ...resumed, from: { ...resumed.from, sealOnly: true }, subject }, {});
+    const resumed = await resolveResume(settings, folder, {}, true);
+    if (resumed) await executeRun(launcher, { ...resumed, subject }, {});
   }
 }

@@ -2,7 +2,6 @@ import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import * as z from 'zod';
 import { sha256 } from '../../core/digest.js';
-import { usageError } from '../../core/errors.js';
 import { writeJson } from '../../core/files.js';
 import { FORMAT } from '../../record/common.js';
 import type { RunRecord } from '../../record/run.js';
@@ -36,15 +35,18 @@ function namesAtRisk(folder: RunFolder, { forwarded_env, fixture, credentials_fo
   return left.map(({ name }) => name);
 }
 
-/** Refuses to go on with a run whose folders may hold a credential that is not forwarded now. */
-export function requireSameCredentials(folder: RunFolder, record: RunRecord, forwarded: Record<string, string>): void {
+/** Why the credentials that a run's folders may hold cannot be removed with the ones that are forwarded now. */
+export function missingCredential(
+  folder: RunFolder,
+  record: RunRecord,
+  forwarded: Record<string, string>,
+): { name: string; message: string } | undefined {
   const note = folder.has(FILES.unscrubbed) ? folder.readJson(FILES.unscrubbed, unscrubbedSchema) : undefined;
   for (const name of note ? Object.keys(note.checks) : namesAtRisk(folder, record)) {
     const value = Object.hasOwn(forwarded, name) ? forwarded[name] : undefined;
     if (value !== undefined && (!note || note.checks[name] === checkOf(note.salt, value))) continue;
     const why = value === undefined ? 'is not forwarded now' : 'has another value now';
-    const message = `${name} ${why}, so it could not be removed from what the subject of ${folder.name} left`;
-    const hint = `Give --provider-env ${name} with the value that the run had, or \`dogfood rm ${folder.name}\`.`;
-    throw usageError('credential_needed', message, hint);
+    return { name, message: `${name} ${why}, so it cannot be removed from what the subject of ${folder.name} left` };
   }
+  return undefined;
 }

@@ -22,7 +22,9 @@ export interface ResumePoint {
   resumedAfterRound: number;
   viewerFiles: string[];
   /** Runs no more rounds: what the subject left is only scrubbed and sealed. */
-  sealOnly?: boolean;
+  sealOnly: boolean;
+  /** Drops what the subject left, since the credential to search it for is not at hand. */
+  discard: boolean;
 }
 
 type NewRun = { task: FixtureTask; subject: SubjectImage; files: FixtureFiles; id?: string | undefined };
@@ -113,7 +115,7 @@ function resumedRecord(launcher: Launcher, request: ResumedRun): RunRecord {
   return {
     ...record,
     ...unfinishedFields(launcher, request),
-    signal: request.from.sealOnly ? 'a crash' : undefined,
+    ...(request.from.sealOnly && { signal: 'a crash', forwarded_env: record.forwarded_env }),
     rounds,
     resumes: [...record.resumes, { at, after_round: rounds.length, previous_image_id: record.provenance.image_id }],
     timings: { ...record.timings, total_ms: record.timings.total_ms + request.subject.durationMs },

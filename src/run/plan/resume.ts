@@ -9,7 +9,7 @@ import { brokenSeal, checkSeal } from '../../evidence/seal/audit.js';
 import { Snapshots } from '../../evidence/snapshots/snapshots.js';
 import { FILES, type RunFolder, SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import { holderOf, inUse, LIVE } from '../../evidence/store/lock.js';
-import { requireSameCredentials } from '../../evidence/store/unscrubbed.js';
+import { missingCredential } from '../../evidence/store/unscrubbed.js';
 import type { Note } from '../../record/common.js';
 import { type Plan, planSchema } from '../../record/plan.js';
 import type { RunRecord } from '../../record/run.js';
@@ -72,6 +72,7 @@ export async function resolveResume(
   settings: Settings,
   folder: RunFolder,
   flags: ResumeFlags,
+  sealOnly = false,
 ): Promise<{ task: Task; from: ResumePoint } | undefined> {
   const { viewerFiles } = await checkResumable(folder, settings.signal);
   const record = folder.record();
@@ -91,13 +92,20 @@ export async function resolveResume(
   const plan = { ...stored, limits, rounds: { ...stored.rounds, max }, script: scripted?.text };
   const grants = resolveGrants(settings, scripted?.script, plan.budget);
   checkStartable(plan, grants, true);
-  requireSameCredentials(folder, record, grants.forwarded);
+  const missing = missingCredential(folder, record, grants.forwarded);
+  if (missing && !sealOnly) {
+    const hint = `Give --provider-env ${missing.name} with the value that the run had, or \`dogfood rm ${folder.name}\`.`;
+    throw usageError('credential_needed', missing.message, hint);
+  }
+  const discarded = missing ? [{ code: 'files_discarded', message: `${missing.message}, and that was dropped` }] : [];
   const task = {
     plan,
     grants,
     inPlace: inPlaceFolder(record, flags.workspace),
     subjectConfig: folder.has(FILES.subjectConfig) ? folder.read(FILES.subjectConfig) : undefined,
-    warnings: [...grants.warnings, ...notForwarded(record, settings)],
+    warnings: [...grants.warnings, ...notForwarded(record, settings), ...discarded],
   };
-  return { task, from: { kind: 'resume', folder, record, viewerFiles, resumedAfterRound: endedByItself ? done : 0 } };
+  const resumedAfterRound = endedByItself ? done : 0;
+  const discard = missing !== undefined;
+  return { task, from: { kind: 'resume', folder, record, viewerFiles, resumedAfterRound, sealOnly, discard } };
 }
