@@ -34,6 +34,12 @@ export const baselineSchema = z.object({
 });
 export type Baseline = z.infer<typeof baselineSchema>;
 
+const failureSchema = z.object({
+  id: z.string().describe('A test, or a file that failed to load'),
+  message: z.string().describe('The assertion, then the top of the trace'),
+});
+export type Failure = z.infer<typeof failureSchema>;
+
 export const verificationSchema = z.object({
   outcome: z.enum(['passed', 'failed', 'error']),
   command: z.string(),
@@ -45,6 +51,7 @@ export const verificationSchema = z.object({
   fixed: names,
   still_failing: names,
   newly_broken: names,
+  failures: z.array(failureSchema).optional().describe('Why each failed test failed'),
   reasons: z.array(noteSchema).describe('Why the outcome is not passed'),
   warnings: z.array(noteSchema),
   duration_ms: count,

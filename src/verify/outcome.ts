@@ -5,6 +5,7 @@ import type { Baseline, TestSettings, Verification } from '../record/tests.js';
 import { declaresTests } from './baseline/baseline.js';
 import { isRunnerConfig, isTestFile } from './restore/paths.js';
 import type { RestoredWorkspace } from './restore/restorer.js';
+import { failuresOf } from './results/failures.js';
 import type { Results } from './results/results.js';
 import type { Attempt } from './runner/attempt.js';
 
@@ -154,6 +155,7 @@ export function outcomeOf(inputs: OutcomeInputs): Verified {
       fixed: passing.filter((id) => !passedBefore.has(id)),
       still_failing: failing.filter((id) => !passedBefore.has(id)),
       newly_broken: failing.filter((id) => passedBefore.has(id)),
+      failures: failuresOf(inputs.attempt.messages, [...results.filesThat('broken'), ...failing]),
       reasons,
       warnings: warningsOf(inputs, strength),
       duration_ms: durationMs,

@@ -25,6 +25,17 @@ hook_node() {
   unset DOGFOOD_KIT
 }
 
+# In a pipeline, a plain shell forgets every exit code but the last.
+run_real() {
+  "$real" "$@"
+  echo $? >"$kit/exit-$$"
+}
+
+exit_as_real() {
+  read -r code <"$kit/exit-$$"
+  exit "${code:-1}"
+}
+
 go_text() {
   sed -e '/^{"/!b' -e '/"Output":"/!d' -e 's/.*"Output":"//; s/\(","[A-Za-z]*":"[^"]*\)*"}$//' \
     -e 's/\\n$//; s/\\t/	/g; s/\\"/"/g; s/\\u003c/</g; s/\\u003e/>/g; s/\\u0026/\&/g'
@@ -34,14 +45,20 @@ go_text() {
 go_test() {
   unset DOGFOOD_KIT
   case " $* " in *" -json "*) show='cat' ;; *) show=go_text ;; esac
-  { "$real" test -json "$@"; echo $? >"$kit/go-exit-$$"; } | tee -a "$kit/go-events" | "$show"
-  read -r code <"$kit/go-exit-$$"
-  exit "${code:-1}"
+  # -C must be the first flag, so ours follows it.
+  case "$1 $2" in
+    "-C "*) folder=$2 && shift 3 && set -- -C "$folder" test -json "$@" ;;
+    "test -C") folder=$3 && shift 3 && set -- test -C "$folder" -json "$@" ;;
+    -C=* | "test -C="*) first=$1 second=$2 && shift 2 && set -- "$first" "$second" -json "$@" ;;
+    *) shift && set -- test -json "$@" ;;
+  esac
+  { run_real "$@" 2>&1 >&3 3>&- | tee -a "$kit/go-errors" >&2; } 3>&1 | tee -a "$kit/go-events" | "$show"
+  exit_as_real
 }
 
 case $name in
   node) hook_node "$@" ;;
-  go) if [ "$1" = test ] && [ -z "$DOGFOOD_REPORT" ]; then shift && go_test "$@"; fi ;;
+  go) case "$DOGFOOD_REPORT:$1:$2:$3" in :test:* | :-C=*:test:* | :-C:*:test) go_test "$@" ;; esac ;;
   *) case $PYTHONPATH in "$kit/python"*) ;; *) export PYTHONPATH="$kit/python${PYTHONPATH:+:$PYTHONPATH}" ;; esac ;;
 esac
 exec "$real" "$@"

@@ -3,6 +3,7 @@
 # The hooks travel in the environment, so they reach a runner behind any script.
 cd -P . || exit
 export DOGFOOD_KIT="$1" DOGFOOD_WORKSPACE="$PWD"
+printf %s "$PWD" >"$1/workdir"
 export PYTHONPATH="$1/python${PYTHONPATH:+:$PYTHONPATH}"
 export NODE_OPTIONS="--require \"$1/node/preload.cjs\"${NODE_OPTIONS:+ $NODE_OPTIONS}"
 # In a container there is no network to wait for.

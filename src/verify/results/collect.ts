@@ -13,6 +13,7 @@ interface Sources {
   tree: Tree;
   report: string | undefined;
   sentinelTest: string | undefined;
+  workdir: string;
 }
 
 /** The text of a file of results. One that is there and unfit to read spoils them. */
@@ -26,11 +27,12 @@ function readResults(root: string, path: string, results: Results): string | und
 function fromHooks(hooks: string, sentinelTest: string | undefined): Results {
   const results = new Results();
   readEvents(readResults(hooks, 'events', results) ?? '', results);
-  readGo(readResults(hooks, 'go-events', results) ?? '', results, sentinelTest);
+  const [events = '', errors = ''] = ['go-events', 'go-errors'].map((path) => readResults(hooks, path, results));
+  readGo({ events, errors }, results, sentinelTest);
   return results;
 }
 
-async function fromReport(workspace: string, report: string, tree: Tree): Promise<Results> {
+async function fromReport(workspace: string, report: string, { tree, workdir }: Sources): Promise<Results> {
   const results = new Results();
   const text = readResults(workspace, report, results)?.trimStart();
   if (!text) {
@@ -43,7 +45,7 @@ async function fromReport(workspace: string, report: string, tree: Tree): Promis
   const read = isXml ? readJunit : (await import('./tap.js')).readTap;
   // Some runners pass a whole file off as a test. A test that is named after its input is not that.
   const fileNamed: FileFinder = (name) => {
-    const path = name.replace(/^\/(?:.*\/)?workspace\//, '');
+    const path = name.startsWith(`${workdir}/`) ? name.slice(workdir.length + 1) : name;
     return /\.[cm]?[jt]sx?$/.test(path) && (hasTestName(path) || path.includes('test/')) && tree.has(path)
       ? path
       : undefined;
@@ -57,12 +59,13 @@ async function fromReport(workspace: string, report: string, tree: Tree): Promis
 }
 
 /** The results of a finished job: from its report if it has one, which must then agree with our hooks. */
-export async function collect(sandbox: TestSandbox, { tree, report, sentinelTest }: Sources): Promise<Results> {
+export async function collect(sandbox: TestSandbox, sources: Sources): Promise<Results> {
+  const { report, sentinelTest } = sources;
   const hooked = fromHooks(await sandbox.fetch('hooks'), sentinelTest);
   if (report === undefined) return hooked;
-  const results = await fromReport(await sandbox.fetch('workspace'), report, tree);
+  const results = await fromReport(await sandbox.fetch('workspace'), report, sources);
   results.cutShort ??= hooked.cutShort;
-  for (const [file, status] of hooked.files) results.mark(file, status);
+  for (const [file, status] of hooked.files) results.mark(file, status, hooked.fileMessages.get(file));
   for (const tampering of hooked.runnerTampering) results.runnerTampering.add(tampering);
   if (results.runner && hooked.counts.failed > 0 && results.counts.failed === 0) {
     results.cutShort ??= `${report} shows no failure, but ${hooked.runner} saw one`;

@@ -25,12 +25,13 @@ export function readEvents(lines: string, results: Results): void {
     const [test, file, tampering] = [event.test, event.file, event.oddity].map(nameIn);
     const status = STATUSES.find((one) => one === event.status);
     const fileStatus = FILE_STATUSES.find((one) => one === event.status);
+    const message = typeof event.message === 'string' ? event.message : undefined;
     if (RUNNERS.includes(event.begin)) {
       results.runners.add(String(event.begin));
       running.add(event.pid);
     } else if (event.end) running.delete(event.pid);
-    else if (test !== undefined && status) results.add(test, { status, file, by: nameIn(event.by) });
-    else if (file !== undefined && fileStatus) results.mark(file, fileStatus);
+    else if (test !== undefined && status) results.add(test, { status, file, by: nameIn(event.by), message });
+    else if (file !== undefined && fileStatus) results.mark(file, fileStatus, message);
     else if (tampering) results.runnerTampering.add(tampering);
   }
   if (running.size > 0) results.cutShort = `${results.runner} ended before it had run the tests to their end`;

@@ -9,6 +9,27 @@ function elementsIn(parent: XmlElement): XmlElement[] {
   return parent.children.filter((child): child is XmlElement => child.type === 'element');
 }
 
+/** XML 1.0 has no way to write most control characters, yet runners put colour codes in their reports. */
+const CONTROL = /&#(x[\da-f]{1,8}|\d{1,8});|[^\P{Cc}\t\n\r]|[\ufffe\uffff]/giu;
+const ESCAPE_SYMBOL = '␛';
+
+function withLegalCharacters(xml: string): string {
+  return xml.replace(CONTROL, (found, reference: string | undefined) => {
+    const code = reference ? Number(`0${reference}`) : found.charCodeAt(0);
+    if (code < 0x20 && ![9, 10, 13].includes(code)) return code === 0x1b ? ESCAPE_SYMBOL : '\ufffd';
+    return (code >= 0xd800 && code <= 0xdfff) || code === 0xfffe || code === 0xffff || code > 0x10ffff
+      ? '\ufffd'
+      : found;
+  });
+}
+
+/** Some runners repeat the message at the start of the text, and some put it after a listing of the source. */
+function messageIn(failure: XmlElement): string {
+  const [summary, text] = [failure.attributes.message?.trim() ?? '', failure.text.trim()];
+  const repeats = text.split('\n', 1)[0]?.includes(summary.split('\n', 1)[0] ?? '');
+  return (repeats ? text : `${summary}\n${text}`).replaceAll(ESCAPE_SYMBOL, '\x1b');
+}
+
 function readCase(element: XmlElement, suites: string[], results: Results, fileNamed: FileFinder): void {
   const { name = '', classname = '', file } = element.attributes;
   const children = elementsIn(element);
@@ -17,12 +38,14 @@ function readCase(element: XmlElement, suites: string[], results: Results, fileN
   const unloaded =
     failure && [failure.attributes.message ?? '', classname, name].some((text) => LOAD_FAILURE.test(text));
   const whole = fileNamed(name) ?? (unloaded ? nameIn(name) : undefined);
+  const message = failure && messageIn(failure);
   if (skip?.attributes.message === 'collection skipped') return;
-  if (whole !== undefined) results.mark(whole, failure ? 'broken' : 'empty');
+  if (whole !== undefined) results.mark(whole, failure ? 'broken' : 'empty', message);
   else {
     const id = [...new Set([...suites, classname, name])].filter(Boolean).join(' > ');
     const notRun = skip || /^(notrun|disabled|skipped)$/.test(element.attributes.status ?? '');
-    results.add(nameIn(id) ?? '', { status: failure ? 'failed' : notRun ? 'skipped' : 'passed', file: nameIn(file) });
+    const status = failure ? 'failed' : notRun ? 'skipped' : 'passed';
+    results.add(nameIn(id) ?? '', { status, file: nameIn(file), message });
   }
 }
 
@@ -33,6 +56,6 @@ export function readJunit(text: string, results: Results, fileNamed: FileFinder)
     if (element.name === 'testcase') readCase(element, suites, results, fileNamed);
     else for (const child of elementsIn(element)) visit(child, inner);
   };
-  const { root } = parseXml(text, { ignoreUndefinedEntities: true });
+  const { root } = parseXml(withLegalCharacters(text), { ignoreUndefinedEntities: true });
   if (root) visit(root, []);
 }

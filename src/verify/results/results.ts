@@ -9,6 +9,8 @@ export interface TestResult {
   file?: string | undefined;
   /** For a skip at run time: the file that raised it. */
   by?: string | undefined;
+  /** Why it failed, as the runner put it: not yet masked or cut. */
+  message?: string | undefined;
 }
 
 /** How a file fared apart from its tests: it failed to load or crashed, it held no tests, or it was skipped whole. */
@@ -22,6 +24,8 @@ export class Results {
   readonly runners = new Set<string>();
   readonly tests = new Map<string, TestResult>();
   readonly files = new Map<string, FileStatus>();
+  /** Why each broken file is broken. */
+  readonly fileMessages = new Map<string, string>();
   /** Reasons to doubt the runner, such as a replaced assertion. */
   readonly runnerTampering = new Set<string>();
   /** Why the results are not whole, if they are not. */
@@ -50,7 +54,8 @@ export class Results {
     this.tests.set(id, result);
   }
 
-  mark(file: string, status: FileStatus): void {
+  mark(file: string, status: FileStatus, message?: string): void {
+    if (status === 'broken' && message && !this.fileMessages.has(file)) this.fileMessages.set(file, message);
     if (this.files.get(file) !== 'broken') this.files.set(file, status);
   }
 

@@ -32,6 +32,11 @@ export function readUntrusted(root: string, path: string): Buffer | 'absent' | '
   }
 }
 
+export function readIfFit(root: string, path: string): Buffer | undefined {
+  const found = readUntrusted(root, path);
+  return typeof found === 'string' ? undefined : found;
+}
+
 /** Those of the paths that no longer hold what the tree put there. */
 export function rewrittenIn(root: string, tree: Tree, paths: string[]): string[] {
   return paths.filter((path) => {

@@ -3,16 +3,19 @@ import { stopwatch, unlessAborted } from '../../core/timing.js';
 import type { Note } from '../../record/common.js';
 import type { TestSettings } from '../../record/tests.js';
 import type { Ending } from '../../sandbox/supervise.js';
+import { WORKSPACE } from '../../sandbox/types.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { Tree } from '../../tree/tree.js';
 import { hasTestName, isTestFile } from '../restore/paths.js';
 import type { RestoredWorkspace } from '../restore/restorer.js';
 import { collect } from '../results/collect.js';
+import { messagesOf } from '../results/failures.js';
 import type { Results } from '../results/results.js';
-import { rewrittenIn } from '../results/untrusted-files.js';
+import { readIfFit, rewrittenIn } from '../results/untrusted-files.js';
 import type { CommandReferences } from './command.js';
 import { sentinelTestFor, withSentinelTest } from './go-sentinel.js';
 import { hooksFor } from './hooks.js';
+import { keepReport } from './kept-report.js';
 import { TestLog } from './log.js';
 import { findStartupFailure } from './startup-failure.js';
 import type { TestSandbox } from './types.js';
@@ -21,6 +24,8 @@ import type { TestSandbox } from './types.js';
 export interface Attempt {
   ending: Ending;
   results: Results;
+  /** Why each failed test and each broken file failed, masked. */
+  messages: Map<string, string>;
   startupFailure: Note | undefined;
   durationMs: number;
 }
@@ -46,20 +51,25 @@ async function noteRewrittenTests(sandbox: TestSandbox, tree: Tree, results: Res
   }
 }
 
+/** Where the workspace was, as the tests saw it. */
+async function workdirOf(sandbox: TestSandbox): Promise<string> {
+  return readIfFit(await sandbox.fetch('hooks'), 'workdir')?.toString() || WORKSPACE;
+}
+
 /** Runs the tests in a sandbox, and uses it up. */
 export function attempt(
   opening: Promise<TestSandbox>,
   { tree, newModules }: RestoredWorkspace,
   options: AttemptOptions,
 ): Promise<Attempt> {
-  const { settings, references, signal } = options;
+  const { settings, references, masker, logFile, signal } = options;
   return withScope(async (scope) => {
     const sandbox = await unlessAborted(opening, signal).catch((error: unknown) => {
       discardLater(opening);
       throw error;
     });
     scope.defer(() => sandbox.discard());
-    const log = new TestLog(options.masker, options.logFile);
+    const log = new TestLog(masker, logFile);
     scope.defer(() => log.close());
     const sentinelTest = settings.report ? undefined : sentinelTestFor(references);
     const elapsed = stopwatch();
@@ -72,7 +82,10 @@ export function attempt(
     });
     const durationMs = elapsed();
     signal?.throwIfAborted();
-    const results = await collect(sandbox, { tree, report: settings.report, sentinelTest });
+    const { report } = settings;
+    const workdir = await workdirOf(sandbox);
+    const results = await collect(sandbox, { tree, report, sentinelTest, workdir });
+    if (report && logFile) keepReport(logFile, report, readIfFit(await sandbox.fetch('workspace'), report), masker);
     if (ending.stop === 'exited') await noteRewrittenTests(sandbox, tree, results);
     const nothingFailed =
       ending.stop === 'exited' && results.counts.failed === 0 && results.filesThat('broken').length === 0;
@@ -81,6 +94,7 @@ export function attempt(
     return {
       ending,
       results,
+      messages: messagesOf(results, masker, workdir),
       durationMs,
       startupFailure: nothingFailed && !succeeded ? findStartupFailure(failure) : undefined,
     };

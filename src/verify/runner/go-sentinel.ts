@@ -4,26 +4,41 @@ import { randomBytes } from 'node:crypto';
 import { posix } from 'node:path';
 import { readText } from '../../tree/content.js';
 import { fileEntry, parentOf, type Tree } from '../../tree/tree.js';
-import { isForeign } from '../restore/paths.js';
+import { isForeign, nameOf } from '../restore/paths.js';
 import type { CommandReferences } from './command.js';
 
-/** The name for a sentinel test, unless the command would not run it. */
+const COMMENT_OR_PACKAGE = /\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|\bpackage\s+([\p{L}\d_]+)/gu;
+
+/** How the names of the sentinel tests start, unless the command would not run them. */
 export function sentinelTestFor({ words }: CommandReferences): string | undefined {
   const selects = ['-run', '--run', '-test.run', '-skip'].some((flag) => words.has(flag));
   return words.has('go') && !selects ? `TestDogfood${randomBytes(8).toString('hex')}` : undefined;
 }
 
+function isGoTest(path: string): boolean {
+  return /^[^._].*_test\.go$/.test(nameOf(path)) && !isForeign(path) && !/(^|\/)testdata\//.test(path);
+}
+
+/** A file up to the end of its package clause, with the package of its external tests named there. */
+function headerOf(source: string): string | undefined {
+  for (const { index, 1: name } of source.matchAll(COMMENT_OR_PACKAGE)) {
+    if (!name) continue;
+    // A setting such as `//go:debug` may not be repeated.
+    const comments = source.slice(0, index).replace(/^\/\/go:(?!build).*\n/gm, '');
+    return `${comments}package ${name.replace(/_test$/, '')}_test`;
+  }
+  return undefined;
+}
+
+/** Each test file gets a sentinel with its header and the end of its name, so Go builds both or neither. */
 export function withSentinelTest(tree: Tree, sentinelTest: string): Tree {
   const extended = new Map(tree);
-  for (const path of tree.keys()) {
-    if (!path.endsWith('_test.go') || isForeign(path) || /(^|\/)testdata\//.test(path)) continue;
-    const file = posix.join(parentOf(path), 'zzz_dogfood_test.go');
-    const [, name] = /^package (\w+?)(?:_test)?\b/m.exec(readText(tree, path) ?? '') ?? [];
-    if (name)
-      extended.set(
-        file,
-        fileEntry(`package ${name}_test\n\nimport "testing"\n\nfunc ${sentinelTest}(*testing.T) {}\n`),
-      );
+  for (const [index, path] of [...tree.keys()].filter(isGoTest).entries()) {
+    const header = headerOf(readText(tree, path) ?? '');
+    if (header === undefined) continue;
+    // Go reads a system and an architecture from what follows the first underscore.
+    const file = posix.join(parentOf(path), nameOf(path).replace(/^[^_]*/, `zzzdogfood${index}`));
+    extended.set(file, fileEntry(`${header}\n\nimport "testing"\n\nfunc ${sentinelTest}x${index}(*testing.T) {}\n`));
   }
   return extended;
 }

@@ -68,3 +68,28 @@ test('a package that does not build is not a test', async () => {
   expect(codes(checked.warnings)).toEqual(['weaker']);
   expect(await unwritten.baseline()).toMatchObject({ failed: [], complete: false });
 });
+
+test('a failed test and a package that does not build each say why', async () => {
+  expect((await after({})).failures).toContainEqual({
+    id: 'example.test/m/calc.TestAdd/two',
+    message: 'calc_test.go:8: wrong "sum"',
+  });
+  expect((await after(source('return c'))).failures).toEqual([
+    { id: 'example.test/m/calc', message: expect.stringMatching(/^calc\/calc.go:3:\d+: undefined: c$/) },
+  ]);
+});
+
+test('output with no line end hides no result', async () => {
+  const checked = await after(source('print("."); return a + b', 'func init() { print(".") }'));
+  expect(checked).toMatchObject({ outcome: 'passed', counts: { passed: 3, failed: 0, skipped: 1 } });
+});
+
+test('test files that Go leaves out break nothing', async () => {
+  const others = {
+    'calc/gen_test.go': '//go:build ignore\n\npackage main\n',
+    'calc/tool_plan9_test.go': '/*\npackage other\n*/\npackage main\n',
+    'calc/_old_test.go': 'package old\n',
+  };
+  const checked = await trial({ command: QUICKER, files: { ...module, ...others, ...source('return 0') } }).after(FIX);
+  expect(checked).toMatchObject({ outcome: 'passed', strength: 'per-test', counts: { passed: 3 } });
+});

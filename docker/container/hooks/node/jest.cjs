@@ -1,8 +1,8 @@
 const { emit, emitFile, emitTest } = require('./events.cjs');
 
 /**
- * @typedef {{ ancestorTitles: string[], title: string, status: string }} TestResult
- * @typedef {{ testFilePath: string, testExecError?: unknown, testResults: TestResult[] }} FileResult
+ * @typedef {{ ancestorTitles: string[], title: string, status: string, failureMessages: string[] }} TestResult
+ * @typedef {{ testFilePath: string, testExecError?: unknown, failureMessage?: string | null, testResults: TestResult[] }} FileResult
  */
 
 module.exports = class Reporter {
@@ -14,13 +14,15 @@ module.exports = class Reporter {
    * @param {unknown} _test
    * @param {FileResult} result
    */
-  onTestResult(_test, { testFilePath, testExecError, testResults }) {
-    if (testExecError || testResults.length === 0) emitFile(testFilePath, testExecError ? 'broken' : 'empty');
-    for (const { ancestorTitles, title, status } of testResults) {
+  onTestResult(_test, { testFilePath, testExecError, failureMessage, testResults }) {
+    if (testExecError) emitFile(testFilePath, 'broken', [failureMessage?.replace(/^.*●.*\n/, '') ?? testExecError]);
+    else if (testResults.length === 0) emitFile(testFilePath, 'empty');
+    for (const { ancestorTitles, title, status, failureMessages } of testResults) {
       emitTest(
         testFilePath,
         [...ancestorTitles, title],
         status === 'passed' || status === 'failed' ? status : 'skipped',
+        failureMessages,
       );
     }
   }

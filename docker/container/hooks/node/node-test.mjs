@@ -3,14 +3,33 @@ import { fileURLToPath } from 'node:url';
 import events from './events.cjs';
 
 /**
- * @typedef {{ type?: string, error?: { failureType?: string } }} Details
- * @typedef {{ name: string, nesting: number, file?: string, skip?: unknown, todo?: unknown, details?: Details }} Data
+ * @typedef {{ type?: string, error?: { failureType?: string, cause?: unknown } }} Details
+ * @typedef {{ name: string, nesting: number, file?: string, skip?: unknown, todo?: unknown, details?: Details, message?: string }} Data
  */
 
 /** @type {string[]} */
 const suites = [];
 /** How many tests each file has announced and not yet reported. @type {Map<string, number>} */
 const owed = new Map();
+/** The end of what each file wrote to stderr: all that Node knows of why one crashed. @type {Map<string, string[]>} */
+const stderr = new Map();
+const LINES_OF_STDERR = 60;
+
+/** @param {Data} data */
+function hearStderr({ file = '', message = '' }) {
+  stderr.set(resolve(file), [...(stderr.get(resolve(file)) ?? []), message].slice(-LINES_OF_STDERR));
+}
+
+/**
+ * Node prints the line that threw above the error.
+ * @param {string} file
+ */
+function crashOf(file) {
+  const text = (stderr.get(file) ?? []).join('').replace(/\nNode\.js v.*\s*$/, '');
+  const start = Math.max(0, text.search(/^\w*Error\b/m));
+  const place = /^(\S+:\d+)\n.*\n *\^/m.exec(text.slice(0, start))?.[1];
+  return `${text.slice(start).trimEnd()}${place ? `\n    at ${place}` : ''}`;
+}
 
 /**
  * @param {string} type
@@ -24,19 +43,26 @@ function hear(type, { name, nesting, file: location = '', skip, todo, details })
   if (!isFile && type !== 'test:start') owed.set(file, (owed.get(file) ?? 0) + (type === 'test:enqueue' ? 1 : -1));
   if (type !== 'test:pass' && type !== 'test:fail') return;
   const passed = type === 'test:pass';
-  if (isFile) events.emitFile(resolve(name), passed ? 'empty' : 'broken');
+  const errors = passed ? [] : [details?.error?.cause ?? details?.error];
+  if (isFile && passed) events.emitFile(resolve(name), 'empty');
+  else if (isFile) events.emitFile(resolve(name), 'broken', [crashOf(resolve(name)) || errors[0]]);
   else if (details?.type !== 'suite') {
     const skipped = [skip, todo].some((mark) => mark !== undefined && mark !== false);
     const failure = details?.error?.failureType === 'cancelledByParent' ? 'unreported' : 'failed';
-    events.emitTest(file, [...suites.slice(0, nesting), name], skipped ? 'skipped' : passed ? 'passed' : failure);
-  } else if (!passed && !todo && details.error?.failureType !== 'subtestsFailed') events.emitFile(file, 'broken');
+    const status = skipped ? 'skipped' : passed ? 'passed' : failure;
+    events.emitTest(file, [...suites.slice(0, nesting), name], status, errors);
+  } else if (!passed && !todo && details.error?.failureType !== 'subtestsFailed')
+    events.emitFile(file, 'broken', errors);
 }
 
 /** @param {AsyncIterable<{ type: string, data: Data }>} source */
 // biome-ignore lint/correctness/useYield: a reporter must be a generator, and this one prints nothing
 export default async function* report(source) {
   events.emit({ begin: 'node --test' });
-  for await (const { type, data } of source) if (/^test:(enqueue|start|pass|fail)$/.test(type)) hear(type, data);
+  for await (const { type, data } of source) {
+    if (type === 'test:stderr') hearStderr(data);
+    else if (/^test:(enqueue|start|pass|fail)$/.test(type)) hear(type, data);
+  }
   for (const [file, count] of owed) if (count > 0) events.emitFile(file, 'broken');
   events.emit({ end: 'node --test' });
 }

@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 const { emit, emitFile, emitTest } = createRequire(import.meta.url)('./events.cjs');
 
 /**
- * @typedef {{ fullName: string, options: { mode: string }, result(): { state: string } }} Test
+ * @typedef {{ fullName: string, options: { mode: string }, result(): { state: string, errors?: unknown[] } }} Test
  * @typedef {{ errors(): unknown[] }} Suite
  * @typedef {Suite & { moduleId: string, children: { allTests(): Iterable<Test>, allSuites(): Iterable<Suite> } }} Module
  */
@@ -17,15 +17,21 @@ export default class Reporter {
 
   /** @param {Module} module */
   onTestModuleEnd(module) {
-    const broken = [module, ...module.children.allSuites()].some((suite) => suite.errors().length > 0);
+    const ofSuites = [module, ...module.children.allSuites()].flatMap((suite) => suite.errors());
+    const broken = ofSuites.length > 0;
     const tests = [...module.children.allTests()];
-    if (broken || tests.length === 0) emitFile(module.moduleId, broken ? 'broken' : 'empty');
+    if (broken || tests.length === 0) emitFile(module.moduleId, broken ? 'broken' : 'empty', ofSuites);
     for (const test of tests) {
-      const { state } = test.result();
+      const { state, errors } = test.result();
       // Vitest also says "skipped" of the tests behind a failed beforeAll.
       const skipped = state === 'skipped' && (!broken || ['skip', 'todo'].includes(test.options.mode));
       const ran = state === 'passed' || state === 'failed';
-      emitTest(module.moduleId, [test.fullName], ran ? state : skipped ? 'skipped' : 'unreported');
+      emitTest(
+        module.moduleId,
+        [test.fullName],
+        ran ? state : skipped ? 'skipped' : 'unreported',
+        state === 'failed' ? errors : [],
+      );
     }
   }
 

@@ -6,6 +6,7 @@ from os import getpid, write
 KIT = os.path.dirname(os.path.dirname(__file__))
 WORKSPACE = os.environ.get("DOGFOOD_WORKSPACE", KIT) + os.sep
 ESCAPES = {code: "\\u%04x" % code for code in (*range(32), 34, 92, 0x2028, 0x2029)}
+LONGEST_MESSAGE = 16000
 
 
 def relative(path: object) -> str:
@@ -22,6 +23,33 @@ def raiser(traceback: object) -> "str | None":
             found = relative(path)
         traceback = traceback.tb_next
     return found
+
+
+def describe(error: BaseException, traceback: object) -> str:
+    """The exception, and then the project's frames, innermost first."""
+    try:
+        text = str(error)
+    except Exception:
+        text = ""
+    frames = []
+    while traceback is not None:
+        code = traceback.tb_frame.f_code
+        if not os.path.isabs(relative(code.co_filename)):
+            frames.append("    at %s (%s:%s)" % (code.co_name, relative(code.co_filename), traceback.tb_lineno))
+        traceback = traceback.tb_next
+    return "\n".join([(type(error).__name__ + ": " + text).rstrip(": ")[:LONGEST_MESSAGE], *frames[::-1][:20]])
+
+
+def error_first(printed: str) -> str:
+    """The same, from a trace that Python or pytest has already printed."""
+    lines = printed.splitlines()
+    marked = [line[1:].strip() for line in lines if line.startswith("E ")]
+    last_frame = max((at for at, line in enumerate(lines) if line.startswith('  File "')), default=-1)
+    error = marked or [line for line in lines[last_frame + 1 :] if not line.startswith("    ")]
+    places = [line[8:].replace('", line ', ":").partition(", in ")[0] for line in lines if line.startswith('  File "')]
+    places += [line.partition(": in ")[0] for line in lines if ".py:" in line and ": in " in line]
+    own = [place for place in places[::-1] if not os.path.isabs(relative(place))]
+    return "\n".join(["\n".join(error)[:LONGEST_MESSAGE], *("    at " + place for place in own[:20])])
 
 
 class Machinery:
@@ -43,6 +71,8 @@ class Events:
     def __init__(self, runner: str) -> None:
         self.runner = runner
         self.pid = getpid()
+        # Messages must never make the file too large to read.
+        self.room = 8000000
         self.fd = os.open(KIT + "/events", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
         with open(KIT + "/new-modules", "rb") as listing:
             self.new_modules = set(os.fsdecode(listing.read()).split("\0"))
@@ -55,6 +85,9 @@ class Events:
     def emit(self, **fields: "str | None") -> None:
         if getpid() != self.pid:
             return
+        self.room -= len(fields.get("message") or "")
+        if self.room < 0:
+            fields["message"] = None
         pairs = ['"%s":"%s"' % (key, value.translate(ESCAPES)) for key, value in fields.items() if value is not None]
         write(self.fd, ('{"pid":%d,%s}\n' % (self.pid, ",".join(pairs))).encode("utf-8", "replace"))
 

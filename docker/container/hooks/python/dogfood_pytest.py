@@ -6,7 +6,7 @@ import unittest
 import pytest
 from _pytest.reports import TestReport
 from _pytest.runner import CallInfo
-from dogfood_events import Events, Machinery, raiser, relative
+from dogfood_events import LONGEST_MESSAGE, Events, Machinery, describe, error_first, raiser, relative
 
 os.environ["PYTEST_PLUGINS"] = os.environ.get("PYTEST_PLUGINS", "").replace("dogfood_pytest", "").strip(",")
 
@@ -22,6 +22,14 @@ def skipper(caught: object) -> "str | None":
     return raiser(caught.tb) or raiser(cause and cause.__traceback__)
 
 
+def printed_failure(report: object) -> str:
+    """For a failure whose exception is out of reach: in collection, in a doctest or in a worker of xdist."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    if crash is None or report.when == "collect":
+        return error_first(str(report.longrepr))
+    return "%s\n    at %s:%s" % (crash.message[:LONGEST_MESSAGE], crash.path, crash.lineno)
+
+
 class Reporter:
     def __init__(self, events: Events, config: object) -> None:
         self.events = events
@@ -31,6 +39,8 @@ class Reporter:
         self.heard: "dict[str, set[str]]" = {}
         self.skipped_by: "dict[str, str | None]" = {}
         self.files: "dict[str, str]" = {}
+        self.raised: "dict[str, str]" = {}
+        self.messages: "dict[str, str]" = {}
 
     def file_of(self, nodeid: str) -> str:
         return self.files.get(nodeid) or relative(os.path.join(str(self.config.rootdir), nodeid.split("::")[0]))
@@ -38,7 +48,8 @@ class Reporter:
     def report(self, nodeid: str, status: str, subtest: str = "") -> None:
         file = self.file_of(nodeid)
         name = "::".join([file, *nodeid.split("::")[1:]]) + subtest
-        self.events.emit(test=name, file=file, status=status, by=self.skipped_by.pop(nodeid, None))
+        message = None if subtest else self.messages.pop(nodeid, None)
+        self.events.emit(test=name, file=file, status=status, by=self.skipped_by.pop(nodeid, None), message=message)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collect_file(self) -> object:
@@ -46,8 +57,10 @@ class Reporter:
         outcome.force_result([node for node in outcome.get_result() if not self.events.is_new(path_of(node))])
 
     def pytest_collectreport(self, report: object) -> None:
-        if not report.passed:
-            self.events.emit(file=self.file_of(report.nodeid), status="broken" if report.failed else "skipped")
+        if report.failed:
+            self.events.emit(file=self.file_of(report.nodeid), status="broken", message=printed_failure(report))
+        elif report.skipped:
+            self.events.emit(file=self.file_of(report.nodeid), status="skipped")
 
     def pytest_collection_modifyitems(self) -> None:
         self.collected = True
@@ -65,11 +78,16 @@ class Reporter:
     def pytest_runtest_makereport(self, item: object, call: object) -> object:
         # pytest's unittest plugin swaps the exception in between.
         before = skipper(call.excinfo)
-        yield
+        outcome = yield
+        if call.excinfo and hasattr(outcome.get_result().longrepr, "reprcrash"):
+            self.raised[item.nodeid] = describe(call.excinfo.value, call.excinfo.tb)
         self.skipped_by[item.nodeid] = before or skipper(call.excinfo) or self.skipped_by.get(item.nodeid)
 
     def pytest_runtest_logreport(self, report: object) -> None:
         heard = self.heard.setdefault(report.nodeid, set())
+        raised = self.raised.pop(report.nodeid, None)
+        if report.failed:
+            self.messages.setdefault(report.nodeid, raised or printed_failure(report))
         if report.skipped and hasattr(report, "context"):
             self.report(report.nodeid, "skipped", " " + report.head_line.partition(" ")[2])
         elif report.when == "call" or not report.passed:

@@ -3,7 +3,7 @@
 import sys
 import unittest
 
-from dogfood_events import Events, Machinery, raiser, relative
+from dogfood_events import Events, Machinery, describe, error_first, raiser, relative
 
 MACHINERY = Machinery(unittest.TestCase, unittest.case._Outcome, unittest.case._AssertRaisesContext)
 OUTCOMES = {
@@ -49,19 +49,27 @@ def is_declared_skip(test: unittest.TestCase) -> bool:
     return any(getattr(one, "__unittest_skip__", False) for one in (test, method))
 
 
+def failure_in(details: tuple) -> str:
+    """A runner passes the exception as `sys.exc_info()` gives it. An unexpected success has none."""
+    caught = details[-1] if details else None
+    return describe(*caught[1:]) if isinstance(caught, tuple) else "the test passed, and was expected to fail"
+
+
 class Listener:
     """Folds all that is said of a test, its subtests and its class's set-up into one status."""
 
     def __init__(self, events: Events, suite: unittest.TestSuite) -> None:
         self.events = events
         self.waiting: "dict[int, tuple[unittest.TestCase, str, str]]" = {}
+        # By status: the file that raised a skip, or the message of a failure.
         self.heard: "dict[str, str | None]" = {}
         for test in leaves(suite):
             name, file = test.id(), file_of(test)
             if file in events.new_modules:
                 continue
             if is_stand_in(test):
-                events.emit(file=file, status="skipped" if is_declared_skip(test) else "broken")
+                message = error_first(str(getattr(test, "_exception", "")))
+                events.emit(file=file, status="skipped" if is_declared_skip(test) else "broken", message=message)
             elif is_declared_skip(test):
                 events.emit(test=name, file=file, status="skipped")
             else:
@@ -77,39 +85,46 @@ class Listener:
         def tap(test: unittest.TestCase, *details: object, **named: object) -> object:
             if method == "stopTest":
                 self.finish(test)
+            elif method == "addSubTest" and details[1]:
+                self.heard.setdefault("failed", "%s %s" % (details[0]._subDescription(), failure_in(details)))
             elif method == "addSubTest":
-                self.heard["failed" if details[1] else "passed"] = None
+                self.heard["passed"] = None
+            elif OUTCOMES[method] == "failed":
+                self.hear(test, "failed", failure_in(details))
             else:
                 self.hear(test, OUTCOMES[method], raiser(sys.exc_info()[2]) if method == "addSkip" else None)
             return original(test, *details, **named)
 
         return tap
 
-    def hear(self, test: unittest.TestCase, status: str, by: "str | None") -> None:
+    def hear(self, test: unittest.TestCase, status: str, detail: "str | None") -> None:
         if type(test).__name__ == "_ErrorHolder":
-            self.hear_of_group(test.id(), status, by)
+            self.hear_of_group(test.id(), status, detail)
         elif type(test).__name__ == "_SubTest":
-            self.events.emit(test=test.id(), file=file_of(test.test_case), status=status, by=by)
+            self.report(test.id(), file_of(test.test_case), status, detail)
         else:
-            self.heard[status] = by
+            self.heard.setdefault(status, detail)
 
-    def hear_of_group(self, description: str, status: str, by: "str | None") -> None:
+    def hear_of_group(self, description: str, status: str, detail: "str | None") -> None:
         """Takes `setUpClass (module.Class)` and the like, which stand for the tests that then never start."""
         step, _, group = description.rstrip(")").partition(" (")
         if not step.startswith("setUp"):
-            self.events.emit(file=description, status="broken" if status == "failed" else None)
+            self.events.emit(file=description, status="broken" if status == "failed" else None, message=detail)
             return
         for test, name, file in list(self.waiting.values()):
             if name.startswith(group + "."):
                 del self.waiting[id(test)]
-                self.events.emit(test=name, file=file, status=status, by=by)
+                self.report(name, file, status, detail)
 
     def finish(self, test: unittest.TestCase) -> None:
         heard, self.heard = self.heard, {}
         if id(test) in self.waiting:
             _, name, file = self.waiting.pop(id(test))
             status = next((one for one in ("failed", "skipped", "passed") if one in heard), "skipped")
-            self.events.emit(test=name, file=file, status=status, by=heard.get(status))
+            self.report(name, file, status, heard.get(status))
+
+    def report(self, name: str, file: str, status: str, detail: "str | None") -> None:
+        self.events.emit(test=name, file=file, status=status, **{"message" if status == "failed" else "by": detail})
 
 
 def around(owner: type, name: str) -> object:
