@@ -7,7 +7,7 @@ const ROWS = [
   ['index'],
   ['commands', 'suite', 'report'],
   ['run'],
-  ['context'],
+  ['context', 'transcript'],
   ['verify', 'gateway'],
   ['image', 'sandbox', 'evidence'],
   ['engine', 'secrets', 'config', 'stats'],

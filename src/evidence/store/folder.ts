@@ -22,6 +22,8 @@ export const FILES = {
   testLog: 'out/tests.log',
   baselineLog: 'out/baseline.log',
   traffic: 'out/traffic.jsonl',
+  recording: 'out/recording.jsonl',
+  trajectory: 'out/trajectory.json',
   subjectConfig: 'subject-config',
   canary: 'canary',
   snapshots: 'snapshots',
