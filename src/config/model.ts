@@ -21,6 +21,7 @@ export const modelSchema = table({
   prices: table({ input: amount, cached: amount.optional(), cache_write: amount.optional(), output: amount })
     .optional()
     .describe('Per million tokens. cached and cache_write default to the price of input'),
+  record: flag.optional().describe('Whether a transcript of the run is kept. Default: true'),
   keep_traffic: flag.optional().describe('Keeps every request and reply, masked, in the run folder'),
   relay_image: imageName.optional().describe('Any image with node 18 or later on its PATH'),
 });

@@ -14,6 +14,7 @@ import { chooseModel } from './model/choose.js';
 import { ModelEndpoint } from './model/endpoint.js';
 import { unansweredTurns } from './model/unanswered.js';
 import { Outbound } from './outbound.js';
+import { RecordingWriter } from './recording/writer.js';
 import { GatewayServer } from './server.js';
 import type { Gateway, GatewayOptions } from './types.js';
 
@@ -41,7 +42,7 @@ function proxyEnv(address: string, policy: HostPolicy): Record<string, string> {
 
 export function openService(scope: Scope, options: GatewayOptions, surroundings: ServiceContext): Service {
   const { address, env = process.env, resolve = (name) => lookup(name, { all: true }) } = surroundings;
-  const { masker, trafficFile, onEvent: emit, model: settings } = options;
+  const { masker, trafficFile, recordingFile, onEvent: emit, model: settings } = options;
   const halt = new AbortController();
   const stop = (why: Halt['stop'], detail: Note): void => halt.abort({ stop: why, detail } satisfies Halt);
   const fail = (error: unknown): void => {
@@ -67,11 +68,13 @@ export function openService(scope: Scope, options: GatewayOptions, surroundings:
   const unanswered = unansweredTurns(options.earlier);
   for (const turn of unanswered) onEvent(turn);
   const earlier = [...options.earlier.filter((event) => event.type === 'model.turn'), ...unanswered];
+  const recording = settings && recordingFile ? new RecordingWriter(recordingFile, masker, fail) : undefined;
+  scope.defer(() => recording?.close());
   const model =
     settings &&
     new ModelEndpoint({
       ...settings,
-      ...{ masker, trafficFile, canary, earlier, onEvent },
+      ...{ masker, trafficFile, recording, canary, earlier, onEvent },
       model: chooseModel(settings, earlier, outbound),
       stop: (why) => stop('budget', why),
     });
@@ -90,7 +93,7 @@ export function openService(scope: Scope, options: GatewayOptions, surroundings:
     summary: () => ({
       ...(model && { usage: model.usage('run') }),
       hosts: hosts.uses(),
-      warnings: [...(model?.warnings() ?? []), ...hosts.warnings()],
+      warnings: [...(model?.warnings() ?? []), ...(recording?.warnings() ?? []), ...hosts.warnings()],
       canaryLeaked: canary.leaked,
     }),
   };

@@ -26,6 +26,8 @@ export interface GatewayOptions {
   canary?: string;
   /** The masked traffic is appended to it. */
   trafficFile?: string;
+  /** Each request and reply is appended to it, for the transcript. */
+  recordingFile?: string;
   /** This run's events from before a resume: budgets, totals and the script's place span the whole run. */
   earlier: GatewayEvent[];
   /** The gateway keeps only totals, so what happened in each turn lives here alone. */

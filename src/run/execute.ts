@@ -4,6 +4,7 @@ import type { RunResult } from '../record/run.js';
 import { collectFiles } from './finish/collect.js';
 import { decideVerdict } from './finish/decide.js';
 import { leaveUnsealed, sealRun } from './finish/seal.js';
+import { writeTranscript } from './finish/transcript.js';
 import { openRun } from './open.js';
 import { planRun, type RunRequest } from './plan/plan.js';
 import { runRounds } from './rounds/rounds.js';
@@ -25,6 +26,7 @@ export async function executeRun(launcher: Launcher, request: RunRequest, hooks:
 
   try {
     const files = await collectFiles(run, staged, rounds);
+    await writeTranscript(run);
     const verdict = await decideVerdict(run, rounds, files);
     return await sealRun(run, files, verdict);
   } catch (error) {

@@ -1,11 +1,13 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { setImmediate } from 'node:timers/promises';
 import type { Note } from '../../record/common.js';
 import type { Turn, Usage } from '../../record/usage.js';
 import type { CanaryWatch } from '../canary.js';
 import { cutOff, disconnectSignal, sendJson } from '../http.js';
-import { parseFields } from '../protocols/json.js';
+import { type Fields, parseFields } from '../protocols/json.js';
 import { routeOf } from '../protocols/supported.js';
 import type { ParsedRequest } from '../protocols/types.js';
+import type { RecordingWriter } from '../recording/writer.js';
 import type { GatewayOptions, ModelOptions } from '../types.js';
 import { LoopDetector, overBudget } from './budget.js';
 import { newToken, tokenHeaders, withKey } from './credentials.js';
@@ -17,6 +19,7 @@ import type { Model, ModelRequest } from './types.js';
 
 export interface EndpointParts extends ModelOptions, Pick<GatewayOptions, 'masker' | 'trafficFile' | 'onEvent'> {
   model: Model;
+  recording: RecordingWriter | undefined;
   earlier: Turn[];
   canary: CanaryWatch;
   /** Ends the subject. */
@@ -75,9 +78,11 @@ export class ModelEndpoint {
       await this.#bodies.withBody(incoming, (body) => {
         const watch = this.#parts.canary.watch('the model');
         for (const part of [body, [target, ...incoming.rawHeaders].join('\n')]) watch(part);
+        let fields: Fields | undefined;
         let parsed: ParsedRequest | undefined;
-        const parse = (): ParsedRequest => (parsed ??= route.protocol.parseRequest(parseFields(body.toString())));
-        return this.#turn({ ...route, method, path, query, headers, body, parse, signal }, response);
+        const json = (): Fields => (fields ??= parseFields(body.toString()));
+        const parse = (): ParsedRequest => (parsed ??= route.protocol.parseRequest(json()));
+        return this.#turn({ ...route, method, path, query, headers, body, json, parse, signal }, response);
       });
     } catch (error) {
       // A subject that left in mid-request needs no answer.
@@ -103,7 +108,7 @@ export class ModelEndpoint {
   }
 
   async #turn(request: ModelRequest, response: ServerResponse): Promise<void> {
-    const { model, masker, trafficFile, budget } = this.#parts;
+    const { model, masker, trafficFile, recording, budget } = this.#parts;
     const spent = { ...this.usage('run'), requests: this.#started };
     this.#stopIf(this.#loops?.answered(request.parse()) ?? overBudget(budget, spent, true));
     if (this.#stopped) throw new Rejection(402, this.#stopped.message);
@@ -111,7 +116,11 @@ export class ModelEndpoint {
     const place = { turn: ++this.#started, round: this.#round };
     // Before it is sent, so that a request still counts if the launcher is killed before the reply.
     this.#parts.onEvent({ type: 'model.requested', ...place });
-    const seen = await exchange(model, request, response, { masker, keep: trafficFile !== undefined });
+    const replied = exchange(model, request, response, { masker, keep: Boolean(trafficFile ?? recording) });
+    // The request leaves first, and is recorded while the model works on it.
+    await setImmediate();
+    recording?.request(place, request);
+    const seen = await replied;
     // Before the reply ends, so that a subject cannot exit between its last token and the verdict on its budget.
     this.#record(place, request, seen);
     if (seen.failure === undefined) return void (seen.broken ? cutOff(response) : response.end());
@@ -119,13 +128,14 @@ export class ModelEndpoint {
   }
 
   #record(place: Pick<Turn, 'turn' | 'round'>, request: ModelRequest, seen: Exchange): void {
-    const { model, masker, trafficFile, budget, onEvent } = this.#parts;
+    const { model, masker, trafficFile, recording, budget, onEvent } = this.#parts;
     const script = model.place !== undefined && { script_place: model.place };
     const turn = this.#meter.describe({ ...place, ...observe(request, seen, masker), ...script });
     this.#meter.add(turn);
     this.#failure = seen.failure ?? this.#failure;
     if (seen.outcome === 'ok') this.#loops?.called([...seen.parsed.calls.values()]);
     onEvent({ type: 'model.turn', ...turn });
+    recording?.reply(turn, seen);
     if (trafficFile) keepTraffic(trafficFile, turn, request, seen, masker);
     this.#stopIf(overBudget(budget, this.usage('run'), false));
   }

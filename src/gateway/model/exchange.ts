@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { ServerResponse } from 'node:http';
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import { errnoOf, messageOf } from '../../core/errors.js';
 import { MIB } from '../../core/units.js';
 import type { Turn } from '../../record/usage.js';
@@ -13,6 +13,7 @@ const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH)$
 
 export interface Exchange {
   status: number | null;
+  headers: IncomingHttpHeaders;
   outcome: NonNullable<Turn['outcome']>;
   parsed: ParsedReply;
   firstByteMs: number | null;
@@ -25,6 +26,8 @@ export interface Exchange {
   broken: boolean;
   /** The masked reply, if it was to be kept. */
   kept: Buffer[];
+  /** Whether that is all of it. */
+  keptAll: boolean;
 }
 
 /** Streams the model's reply to the subject, masked, and reads it on the way. The caller ends the response. */
@@ -40,12 +43,14 @@ export async function exchange(
   const { parsed, ...reader } = replyReader(request.protocol);
   const seen: Exchange = {
     status: null,
+    headers: {},
     outcome: 'error',
     parsed,
     firstByteMs: null,
     latencyMs: 0,
     broken: false,
     kept: [],
+    keptAll: true,
   };
   let room = keep ? MOST_KEPT : 0;
 
@@ -54,13 +59,15 @@ export async function exchange(
     const flowing = response.write(chunk);
     reader.push(chunk);
     if (room > 0) seen.kept.push(chunk);
+    else seen.keptAll = false;
     room -= chunk.length;
     if (!flowing) await once(response, 'drain', { signal });
   }
 
   async function stream({ status, headers, body }: ModelReply): Promise<void> {
     const mask = masker.stream();
-    response.writeHead(status, masker.json(headers)).flushHeaders();
+    seen.headers = masker.json(headers);
+    response.writeHead(status, seen.headers).flushHeaders();
     seen.status = status;
     for await (const chunk of body) {
       seen.firstByteMs ??= elapsed();

@@ -83,7 +83,7 @@ export function modelWarnings({ usage, last, budget, keyName, unauthorised, fail
       last.status !== null && {
         code: 'model_error',
         message: `the last request to the model, for ${last.path}, failed with status ${last.status}`,
-        hint: `${STATUS_HINTS[last.status] ?? ''}With keep_traffic = true under [model], the run folder has the reply.`,
+        hint: `${STATUS_HINTS[last.status] ?? ''}\`dogfood transcript\` shows the reply, unless record = false.`,
       },
     usage.lower_bound && {
       code: 'usage_unknown',

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import type { Fields } from '../protocols/json.js';
 import type { Route } from '../protocols/supported.js';
 import type { ParsedRequest } from '../protocols/types.js';
 
@@ -9,7 +10,8 @@ export interface ModelRequest extends Route {
   query: string;
   headers: IncomingHttpHeaders;
   body: Buffer;
-  /** Parsed on first use, so that a large body is on its way before we read it. */
+  /** These two work on first use, so that a large body is on its way before we read it. */
+  json(): Fields;
   parse(): ParsedRequest;
   /** Fires when the subject leaves. */
   signal: AbortSignal;

@@ -1,7 +1,17 @@
 import type { Figures } from '../../config/script.js';
-import { deltasOf, openAiError, unixTime } from './common.js';
+import {
+  appendText,
+  callMessage,
+  deltasOf,
+  errorText,
+  openAiError,
+  readableParts,
+  resultMessage,
+  textMessages,
+  unixTime,
+} from './common.js';
 import { contentText, countOf, type Fields, fields, items, textOf } from './json.js';
-import type { ParsedReply, ParsedRequest, Protocol, ScriptedReply, ServerEvent } from './types.js';
+import type { Message, ParsedReply, ParsedRequest, Protocol, ScriptedReply, ServerEvent, ToolCall } from './types.js';
 
 function parseRequest(body: Fields): ParsedRequest {
   return {
@@ -10,32 +20,52 @@ function parseRequest(body: Fields): ParsedRequest {
     wantsUsage: body.stream !== true || fields(body.stream_options).include_usage === true,
     tools: items(body.tools)
       .map((tool) => fields(tool.function ?? tool.custom))
-      .map(({ name, parameters }) => ({ name: textOf(name) ?? '', parameters: fields(parameters) })),
+      .map(({ name, description, parameters }) => ({
+        name: textOf(name) ?? '',
+        description: textOf(description),
+        parameters: fields(parameters),
+      })),
     results: items(body.messages)
       .filter(({ role }) => role === 'tool')
       .map(({ tool_call_id, content }) => ({ id: textOf(tool_call_id) ?? '', output: contentText(content) })),
   };
 }
 
-function readCall(part: Fields, place: string, { calls }: ParsedReply): void {
+function historyOf(body: Fields): Fields[] {
+  return items(body.messages);
+}
+
+function callOf(part: Fields): ToolCall {
   const { name, arguments: args, input } = fields(part.function ?? part.custom);
-  const call = calls.get(place) ?? { id: '', name: '', args: '' };
-  call.id ||= textOf(part.id) ?? '';
-  call.name ||= textOf(name) ?? '';
-  call.args += textOf(args ?? input) ?? '';
-  calls.set(place, call);
+  return { id: textOf(part.id) ?? '', name: textOf(name) ?? '', args: textOf(args ?? input) ?? '' };
+}
+
+function readItem({ role, content, tool_call_id, tool_calls }: Fields): Message[] {
+  if (role === 'tool') return [resultMessage(tool_call_id, content)];
+  return [...textMessages(role, content), ...items(tool_calls).map(callOf).map(callMessage)];
+}
+
+function readCall(part: Fields, place: string, { calls }: ParsedReply): void {
+  const delta = callOf(part);
+  const { id, name, args = '' } = calls.get(place) ?? {};
+  calls.set(place, { id: id || delta.id, name: name || delta.name, args: args + delta.args });
 }
 
 /** A chunk and a whole reply differ only in `delta` against `message`. */
 function readPart(body: Fields, parsed: ParsedReply): void {
   parsed.model = textOf(body.model) || parsed.model;
   for (const choice of items(body.choices)) {
-    for (const [index, part] of items(fields(choice.delta ?? choice.message).tool_calls).entries()) {
+    const said = fields(choice.delta ?? choice.message);
+    appendText(parsed.texts, choice.index, readableParts(said.content ?? said.refusal).join(''));
+    // OpenAI sends no reasoning here. Other providers do, under one of these two names.
+    appendText(parsed.reasoning, choice.index, said.reasoning_content ?? said.reasoning);
+    for (const [index, part] of items(said.tool_calls).entries()) {
       readCall(part, `${countOf(choice.index)} ${countOf(part.index) ?? textOf(part.id) ?? index}`, parsed);
     }
     if (choice.finish_reason) parsed.ending ??= 'ok';
   }
   if (body.error) parsed.ending = 'error';
+  parsed.error ??= errorText(body.error);
   if (!body.usage) return;
   const usage = fields(body.usage);
   parsed.tokens = {
@@ -96,6 +126,8 @@ function* writeEvents(answer: ScriptedReply): Iterable<ServerEvent> {
 /** OpenAI Chat Completions. */
 export const chat: Protocol = {
   parseRequest,
+  historyOf,
+  readItem,
   readWhole: readPart,
   readEvent: readPart,
   writeWhole,

@@ -1,5 +1,5 @@
-import type { Fields } from './json.js';
-import type { ServerEvent } from './types.js';
+import { type Fields, fields, items, textOf } from './json.js';
+import type { Message, ServerEvent, ToolCall } from './types.js';
 
 const ERROR_TYPES: Record<number, string> = {
   401: 'authentication_error',
@@ -15,6 +15,36 @@ export function errorType(status: number): string {
 
 export function openAiError(status: number, message: string): Fields {
   return { error: { message, type: errorType(status), param: null, code: null } };
+}
+
+export function errorText(error: unknown): string | undefined {
+  return textOf(error) ?? textOf(fields(error).message);
+}
+
+/** Adds a delta to the text at a place in a reply. */
+export function appendText(texts: Map<unknown, string>, place: unknown, delta: unknown): void {
+  if (typeof delta === 'string' && delta !== '') texts.set(place, (texts.get(place) ?? '') + delta);
+}
+
+/** A message's content for people, part by part. What is not text, such as an image, is only named. */
+export function readableParts(content: unknown): string[] {
+  if (typeof content === 'string') return [content];
+  return items(content).map((part) => textOf(part.text ?? part.refusal) ?? `[${textOf(part.type) ?? 'unknown'}]`);
+}
+
+/** Each part of a prompt is a message of its own, since agents put their own notes beside the user's words. */
+export function textMessages(role: unknown, content: unknown): Message[] {
+  const parts = readableParts(content).filter((text) => text.trim() !== '');
+  if (role === 'assistant') return parts.length > 0 ? [{ role, text: parts.join('\n') }] : [];
+  return parts.map((text) => ({ role: role === 'system' || role === 'developer' ? 'system' : 'user', text }));
+}
+
+export function callMessage({ id, name, args }: ToolCall): Message {
+  return { role: 'call', id, name, text: args };
+}
+
+export function resultMessage(id: unknown, content: unknown, failed = false): Message {
+  return { role: 'result', id: textOf(id) ?? '', text: readableParts(content).join('\n'), failed };
 }
 
 /** An event whose name is repeated as the type of its data. */

@@ -1,18 +1,56 @@
-import { deltasOf, errorType, typedEvent } from './common.js';
+import {
+  appendText,
+  callMessage,
+  deltasOf,
+  errorText,
+  errorType,
+  resultMessage,
+  textMessages,
+  typedEvent,
+} from './common.js';
 import { contentText, countOf, type Fields, fields, items, textOf } from './json.js';
-import type { ParsedReply, ParsedRequest, Protocol, ScriptedReply, ServerEvent } from './types.js';
+import type { Message, ParsedReply, ParsedRequest, Protocol, ScriptedReply, ServerEvent, ToolCall } from './types.js';
 
 function parseRequest(body: Fields): ParsedRequest {
   return {
     model: textOf(body.model),
     stream: body.stream === true,
     wantsUsage: true,
-    tools: items(body.tools).map((tool) => ({ name: textOf(tool.name) ?? '', parameters: fields(tool.input_schema) })),
+    tools: items(body.tools).map((tool) => ({
+      name: textOf(tool.name) ?? '',
+      description: textOf(tool.description),
+      parameters: fields(tool.input_schema),
+    })),
     results: items(body.messages)
       .flatMap(({ content }) => items(content))
       .filter(({ type }) => type === 'tool_result')
       .map(({ tool_use_id, content }) => ({ id: textOf(tool_use_id) ?? '', output: contentText(content) })),
   };
+}
+
+function historyOf(body: Fields): Fields[] {
+  return [{ role: 'system', content: body.system }, ...items(body.messages)];
+}
+
+function callOf({ type, id, name, input }: Fields): ToolCall | undefined {
+  if (!textOf(type)?.endsWith('tool_use')) return undefined;
+  // In a stream the input starts empty, and follows as deltas.
+  const args = Object.keys(fields(input)).length > 0 ? JSON.stringify(input) : '';
+  return { id: textOf(id) ?? '', name: textOf(name) ?? '', args };
+}
+
+function readItem({ role, content }: Fields): Message[] {
+  if (!Array.isArray(content)) return textMessages(role, content);
+  const blocks = items(content);
+  if (role === 'assistant') {
+    const texts = blocks.filter(({ type }) => type === 'text');
+    return [...textMessages(role, texts), ...blocks.flatMap((block) => callOf(block) ?? []).map(callMessage)];
+  }
+  return blocks.flatMap((block) =>
+    block.type === 'tool_result'
+      ? resultMessage(block.tool_use_id, block.content, block.is_error === true)
+      : textMessages(role, [block]),
+  );
 }
 
 /** Here the input leaves out the cache. A later event may correct any of the figures. */
@@ -26,21 +64,22 @@ function readUsage(usage: Fields, parsed: ParsedReply): void {
   parsed.tokens = { input, cached, cacheWrite, output: countOf(usage.output_tokens) ?? before.output };
 }
 
-function readBlock(block: Fields, place: unknown, { calls }: ParsedReply): void {
-  if (!textOf(block.type)?.endsWith('tool_use')) return;
-  // In a stream the input starts empty, and follows as deltas.
-  const args = Object.keys(fields(block.input)).length > 0 ? JSON.stringify(block.input) : '';
-  calls.set(place, { id: textOf(block.id) ?? '', name: textOf(block.name) ?? '', args });
+/** A block and a delta of one name their texts alike. */
+function readBlock(block: Fields, place: unknown, { texts, reasoning, calls }: ParsedReply): void {
+  appendText(texts, place, block.text);
+  appendText(reasoning, place, block.thinking);
+  const call = callOf(block) ?? calls.get(place);
+  if (call) calls.set(place, { ...call, args: call.args + (textOf(block.partial_json) ?? '') });
 }
 
 function readWhole(message: Fields, parsed: ParsedReply): void {
   parsed.model = textOf(message.model);
+  parsed.error = errorText(message.error);
   for (const [index, block] of items(message.content).entries()) readBlock(block, index, parsed);
   readUsage(fields(message.usage), parsed);
 }
 
 function readEvent(data: Fields, parsed: ParsedReply): void {
-  const call = parsed.calls.get(data.index);
   switch (data.type) {
     case 'message_start':
       readWhole(fields(data.message), parsed);
@@ -51,7 +90,7 @@ function readEvent(data: Fields, parsed: ParsedReply): void {
       readBlock(fields(data.content_block), data.index, parsed);
       break;
     case 'content_block_delta':
-      if (call) call.args += textOf(fields(data.delta).partial_json) ?? '';
+      readBlock(fields(data.delta), data.index, parsed);
       break;
     case 'message_delta':
       readUsage(fields(data.usage), parsed);
@@ -61,6 +100,7 @@ function readEvent(data: Fields, parsed: ParsedReply): void {
       break;
     case 'error':
       parsed.ending = 'error';
+      parsed.error = errorText(data.error);
   }
 }
 
@@ -116,4 +156,13 @@ function writeError(status: number, message: string): Fields {
 }
 
 /** Anthropic Messages. */
-export const messages: Protocol = { parseRequest, readWhole, readEvent, writeWhole, writeEvents, writeError };
+export const messages: Protocol = {
+  parseRequest,
+  historyOf,
+  readItem,
+  readWhole,
+  readEvent,
+  writeWhole,
+  writeEvents,
+  writeError,
+};

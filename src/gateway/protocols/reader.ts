@@ -16,7 +16,7 @@ export interface ReplyReader {
 
 /** Follows a reply as it passes. Of a stream it holds one event at a time. */
 export function replyReader(protocol: Protocol): ReplyReader {
-  const parsed: ParsedReply = { tokens: {}, calls: new Map() };
+  const parsed: ParsedReply = { tokens: {}, texts: new Map(), reasoning: new Map(), calls: new Map() };
   const decoder = new StringDecoder();
   let tooLarge = false;
   const events = createParser({

@@ -1,6 +1,26 @@
-import { deltasOf, openAiError, typedEvent, unixTime } from './common.js';
+import {
+  appendText,
+  callMessage,
+  deltasOf,
+  errorText,
+  openAiError,
+  readableParts,
+  resultMessage,
+  textMessages,
+  typedEvent,
+  unixTime,
+} from './common.js';
 import { contentText, countOf, type Fields, fields, items, textOf } from './json.js';
-import type { ParsedReply, ParsedRequest, Protocol, ScriptedReply, ServerEvent, Tool, ToolCall } from './types.js';
+import type {
+  Message,
+  ParsedReply,
+  ParsedRequest,
+  Protocol,
+  ScriptedReply,
+  ServerEvent,
+  Tool,
+  ToolCall,
+} from './types.js';
 
 const ENDINGS = new Map<unknown, 'ok' | 'error'>([
   ['response.completed', 'ok'],
@@ -9,8 +29,15 @@ const ENDINGS = new Map<unknown, 'ok' | 'error'>([
   ['error', 'error'],
 ]);
 
-function readTool({ name, type, parameters }: Fields): Tool {
-  return { name: textOf(name ?? type) ?? '', parameters: fields(parameters), freeform: type === 'custom' };
+const REASONING_DELTAS = new Set<unknown>(['response.reasoning_text.delta', 'response.reasoning_summary_text.delta']);
+
+function readTool({ name, type, description, parameters }: Fields): Tool {
+  return {
+    name: textOf(name ?? type) ?? '',
+    description: textOf(description),
+    parameters: fields(parameters),
+    freeform: type === 'custom',
+  };
 }
 
 function parseRequest(body: Fields): ParsedRequest {
@@ -28,21 +55,44 @@ function parseRequest(body: Fields): ParsedRequest {
     results: input
       .filter(({ type }) => textOf(type)?.endsWith('_call_output'))
       .map(({ call_id, output }) => ({ id: textOf(call_id) ?? '', output: contentText(output) })),
+    follows: textOf(body.previous_response_id),
   };
 }
 
-function readItem(item: Fields, { calls }: ParsedReply): void {
+function historyOf({ instructions, input }: Fields): Fields[] {
+  const history = typeof input === 'string' ? [{ role: 'user', content: input }] : items(input);
+  return [{ role: 'system', content: instructions }, ...history];
+}
+
+function callOf(item: Fields): ToolCall | undefined {
   const type = textOf(item.type);
-  if (!type?.endsWith('_call')) return;
-  const id = textOf(item.call_id ?? item.id);
+  if (!type?.endsWith('_call')) return undefined;
   const args = textOf(item.arguments ?? item.input) ?? JSON.stringify(item.action ?? item.operation ?? {});
-  calls.set(id ?? calls.size, { id: id ?? '', name: textOf(item.name) ?? type.replace(/_call$/, ''), args });
+  return { id: textOf(item.call_id ?? item.id) ?? '', name: textOf(item.name) ?? type.replace(/_call$/, ''), args };
+}
+
+function readItem(item: Fields): Message[] {
+  const call = callOf(item);
+  if (call) return [callMessage(call)];
+  if (textOf(item.type)?.endsWith('_call_output')) return [resultMessage(item.call_id, item.output)];
+  return item.role ? textMessages(item.role, item.content) : [];
+}
+
+/** A stream gives an item several times, each more complete than the last. */
+function readOutput(item: Fields, place: unknown, { texts, reasoning, calls }: ParsedReply): void {
+  const call = callOf(item);
+  if (call) calls.set(call.id || calls.size, call);
+  const text = [item.summary, item.content].flatMap(readableParts).join('\n');
+  if (text && item.type === 'message') texts.set(place, text);
+  if (text && item.type === 'reasoning') reasoning.set(place, text);
 }
 
 function readWhole(response: Fields, parsed: ParsedReply): void {
   parsed.model = textOf(response.model) ?? parsed.model;
-  for (const item of items(response.output)) readItem(item, parsed);
+  parsed.id = textOf(response.id) ?? parsed.id;
+  for (const [index, item] of items(response.output).entries()) readOutput(item, index, parsed);
   if (response.error) parsed.ending = 'error';
+  parsed.error ??= errorText(response.error);
   if (!response.usage) return;
   const usage = fields(response.usage);
   parsed.tokens = {
@@ -54,7 +104,11 @@ function readWhole(response: Fields, parsed: ParsedReply): void {
 
 function readEvent(data: Fields, parsed: ParsedReply): void {
   readWhole(fields(data.response), parsed);
-  readItem(fields(data.item), parsed);
+  const place = data.output_index ?? 0;
+  readOutput(fields(data.item), place, parsed);
+  if (data.type === 'response.output_text.delta') appendText(parsed.texts, place, data.delta);
+  if (REASONING_DELTAS.has(data.type)) appendText(parsed.reasoning, place, data.delta);
+  if (data.type === 'error') parsed.error = errorText(data.error ?? data);
   const ending = ENDINGS.get(data.type);
   if (ending) parsed.ending = ending;
 }
@@ -129,6 +183,8 @@ function* writeEvents(answer: ScriptedReply): Iterable<ServerEvent> {
 /** OpenAI Responses. */
 export const responses: Protocol = {
   parseRequest,
+  historyOf,
+  readItem,
   readWhole,
   readEvent,
   writeWhole,

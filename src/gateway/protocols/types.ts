@@ -3,6 +3,7 @@ import type { Fields } from './json.js';
 
 export interface Tool {
   name: string;
+  description?: string | undefined;
   /** The JSON Schema of its arguments. */
   parameters: Fields;
   /** Takes free text instead, as a custom tool of Responses does. */
@@ -26,17 +27,30 @@ export interface ParsedRequest {
   tools: Tool[];
   /** The tool results in the conversation, oldest first. */
   results: { id: string; output: string }[];
+  /** The id of the reply that it follows, if the provider keeps the history. */
+  follows?: string | undefined;
 }
+
+/** One piece of the history that a request carries. */
+export type Message =
+  | { role: 'system' | 'user' | 'assistant'; text: string }
+  | { role: 'call'; id: string; name: string; text: string }
+  | { role: 'result'; id: string; text: string; failed?: boolean };
 
 /** The input includes what was read from the cache and written to it. */
 export type Tokens = Partial<Record<'input' | 'cached' | 'cacheWrite' | 'output', number | undefined>>;
 
 /** What a reply has said so far. */
 export interface ParsedReply {
+  id?: string | undefined;
   model?: string | undefined;
   tokens: Tokens;
-  /** By their place in the reply. */
+  /** These three are by their place in the reply. */
+  texts: Map<unknown, string>;
+  reasoning: Map<unknown, string>;
   calls: Map<unknown, ToolCall>;
+  /** The provider's own words for a failure. */
+  error?: string | undefined;
   /** Set once the reply has said that it is over. */
   ending?: 'ok' | 'error';
 }
@@ -55,9 +69,12 @@ export interface ServerEvent {
   data: Fields | '[DONE]';
 }
 
-/** One wire format: how to read it for the meter, and how to write it for the script. */
+/** One wire format: how to read it for the meter and the transcript, and how to write it for the script. */
 export interface Protocol {
   parseRequest(body: Fields): ParsedRequest;
+  /** A request's system prompt and history, as items for `readItem`. */
+  historyOf(body: Fields): Fields[];
+  readItem(item: Fields): Message[];
   readWhole(body: Fields, parsed: ParsedReply): void;
   readEvent(data: Fields, parsed: ParsedReply): void;
   writeWhole(answer: ScriptedReply): Fields;

@@ -26,6 +26,7 @@ export async function openRunGateway(scope: Scope, run: RunContext): Promise<Gat
     masker,
     canary: readCanary(run),
     trafficFile: project.model?.keep_traffic ? folder.path(FILES.traffic) : undefined,
+    recordingFile: project.model?.record === false ? undefined : folder.path(FILES.recording),
     earlier: [...folder.events()].filter(isGatewayEvent),
     onEvent: (event) => recorder.emit(event),
     onProgress: hooks.onProgress,

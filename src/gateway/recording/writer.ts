@@ -1,0 +1,118 @@
+import { closeSync, fstatSync, openSync, writeFileSync } from 'node:fs';
+import { brotliCompressSync, constants } from 'node:zlib';
+import { formatSize, MIB } from '../../core/units.js';
+import type { Note } from '../../record/common.js';
+import type { Delta, RecordingLine, ReplyLine } from '../../record/recording.js';
+import type { Turn } from '../../record/usage.js';
+import type { Masker } from '../../secrets/masker.js';
+import type { Exchange } from '../model/exchange.js';
+import type { ModelRequest } from '../model/types.js';
+import { DeltaEncoder } from './encoder.js';
+
+/** The subject decides what it sends, and must not fill the disk with it. */
+const LARGEST_RECORDING = 256 * MIB;
+const LONGEST_ERROR = 2000;
+/** The headers that a client acts on. Others can name the user's account. */
+const KEPT_HEADERS = /^(content-type|retry-after(-ms)?|x-should-retry)$/;
+/** A stream spends some 200 bytes on each word. The quickest levels already remove nearly all of that. */
+const QUICK = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } };
+
+type Said = Pick<ReplyLine, 'id' | 'text' | 'reasoning' | 'calls' | 'error'>;
+
+function saidIn({ parsed, status, failure }: Exchange, body: Buffer): Said {
+  const refusal = (status ?? 0) >= 300 ? body.toString('utf8', 0, LONGEST_ERROR) : undefined;
+  return {
+    id: parsed.id,
+    text: [...parsed.texts.values()].join('\n'),
+    reasoning: [...parsed.reasoning.values()].join('\n'),
+    calls: Array.from(parsed.calls.values(), ({ id, name, args }) => ({ id, name, args })),
+    error: failure ?? parsed.error ?? refusal,
+  };
+}
+
+/** Appends each request and each reply as it passes, so that a launcher that is killed loses neither. */
+export class RecordingWriter {
+  readonly #fd: number;
+  readonly #masker: Masker;
+  readonly #encoder: DeltaEncoder;
+  readonly #onFailure: (error: unknown) => void;
+  #size: number;
+  #cutAt: number | undefined;
+  #failed = false;
+
+  constructor(file: string, masker: Masker, onFailure: (error: unknown) => void) {
+    this.#fd = openSync(file, 'a');
+    this.#masker = masker;
+    this.#encoder = new DeltaEncoder(masker);
+    this.#onFailure = onFailure;
+    this.#size = fstatSync(this.#fd).size;
+    // A launcher that was killed may have left half a line, which the reader passes over.
+    if (this.#size > 0) writeFileSync(this.#fd, '\n');
+  }
+
+  request({ turn, round }: Pick<Turn, 'turn' | 'round'>, request: ModelRequest): void {
+    const { method, path, query, body } = request;
+    this.#append(turn, () => ({
+      type: 'request',
+      time: new Date().toISOString(),
+      turn,
+      round,
+      ...this.#masker.json({ method, path, query }),
+      bytes: body.length,
+      delta: this.#deltaOf(turn, request),
+    }));
+  }
+
+  reply(turn: Turn, seen: Exchange): void {
+    this.#append(turn.turn, () => {
+      const body = Buffer.concat(seen.kept);
+      const said = saidIn(seen, body);
+      const masked = this.#masker.record(said);
+      // A secret that the stream spread over several events shows only once they are joined.
+      const safe = JSON.stringify(masked) === JSON.stringify(said);
+      const headers = Object.entries(seen.headers).filter(([name]) => KEPT_HEADERS.test(name));
+      return {
+        type: 'reply',
+        time: new Date().toISOString(),
+        ...turn,
+        ...masked,
+        headers: Object.fromEntries(headers.map(([name, value]) => [name, `${value}`])),
+        body: safe && seen.keptAll ? brotliCompressSync(body, QUICK).toString('base64') : null,
+        broken: seen.broken,
+      };
+    });
+  }
+
+  warnings(): Note[] {
+    if (this.#cutAt === undefined) return [];
+    const message = `the transcript ends at turn ${this.#cutAt}, where its recording reached ${formatSize(LARGEST_RECORDING)}`;
+    return [{ code: 'recording_cut', message }];
+  }
+
+  close(): void {
+    closeSync(this.#fd);
+  }
+
+  #deltaOf(turn: number, request: ModelRequest): Delta {
+    try {
+      return this.#encoder.encode(turn, request.json());
+    } catch (error) {
+      // JSON that is nested too deeply to walk is recorded like a body that is no JSON.
+      if (error instanceof RangeError) return [];
+      throw error;
+    }
+  }
+
+  #append(turn: number, makeLine: () => RecordingLine): void {
+    if (this.#failed || this.#cutAt !== undefined) return;
+    try {
+      const line = Buffer.from(`${JSON.stringify(makeLine())}\n`);
+      this.#size += line.length;
+      if (this.#size > LARGEST_RECORDING) this.#cutAt = turn;
+      writeFileSync(this.#fd, this.#cutAt === undefined ? line : `${JSON.stringify({ type: 'cut', turn })}\n`);
+    } catch (error) {
+      this.#failed = true;
+      this.#onFailure(error);
+    }
+  }
+}

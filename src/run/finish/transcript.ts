@@ -1,0 +1,17 @@
+import { errnoOf, messageOf } from '../../core/errors.js';
+import { writeAtomic } from '../../core/files.js';
+import { FILES } from '../../evidence/store/folder.js';
+import type { RunContext } from '../open.js';
+
+/** Writes the transcript of all rounds so far, if the gateway recorded them. */
+export async function writeTranscript({ folder, recorder }: RunContext): Promise<void> {
+  if (!folder.has(FILES.recording)) return;
+  const { readTrajectory } = await import('../../transcript/read.js');
+  try {
+    writeAtomic(folder.path(FILES.trajectory), `${JSON.stringify(readTrajectory(folder), null, 1)}\n`);
+  } catch (error) {
+    // The subject chose what was recorded, and must not be able to keep its run from being sealed.
+    if (errnoOf(error)?.match(/^E[A-Z]+$/)) throw error;
+    recorder.warn({ code: 'no_transcript', message: `the transcript could not be written: ${messageOf(error)}` });
+  }
+}

@@ -1,0 +1,101 @@
+import { parseFields } from '../gateway/protocols/json.js';
+import type { LinkedTurn } from './turns.js';
+
+/** How far back the call that started a sub-agent is looked for, in turns. */
+const LONGEST_DELAY = 64;
+
+/** Turns that follow each other. Where one has no parent and is not the first, the history was replaced. */
+export interface Thread {
+  turns: [LinkedTurn, ...LinkedTurn[]];
+  /** The tool call that started it, if it is a sub-agent. */
+  startedBy?: { turn: LinkedTurn; callId: string } | undefined;
+}
+
+/** Where several requests follow one turn, the one whose line lasts longest goes on, and the others are branches. */
+function splitIntoLines(turns: LinkedTurn[]): Thread['turns'][] {
+  const placed = new Set<LinkedTurn>();
+  const lines: Thread['turns'][] = [];
+  for (const end of turns.toReversed()) {
+    const line: LinkedTurn[] = [];
+    for (let turn: LinkedTurn | undefined = end; turn && !placed.has(turn); turn = turn.parent) {
+      placed.add(turn);
+      line.push(turn);
+    }
+    const [first, ...rest] = line.reverse();
+    if (first) lines.push([first, ...rest]);
+  }
+  return lines.sort(([a], [b]) => a.turn - b.turn);
+}
+
+function textsIn(json: string): string[] {
+  const values = Object.values(parseFields(json)).flat();
+  const nested = values.flatMap((value) => (value && typeof value === 'object' ? Object.values(value) : [value]));
+  return nested.filter((value) => typeof value === 'string').map((text) => text.trim());
+}
+
+function promptsOf({ added }: LinkedTurn): string[] {
+  return added.filter(({ role }) => role === 'user').map(({ text }) => text);
+}
+
+/** A sub-agent's prompt is mostly an argument of the call that started it. `taken` has those that already did so. */
+function findStart(first: LinkedTurn, earlier: LinkedTurn[], taken: Set<string>): Thread['startedBy'] {
+  const prompts = promptsOf(first);
+  for (const turn of earlier.filter(({ round }) => round === first.round).reverse()) {
+    for (const { id, args } of turn.reply?.calls ?? []) {
+      for (const text of textsIn(args)) {
+        const name = `${turn.turn} ${id} ${text}`;
+        if (taken.has(name) || !prompts.some((prompt) => prompt.length < 2 * text.length && prompt.includes(text)))
+          continue;
+        taken.add(name);
+        return { turn, callId: id };
+      }
+    }
+  }
+  return undefined;
+}
+
+/** After a compaction, the same agent goes on with a new history, and the old one is never used again. */
+function isCompactedInto({ turns }: Thread, first: LinkedTurn): boolean {
+  const last = turns.at(-1);
+  if (!last?.parent || last.turn > first.turn || last.round !== first.round || last.setup !== first.setup) return false;
+  const unfinished = last.reply?.outcome !== 'ok' || last.reply.calls.length > 0;
+  return unfinished || promptsOf(first).some((text) => /summar/i.test(text));
+}
+
+function findThreads(turns: LinkedTurn[]): Thread[] {
+  const threads: Thread[] = [];
+  const taken = new Set<string>();
+  for (const line of splitIntoLines(turns)) {
+    const [first] = line;
+    const at = turns.indexOf(first);
+    const startedBy = findStart(first, turns.slice(Math.max(0, at - LONGEST_DELAY), at), taken);
+    const compacted = startedBy || first.parent ? undefined : threads.findLast((one) => isCompactedInto(one, first));
+    if (compacted) compacted.turns.push(...line);
+    else threads.push({ turns: line, startedBy });
+  }
+  return threads;
+}
+
+/** Agents ask for titles and the like on the side, with no tools and in one turn. */
+function chooseMain(threads: Thread[]): Thread | undefined {
+  return (
+    threads.find(({ turns }) => turns.some(({ reply }) => reply?.calls.length)) ??
+    threads.find(({ turns }) => turns[0].tools.length > 0) ??
+    threads.toSorted((a, b) => b.turns.length - a.turns.length)[0]
+  );
+}
+
+/** Sorts turns into conversations. The main one comes first, and goes on through all rounds. */
+export function findConversations(turns: LinkedTurn[]): Thread[] {
+  const others = new Set(findThreads(turns));
+  let main: Thread | undefined;
+  for (const round of new Set(turns.map((turn) => turn.round))) {
+    if ((main?.turns.at(-1)?.round ?? 0) >= round) continue;
+    const begun = [...others].filter(({ turns: [first], startedBy }) => first.round === round && !startedBy);
+    const next = chooseMain(begun.filter(({ turns: [first] }) => !first.parent));
+    if (!next) continue;
+    others.delete(next);
+    main = { turns: main ? [...main.turns, ...next.turns] : next.turns };
+  }
+  return [...(main ? [main] : []), ...others];
+}

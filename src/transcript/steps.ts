@@ -1,0 +1,152 @@
+import { plural } from '../core/text.js';
+import { parseFields } from '../gateway/protocols/json.js';
+import type { ReplyLine } from '../record/recording.js';
+import type { Step, StepCall, StepMetrics, StepResult } from '../record/trajectory.js';
+import type { Entry } from './history.js';
+import type { LinkedTurn } from './turns.js';
+
+/** Only Messages has a field for a failed call. In the other protocols, this is how agents begin or end its result. */
+const FAILURE = [
+  /^(?:error\b|script failed|<tool_use_error>)/i,
+  /^(?:\[?exit code:?|(?:process|command) exited with (?:exit )?code|<returncode>) ?-?[1-9]/im,
+  /\[exit code -?[1-9]\d*\]$/,
+  /"exit_code": ?-?[1-9]/,
+];
+const SEARCHED_END = 200;
+
+const NO_REPLY = {
+  error: 'the request failed',
+  cut: 'the reply broke off',
+  cancelled: 'the subject stopped waiting for the reply',
+};
+
+type Draft = Omit<Step, 'step_id'>;
+type Marker = NonNullable<NonNullable<Step['extra']>['context_management']>;
+
+function readsAsFailure(result: string): boolean {
+  const text = result.trim();
+  const ends = text.length > 2 * SEARCHED_END ? `${text.slice(0, SEARCHED_END)}\n${text.slice(-SEARCHED_END)}` : text;
+  return FAILURE.some((pattern) => pattern.test(ends));
+}
+
+/** ATIF wants an object, so free text and broken JSON go under `input`. */
+function toolCall(id: string, name: string, args: string): StepCall {
+  const parsed = parseFields(args);
+  const isObject = Object.keys(parsed).length > 0 || /^\s*(\{\s*\})?\s*$/.test(args);
+  return { tool_call_id: id, function_name: name, arguments: isObject ? parsed : { input: args } };
+}
+
+function metricsOf({ input_tokens, output_tokens, cached_tokens, cost }: ReplyLine): StepMetrics {
+  return {
+    prompt_tokens: input_tokens ?? undefined,
+    completion_tokens: output_tokens ?? undefined,
+    cached_tokens: cached_tokens ?? undefined,
+    cost_usd: cost ?? undefined,
+  };
+}
+
+function replyStep({ reply }: LinkedTurn): Draft {
+  if (!reply) {
+    const error = { outcome: 'cancelled', status: null, message: 'no reply was recorded' } as const;
+    return { source: 'agent', message: '', extra: { error } };
+  }
+  const { outcome = 'ok', status, calls, latency_ms } = reply;
+  const error = outcome === 'ok' ? undefined : { outcome, status, message: reply.error || NO_REPLY[outcome] };
+  return {
+    timestamp: reply.time,
+    source: 'agent',
+    model_name: reply.model_served ?? reply.model_requested ?? undefined,
+    message: reply.text,
+    reasoning_content: reply.reasoning || undefined,
+    tool_calls: calls.length > 0 ? calls.map(({ id, name, args }) => toolCall(id, name, args)) : undefined,
+    metrics: metricsOf(reply),
+    extra: { latency_ms, error },
+  };
+}
+
+/** Writes the turns of one conversation as ATIF's steps. */
+export class StepWriter {
+  readonly steps: Step[] = [];
+  /** The keys of the prompts so far. A new history repeats many of them. */
+  readonly #shown = new Set<string>();
+  /** The steps whose calls wait for a result, by the call's id. */
+  readonly #waiting = new Map<string, Step>();
+  #last: LinkedTurn | undefined;
+
+  /** Returns the step of the turn's reply. */
+  add(turn: LinkedTurn): Step {
+    const last = this.#last;
+    this.#last = turn;
+    const entries = last && !turn.parent ? this.#markNewHistory(turn, last.round) : this.#markDropped(turn);
+    for (const entry of entries) this.#addEntry(entry);
+    return this.#push(replyStep(turn));
+  }
+
+  /** These two return the entries that are still to be written. */
+  #markNewHistory({ added, round }: LinkedTurn, roundBefore: number): Entry[] {
+    const isNew = ({ key }: Entry): boolean => !this.#shown.has(key);
+    if (round !== roundBefore) {
+      this.#mark({ type: 'reset', boundary: 'replace' }, `Round ${round} began with a fresh context.`, []);
+      return added.filter((entry) => entry.role !== 'system' || isNew(entry));
+    }
+    const summary = added.filter((entry) => entry.role === 'user' && isNew(entry));
+    this.#mark(
+      { type: 'compaction', boundary: 'replace' },
+      'The history was compacted: all of it was replaced.',
+      summary,
+    );
+    return added.filter(isNew);
+  }
+
+  #markDropped({ inserted, added, dropped }: LinkedTurn): Entry[] {
+    if (dropped === 0) return [...inserted, ...added];
+    const summary = inserted.filter(({ role }) => role === 'user');
+    const [type, done] = summary.length > 0 ? (['compaction', 'compacted'] as const) : (['pruning', 'pruned'] as const);
+    const message = `The history was ${done}: ${plural(dropped, 'earlier message')} removed or rewritten.`;
+    this.#mark({ type, boundary: 'truncate' }, message, summary);
+    return [...inserted.filter(({ role }) => role !== 'user'), ...added];
+  }
+
+  #mark(context_management: Marker, message: string, summary: Entry[]): void {
+    for (const { key } of summary) this.#shown.add(key);
+    const results = [{ content: summary.map(({ text }) => text).join('\n\n') }];
+    this.#push({
+      source: 'system',
+      message,
+      ...(summary.length > 0 && { observation: { results } }),
+      extra: { context_management },
+    });
+  }
+
+  #addEntry(entry: Entry): void {
+    const copied = { source: 'agent', is_copied_context: true } as const;
+    this.#shown.add(entry.key);
+    if (entry.role === 'result') this.#addResult(entry);
+    else if (entry.role === 'call')
+      this.#push({ ...copied, message: '', tool_calls: [toolCall(entry.id, entry.name, entry.text)] });
+    else if (entry.role === 'assistant') this.#push({ ...copied, message: entry.text });
+    else this.#push({ source: entry.role, message: entry.text, extra: { edited: entry.edited } });
+  }
+
+  /** ATIF keeps a result in the step that made the call, though it arrives only with the next request. */
+  #addResult({ id, text, failed }: Extract<Entry, { role: 'result' }>): void {
+    const result: StepResult = { content: text, ...((failed || readsAsFailure(text)) && { extra: { failed: true } }) };
+    const step = this.#waiting.get(id);
+    this.#waiting.delete(id);
+    if (step) step.observation = { results: [...(step.observation?.results ?? []), { source_call_id: id, ...result }] };
+    else
+      this.#push({
+        source: 'system',
+        message: 'The result of a call that is not in this conversation.',
+        observation: { results: [result] },
+      });
+  }
+
+  #push(draft: Draft): Step {
+    const { round, turn, time } = this.#last ?? {};
+    const step = { step_id: this.steps.length + 1, timestamp: time, ...draft, extra: { round, turn, ...draft.extra } };
+    this.steps.push(step);
+    for (const { tool_call_id } of step.tool_calls ?? []) this.#waiting.set(tool_call_id, step);
+    return step;
+  }
+}
