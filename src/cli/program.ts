@@ -10,6 +10,7 @@ import { diffCommand } from './commands/diff.js';
 import { doctorCommand } from './commands/doctor.js';
 import { importCommands } from './commands/import/index.js';
 import { initCommand } from './commands/init.js';
+import { logsCommand } from './commands/logs.js';
 import { lsCommand } from './commands/ls.js';
 import { provenanceCommand } from './commands/provenance.js';
 import { reportCommand } from './commands/report.js';
@@ -18,6 +19,7 @@ import { rmCommand } from './commands/rm.js';
 import { runCommand } from './commands/run.js';
 import { showCommand } from './commands/show.js';
 import { suiteCommand } from './commands/suite.js';
+import { transcriptCommand } from './commands/transcript.js';
 import { verifyCommand } from './commands/verify.js';
 
 const COMMANDS: (CommandSpec<never> | CommandGroup)[] = [
@@ -35,6 +37,8 @@ const COMMANDS: (CommandSpec<never> | CommandGroup)[] = [
   lsCommand,
   showCommand,
   diffCommand,
+  logsCommand,
+  transcriptCommand,
   rmCommand,
   cleanCommand,
   initCommand,

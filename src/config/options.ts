@@ -20,7 +20,7 @@ const NAMES = {
   text: [
     ...['source', 'runsDir', 'image', 'network', 'sign', 'fixture', 'workspace', 'prompt', 'promptFile', 'verify'],
     ...['config', 'context', 'script', 'runId', 'run', 'suite', 'a', 'b', 'shard', 'key', 'preset', 'base'],
-    ...['repo', 'out'],
+    ...['repo', 'out', 'against'],
   ],
   'a list of texts': ['providerEnv', 'allowHosts', 'protect', 'fixtures', 'targets', 'runs', 'revs', 'hidden'],
   'true or false': [
@@ -35,6 +35,8 @@ const NAMES = {
     'dryRun',
     'force',
     'keepFaulty',
+    'tests',
+    'follow',
   ],
   'a number or text': ['timeout', 'rounds', 'round', 'since', 'repeat', 'retries', 'jobs', 'minPassRate'],
   'a table of texts': ['vars', 'files'],

@@ -83,13 +83,16 @@ const conversationSchema = z.object({
 });
 export type Conversation = z.infer<typeof conversationSchema>;
 
+export function resultsIn(conversations: Conversation[]): StepResult[] {
+  return conversations.flatMap(({ steps }) => steps.flatMap(({ observation }) => observation?.results ?? []));
+}
+
 /** The main conversation, with all others in one flat list. */
 export const trajectorySchema = conversationSchema
   .extend({ subagent_trajectories: z.array(conversationSchema.required({ trajectory_id: true })).optional() })
   .refine(({ subagent_trajectories: others = [], ...main }) => {
     const known = new Set(others.map(({ trajectory_id }) => trajectory_id));
-    return [main, ...others]
-      .flatMap(({ steps }) => steps.flatMap(({ observation }) => observation?.results ?? []))
+    return resultsIn([main, ...others])
       .flatMap((result) => result.subagent_trajectory_ref ?? [])
       .every(({ trajectory_id }) => known.has(trajectory_id));
   }, 'refers to a conversation that it does not hold');

@@ -1,0 +1,79 @@
+import type { RunTranscript } from '../../commands/transcript.js';
+import { usageError } from '../../core/errors.js';
+import { plural } from '../../core/text.js';
+import { type Conversation, resultsIn, type Step, type Trajectory } from '../../record/trajectory.js';
+import { type Line, paint, type Span } from '../terminal.js';
+import { figuresOf, indent, stepLines, type ViewOptions } from './step.js';
+
+function conversationsOf(trajectory: Trajectory): Conversation[] {
+  return [trajectory, ...(trajectory.subagent_trajectories ?? [])];
+}
+
+/** `12` is a step of the main conversation, and `2.5` is step 5 of conversation 2. */
+export function findStep(trajectory: Trajectory, label: string): Step {
+  const [, conversation = 1, number] = /^(?:(\d+)\.)?(\d+)$/.exec(label) ?? [];
+  const step = conversationsOf(trajectory)[Number(conversation) - 1]?.steps[Number(number) - 1];
+  if (step) return step;
+  const hint = `Give a number that the transcript shows in brackets; the main steps are 1 to ${trajectory.steps.length}.`;
+  throw usageError('no_such_step', `the transcript has no step "${label}"`, hint);
+}
+
+function summary(id: string, trajectory: Trajectory): Line {
+  const steps = conversationsOf(trajectory).flatMap((one) => one.steps);
+  const failed = resultsIn(conversationsOf(trajectory)).filter(({ extra }) => extra?.failed).length;
+  const { agent, final_metrics: totals = {} } = trajectory;
+  const facts = [
+    [agent.name, agent.model_name].filter(Boolean).join(' with '),
+    plural(steps.filter((step) => step.source === 'agent' && !step.is_copied_context).length, 'request'),
+    plural(steps.flatMap(({ tool_calls = [] }) => tool_calls).length, 'tool call') +
+      (failed > 0 ? ` (${failed} failed)` : ''),
+    ...figuresOf({
+      prompt_tokens: totals.total_prompt_tokens,
+      cached_tokens: totals.total_cached_tokens,
+      completion_tokens: totals.total_completion_tokens,
+      cost_usd: totals.total_cost_usd,
+    }),
+  ];
+  return [paint('bold', `run ${id}`), `  ${facts.join(', ')}`];
+}
+
+/** Each other conversation is shown whole, set in, at the point where it began. */
+function otherConversations(trajectory: Trajectory, options: ViewOptions): { turn: number; lines: Span[][] }[] {
+  const all = conversationsOf(trajectory);
+  const references = resultsIn(all).flatMap((result) => result.subagent_trajectory_ref ?? []);
+  const started = new Set<string | undefined>(references.map(({ trajectory_id }) => trajectory_id));
+  return all.slice(1).map((one, index) => {
+    const number = index + 2;
+    const title = `conversation ${number}: ${started.has(one.trajectory_id) ? 'a sub-agent' : 'on the side'}`;
+    const lines = one.steps.flatMap((step) => stepLines(step, `${number}.${step.step_id}`, options));
+    return {
+      turn: one.steps[0]?.extra?.turn ?? 0,
+      lines: indent(paint('dim', '    : '), [paint('cyan', title), ...lines]),
+    };
+  });
+}
+
+export function transcriptLines({ id, trajectory }: RunTranscript, options: ViewOptions): Line[] {
+  const { steps, notes } = trajectory;
+  const others = otherConversations(trajectory, options);
+  const begunBefore = (turn: number): Line[] =>
+    others.splice(0, others.filter((one) => one.turn < turn).length).flatMap(({ lines }) => lines);
+  const hasRounds = steps.some(({ extra }) => (extra?.round ?? 1) > 1);
+  const body = steps.flatMap((step, index): Line[] => {
+    const { round, turn = 0 } = step.extra ?? {};
+    const newRound = hasRounds && round !== steps[index - 1]?.extra?.round;
+    return [
+      ...begunBefore(turn),
+      ...(newRound ? ['', paint('bold', `== round ${round} ==`)] : []),
+      ...stepLines(step, `${step.step_id}`, options),
+    ];
+  });
+  const unfold = `\`dogfood transcript ${id} --step N\` shows one step whole, and --full all of them.`;
+  return [
+    summary(id, trajectory),
+    ...(notes ? [paint('yellow', notes)] : []),
+    ...body,
+    ...begunBefore(Infinity),
+    ...(options.full ? [] : ['', paint('dim', unfold)]),
+  ];
+}

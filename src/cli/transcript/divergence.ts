@@ -1,0 +1,64 @@
+import { diffArrays } from 'diff';
+import type { RunTranscript } from '../../commands/transcript.js';
+import type { Step } from '../../record/trajectory.js';
+import { type Divergence, partsOf, type StepPart, withoutVolatile } from '../../transcript/divergence.js';
+import { type Line, paint, type Span } from '../terminal.js';
+import { fold, linesOf } from './fold.js';
+import { argumentsText, stepLines, type ViewOptions } from './step.js';
+
+const PART_NAMES = { message: 'text', tool_calls: 'tool calls', results: 'tool results' };
+const CONTEXT = 3;
+/** A changed line is cut late, since the difference may be anywhere in it. */
+const CHANGED = { head: 15, tail: 5, width: 4000 };
+/** Past this many changed lines, finding the smallest diff takes too long. */
+const MOST_EDITS = 2000;
+
+function comparedLines(step: Step, part: StepPart): string[] {
+  if (part !== 'tool_calls') return linesOf(partsOf(step)[part]);
+  return (step.tool_calls ?? []).flatMap((call) => linesOf(`${call.function_name}  ${argumentsText(call)}`));
+}
+
+function diffLines(a: string[], b: string[], { full }: ViewOptions): Span[] {
+  const comparator = (left: string, right: string): boolean => withoutVolatile(left) === withoutVolatile(right);
+  const parts = diffArrays(a, b, { comparator, maxEditLength: MOST_EDITS }) ?? [
+    { value: a, removed: true, added: false },
+    { value: b, removed: false, added: true },
+  ];
+  return parts.flatMap(({ value, added, removed }, index) => {
+    const mark = added ? '+' : removed ? '-' : ' ';
+    const text = value.map((line) => `${mark} ${line}`).join('\n');
+    const unchanged = { head: index === 0 ? 0 : CONTEXT, tail: index === parts.length - 1 ? 0 : CONTEXT };
+    if (mark === ' ') return fold(text, full ? undefined : unchanged, 'dim');
+    return fold(text, full ? undefined : CHANGED, added ? 'green' : 'red');
+  });
+}
+
+function sideLines(name: string, { id }: RunTranscript, step: Step | undefined, options: ViewOptions): Line[] {
+  if (!step) return ['', paint('yellow', `${name} (${id}) has no more steps.`)];
+  return ['', paint('cyan', `${name} (${id}):`), ...stepLines(step, `${step.step_id}`, options)];
+}
+
+export function divergenceLines(
+  a: RunTranscript,
+  b: RunTranscript,
+  found: Divergence | null,
+  options: ViewOptions,
+): Line[] {
+  if (!found)
+    return [
+      `${a.id} and ${b.id} do not part: their main conversations differ only in times, ids and retries, if at all.`,
+    ];
+  const [left, right] = [a.trajectory.steps[(found.a ?? 0) - 1], b.trajectory.steps[(found.b ?? 0) - 1]];
+  const where =
+    found.a === found.b || !left || !right ? `step ${found.a ?? found.b}` : `step ${found.a} of A and ${found.b} of B`;
+  const title = `A (${a.id}) and B (${b.id}) part at ${where}`;
+  const sides = [...sideLines('A', a, left, options), ...sideLines('B', b, right, options)];
+  if (!left || !right || found.part === 'step') return [paint('bold', `${title}.`), ...sides];
+  return [
+    paint('bold', `${title}, in the ${left.source}'s ${PART_NAMES[found.part]}.`),
+    '',
+    [paint('red', '- only in A'), '   ', paint('green', '+ only in B')],
+    ...diffLines(comparedLines(left, found.part), comparedLines(right, found.part), options),
+    ...sides,
+  ];
+}

@@ -1,0 +1,46 @@
+import type { PlaceOptions } from '../context/options.js';
+import { findStore } from '../context/settings.js';
+import { usageError } from '../core/errors.js';
+import { findRun } from '../evidence/store/runs.js';
+import type { Trajectory } from '../record/trajectory.js';
+import { type Divergence, findDivergence } from '../transcript/divergence.js';
+import { readTrajectory } from '../transcript/read.js';
+import type { OneRun } from './runs.js';
+
+export interface TranscriptOptions extends OneRun {
+  /** A second run, to find where the two part. */
+  against?: string | undefined;
+}
+
+export interface RunTranscript {
+  id: string;
+  dir: string;
+  /** In ATIF, as out/trajectory.json holds it. */
+  trajectory: Trajectory;
+}
+
+export interface TranscriptResult extends RunTranscript {
+  /** These two come with `against`. `a` is the first run. Null if the main conversations never part. */
+  against?: RunTranscript;
+  divergence?: Divergence | null;
+}
+
+function transcriptOf(place: PlaceOptions, run: string): RunTranscript {
+  const folder = findRun(findStore(place), run);
+  const { id, usage } = folder.record();
+  const trajectory = readTrajectory(folder);
+  if (trajectory) return { id, dir: folder.dir, trajectory };
+  const [why, fix] = usage
+    ? ['its traffic was not recorded', 'Run it again, without record = false under [model]']
+    : ['no model was asked through the gateway', 'Set [model] in dogfood.toml and run it again'];
+  const hint = `${fix}. \`dogfood logs ${folder.name}\` shows what the subject printed.`;
+  throw usageError('no_transcript', `${id} has no transcript: ${why}`, hint);
+}
+
+/** What the model and the tools said in a run, so far if it has not ended. */
+export function transcript(options: TranscriptOptions): TranscriptResult {
+  const first = transcriptOf(options, options.run);
+  if (options.against === undefined) return first;
+  const against = transcriptOf(options, options.against);
+  return { ...first, against, divergence: findDivergence(first.trajectory, against.trajectory) };
+}
