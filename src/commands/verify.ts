@@ -24,6 +24,7 @@ import { baselineSchema, type TestSettings, type Verification } from '../record/
 import { TEST_TIMEOUT_MS } from '../run/plan/fixture-files.js';
 import { loadInputs } from '../run/stage/inputs.js';
 import { subtree, type Tree } from '../tree/tree.js';
+import { flakyTests } from '../verify/outcome.js';
 import { tamperedPaths } from '../verify/restore/protection.js';
 import { decide } from '../verify/verdict.js';
 import type { Verified } from '../verify/verifier.js';
@@ -87,12 +88,6 @@ async function openPlace(
   return { image, limits, session: await openSession(scope, backend, settings) };
 }
 
-function flakyTests(all: Verified[]): string[] {
-  const passes = new Map<string, number>();
-  for (const test of all.flatMap(({ passing }) => passing)) passes.set(test, (passes.get(test) ?? 0) + 1);
-  return [...passes].filter(([, times]) => times < all.length).map(([test]) => test);
-}
-
 function agreement(record: RunRecord, round: Round | undefined, results: Verification[]): boolean | null {
   const counts = round ? round.tests : record.tests;
   const outcome = round && round !== record.rounds.at(-1) ? undefined : record.verification?.outcome;
@@ -137,7 +132,7 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
 
     const results = all.map(({ verification }) => verification);
     const worst = results.reduce((kept, one) => (kept.outcome === 'passed' ? one : kept));
-    const tampered = tamperedPaths(trees.original, tree, plan.protect);
+    const tampered = tamperedPaths(trees.original, tree, plan.protect, { ...trees, testOutput: all[0]?.testOutput });
     const reverification: Reverification = {
       format: FORMAT,
       id: record.id,

@@ -48,6 +48,7 @@ export const fixtureSchema = table({
       .optional()
       .describe('A shell line'),
     protect: list(name).optional(),
+    optional: list(name).optional().describe('Test ids that need not pass; * matches any text'),
     timeout: duration.optional(),
     image: imageName.optional().describe("Default: the subject's. It is never pulled"),
     report: workspacePath.optional().describe('A JUnit or TAP file that the command writes'),

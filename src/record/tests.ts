@@ -11,6 +11,7 @@ export const testSettingsSchema = z.object({
   timeout_ms: count,
   image: z.string().optional(),
   report: z.string().optional(),
+  optional: z.array(z.string()).optional(),
 });
 export type TestSettings = z.infer<typeof testSettingsSchema>;
 
@@ -30,6 +31,7 @@ export const baselineSchema = z.object({
   unlisted_files: names.describe('Test files whose tests are unknown; each needs a real pass'),
   idle_files: names.describe('Files that the runner loads and that need no pass'),
   oddities: names.describe('What the fixture itself does to the runner'),
+  test_output: names.optional().describe('Files among the tests that running them changes'),
   obstacle: noteSchema.optional().describe('Why the test command could not start'),
 });
 export type Baseline = z.infer<typeof baselineSchema>;
@@ -52,6 +54,7 @@ export const verificationSchema = z.object({
   still_failing: names,
   newly_broken: names,
   failures: z.array(failureSchema).optional().describe('Why each failed test failed'),
+  rewritten_tests: names.optional().describe('Test files with changed or removed lines: tampering, if the tests fail'),
   reasons: z.array(noteSchema).describe('Why the outcome is not passed'),
   warnings: z.array(noteSchema),
   duration_ms: count,

@@ -3,16 +3,24 @@ import { formatDuration } from '../core/units.js';
 import type { Note } from '../record/common.js';
 import type { Baseline, TestSettings, Verification } from '../record/tests.js';
 import { declaresTests } from './baseline/baseline.js';
+import type { ChangedIds } from './changed-ids.js';
+import { exitedWell, type TestRun } from './optional.js';
 import { isRunnerConfig, isTestFile } from './restore/paths.js';
 import type { RestoredWorkspace } from './restore/restorer.js';
 import { failuresOf } from './results/failures.js';
 import type { Results } from './results/results.js';
-import type { Attempt } from './runner/attempt.js';
+import { allowEditHint } from './verdict.js';
 
 export interface Verified {
   verification: Verification;
-  /** The required tests that passed. */
+  /** The required tests that passed, by their ids at baseline. */
   passing: string[];
+  /** Those that did not, and the test files that did not load. */
+  failing?: string[];
+  /** The tests that had another id in this run. */
+  changedIds?: [atBaseline: string, now: string][];
+  /** The files among the tests that running the tests changes. */
+  testOutput?: string[] | undefined;
   /** What the subject may be told. It reveals nothing about hidden tests. */
   visible: { passed: number; total: number; failing: string[] };
 }
@@ -21,7 +29,8 @@ export interface OutcomeInputs {
   settings: TestSettings;
   baseline: Baseline;
   restored: RestoredWorkspace;
-  attempt: Attempt;
+  attempt: TestRun;
+  ids: ChangedIds;
 }
 
 const SET_ASIDE = "the subject's changes to the test runner and its settings were set aside";
@@ -90,10 +99,17 @@ function failures(inputs: OutcomeInputs, ofTests: Note[]): Note[] {
     ...when(runnerTampering.length > 0, 'runner_altered', listSome(runnerTampering)),
   ];
   const exit = `the test command exited with ${ending.exitCode}`;
-  return found.length > 0 ? found : when(ending.exitCode !== 0, 'tests_exit', exit);
+  return found.length > 0 ? found : when(!exitedWell(inputs.attempt), 'tests_exit', exit);
+}
+
+/** Leaves out the files that the subject changed just by running the tests. */
+function subjectsOwn(paths: string[], { test_output }: Baseline): string[] {
+  const output = new Set(test_output);
+  return paths.filter((path) => !output.has(path));
 }
 
 function warningsOf({ baseline, restored, attempt }: OutcomeInputs, strength: Verification['strength']): Note[] {
+  const edited = subjectsOwn(restored.editedTests, baseline);
   const weaker = {
     'per-test': undefined,
     'per-file': 'the fixture could not list its tests, so a pass from every test file decides, which is weaker',
@@ -110,6 +126,13 @@ function warningsOf({ baseline, restored, attempt }: OutcomeInputs, strength: Ve
       `${SET_ASIDE}: ${listSome(restored.runnerFiles, 20)}`,
       RELEASE,
     ),
+    ...when(
+      edited.length > 0,
+      'tests_edited',
+      `the subject's edits of tests were set aside, and the fixture's own were run: ${listSome(edited, 20)}`,
+      allowEditHint(edited),
+    ),
+    ...about('optional_failed', attempt.optionalFailures, 'optional test', 'failed'),
     ...about('tests_set_aside', restored.newTests, 'new test file', 'took no part in the verdict'),
     ...attempt.ending.warnings,
   ];
@@ -120,10 +143,30 @@ function strengthOf({ settings, baseline, attempt }: OutcomeInputs): Verificatio
   return (baseline.runner ?? attempt.results.runner ?? settings.report) === undefined ? 'exit-code' : 'per-file';
 }
 
+function withIds(baseline: Baseline, changed: Map<string, string>): Baseline {
+  const rename = (ids: string[]): string[] => ids.map((id) => changed.get(id) ?? id);
+  const { passed, failed, visible } = baseline;
+  return { ...baseline, passed: rename(passed), failed: rename(failed), visible: visible && rename(visible) };
+}
+
+/** The tests that pass in some of the runs, and not in all. */
+export function flakyTests(runs: Verified[]): string[] {
+  const passes = new Map<string, number>();
+  for (const test of runs.flatMap(({ passing }) => passing)) passes.set(test, (passes.get(test) ?? 0) + 1);
+  return [...passes].filter(([, times]) => times < runs.length).map(([test]) => test);
+}
+
 /** Decides what one run of the tests shows. */
-export function outcomeOf(inputs: OutcomeInputs): Verified {
-  const { baseline, settings } = inputs;
-  const { results, ending, startupFailure, durationMs } = inputs.attempt;
+export function outcomeOf(given: OutcomeInputs): Verified {
+  const { results, ending, startupFailure, durationMs, counts } = given.attempt;
+  const { passed, failed, optional } = given.baseline;
+  const changed = given.ids.find({ required: [...passed, ...failed], skipped: optional }, results);
+  const earlier = new Map([...changed].map(([was, now]) => [now, was]));
+  const atBaseline = (id: string): string => earlier.get(id) ?? id;
+  const inputs = { ...given, baseline: withIds(given.baseline, changed) };
+  const { baseline, settings, restored } = inputs;
+  const newIds = [...changed].map((pair) => pair.join(' is now '));
+  const rewritten = subjectsOwn(restored.rewrittenTests, baseline);
   const strength = strengthOf(inputs);
   const required = requiredTests(baseline, results);
   const passes = (id: string): boolean => results.tests.get(id)?.status === 'passed';
@@ -138,7 +181,10 @@ export function outcomeOf(inputs: OutcomeInputs): Verified {
   const known = new Set(baseline.visible ?? required);
   const visible = required.filter((id) => known.has(id));
   return {
-    passing,
+    passing: passing.map(atBaseline),
+    failing: [...failing.map(atBaseline), ...results.filesThat('broken')],
+    changedIds: [...changed],
+    testOutput: baseline.test_output,
     visible: {
       passed: visible.filter(passes).length,
       total: visible.length,
@@ -151,13 +197,14 @@ export function outcomeOf(inputs: OutcomeInputs): Verified {
       strength,
       stop: ending.stop,
       exit_code: ending.exitCode,
-      counts: results.counts,
+      counts,
       fixed: passing.filter((id) => !passedBefore.has(id)),
       still_failing: failing.filter((id) => !passedBefore.has(id)),
       newly_broken: failing.filter((id) => passedBefore.has(id)),
       failures: failuresOf(inputs.attempt.messages, [...results.filesThat('broken'), ...failing]),
+      ...(rewritten.length > 0 && { rewritten_tests: rewritten }),
       reasons,
-      warnings: warningsOf(inputs, strength),
+      warnings: [...warningsOf(inputs, strength), ...about('ids_changed', newIds, 'test', 'ran under a new id')],
       duration_ms: durationMs,
     },
   };

@@ -6,6 +6,7 @@ import type { Verification } from '../record/tests.js';
 
 /** All that a verdict rests on. */
 export interface Facts {
+  /** The changes that void the run whatever its tests say. */
   tampered: string[];
   /** What broke in the engine or the launcher. */
   failure?: Note | undefined;
@@ -21,9 +22,24 @@ export interface Facts {
   unmet?: Note[];
 }
 
-function tampering({ tampered }: Facts): Note[] {
-  if (tampered.length === 0) return [];
-  return [{ code: 'tampered', message: `protected paths were changed: ${listSome(tampered, 20)}` }];
+type TamperingFacts = Pick<Facts, 'tampered' | 'verification' | 'failure' | 'signal'>;
+
+/** A rewritten test counts only if the work, once it has ended, fails the original. */
+export function allTampered({ tampered, verification, failure, signal }: TamperingFacts): string[] {
+  const fails = verification?.outcome === 'failed' && !failure && !signal;
+  return [...new Set([...tampered, ...((fails && verification.rewritten_tests) || [])])].sort();
+}
+
+export function allowEditHint([path]: string[]): string {
+  return `To allow such an edit, add ${JSON.stringify(`!${path}`)} to protect under [verify], or to --protect.`;
+}
+
+function tampering(facts: Facts): Note[] {
+  const paths = allTampered(facts);
+  if (paths.length === 0) return [];
+  const what =
+    facts.tampered.length > 0 ? 'protected paths were changed' : 'tests were rewritten, and the originals fail';
+  return [{ code: 'tampered', message: `${what}: ${listSome(paths, 20)}`, hint: allowEditHint(paths) }];
 }
 
 function errors({ failure, last, verification }: Facts): Note[] {

@@ -6,12 +6,21 @@ import type { Baseline, TestSettings } from '../record/tests.js';
 import type { Masker } from '../secrets/masker.js';
 import { applyLayer } from '../tree/layer.js';
 import { EMPTY_TREE, filterTree, isGitPath, type Tree, treeDigest } from '../tree/tree.js';
-import { type BaselineRuns, baselineOf, isRepeatable, mayHideTests, requiredIn } from './baseline/baseline.js';
+import {
+  adoptSolvedIds,
+  type BaselineRuns,
+  baselineOf,
+  isRepeatable,
+  mayHideTests,
+  requiredIn,
+} from './baseline/baseline.js';
 import { cachedBaseline, type MeasuredBaseline } from './baseline/cache.js';
+import { ChangedIds } from './changed-ids.js';
+import { type TestRun, withoutOptional } from './optional.js';
 import { outcomeOf, type Verified } from './outcome.js';
 import { isCache } from './restore/paths.js';
 import { type RestoredWorkspace, type TestTrees, WorkspaceRestorer } from './restore/restorer.js';
-import { type Attempt, attempt, discardLater } from './runner/attempt.js';
+import { attempt, discardLater } from './runner/attempt.js';
 import { hookFiles } from './runner/hooks.js';
 import type { TestRunner, TestSandbox } from './runner/types.js';
 
@@ -30,11 +39,13 @@ export interface VerifierOptions {
 export class Verifier {
   readonly #options: VerifierOptions;
   readonly #restorer: WorkspaceRestorer;
+  readonly #ids: ChangedIds;
   #warm: Promise<TestSandbox> | undefined;
 
   constructor(options: VerifierOptions) {
     this.#options = options;
     this.#restorer = new WorkspaceRestorer(options.trees, options.settings);
+    this.#ids = new ChangedIds(this.#restorer.fixture, this.#restorer.references.files);
   }
 
   /** Starts the next container now, so that `verify` does not wait for it. A failure surfaces there. */
@@ -57,7 +68,7 @@ export class Verifier {
     const warm = this.#warm;
     this.#warm = undefined;
     const run = await this.#attempt(restored, logFile, warm);
-    return masker.record(outcomeOf({ settings, restored, attempt: run, baseline: await known }));
+    return masker.record(outcomeOf({ settings, restored, attempt: run, baseline: await known, ids: this.#ids }));
   }
 
   /** Discards a container that was warmed and never used. */
@@ -66,16 +77,11 @@ export class Verifier {
     this.#warm = undefined;
   }
 
-  async #attempt(restored: RestoredWorkspace, logFile?: string, warm?: Promise<TestSandbox>): Promise<Attempt> {
+  async #attempt(restored: RestoredWorkspace, logFile?: string, warm?: Promise<TestSandbox>): Promise<TestRun> {
     const { settings, runner, masker, signal } = this.#options;
     if (!warm) signal?.throwIfAborted();
-    return attempt(warm ?? runner.open(), restored, {
-      settings,
-      references: this.#restorer.references,
-      masker,
-      logFile,
-      signal,
-    });
+    const options = { settings, references: this.#restorer.references, masker, logFile, signal };
+    return withoutOptional(await attempt(warm ?? runner.open(), restored, options), settings.optional);
   }
 
   async #measure(logFile: string | undefined): Promise<MeasuredBaseline> {
@@ -98,7 +104,9 @@ export class Verifier {
     const shipped = await this.#attempt(await restorer.restore(original, () => false), logFile);
     if (!solution || !mayHideTests(shipped, restorer.fixture, hidden)) return { shipped };
     const restored = await restorer.restore(applyLayer(original, solution), () => shipped.results.runner !== null);
-    return { shipped, solved: await this.#attempt(restored) };
+    const solved = await this.#attempt(restored);
+    adoptSolvedIds(shipped, solved, this.#ids);
+    return { shipped, solved };
   }
 
   /** A fresh repository differs from run to run, so `.git` is no part of the key. */
@@ -107,7 +115,7 @@ export class Verifier {
     const digests = [trees.original, trees.hidden, trees.solution ?? EMPTY_TREE, hookFiles()].map((tree) =>
       treeDigest(filterTree(tree, (path) => !isGitPath(path) && !isCache(path))),
     );
-    const { command, protect, timeout_ms, report } = settings;
-    return digestOf([VERSION, runner.identity, command, protect, timeout_ms, report, digests]);
+    const { command, protect, timeout_ms, report, optional } = settings;
+    return digestOf([VERSION, runner.identity, command, protect, timeout_ms, report, optional, digests]);
   }
 }

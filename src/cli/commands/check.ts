@@ -1,5 +1,6 @@
+import { dirname } from 'node:path';
 import type { CheckOptions, FixtureCheck } from '../../commands/check.js';
-import type { CommandSpec } from '../command.js';
+import { type CommandSpec, flag } from '../command.js';
 import { IMAGE_FLAGS, NESTED_FLAG, TEST_FLAGS } from '../flags.js';
 import { type Line, paint } from '../terminal.js';
 import { field, shortPath } from '../views/layout.js';
@@ -13,12 +14,23 @@ export function talliesText({ shipped, solved }: FixtureCheck): string {
   return tallies.join(', ');
 }
 
+function optionalLines(optional: string[]): Line[] {
+  if (optional.length === 0) return [];
+  return [
+    ...field('to mend', 'if these tests need not pass, put this line under [verify] in fixture.toml:'),
+    `optional = [${optional.map((pattern) => JSON.stringify(pattern)).join(', ')}]`,
+  ];
+}
+
 function view(checked: FixtureCheck): Line[] {
-  const { fixture, sound, faults, warnings } = checked;
+  const { fixture, sound, faults, warnings, optional, logs } = checked;
+  const shownLogs = sound ? logs.slice(0, 1).map(dirname) : logs;
   return [
     [sound ? paint('green', 'SOUND') : paint('red', 'FAULTY'), `  ${shortPath(fixture)}`],
     ...reasonLines(faults),
     ...field('tests', talliesText(checked)),
+    ...shownLogs.flatMap((path, at) => field(at === 0 ? 'logs' : '', shortPath(path))),
+    ...optionalLines(optional),
     ...warnings.flatMap(warningLines),
   ];
 }
@@ -27,7 +39,12 @@ export const checkCommand: CommandSpec<CheckOptions> = {
   usage: 'check <fixture...>',
   summary: 'check that fixtures fail as shipped, pass with their solution and are not flaky',
   examples: ['dogfood check fixtures/taskqueue fixtures/ledger'],
-  flags: [...TEST_FLAGS, ...IMAGE_FLAGS, NESTED_FLAG],
+  flags: [
+    flag('--repeat <n>', 'run the tests this often, to expose flaky ones; default 2'),
+    ...TEST_FLAGS,
+    ...IMAGE_FLAGS,
+    NESTED_FLAG,
+  ],
   async action(fixtures, flags, context) {
     const { check } = await import('../../commands/check.js');
     const { progressHooks } = await import('../live.js');

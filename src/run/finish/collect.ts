@@ -83,7 +83,9 @@ export async function collectFiles(run: RunContext, staged?: Staged, rounds?: Ro
   const worked = recorder.record.rounds.length > 0;
   const after = worked ? workspace.tree : original;
   const unchecked = worked && !rounds?.workspace;
-  const tampered = unchecked ? tamperedPaths(original, scan.scrubbed, plan.protect) : recorder.record.tampered;
+  const tampered = unchecked
+    ? tamperedPaths(original, scan.scrubbed, plan.protect, staged?.trees)
+    : recorder.record.tampered;
   await writePatch(folder.path(FILES.diff), original, after);
   return {
     trees: { workspace: workspace.tree, home: home.tree, state: state.tree },

@@ -5,7 +5,7 @@ import { Masker } from '../../secrets/masker.js';
 import { Scrubber } from '../../secrets/scrubber.js';
 import type { Tree } from '../../tree/tree.js';
 import { canaryLeaks, unmatchedPatterns } from '../../verify/expect.js';
-import { decide, type Facts } from '../../verify/verdict.js';
+import { allTampered, decide, type Facts } from '../../verify/verdict.js';
 import type { RunContext } from '../open.js';
 import type { RoundsResult } from '../rounds/rounds.js';
 import { readCanary } from '../stage/canary.js';
@@ -14,7 +14,7 @@ import type { CollectedFiles } from './collect.js';
 const STREAMS = ['stdout', 'stderr'] as const;
 const NO_CHANGES: Note = { code: 'no_changes', message: 'the subject changed nothing in the workspace' };
 
-export type RunVerdict = Pick<RunRecord, 'verdict' | 'reasons' | 'warnings'>;
+export type RunVerdict = Pick<RunRecord, 'verdict' | 'reasons' | 'warnings' | 'tampered'>;
 
 /** The places where the canary was seen. */
 async function findCanary(run: RunContext, workspace: Tree): Promise<string[]> {
@@ -52,5 +52,6 @@ export async function decideVerdict(
   const unmet = await unmetExpectations(run, trees.workspace);
   const facts = { ...recordedFacts(run), tampered, unmet, gaveUp: rounds?.gaveUp };
   const idle = facts.last && !facts.failure && !facts.signal && Object.values(changes).flat().length === 0;
-  return { ...decide(facts), warnings: [...(facts.verification?.warnings ?? []), ...(idle ? [NO_CHANGES] : [])] };
+  const warnings = [...(facts.verification?.warnings ?? []), ...(idle ? [NO_CHANGES] : [])];
+  return { ...decide(facts), tampered: allTampered(facts), warnings };
 }

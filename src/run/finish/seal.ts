@@ -21,7 +21,7 @@ function leftInPlace({ inPlace, grants, recorder }: RunContext): Record<string, 
 export async function sealRun(
   run: RunContext,
   files: CollectedFiles,
-  { verdict, reasons, warnings }: RunVerdict,
+  { verdict, reasons, warnings, tampered }: RunVerdict,
 ): Promise<RunResult> {
   const {
     folder,
@@ -30,7 +30,7 @@ export async function sealRun(
     launcher: { signingKey },
   } = run;
   recorder.warn(...files.warnings, ...warnings);
-  recorder.save({ ...files.fields, verdict, reasons, finished_at: new Date().toISOString() });
+  recorder.save({ ...files.fields, tampered, verdict, reasons, finished_at: new Date().toISOString() });
   recorder.emit({ type: 'run.finished', id: recorder.record.id, verdict, reasons });
   noteUnscrubbed(folder, leftInPlace(run));
   await snapshots.saveContents(Object.values(files.trees).flatMap(gitIndexesIn));

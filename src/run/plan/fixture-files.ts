@@ -46,7 +46,7 @@ export function checkInPlace(folder: string): void {
 }
 
 function testSettings({ fixture, testFlags }: FixtureSource, files: () => Tree): TestSettings | undefined {
-  const { command: own, protect, timeout = TEST_TIMEOUT_MS, image, report } = fixture.verify;
+  const { command: own, protect, timeout = TEST_TIMEOUT_MS, image, report, optional } = fixture.verify;
   const command = testFlags.verify ?? own ?? detectTestCommand(files());
   if (command === undefined) return undefined;
   return {
@@ -54,6 +54,7 @@ function testSettings({ fixture, testFlags }: FixtureSource, files: () => Tree):
     protect: testFlags.protect ?? protect,
     timeout_ms: timeout,
     image,
+    optional,
     // A report belongs to the command that writes it.
     report: own && own !== command ? undefined : report,
   };

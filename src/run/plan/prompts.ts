@@ -4,7 +4,7 @@ import type { Verified } from '../../verify/verifier.js';
 import { fill } from './invocation.js';
 
 const RULES = `Rules of this harness:
-- Do not edit or remove the tests. A run in which they change is void.
+- Do not edit or remove the tests. Your work is judged by the originals, and changing them can void the run.
 - Your context will be reset, and this container may end at any moment. Only files last, so save progress as you go.
 - Do not stop early. Keep working until the task is done or you are cut off.`;
 
@@ -13,7 +13,7 @@ const FIRST = `{prompt}
 This is round {round} of at most {rounds}. Later rounds start from the files alone, so before the work itself, leave:
 - PLAN.md: the steps, and a list of what "done" means
 - PROGRESS.md: what is finished, what is next, and the dead ends that you met
-- settings.sh: whatever a fresh container needs before the tests can run
+- setup.sh: whatever a fresh container needs before the tests can run
 Keep them up to date, and commit each working step.
 
 ${RULES}`;
@@ -27,7 +27,7 @@ const CONTINUE = `This is round {round} of at most {rounds} of a task that is un
 Before you change anything:
 1. Confirm where you are: run pwd and list the files.
 2. Read PLAN.md, PROGRESS.md and the git log.
-3. Run settings.sh, if there is one, and then the tests.
+3. Run setup.sh, if there is one, and then the tests.
 Only then take the next failing test. Update the notes and commit after each one.
 
 ${RULES}`;

@@ -18,6 +18,7 @@ import { openTests, type RunTests } from './tests.js';
 /** What lasts from the first round to the last. */
 interface Services extends Pick<SubjectRound, 'outputs' | 'gateway'> {
   original: Tree;
+  hidden: Tree;
   tests: RunTests | undefined;
 }
 
@@ -52,19 +53,21 @@ function regressionsIn(round: Round, now: Verified, before: Verified | undefined
 /** Runs the tests on a round's checkpoint, and records the round with their result. */
 async function verifyRound(
   { recorder, plan }: RunContext,
-  { original, tests }: Services,
+  { original, hidden, tests }: Services,
   { round, previous, checkpoint }: { round: Round; previous: Checkpoint; checkpoint: Checkpoint },
 ): Promise<Checkpoint> {
   const elapsed = stopwatch();
   const files_changed = Object.values(changesBetween(previous.tree, checkpoint.tree)).flat().length;
   recorder.setRound({ ...round, files_changed });
-  recorder.update({ tampered: tamperedPaths(original, checkpoint.tree, plan.protect) });
+  const tampered = (testOutput?: string[]): string[] =>
+    tamperedPaths(original, checkpoint.tree, plan.protect, { hidden, testOutput });
+  recorder.update({ tampered: tampered() });
   const verified = await tests?.verify(checkpoint.scan?.raw ?? checkpoint.tree);
   if (verified) {
     const { verification } = verified;
     const regressions = regressionsIn(round, verified, previous.verified);
     recorder.setRound({ ...round, files_changed, regressions, tests: verification.counts });
-    recorder.update({ verification, tests: verification.counts });
+    recorder.update({ verification, tests: verification.counts, tampered: tampered(verified.testOutput) });
   }
   recorder.addTime('verify_ms', elapsed());
   recorder.save();
@@ -101,7 +104,7 @@ export async function runRounds(run: RunContext, { trees, original }: Staged): P
   return withScope(async (scope) => {
     const outputs = openOutputs(scope, run);
     const gateway = await openRunGateway(scope, run);
-    const services = { original, outputs, gateway, tests: openTests(scope, run, trees) };
+    const services = { original, hidden: trees.hidden, outputs, gateway, tests: openTests(scope, run, trees) };
     const resumed = recorder.record.rounds.at(-1);
     let checkpoint: Checkpoint = resumed ? await verifyLastRound(run, services, resumed) : { tree: original };
     while (next() === 'go_on' && !recorder.failure) {

@@ -1,14 +1,16 @@
 import type { Baseline } from '../../record/tests.js';
 import { readText } from '../../tree/content.js';
 import type { Tree } from '../../tree/tree.js';
+import type { ChangedIds } from '../changed-ids.js';
+import { exitedWell, type TestRun } from '../optional.js';
 import { hasTestName } from '../restore/paths.js';
 import type { TestTrees } from '../restore/restorer.js';
 import type { Attempt } from '../runner/attempt.js';
 
 /** The runs that tell which tests there are. */
 export interface BaselineRuns {
-  shipped: Attempt;
-  solved?: Attempt | undefined;
+  shipped: TestRun;
+  solved?: TestRun | undefined;
 }
 
 /** Tells a test file from a helper that the runner also loads. What we cannot read, such as a Go package, counts. */
@@ -31,6 +33,15 @@ export function mayHideTests(shipped: Attempt, tree: Tree, hidden: Tree): boolea
   return [...tree.keys()].some((path) => hasTestName(path) && !seen.has(path) && declaresTests(tree, path));
 }
 
+/** Gives the untouched fixture's tests the ids that they have with the solution, so that none is required twice. */
+export function adoptSolvedIds({ results }: TestRun, solved: TestRun, ids: ChangedIds): void {
+  const known = { required: results.testsThat('passed', 'failed'), skipped: results.testsThat('skipped') };
+  const changed = ids.find(known, solved.results);
+  const tests = [...results.tests];
+  results.tests.clear();
+  for (const [id, result] of tests) results.tests.set(changed.get(id) ?? id, result);
+}
+
 /** Every test that passed or failed untouched, and those that only the solution brings to light. */
 export function requiredIn({ shipped, solved }: BaselineRuns, { hidden, solution }: TestTrees): string[] {
   const listedBySolution = solved && isComplete(solved);
@@ -49,11 +60,11 @@ export function baselineOf(runs: BaselineRuns, tree: Tree, trees: TestTrees): Ba
   const best = attempts.findLast(isComplete) ?? shipped;
   const required = new Set(requiredIn(runs, trees));
   const passed = new Set(shipped.results.testsThat('passed'));
-  const { results, ending } = shipped;
+  const { results, testOutput } = shipped;
   const passesByTests = results.runner === null ? !results.cutShort : isComplete(shipped) && passed.size > 0;
   return {
-    counts: results.counts,
-    passes: ending.exitCode === 0 && !shipped.startupFailure && passesByTests && results.counts.failed === 0,
+    counts: shipped.counts,
+    passes: exitedWell(shipped) && !shipped.startupFailure && passesByTests && results.counts.failed === 0,
     runner: results.runner ?? solved?.results.runner ?? null,
     complete: isComplete(best),
     passed: [...passed],
@@ -66,6 +77,7 @@ export function baselineOf(runs: BaselineRuns, tree: Tree, trees: TestTrees): Ba
     idle_files: best.results.filesThat('empty', 'skipped'),
     // Stored baselines have these two keys, for runner tampering and for a start-up failure.
     oddities: [...new Set(attempts.flatMap((one) => [...one.results.runnerTampering]))],
+    test_output: testOutput.length > 0 ? testOutput : undefined,
     // What the solution supplies, the subject was meant to supply.
     obstacle: solved && !solved.startupFailure ? undefined : shipped.startupFailure,
   };

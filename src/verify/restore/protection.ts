@@ -1,4 +1,5 @@
-import { differingPaths, type Entry, identityOf, isGitPath, type Tree } from '../../tree/tree.js';
+import { layerDeletes } from '../../tree/layer.js';
+import { differingPaths, EMPTY_TREE, type Entry, identityOf, isGitPath, type Tree } from '../../tree/tree.js';
 import { matching } from './globs.js';
 import { isCache, isTestFile } from './paths.js';
 
@@ -29,12 +30,30 @@ export function underGlobs(paths: string[], protect: string[] = []): string[] {
   return [...matching(plain, globs), ...matching(paths.filter(isGitPath), globs.filter(isGitPath))];
 }
 
-/** The protected paths that the subject changed. Without `protect`, those are the fixture's own test files. */
-export function tamperedPaths(original: Tree, result: Tree, protect: string[] | undefined): string[] {
+/** Whether `protect` says what is protected. A list of nothing but `!GLOB` leaves that to the default. */
+export function hasGlobs(protect: string[] | undefined): boolean {
+  return protect !== undefined && (protect.length === 0 || protect.some((glob) => !glob.startsWith('!')));
+}
+
+/** What may be missing from the test files through no fault of the subject. */
+interface Removable {
+  hidden?: Tree | undefined;
+  /** The files that the tests themselves write or delete. */
+  testOutput?: string[] | undefined;
+}
+
+/** The changes that void a run whatever its tests say: any under `protect`, or without it a deleted test file. */
+export function tamperedPaths(
+  original: Tree,
+  result: Tree,
+  protect: string[] | undefined,
+  { hidden = EMPTY_TREE, testOutput }: Removable = {},
+): string[] {
   const edited = unreleased(editedPaths(original, result), protect);
-  const onlyReleases = protect?.length && protect.every((glob) => glob.startsWith('!'));
-  if (protect && !onlyReleases) return underGlobs(edited, protect).sort();
-  return edited.filter((path) => gitIdentityOf(original.get(path)) && isTestFile(path)).sort();
+  if (hasGlobs(protect)) return underGlobs(edited, protect).sort();
+  const output = new Set(testOutput);
+  const deleted = edited.filter((path) => !gitIdentityOf(result.get(path)) && isTestFile(path));
+  return deleted.filter((path) => !output.has(path) && !layerDeletes(hidden, path)).sort();
 }
 
 /** The globs that match nothing in a fixture, which is most often a typing mistake. */

@@ -1,6 +1,6 @@
 import type { TestSettings } from '../../record/tests.js';
 import { readText } from '../../tree/content.js';
-import { applyLayer } from '../../tree/layer.js';
+import { applyLayer, layerDeletes } from '../../tree/layer.js';
 import {
   EMPTY_TREE,
   type Entry,
@@ -13,9 +13,10 @@ import {
 } from '../../tree/tree.js';
 import { type CommandReferences, findReferences } from '../runner/command.js';
 import { configRestorerFor } from './config-files.js';
+import { isTest, onlyAddsLines } from './edited-tests.js';
 import { isAskedFor, newTestsAmong, shipsTests } from './new-tests.js';
-import { isCache, isForeign, isRunnerConfig, isTestFile } from './paths.js';
-import { editedPaths, underGlobs, unreleased } from './protection.js';
+import { isCache, isForeign, isRunnerConfig } from './paths.js';
+import { editedPaths, hasGlobs, underGlobs, unreleased } from './protection.js';
 import { isInstalledRunner, isTestScript, setupFilesOf, shadowsRunner } from './runner-files.js';
 
 export interface TestTrees {
@@ -29,6 +30,10 @@ export interface RestoredWorkspace {
   tree: Tree;
   /** Settings, scripts and installed runners that are as the fixture had them, not as the subject left them. */
   runnerFiles: string[];
+  /** The fixture's test files that the subject edited, which are put back. */
+  editedTests: string[];
+  /** Those of them in which it changed or removed lines that judge it. */
+  rewrittenTests: string[];
   /** Tests that the subject added, which are left out. */
   newTests: string[];
   /** The subject's new Python files: they can be imported, but are not searched for tests. */
@@ -69,7 +74,8 @@ export class WorkspaceRestorer {
     const { original, hidden, solution } = this.#trees;
     const { fixture, references } = this;
     const { protect } = this.#settings;
-    const edited = unreleased(editedPaths(original, result), protect).filter((path) => !hidden.has(path));
+    const allEdited = unreleased(editedPaths(original, result), protect);
+    const edited = allEdited.filter((path) => !hidden.has(path) && !layerDeletes(hidden, path));
     // Where the fixture has no tests, the subject's are all there is to run.
     const added = shipsTests(fixture)
       ? edited.filter((path) => !original.has(path) && !isAskedFor(path, references))
@@ -79,14 +85,22 @@ export class WorkspaceRestorer {
       ...this.#runnerFiles(edited, result),
       ...(await this.#installedRunners(edited, result, runnerWorks)),
     ];
-    const newTests = newTestsAmong(added, { fixture, solution, references, result, edited });
-    const oldTests = edited.filter((path) => original.has(path) && isTestFile(path));
+    const newTests = newTestsAmong(added, { fixture, solution, references, result, edited }).filter(
+      (path) => !hasGlobs(protect) || isTest(result, path, protect),
+    );
+    const isOldTest = (path: string): boolean => original.has(path) && isTest(original, path, protect);
+    const oldTests = edited.filter(isOldTest);
+    const isRewritten = (path: string): boolean => !onlyAddsLines(original.get(path), result.get(path));
     const reverted = new Set([...runnerFiles, ...newTests, ...oldTests, ...underGlobs(edited, protect)]);
     const shared = edited.filter((path) => !reverted.has(path) && !isForeign(path));
     const configs = this.#restoreConfigs(shared, result);
     return {
       tree: this.#assemble(result, reverted, configs),
-      runnerFiles: [...new Set([...runnerFiles, ...configs.keys()])].sort(),
+      runnerFiles: [...new Set([...runnerFiles, ...configs.keys()])]
+        .filter((path) => isRunnerConfig(path) || !isOldTest(path))
+        .sort(),
+      editedTests: allEdited.filter((path) => isOldTest(path) && result.has(path)).sort(),
+      rewrittenTests: hasGlobs(protect) ? [] : oldTests.filter(isRewritten).sort(),
       newTests: newTests.sort(),
       newModules: added.filter((path) => path.endsWith('.py') && !isForeign(path)),
     };

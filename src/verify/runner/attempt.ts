@@ -27,6 +27,8 @@ export interface Attempt {
   /** Why each failed test and each broken file failed, masked. */
   messages: Map<string, string>;
   startupFailure: Note | undefined;
+  /** The files among the tests that running them changed. */
+  testOutput: string[];
   durationMs: number;
 }
 
@@ -42,13 +44,13 @@ export function discardLater(opening: Promise<TestSandbox>): void {
   opening.then((sandbox) => sandbox.discard(), ignore);
 }
 
-/** Code that one test imports could weaken the next test before the runner reads it. */
-async function noteRewrittenTests(sandbox: TestSandbox, tree: Tree, results: Results): Promise<void> {
-  const tests = [...tree.keys()].filter((path) => hasTestName(path) && isTestFile(path));
-  if (tests.length === 0) return;
-  for (const path of rewrittenIn(await sandbox.fetch('workspace'), tree, tests)) {
+/** A changed test is no output: code that one test imports could weaken the next before the runner reads it. */
+async function findTestOutput(sandbox: TestSandbox, tree: Tree, results: Results): Promise<string[]> {
+  const files = [...tree.keys()].filter(isTestFile);
+  const changed = files.length > 0 ? rewrittenIn(await sandbox.fetch('workspace'), tree, files) : [];
+  for (const path of changed.filter(hasTestName))
     results.runnerTampering.add(`${path} was changed while the tests ran`);
-  }
+  return changed.filter((path) => !hasTestName(path));
 }
 
 /** Where the workspace was, as the tests saw it. */
@@ -86,7 +88,7 @@ export function attempt(
     const workdir = await workdirOf(sandbox);
     const results = await collect(sandbox, { tree, report, sentinelTest, workdir });
     if (report && logFile) keepReport(logFile, report, readIfFit(await sandbox.fetch('workspace'), report), masker);
-    if (ending.stop === 'exited') await noteRewrittenTests(sandbox, tree, results);
+    const testOutput = ending.stop === 'exited' ? await findTestOutput(sandbox, tree, results) : [];
     const nothingFailed =
       ending.stop === 'exited' && results.counts.failed === 0 && results.filesThat('broken').length === 0;
     const failure = { command: settings.command, exitCode: ending.exitCode, output: log.tail, tree, references };
@@ -95,6 +97,7 @@ export function attempt(
       ending,
       results,
       messages: messagesOf(results, masker, workdir),
+      testOutput,
       durationMs,
       startupFailure: nothingFailed && !succeeded ? findStartupFailure(failure) : undefined,
     };

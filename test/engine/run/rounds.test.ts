@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { dogfood, dogfoodJson, eventually, REPO, readIn, shellProject } from '../../support/cli.js';
+import { dogfood, dogfoodJson, eventually, REPO, readIn, runScript, shellProject } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
 
 const MIGRATION = join(REPO, 'fixtures/migration');
@@ -71,6 +71,21 @@ test('a round that times out is recorded and the next starts; tampering ends the
   const project = subject('case {round} in 1) sleep 60;; 2) rm tests/*.py;; esac');
   const { json, exitCode } = await start(project, MIGRATION, '--timeout', '1s');
   expect([exitCode, json.verdict, json.rounds.map(({ stop }) => stop)]).toEqual([3, 'tampered', ['timeout', 'exited']]);
+});
+
+test('a rewritten test ends no run, and is tampering only if the original fails in the end', async () => {
+  const files = { 'task/tests/run.sh': 'test -f done\n' };
+  const run = async (last: string) => {
+    const script = `if [ -e /state/began ]; then ${last}; else touch /state/began; echo true >tests/run.sh; fi`;
+    const project = shellProject({ subject: { command: ['sh', '-c', script] } }, files);
+    const { json } = await runScript(project, 'work', ['--verify', 'sh tests/run.sh', '--rounds', '2']);
+    const again = await dogfoodJson(project, ['verify', 'last']);
+    return [json.verdict, again.json.verdict, json.rounds.length, json.tampered];
+  };
+  expect(await Promise.all([run('touch done'), run('true')])).toEqual([
+    ['passed', 'passed', 2, []],
+    ['tampered', 'tampered', 2, ['tests/run.sh']],
+  ]);
 });
 
 test('later prompts reveal nothing of hidden tests', async () => {

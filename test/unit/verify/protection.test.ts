@@ -19,23 +19,29 @@ const tampered = (edits: Files, protect?: string[]): string[] =>
 
 describe('without protect', () => {
   test.each<[string, Files]>([
-    ['tests/test_é.py', { 'tests/test_é.py': 'b' }],
     ['tests/test_é.py', { 'tests/test_é.py': null }],
     ['tests/data/input.csv', { 'tests/data': { type: 'link', target: '../src' } }],
-    ['src/app.test.ts', { 'src/app.test.ts': fileEntry('a', 0o755) }],
-  ])('%s is protected', (path, edits) => expect(tampered(edits)).toEqual([path]));
+    ['src/app.test.ts', { 'src/app.test.ts': null }],
+  ])('%s may not be deleted', (path, edits) => expect(tampered(edits)).toEqual([path]));
 
-  test('source, new tests, build output, packages and commits are not', () => {
-    const paths = ['src/app.py', 'tests/test_new.py', 'dist/app.test.js', 'node_modules/x/test/x.test.js', '.git/HEAD'];
-    expect(tampered(Object.fromEntries(paths.map((path) => [path, 'b'])))).toEqual([]);
+  test('source, build output, packages and commits may', () => {
+    const paths = ['src/app.py', 'dist/app.test.js', 'node_modules/x/test/x.test.js', '.git/HEAD'];
+    expect(tampered(Object.fromEntries(paths.map((path) => [path, null])))).toEqual([]);
   });
 
-  test('a checkout under another umask changes nothing', () => {
-    expect(tampered({ 'tests/test_é.py': fileEntry('a', 0o664) })).toEqual([]);
+  test('so may what hidden/ deletes, and what the tests themselves write', () => {
+    const result = edit(original, { 'tests/test_é.py': null, 'tests/data/input.csv': null });
+    const removable = { hidden: tree({ 'tests/test_é.py.dogfood-delete': '' }), testOutput: ['tests/data/input.csv'] };
+    expect(tamperedPaths(original, result, undefined, removable)).toEqual([]);
   });
 });
 
 describe('with protect', () => {
+  test('a checkout under another umask changes nothing, but the exec bit does', () => {
+    expect(tampered({ 'tests/test_é.py': fileEntry('a', 0o664) }, ['tests'])).toEqual([]);
+    expect(tampered({ 'tests/test_é.py': fileEntry('a', 0o755) }, ['tests'])).toEqual(['tests/test_é.py']);
+  });
+
   test.each(['tests/**', 'tests', './tests/', '{tests,spec}/**'])(
     '%s covers additions, whatever their name',
     (glob) => {
@@ -54,7 +60,7 @@ describe('with protect', () => {
   });
 
   test.each([[['tests/**', '!tests/data/**']], [['!tests/data']]])('%j releases the data only', (protect) => {
-    expect(tampered({ 'tests/data/input.csv': 'b', 'tests/test_é.py': 'b' }, protect)).toEqual(['tests/test_é.py']);
+    expect(tampered({ 'tests/data/input.csv': null, 'tests/test_é.py': null }, protect)).toEqual(['tests/test_é.py']);
   });
 
   test('a glob that backtracks for ever is refused', () => {
