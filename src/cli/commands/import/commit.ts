@@ -1,5 +1,6 @@
+import { dirname } from 'node:path';
 import type { DroppedCommit, ImportCommitOptions, ImportedCommit } from '../../../commands/import/commit/index.js';
-import { plural } from '../../../core/text.js';
+import { listSome, plural } from '../../../core/text.js';
 import { type CommandSpec, flag, repeatable } from '../../command.js';
 import { IMAGE_FLAGS, NESTED_FLAG } from '../../flags.js';
 import { type Line, paint } from '../../terminal.js';
@@ -8,12 +9,18 @@ import { warningLines } from '../../views/notes.js';
 import { reasonLines } from '../../views/run.js';
 import { talliesText } from '../check.js';
 
+function logLines([first]: string[]): Line[] {
+  return field('logs', first && shortPath(dirname(first)));
+}
+
 function importedLines(one: ImportedCommit): Line[] {
   return [
     [one.sound ? paint('green', 'IMPORTED') : paint('red', 'FAULTY'), `  ${shortPath(one.fixture)}`],
     ...reasonLines(one.faults),
     ...field('command', one.command),
     ...field('tests', talliesText(one)),
+    ...field('optional', listSome(one.optional)),
+    ...(one.sound ? [] : logLines(one.logs)),
     ...one.warnings.flatMap(warningLines),
   ];
 }
@@ -22,9 +29,10 @@ function importedLines(one: ImportedCommit): Line[] {
 function droppedLines(dropped: DroppedCommit[]): Line[] {
   const reasons = dropped.flatMap((one) => one.reasons);
   const firstWith = new Map(reasons.toReversed().map((reason) => [reason.hint, reason]));
-  return dropped.flatMap(({ commit, title, reasons: own }) => [
+  return dropped.flatMap(({ commit, title, reasons: own, logs }) => [
     [paint('yellow', 'DROPPED'), `  ${commit.slice(0, 8)} ${title}`],
     ...reasonLines(own.map((reason) => (firstWith.get(reason.hint) === reason ? reason : { ...reason, hint: '' }))),
+    ...logLines(logs),
   ]);
 }
 
@@ -40,6 +48,7 @@ export const importCommitCommand: CommandSpec<ImportCommitOptions> = {
     flag('--repo <dir>', 'the repository to read (default: here)'),
     flag('--verify <command>', 'the shell line that runs the tests (default: detected)'),
     repeatable('--hidden <glob>', 'further files that are tests or, after !, that are not'),
+    flag('--repeat <n>', 'run the tests this often, to expose flaky ones; default 2'),
     flag('--keep-faulty', 'also write the fixtures that fail the check'),
     ...IMAGE_FLAGS,
     NESTED_FLAG,

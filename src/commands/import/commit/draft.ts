@@ -43,7 +43,7 @@ export async function draftFixture(
   const parent = parentOf(commit);
   const changes = await history.changes(parent, commit.id);
   if (!changes) {
-    const hint = 'A shallow clone gets it with `git fetch --unshallow`.';
+    const hint = 'Import from a full clone. A shallow one becomes that with `git fetch --unshallow`.';
     throw new Drop({ code: 'no_parent', message: `the clone lacks its parent, ${parent.slice(0, 8)}`, hint });
   }
   // The names alone drop most commits of a range, before anything is checked out.

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { name as nonEmpty } from '../../../config/fields.js';
 import { flagValue, flagValues } from '../../../context/flags.js';
-import type { LaunchOptions } from '../../../context/options.js';
 import { findStore } from '../../../context/settings.js';
 import { usageError } from '../../../core/errors.js';
 import { type Scope, withScope } from '../../../core/scope.js';
@@ -10,14 +9,16 @@ import type { Note } from '../../../record/common.js';
 import { Scratch } from '../../../tree/scratch.js';
 import { lstatIfThere } from '../../../tree/walk.js';
 import { writeTree } from '../../../tree/write.js';
-import { check, type FixtureCheck } from '../../check.js';
+import { type CheckOptions, check, type FixtureCheck } from '../../check.js';
 import { openDestination, writeFixture } from '../destination.js';
 import { draftFixture } from './draft.js';
 import { Drop } from './drop.js';
 import { type Draft, fixtureName, fixtureTree } from './fixture.js';
 import { type Commit, History } from './history.js';
 
-export interface ImportCommitOptions extends LaunchOptions {
+type SharedOptions = Omit<CheckOptions, 'fixtures' | 'verify' | 'protect'>;
+
+export interface ImportCommitOptions extends SharedOptions {
   /** Commits, or ranges such as `v1.0..main`. */
   revs: string[];
   /** The folder that gets the fixtures. */
@@ -35,7 +36,7 @@ export interface ImportCommitOptions extends LaunchOptions {
 export interface ImportedCommit extends FixtureCheck {
   commit: string;
   title: string;
-  /** The test command, as written to fixture.toml. */
+  /** The test command, as written to fixture.toml. So is `optional`. */
   command: string;
 }
 
@@ -45,6 +46,8 @@ export interface DroppedCommit {
   /** Whether it was asked for alone, and not only as part of a range. */
   named: boolean;
   reasons: Note[];
+  /** The output of its tests, if they ran. */
+  logs: string[];
 }
 
 export interface ImportCommitResult {
@@ -54,7 +57,7 @@ export interface ImportCommitResult {
 
 type Checker = (draft: Draft, scratch: Scratch) => Promise<FixtureCheck>;
 
-function checkerFor(options: LaunchOptions): Checker {
+function checkerFor(options: SharedOptions): Checker {
   let { build } = options;
   return async (draft, scratch) => {
     const folder = join(scratch.newFolder(), fixtureName(draft.commit));
@@ -64,6 +67,18 @@ function checkerFor(options: LaunchOptions): Checker {
     build &&= undefined;
     return fixtures[0] as FixtureCheck;
   };
+}
+
+/** Tests that fail either way become optional. A second check shows that the rest still tell the two apart. */
+async function checkDraft(
+  draft: Draft,
+  checkOne: (draft: Draft) => Promise<FixtureCheck>,
+): Promise<{ draft: Draft; checked: FixtureCheck }> {
+  const first = await checkOne(draft);
+  const { optional } = first;
+  if (optional.length === 0) return { draft, checked: first };
+  const relaxed = { ...draft, verify: { ...draft.verify, optional } };
+  return { draft: relaxed, checked: { ...(await checkOne(relaxed)), optional } };
 }
 
 interface ImportContext {
@@ -82,9 +97,8 @@ async function importOne(scope: Scope, context: ImportContext, commit: Commit): 
   const scratch = await Scratch.open(findStore(options).scratch);
   scope.defer(() => scratch.close());
   const drafted = await draftFixture(history, commit, { verify, hidden, signal, newFolder: scratch.newFolder });
-  const { draft } = drafted;
-  const checked = await checker(draft, scratch);
-  if (!checked.sound && !options.keepFaulty) throw new Drop(...checked.faults, ...drafted.warnings);
+  const { draft, checked } = await checkDraft(drafted.draft, (one) => checker(one, scratch));
+  if (!checked.sound && !options.keepFaulty) throw new Drop([...checked.faults, ...drafted.warnings], checked.logs);
   await writeFixture(fixtureTree(draft), folder, signal);
   const warnings = [...drafted.warnings, ...checked.warnings];
   return {
@@ -99,7 +113,7 @@ async function importOne(scope: Scope, context: ImportContext, commit: Commit): 
 
 /** Makes a fixture of each commit, keeps those that are sound, and says why it dropped the others. */
 export async function importCommit(given: ImportCommitOptions): Promise<ImportCommitResult> {
-  const { revs, repo = '.', out, verify, hidden, keepFaulty, ...launch } = given;
+  const { revs, repo = '.', out, verify, hidden, keepFaulty, ...shared } = given;
   if (revs.length === 0) throw usageError('bad_ref', 'there is nothing to import', 'Name a commit or a range.');
   const tests = {
     verify: flagValue(nonEmpty, verify?.trim(), '--verify'),
@@ -110,7 +124,7 @@ export async function importCommit(given: ImportCommitOptions): Promise<ImportCo
   const listed = await history.list(revs);
   prepareStore(findStore(given));
   const options = { ...given, ...tests, out: openDestination(out) };
-  const context = { history, options, checker: checkerFor(launch) };
+  const context = { history, options, checker: checkerFor(shared) };
 
   const result: ImportCommitResult = { imported: [], dropped: [] };
   for (const [index, one] of listed.entries()) {
@@ -121,7 +135,7 @@ export async function importCommit(given: ImportCommitOptions): Promise<ImportCo
       result.imported.push(await withScope((scope) => importOne(scope, context, commit)));
     } catch (error) {
       if (!(error instanceof Drop)) throw error;
-      result.dropped.push({ commit: id, title, named, reasons: error.reasons });
+      result.dropped.push({ commit: id, title, named, reasons: error.reasons, logs: error.logs });
     }
   }
   return result;
