@@ -1,4 +1,4 @@
-// Usage: node gateway-client.mjs latency|stream|churn URL COUNT
+// Usage: node gateway-client.mjs latency|stream|churn|long URL COUNT
 // The client of bench/gateway.ts. The same code runs on the host and behind the gateway, and prints a median in ms.
 import { once } from 'node:events';
 import { Agent, request } from 'node:http';
@@ -7,7 +7,20 @@ import { text } from 'node:stream/consumers';
 const [mode, url, count] = process.argv.slice(2);
 const agent = new Agent({ keepAlive: mode !== 'churn', noDelay: true });
 const messages = Array.from({ length: 20 }, () => ({ role: 'user', content: 'word '.repeat(200) }));
-const body = JSON.stringify({ model: 'bench', messages, stream: true });
+let body = Buffer.from(JSON.stringify({ model: 'bench', messages, stream: true }));
+
+/**
+ * A context of 400 KB, as 200 exchanges. Each turn drops the oldest and adds a new one.
+ * @param {number} turn
+ * @returns {Buffer<ArrayBuffer>}
+ */
+function longBody(turn) {
+  const history = Array.from({ length: 200 }, (_, index) => [
+    { role: 'assistant', content: 'word '.repeat(10) },
+    { role: 'user', content: `line "${turn + index}" of the output\n`.repeat(80).slice(0, 1750) },
+  ]);
+  return Buffer.from(JSON.stringify({ model: 'bench', messages: [messages[0], ...history.flat()], stream: true }));
+}
 
 /**
  * @param {string} query
@@ -35,6 +48,7 @@ if (mode === 'stream') {
   }
 } else {
   for (let n = 0; n < Number(count); n++) {
+    if (mode === 'long') body = longBody(n);
     const start = performance.now();
     await text(await ask(''));
     samples.push(performance.now() - start);

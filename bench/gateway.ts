@@ -1,9 +1,11 @@
-// What the gateway costs: the time that it adds to a request and to a streamed event, and its memory over many turns.
+// What the gateway costs: the time that it adds to a request and to a streamed event, its memory over many turns,
+// and the size of a long run's transcript.
 // Run it with `docker/with-engine.sh npx tsx bench/gateway.ts`. It exits 1 if a figure misses its target.
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { execa } from 'execa';
@@ -14,15 +16,19 @@ import { packageFile } from '../src/core/files.js';
 import { type Scope, withScope } from '../src/core/scope.js';
 import { MIB } from '../src/core/units.js';
 import { type Gateway, openGateway } from '../src/gateway/gateway.js';
+import { readRecording } from '../src/gateway/recording/reader.js';
 import { createSandbox } from '../src/sandbox/create.js';
 import { supervise } from '../src/sandbox/supervise.js';
 import type { SandboxSpec, Session } from '../src/sandbox/types.js';
 import { Masker } from '../src/secrets/masker.js';
+import { buildTrajectory } from '../src/transcript/trajectory.js';
 
 const KEY = 'sk-made-up-0123456789abcdef';
 const CLIENT = packageFile('bench/gateway-client.mjs');
 const MOST_ADDED_MS = 3;
 const MOST_GROWTH_MIB = 2;
+const MOST_STORED_MB = 20;
+const LONG_TURNS = 1000;
 
 const event = (data: object): string => `data: ${JSON.stringify(data)}\n\n`;
 const DELTA = event({ choices: [{ delta: { content: 'word ' } }] });
@@ -80,6 +86,24 @@ function report(what: string, figure: number, unit: string, most: number, detail
   if (figure > most) process.exitCode = 1;
 }
 
+/** The recording and the transcript that a run folder would hold. */
+function reportStored(recordingFile: string): void {
+  const provenance = { source_commit: 'bench', image_id: '', ready_image: false };
+  const start = performance.now();
+  const trajectory = buildTrajectory(
+    { id: 'bench', prompt: '', command: [], provenance },
+    readRecording([readFileSync(recordingFile)]),
+  );
+  const [recorded, written] = [
+    statSync(recordingFile).size / 1e6,
+    Buffer.byteLength(JSON.stringify(trajectory, null, 2)) / 1e6,
+  ];
+  const replies = trajectory.steps.filter(({ metrics }) => metrics).length;
+  if (replies !== LONG_TURNS) throw new Error(`the transcript has ${replies} of ${LONG_TURNS} turns`);
+  const detail = `recording ${recorded.toFixed(1)}, transcript ${written.toFixed(1)} made in ${Math.round(performance.now() - start)} ms`;
+  report('on disk after 1,000 turns of 400 KB', recorded + written, 'MB', MOST_STORED_MB, detail);
+}
+
 await withScope(async (scope) => {
   const upstream = await startUpstream(scope);
   const scratch = await dir({ unsafeCleanup: true });
@@ -90,8 +114,19 @@ await withScope(async (scope) => {
   const session = await backend.openSession(scope, scratch.path);
   const model = { config: { upstream, key_env: 'KEY' }, key: KEY, keyName: 'KEY', budget: {} };
   const options = { model, allowHosts: [], masker: new Masker({ KEY }), earlier: [], onEvent: () => {} };
-  const gateway = await openGateway(scope, session, options);
+  const open = (recordingFile?: string): Promise<Gateway> => openGateway(scope, session, { ...options, recordingFile });
 
+  const longFile = join(scratch.path, 'long.jsonl');
+  const [bare, unrecorded, recorded] = [
+    await direct(upstream, 'long', LONG_TURNS),
+    await behind({ session, image, gateway: await open() }, 'long', LONG_TURNS),
+    await behind({ session, image, gateway: await open(longFile) }, 'long', LONG_TURNS),
+  ];
+  const medians = `medians ${bare.toFixed(2)} and ${recorded.toFixed(2)}; ${unrecorded.toFixed(2)} with record = false`;
+  report('added to a 400 KB request', recorded - bare, 'ms', MOST_ADDED_MS, medians);
+  reportStored(longFile);
+
+  const gateway = await open(join(scratch.path, 'short.jsonl'));
   const timings = { latency: 'added to a 20 KB request', stream: 'added to a request and the event that it triggers' };
   for (const [mode, what] of Object.entries(timings)) {
     const [without, within] = [

@@ -11,8 +11,11 @@ export interface Thread {
   startedBy?: { turn: LinkedTurn; callId: string } | undefined;
 }
 
-/** Where several requests follow one turn, the one whose line lasts longest goes on, and the others are branches. */
-function splitIntoLines(turns: LinkedTurn[]): Thread['turns'][] {
+/** The first turn of each sub-agent, and what started it. */
+type Starts = Map<LinkedTurn, Thread['startedBy']>;
+
+/** Where several requests follow one turn, the one whose line ends last goes on, unless it is a sub-agent's. */
+function splitIntoLines(turns: LinkedTurn[], starts: Starts): Thread['turns'][] {
   const placed = new Set<LinkedTurn>();
   const lines: Thread['turns'][] = [];
   for (const end of turns.toReversed()) {
@@ -20,6 +23,7 @@ function splitIntoLines(turns: LinkedTurn[]): Thread['turns'][] {
     for (let turn: LinkedTurn | undefined = end; turn && !placed.has(turn); turn = turn.parent) {
       placed.add(turn);
       line.push(turn);
+      if (starts.has(turn)) break;
     }
     const [first, ...rest] = line.reverse();
     if (first) lines.push([first, ...rest]);
@@ -54,22 +58,38 @@ function findStart(first: LinkedTurn, earlier: LinkedTurn[], taken: Set<string>)
   return undefined;
 }
 
+/** A sub-agent begins with no history, or with a copy of its parent's. */
+function findStarts(turns: LinkedTurn[]): Starts {
+  const followers = new Map<LinkedTurn | undefined, number>();
+  for (const { parent } of turns) followers.set(parent, (followers.get(parent) ?? 0) + 1);
+  const starts: Starts = new Map();
+  const taken = new Set<string>();
+  for (const [index, turn] of turns.entries()) {
+    if (turn.parent && followers.get(turn.parent) === 1) continue;
+    const start = findStart(turn, turns.slice(Math.max(0, index - LONGEST_DELAY), index), taken);
+    if (start) starts.set(turn, start);
+  }
+  return starts;
+}
+
 /** After a compaction, the same agent goes on with a new history, and the old one is never used again. */
 function isCompactedInto({ turns }: Thread, first: LinkedTurn): boolean {
   const last = turns.at(-1);
-  if (!last?.parent || last.turn > first.turn || last.round !== first.round || last.setup !== first.setup) return false;
+  if (!last?.parent || last.turn > first.turn || last.round !== first.round) return false;
+  // The last request may have been the one for the summary, with no tools.
+  if (last.setup !== first.setup && last.parent.setup !== first.setup) return false;
   const unfinished = last.reply?.outcome !== 'ok' || last.reply.calls.length > 0;
   return unfinished || promptsOf(first).some((text) => /summar/i.test(text));
 }
 
 function findThreads(turns: LinkedTurn[]): Thread[] {
   const threads: Thread[] = [];
-  const taken = new Set<string>();
-  for (const line of splitIntoLines(turns)) {
+  const starts = findStarts(turns);
+  for (const line of splitIntoLines(turns, starts)) {
     const [first] = line;
-    const at = turns.indexOf(first);
-    const startedBy = findStart(first, turns.slice(Math.max(0, at - LONGEST_DELAY), at), taken);
-    const compacted = startedBy || first.parent ? undefined : threads.findLast((one) => isCompactedInto(one, first));
+    const startedBy = starts.get(first);
+    const candidates = startedBy || first.parent ? [] : threads.filter((one) => isCompactedInto(one, first));
+    const [compacted] = candidates.sort((a, b) => (b.turns.at(-1)?.turn ?? 0) - (a.turns.at(-1)?.turn ?? 0));
     if (compacted) compacted.turns.push(...line);
     else threads.push({ turns: line, startedBy });
   }

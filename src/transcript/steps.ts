@@ -20,6 +20,8 @@ const NO_REPLY = {
   cancelled: 'the subject stopped waiting for the reply',
 };
 
+const BRANCH = 'This conversation began with the history of another, which is not repeated here.';
+
 type Draft = Omit<Step, 'step_id'>;
 type Marker = NonNullable<NonNullable<Step['extra']>['context_management']>;
 
@@ -77,6 +79,7 @@ export class StepWriter {
   add(turn: LinkedTurn): Step {
     const last = this.#last;
     this.#last = turn;
+    if (!last && turn.parent) this.#push({ source: 'system', message: BRANCH });
     const entries = last && !turn.parent ? this.#markNewHistory(turn, last.round) : this.#markDropped(turn);
     for (const entry of entries) this.#addEntry(entry);
     return this.#push(replyStep(turn));
@@ -137,7 +140,7 @@ export class StepWriter {
     else
       this.#push({
         source: 'system',
-        message: 'The result of a call that is not in this conversation.',
+        message: 'The result of a call that is not shown here.',
         observation: { results: [result] },
       });
   }

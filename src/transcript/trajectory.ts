@@ -8,7 +8,9 @@ import { findConversations, type Thread } from './conversations.js';
 import { StepWriter } from './steps.js';
 import { type LinkedTurn, TurnLinker } from './turns.js';
 
-export type RunFacts = Pick<RunRecord, 'id' | 'prompt' | 'command' | 'provenance' | 'usage'>;
+export interface RunFacts extends Pick<RunRecord, 'id' | 'prompt' | 'command' | 'usage'> {
+  provenance: Pick<RunRecord['provenance'], 'source_commit' | 'image_id' | 'ready_image'>;
+}
 
 function agentOf({ command, provenance }: RunFacts, steps: Step[]): Conversation['agent'] {
   return {

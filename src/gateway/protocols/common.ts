@@ -29,7 +29,9 @@ export function appendText(texts: Map<unknown, string>, place: unknown, delta: u
 /** A message's content for people, part by part. What is not text, such as an image, is only named. */
 export function readableParts(content: unknown): string[] {
   if (typeof content === 'string') return [content];
-  return items(content).map((part) => textOf(part.text ?? part.refusal) ?? `[${textOf(part.type) ?? 'unknown'}]`);
+  return items(content).map(
+    (part) => textOf(part.text ?? part.refusal ?? part.encrypted_content) ?? `[${textOf(part.type) ?? 'unknown'}]`,
+  );
 }
 
 /** Each part of a prompt is a message of its own, since agents put their own notes beside the user's words. */

@@ -75,7 +75,8 @@ function readItem(item: Fields): Message[] {
   const call = callOf(item);
   if (call) return [callMessage(call)];
   if (textOf(item.type)?.endsWith('_call_output')) return [resultMessage(item.call_id, item.output)];
-  return item.role ? textMessages(item.role, item.content) : [];
+  // Codex hands a sub-agent its task in an item with no role.
+  return item.role || item.type === 'agent_message' ? textMessages(item.role, item.content) : [];
 }
 
 /** A stream gives an item several times, each more complete than the last. */

@@ -1,5 +1,5 @@
 import { errnoOf, messageOf } from '../../core/errors.js';
-import { writeAtomic } from '../../core/files.js';
+import { writeJson } from '../../core/files.js';
 import { FILES } from '../../evidence/store/folder.js';
 import type { RunContext } from '../open.js';
 
@@ -8,7 +8,7 @@ export async function writeTranscript({ folder, recorder }: RunContext): Promise
   if (!folder.has(FILES.recording)) return;
   const { readTrajectory } = await import('../../transcript/read.js');
   try {
-    writeAtomic(folder.path(FILES.trajectory), `${JSON.stringify(readTrajectory(folder), null, 1)}\n`);
+    writeJson(folder.path(FILES.trajectory), readTrajectory(folder));
   } catch (error) {
     // The subject chose what was recorded, and must not be able to keep its run from being sealed.
     if (errnoOf(error)?.match(/^E[A-Z]+$/)) throw error;

@@ -48,7 +48,21 @@ test('a request that branches off the history does not disturb the conversation'
   await turn([...first, user('No')], says('Done'));
   const trajectory = await transcript();
   expect(outline(trajectory)).toEqual([...OPENING, 'agent: Shall I?', 'user: No', 'agent: Done']);
-  expect(trajectory.subagent_trajectories.map(outline)).toEqual([['user: Suggest an answer', 'agent: Yes']]);
+  expect(trajectory.subagent_trajectories.map(outline)).toEqual([
+    [expect.stringContaining('began with the history'), 'user: Suggest an answer', 'agent: Yes'],
+  ]);
+});
+
+test('a sub-agent that has a copy of the history stays a sub-agent, even if it has the last word', async () => {
+  const { turn, transcript } = await dialogue();
+  const history = [...(await turn(START, calls('t', 'Look around', 'spawn'))), result('t', 'started')];
+  await turn(history, says('Done'));
+  await turn([...history, user('Look around')], says('Nothing here'));
+  const trajectory = await transcript();
+  expect(outline(trajectory)).toEqual([...OPENING, 'agent: Look around -> started', 'agent: Done']);
+  expect(trajectory.steps[2].observation.results[0].subagent_trajectory_ref).toEqual([
+    { trajectory_id: 'conversation-2' },
+  ]);
 });
 
 test.each([
@@ -74,6 +88,20 @@ test.each([
   const trajectory = await transcript();
   expect(outline(trajectory)).toEqual([...OPENING, 'agent: ls -> x.py', ...expected, 'agent: Done']);
   expect(trajectory.subagent_trajectories).toBeUndefined();
+});
+
+test('a compaction belongs to the conversation that spoke last, though it asked for its summary with no tools', async () => {
+  const { turn, transcript } = await dialogue();
+  const history = await twoCalls(turn);
+  const other = await turn([START[0], user('Look')], calls('c', 'pwd'));
+  await turn([...other, result('c', '/')], says('Looked'));
+  await turn([...history, result('b', 'bug'), user('Sum up')], says('A bug'), []);
+  await turn([...START, user('Summary: A bug')], says('Done'));
+  expect(outline(await transcript()).slice(-3)).toEqual([
+    'agent: A bug',
+    'compaction: -> Summary: A bug',
+    'agent: Done',
+  ]);
 });
 
 test('a new history is no compaction if the old one goes on', async () => {
