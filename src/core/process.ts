@@ -20,3 +20,12 @@ export interface Process {
   /** How many processes and threads there are, where the engine can tell. */
   countPids(): Promise<number | undefined>;
 }
+
+/** A process to start in a container that is already running. */
+export interface Command {
+  argv: string[];
+  env?: Record<string, string> | undefined;
+  /** Default: `/`. */
+  workdir?: string | undefined;
+  stdin?: 'closed' | 'open' | 'terminal' | undefined;
+}

@@ -8,6 +8,10 @@ export interface ImageInfo {
   labels: Record<string, string>;
   entrypoint: string[];
   cmd: string[];
+  /** Its ENV. */
+  env: Record<string, string>;
+  /** Its WORKDIR, or the empty string. */
+  workdir: string;
   /** The paths that the image declares with VOLUME. */
   volumes: string[];
   /** Its ONBUILD instructions. */

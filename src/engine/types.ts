@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import type { Process } from '../core/process.js';
+import type { Command, Process } from '../core/process.js';
 import type { Isolation } from '../record/isolation.js';
 import type { Images, Labels } from './images.js';
 
@@ -35,7 +35,7 @@ export type Network =
   { kind: 'none'; joinable?: boolean } | { kind: 'named'; name: string } | { kind: 'shared'; container: string };
 
 /**
- * There is no way to ask for privileges, capabilities, host namespaces or devices:
+ * There is no way to ask for privileges, host namespaces or devices:
  * every container gets none, an init process and no-new-privileges.
  */
 export interface ContainerSpec {
@@ -48,6 +48,8 @@ export interface ContainerSpec {
   labels: Labels;
   mounts: Mount[];
   readOnlyRoot: boolean;
+  /** Default: none. */
+  capabilities?: readonly string[] | undefined;
   network: Network;
   stdin: 'closed' | 'open' | 'terminal';
   pids: number;
@@ -61,6 +63,13 @@ export interface Container {
   id: string;
   isolation(): Promise<Isolation>;
   start(): Promise<Process>;
+  isRunning(): Promise<boolean>;
+  /** Starts another process in it. Killing that kills the whole container. */
+  exec(command: Command): Promise<Process>;
+  /** How its root file system differs from its image. */
+  changedPaths(): Promise<{ changed: string[]; deleted: string[] }>;
+  /** The bytes that it has written to its root file system. */
+  writtenSize(): Promise<number>;
   exists(path: string): Promise<boolean>;
   /** Unpacks a tar archive of a volume's folder. `pack` is told what to call that folder in the archive. */
   upload(folder: string, pack: (name: string) => Readable): Promise<void>;
@@ -73,13 +82,24 @@ export interface Resource {
   labels: Labels;
 }
 
+export interface Volumes {
+  /** Returns the volume's labels, which are the earlier ones if it was there already. */
+  create(name: string, labels: Labels): Promise<Labels>;
+  find(name: string): Promise<Labels | undefined>;
+  /** False if a container still has it. */
+  removeIfUnused(name: string): Promise<boolean>;
+}
+
 export interface Engine {
   endpoint: Endpoint;
   images: Images;
+  volumes: Volumes;
   info(): Promise<EngineInfo>;
   /** Rejects with the code `folder_not_visible` if the engine cannot see the source of a bind mount. */
   create(spec: ContainerSpec): Promise<Container>;
   hasNetwork(name: string): Promise<boolean>;
+  /** Takes a container off one network, which may be `none`, and puts it on another. */
+  switchNetwork(container: string, from: string, to: string): Promise<void>;
   /** Containers first, then volumes. `label` is `key` or `key=value`. */
   list(label: string): Promise<Resource[]>;
   /** Kills a running container. Removing what is already gone succeeds. */

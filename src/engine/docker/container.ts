@@ -1,13 +1,17 @@
 import { Readable } from 'node:stream';
 import type Dockerode from 'dockerode';
 import { brokenError } from '../../core/errors.js';
-import type { Exit, Process } from '../../core/process.js';
+import type { Command, Exit, Process } from '../../core/process.js';
 import { ignore, inBackground } from '../../core/scope.js';
 import type { Isolation } from '../../record/isolation.js';
 import type { Container, EngineInfo } from '../types.js';
 import { type Client, noDeadline, unlessMissing } from './api/client.js';
 import { demultiplex } from './api/demux.js';
+import { execIn } from './exec.js';
 import { isolationOf } from './settings.js';
+
+/** The kind of a change, as the engine numbers it. */
+const DELETED = 2;
 
 export class DockerContainer implements Container {
   readonly id: string;
@@ -47,6 +51,34 @@ export class DockerContainer implements Container {
     };
   }
 
+  async isRunning(): Promise<boolean> {
+    return (await this.#container.inspect()).State.Running;
+  }
+
+  async exec(command: Command): Promise<Process> {
+    const { exitCode, ...streams } = await execIn(this.#client, this.id, command);
+    const exited = exitCode.then(async (code) => ({ code, outOfMemory: (await this.#state()).OOMKilled ?? false }));
+    return {
+      ...streams,
+      exited: inBackground(exited),
+      kill: () => this.#kill(),
+      countPids: () => this.#countPids().catch(ignore),
+    };
+  }
+
+  async changedPaths(): ReturnType<Container['changedPaths']> {
+    const request = { method: 'GET', path: `/containers/${this.id}/changes`, abortSignal: noDeadline() };
+    const all = (await this.#client.request<{ Path: string; Kind: number }[] | null>(request)) ?? [];
+    const paths = (deleted: boolean): string[] =>
+      all.filter(({ Kind }) => (Kind === DELETED) === deleted).map(({ Path }) => Path);
+    return { changed: paths(false), deleted: paths(true) };
+  }
+
+  async writtenSize(): Promise<number> {
+    const request = { method: 'GET', path: `/containers/${this.id}/json?`, options: { size: true } };
+    return (await this.#client.request<{ SizeRw?: number }>(request)).SizeRw ?? 0;
+  }
+
   async exists(path: string): Promise<boolean> {
     const reply: Readable | undefined = await unlessMissing(this.#container.infoArchive({ path }));
     // An unread reply would hold its connection.
@@ -66,12 +98,17 @@ export class DockerContainer implements Container {
 
   async #awaitExit(): Promise<Exit> {
     await this.#container.wait({ abortSignal: noDeadline() });
+    const { Running, ExitCode, OOMKilled } = await this.#state();
+    return Running ? this.#awaitExit() : { code: ExitCode, outOfMemory: OOMKilled ?? false };
+  }
+
+  async #state(): Promise<Dockerode.ContainerInspectInfo['State']> {
     const State = (await unlessMissing(this.#container.inspect()))?.State;
     if (!State || State.Status === 'removing') {
       const hint = 'Check that nothing else removes containers on this engine, and run again.';
       throw brokenError('container_lost', 'the container was removed while it ran', hint);
     }
-    return State.Running ? this.#awaitExit() : { code: State.ExitCode, outOfMemory: State.OOMKilled ?? false };
+    return State;
   }
 
   async #kill(): Promise<void> {

@@ -1,12 +1,14 @@
 import { setTimeout } from 'node:timers/promises';
+import type Dockerode from 'dockerode';
 import { brokenError, messageOf } from '../../core/errors.js';
 import type { Images } from '../images.js';
-import type { Container, ContainerSpec, Endpoint, Engine, EngineInfo, Resource } from '../types.js';
+import type { Container, ContainerSpec, Endpoint, Engine, EngineInfo, Resource, Volumes } from '../types.js';
 import { Client, unlessMissing } from './api/client.js';
 import { statusOf } from './api/failures.js';
 import { DockerContainer } from './container.js';
 import { DockerImages } from './images.js';
 import { createBody } from './settings.js';
+import { dockerVolumes } from './volumes.js';
 
 const UNSEEN_FOLDER = /bind source path does not exist|mounts denied|statfs .*no such file|invalid mount config/i;
 const REMOVAL_ATTEMPTS = 100;
@@ -30,6 +32,7 @@ function cannotMount(message: string): Error {
 export class DockerEngine implements Engine {
   readonly endpoint: Endpoint;
   readonly images: Images;
+  readonly volumes: Volumes;
   readonly #client: Client;
   #info: Promise<EngineInfo> | undefined;
 
@@ -37,6 +40,7 @@ export class DockerEngine implements Engine {
     this.endpoint = endpoint;
     this.#client = new Client(endpoint);
     this.images = new DockerImages(this.#client, () => this.info());
+    this.volumes = dockerVolumes(this.#client);
   }
 
   info(): Promise<EngineInfo> {
@@ -59,6 +63,12 @@ export class DockerEngine implements Engine {
     const network = await unlessMissing(this.#client.docker.getNetwork(encodeURIComponent(name)).inspect());
     // The host's network also goes by an id.
     return network !== undefined && network.Driver !== 'host';
+  }
+
+  async switchNetwork(container: string, from: string, to: string): Promise<void> {
+    const network = (name: string): Dockerode.Network => this.#client.docker.getNetwork(encodeURIComponent(name));
+    await network(from).disconnect({ Container: container });
+    await network(to).connect({ Container: container });
   }
 
   async list(label: string): Promise<Resource[]> {

@@ -44,13 +44,15 @@ export class DockerImages implements Images {
     const name = digest ? `${repository}@${digest}` : reference;
     const image = await unlessMissing(this.#client.docker.getImage(name).inspect());
     if (!image) return undefined;
-    const { Labels, Entrypoint, Cmd, Volumes, OnBuild } = image.Config ?? {};
+    const { Labels, Entrypoint, Cmd, Env, WorkingDir, Volumes, OnBuild } = image.Config ?? {};
     return {
       id: image.Id,
       tags: image.RepoTags ?? [],
       labels: Labels ?? {},
       entrypoint: [Entrypoint ?? []].flat(),
       cmd: Cmd ?? [],
+      env: Object.fromEntries((Env ?? []).map((pair) => pair.split(/=(.*)/s))),
+      workdir: WorkingDir ?? '',
       volumes: Object.keys(Volumes ?? {}),
       triggers: OnBuild ?? [],
       registryDigests: image.RepoDigests ?? [],

@@ -61,6 +61,7 @@ export function createBody(spec: ContainerSpec, engine: EngineInfo): object {
     NetworkDisabled: spec.network.kind === 'none' && !spec.network.joinable,
     HostConfig: {
       CapDrop: ['ALL'],
+      CapAdd: spec.capabilities,
       SecurityOpt: ['no-new-privileges', ...seccompOptions(spec, engine)],
       ...(spec.nesting && { MaskedPaths: MASKED_WHEN_NESTED, ReadonlyPaths: [] }),
       Init: true,

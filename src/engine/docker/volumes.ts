@@ -1,0 +1,30 @@
+import type { Labels } from '../images.js';
+import type { Volumes } from '../types.js';
+import { type Client, unlessMissing } from './api/client.js';
+import { statusOf } from './api/failures.js';
+
+type Reply = { Labels?: Labels | null };
+
+export function dockerVolumes(client: Client): Volumes {
+  return {
+    async create(name, labels) {
+      const options = { _query: {}, _body: { Name: name, Labels: labels } };
+      return (await client.request<Reply>({ method: 'POST', path: '/volumes/create?', options })).Labels ?? {};
+    },
+
+    async find(name) {
+      const volume: Reply | undefined = await unlessMissing(client.docker.getVolume(name).inspect());
+      return volume && (volume.Labels ?? {});
+    },
+
+    async removeIfUnused(name) {
+      try {
+        await unlessMissing(client.docker.getVolume(name).remove());
+        return true;
+      } catch (error) {
+        if (statusOf(error) === 409) return false;
+        throw error;
+      }
+    },
+  };
+}
