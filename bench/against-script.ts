@@ -1,6 +1,6 @@
 import type { Scope } from '../src/core/scope.js';
 import { DOCKER, Ground, TASKQUEUE } from './ground.js';
-import { type Contender, race } from './race.js';
+import { type Contender, race, time } from './race.js';
 
 function compare(
   title: string,
@@ -11,7 +11,7 @@ function compare(
   const { baseline = Number.NaN, ...others } = race<string>(contenders, laps, warmUps);
   console.log(`${title} (median of ${laps}): baseline ${baseline.toFixed(0)} ms`);
   for (const [name, ms] of Object.entries(others))
-    console.log(`  ${name} ${ms.toFixed(0)} ms, ${(ms / baseline).toFixed(2)}x`);
+    console.log(`  ${name} ${ms.toFixed(0)} ms, ${(ms / baseline).toFixed(2)}x, ${(ms - baseline).toFixed(0)} ms more`);
 }
 
 function oneRun(ground: Ground, fixture: string): { baseline: Contender; dogfood: Contender } {
@@ -35,6 +35,13 @@ export const AGAINST_SCRIPT: Record<string, (scope: Scope) => void> = {
   fixture(scope) {
     const ground = new Ground(scope);
     compare('a fixture of 10,000 files', oneRun(ground, ground.fixture(10_000)), 9);
+  },
+  environment(scope) {
+    const ground = new Ground(scope);
+    scope.defer(() => time(ground.dogfood('clean', '--cache')));
+    const baseline = ground.dogfood('run', '--fixture', TASKQUEUE);
+    const dogfood = ground.dogfood('run', '--allow-environments', '--fixture', ground.fixtureWithEnvironment());
+    compare('taskqueue in an environment, against the same run without one', { baseline, dogfood }, 21);
   },
   suite(scope) {
     const ground = new Ground(scope);

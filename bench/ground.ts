@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { cpSync, mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, mkdirSync, mkdtempSync, renameSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { packageFile } from '../src/core/files.js';
@@ -58,6 +58,17 @@ export class Ground {
     const fixture = join(this.#root, `fixture-${files}`);
     cpSync(TASKQUEUE, fixture, { recursive: true });
     scatter(join(fixture, 'workspace/data'), files, 1024);
+    return fixture;
+  }
+
+  /** taskqueue, with its files in the workdir of an image of its own. */
+  fixtureWithEnvironment(): string {
+    const fixture = join(this.#root, 'fixture-with-environment');
+    cpSync(TASKQUEUE, fixture, { recursive: true });
+    mkdirSync(join(fixture, 'environment'));
+    renameSync(join(fixture, 'workspace'), join(fixture, 'environment/app'));
+    writeFileSync(join(fixture, 'environment/Dockerfile'), 'FROM dogfood-base:local\nWORKDIR /app\nCOPY app .\n');
+    appendFileSync(join(fixture, 'fixture.toml'), '\n[environment]\ndockerfile = "environment/Dockerfile"\n');
     return fixture;
   }
 

@@ -8,6 +8,7 @@ const ROWS = [
   ['commands', 'suite', 'report'],
   ['run'],
   ['context', 'transcript'],
+  ['environment'],
   ['verify', 'gateway'],
   ['image', 'sandbox', 'evidence'],
   ['engine', 'secrets', 'config', 'stats'],

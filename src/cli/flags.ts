@@ -10,13 +10,19 @@ export const IMAGE_FLAGS: Flag[] = [
   flag('--allow-stale', 'with --no-build, run such an image anyway and mark the record'),
 ];
 
-export const NESTED_FLAG: Flag = flag('--nested', 'let the subject run its own Bubblewrap');
+/** For every command that starts containers. */
+export const SANDBOX_FLAGS: Flag[] = [
+  flag('--nested', 'let the subject run its own Bubblewrap'),
+  flag('--allow-environments', "build or pull a fixture's own image"),
+  flag('--allow-root', 'let a fixture that asks for root have it, inside its container'),
+  flag('--verify-network <name>', 'a network for the tests; none by default'),
+];
 
 export const GRANT_FLAGS: Flag[] = [
   repeatable('--provider-env <name>', 'forward this variable of the host'),
   flag('--network <name>', 'none (the default), bridge, or a network of yours'),
   repeatable('--allow-host <host[:port]>', 'open this host through the proxy'),
-  NESTED_FLAG,
+  ...SANDBOX_FLAGS,
   flag('--sign <key>', 'sign the evidence with this private key'),
 ];
 

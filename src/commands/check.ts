@@ -3,16 +3,18 @@ import { discoverFixtures } from '../config/discover.js';
 import { positiveWhole } from '../config/fields.js';
 import { type Fixture, loadFixture } from '../config/fixture.js';
 import { flagValue } from '../context/flags.js';
+import { requireGrants } from '../context/grants.js';
 import { testImage } from '../context/images.js';
 import { type Launcher, openLauncher, type SubjectImage } from '../context/launcher.js';
 import type { LaunchOptions, TaskOptions } from '../context/options.js';
 import { resolveSettings } from '../context/settings.js';
 import { openVerifier } from '../context/verifier.js';
 import { type Scope, withScope } from '../core/scope.js';
+import { withheldRoot } from '../environment/notes.js';
 import { newId } from '../evidence/store/runs.js';
 import type { Note } from '../record/common.js';
 import type { TestCounts } from '../record/tests.js';
-import { type FixtureSource, readFixtureFiles, resolveTestFlags, startingTree } from '../run/plan/fixture-files.js';
+import { type FixtureSource, prepareFixture, readFixtureFiles, resolveTestFlags } from '../run/plan/fixture-files.js';
 import { lowest } from '../run/plan/grants.js';
 import { applyLayer } from '../tree/layer.js';
 import type { Tree } from '../tree/tree.js';
@@ -46,17 +48,12 @@ type Findings = Omit<FixtureCheck, 'fixture' | 'sound'>;
 /** More would slow each other down, and make tests with a time limit look flaky. */
 const AT_ONCE = 2;
 
+const NOT_RUN: Findings = { faults: [], warnings: [], shipped: null, solved: null, optional: [], logs: [] };
+
 function withoutTests({ expect }: Fixture): Findings {
   const message = `there are no tests${expect ? ', and [expect] is judged only in a run' : ' and no [expect]'}`;
   const notes = [{ code: 'no_tests', message, hint: 'Set command under [verify], or give --verify CMD.' }];
-  return {
-    faults: expect ? [] : notes,
-    warnings: expect ? notes : [],
-    shipped: null,
-    solved: null,
-    optional: [],
-    logs: [],
-  };
+  return { ...NOT_RUN, [expect ? 'warnings' : 'faults']: notes };
 }
 
 async function repeated(times: number, run: (number: number) => Promise<Verified>): Promise<Repeats> {
@@ -77,12 +74,13 @@ async function checkFixture(
   const { settings, session, images } = launcher;
   const { fixture } = source;
   const files = await readFixtureFiles(settings.store, source, settings.signal);
-  const { tests, solution } = files;
+  const { trees, tests, environment, obstacle } = await prepareFixture(launcher, source, files);
+  if (obstacle)
+    return { ...NOT_RUN, faults: [{ code: obstacle.code, message: obstacle.message, hint: obstacle.hint }] };
   if (!tests) return withoutTests(fixture);
-  const original = await startingTree(launcher, fixture, files);
-  const trees = { ...files, original };
-  const image = await testImage(images, subject.image, tests);
-  const place = { session, image, limits: lowest(settings.limits, fixture.limits) };
+  const { original, solution } = trees;
+  const image = environment?.image ?? (await testImage(images, subject.image, tests));
+  const place = { session, image, limits: lowest(settings.limits, fixture.limits), environment: environment?.settings };
   const verifier = openVerifier(scope, settings, { tests, trees, place, signal: settings.signal });
   const progress = (step: string): void => settings.onProgress?.(`${fixture.name}: ${step}`);
   progress(`listing the tests: ${tests.command}`);
@@ -101,8 +99,9 @@ async function checkFixture(
   const canStart = shipped[0].verification.outcome !== 'error';
   const solved = canStart && solution ? await runTests('solution', applyLayer(original, solution)) : undefined;
   const runs = { tests, trees, shipped, solved };
+  const faults = faultsOf(runs);
   return {
-    faults: faultsOf(runs),
+    faults: faults.length > 0 ? [...faults, ...withheldRoot(environment?.settings)] : faults,
     warnings: warningsOf(runs),
     shipped: shipped[0].verification.counts,
     solved: solved?.[0].verification.counts ?? null,
@@ -118,6 +117,10 @@ export async function check(options: CheckOptions): Promise<{ fixtures: FixtureC
   const repeat = flagValue(positiveWhole, options.repeat, '--repeat') ?? 2;
   const { fixtures: found, warnings } = discoverFixtures(options.fixtures);
   const loaded = found.map(({ path }) => ({ folder: path, fixture: loadFixture(path) }));
+  requireGrants(
+    settings,
+    loaded.map(({ fixture }) => fixture),
+  );
   return withScope(async (scope) => {
     const opened = await openLauncher(scope, settings);
     const fixtures: FixtureCheck[] = [];

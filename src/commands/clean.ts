@@ -15,7 +15,7 @@ import { abandonedScratch, Scratch } from '../tree/scratch.js';
 export interface CleanOptions extends PlaceOptions {
   /** Also removes this project's old images, but none that a kept run needs. */
   images?: boolean | undefined;
-  /** Also empties the cache of baselines, repositories and file digests. */
+  /** Also empties the cache of baselines, repositories, file digests and copies of the subject. */
   cache?: boolean | undefined;
   dryRun?: boolean | undefined;
 }
@@ -24,7 +24,12 @@ export type Cleaned = Record<'containers' | 'volumes' | 'folders' | 'images', st
 
 function neededImages(store: StorePaths): Set<string> {
   const records = listRuns(store).flatMap(({ record }) => record ?? []);
-  return new Set(records.flatMap(({ provenance, rounds }) => [provenance, ...rounds].map(({ image_id }) => image_id)));
+  const uses = records.flatMap(({ provenance, rounds, environment = provenance }) => [
+    provenance,
+    environment,
+    ...rounds,
+  ]);
+  return new Set(uses.map(({ image_id }) => image_id));
 }
 
 /** Each is first moved out of the way in one step, since a live run may be writing into the cache. */
@@ -49,9 +54,14 @@ export async function clean(options: CleanOptions = {}): Promise<Cleaned> {
     ];
     if (!dryRun) await backend.removeResources(dead);
     if (!dryRun && folders.length > 0) await removeFolders(scope, store, folders);
+    const copies = await backend.pruneCachedFolders({
+      project: store.state,
+      keep: options.cache ? 0 : Infinity,
+      dryRun,
+    });
     const root = findProjectRoot(options.source);
     const pruned = options.images ? await pruneImages(images, { keep: neededImages(store), root, dryRun }) : [];
     const idsOf = (kind: string): string[] => dead.filter((one) => one.kind === kind).map(({ id }) => id);
-    return { containers: idsOf('container'), volumes: idsOf('volume'), folders, images: pruned };
+    return { containers: idsOf('container'), volumes: [...idsOf('volume'), ...copies], folders, images: pruned };
   });
 }

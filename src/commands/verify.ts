@@ -2,15 +2,18 @@ import { mkdirSync } from 'node:fs';
 import { name, positiveWhole, whole } from '../config/fields.js';
 import { connect } from '../context/connect.js';
 import { flagValue } from '../context/flags.js';
+import { requireGrantsAgain } from '../context/grants.js';
 import { localImage } from '../context/images.js';
-import { openSession } from '../context/launcher.js';
-import type { Hooks, PlaceOptions } from '../context/options.js';
+import { checkNetwork, openSession } from '../context/launcher.js';
+import type { Hooks, PlaceOptions, SandboxOptions } from '../context/options.js';
 import { resolveSettings, type Settings } from '../context/settings.js';
 import { openVerifier, type VerifierRequest } from '../context/verifier.js';
 import { usageError } from '../core/errors.js';
 import { writeJson } from '../core/files.js';
 import { type Scope, withScope } from '../core/scope.js';
 import { listSome } from '../core/text.js';
+import { placeWarnings, serviceWarnings } from '../environment/notes.js';
+import { findChanges } from '../environment/root/changes.js';
 import { brokenSeal, checkSeal } from '../evidence/seal/audit.js';
 import { Snapshots } from '../evidence/snapshots/snapshots.js';
 import { FILES, type RunFolder } from '../evidence/store/folder.js';
@@ -21,6 +24,7 @@ import { type Plan, planSchema } from '../record/plan.js';
 import type { Reverification } from '../record/reverification.js';
 import type { Round, RunRecord } from '../record/run.js';
 import { baselineSchema, type TestSettings, type Verification } from '../record/tests.js';
+import { howToGetEnvironment } from '../run/plan/environment.js';
 import { TEST_TIMEOUT_MS } from '../run/plan/fixture-files.js';
 import { loadInputs } from '../run/stage/inputs.js';
 import { subtree, type Tree } from '../tree/tree.js';
@@ -30,7 +34,7 @@ import { decide } from '../verify/verdict.js';
 import type { Verified } from '../verify/verifier.js';
 import { checkpointOf } from './diff.js';
 
-export interface VerifyOptions extends PlaceOptions, Pick<Hooks, 'signal'> {
+export interface VerifyOptions extends PlaceOptions, SandboxOptions, Pick<Hooks, 'signal'> {
   /** An id, a run folder's path, or `last`. */
   run: string;
   /** Other tests than the fixture's. */
@@ -40,7 +44,6 @@ export interface VerifyOptions extends PlaceOptions, Pick<Hooks, 'signal'> {
   repeat?: string | number | undefined;
   /** Tests the checkpoint after this round; 0 is the untouched fixture. */
   round?: string | number | undefined;
-  nested?: boolean | undefined;
   /** Runs the tests on this machine, on a copy. That executes the subject's code here, unconfined. */
   host?: boolean | undefined;
 }
@@ -70,7 +73,8 @@ function chooseTests({ tests, protect }: Plan, command: string | undefined): Tes
   throw usageError('no_tests', 'this run has no tests', 'Name some with --verify CMD.');
 }
 
-function howToGetBack({ provenance }: RunRecord): string {
+function howToGetBack({ provenance, environment }: RunRecord): string {
+  if (environment) return howToGetEnvironment(environment);
   const again = provenance.ready_image
     ? `Pull ${provenance.image}`
     : `Check out ${provenance.source_commit}, run \`dogfood build\``;
@@ -80,12 +84,13 @@ function howToGetBack({ provenance }: RunRecord): string {
 async function openPlace(
   scope: Scope,
   settings: Settings,
-  { limits }: Plan,
+  { limits, environment }: Plan,
   { name: reference, hint }: { name: string; hint: string },
 ): Promise<VerifierRequest['place']> {
   const { images, backend } = connect(scope, settings.project.sandbox);
   const image = await localImage(images, reference, hint);
-  return { image, limits, session: await openSession(scope, backend, settings) };
+  await checkNetwork(backend, settings.verifyNetwork);
+  return { image, limits, environment, session: await openSession(scope, backend, settings) };
 }
 
 function agreement(record: RunRecord, round: Round | undefined, results: Verification[]): boolean | null {
@@ -108,23 +113,37 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
   const record = folder.record();
   const { seal, workspace, warnings } = await audited(folder, signal);
   const plan = folder.readJson(FILES.plan, planSchema);
+  if (options.host && plan.environment?.root) {
+    throw usageError(
+      'bad_flag',
+      'what root changed can only be tested in a container',
+      'Drop --host, and add --allow-root.',
+    );
+  }
+  requireGrantsAgain(settings, folder.name, plan.environment);
   const tests = chooseTests(plan, flagValue(name, options.verify?.trim(), '--verify'));
   const snapshots = new Snapshots(folder);
   const { trees } = loadInputs(snapshots);
   const tree = number === undefined ? workspace : checkpointOf(folder, snapshots, number);
   const round = record.rounds.find((one) => one.round === number);
   const image = {
-    name: options.image ?? tests.image ?? round?.image_id ?? record.provenance.image_id,
+    name: options.image ?? tests.image ?? record.environment?.image_id ?? round?.image_id ?? record.provenance.image_id,
     hint: options.image ? 'Build or pull it first.' : howToGetBack(record),
   };
 
   return withScope(async (scope) => {
     const place = options.host ? 'host' : await openPlace(scope, settings, plan, image);
-    const verifier = openVerifier(scope, settings, { tests, trees, place, signal });
+    const untouched = openVerifier(scope, settings, { tests, trees, place, signal });
+    const changes = findChanges(folder, number ?? record.rounds.length);
+    const verifier =
+      changes && place !== 'host'
+        ? openVerifier(scope, settings, { tests, trees, place: { ...place, left: { changes } }, signal })
+        : untouched;
+    const verify_network = settings.verifyNetwork === 'none' || options.host ? undefined : settings.verifyNetwork;
     const asRecorded = tests === plan.tests && !options.image && !options.host && folder.has(FILES.baseline);
     const baseline = asRecorded
       ? folder.readJson(FILES.baseline, baselineSchema)
-      : (await verifier.baseline()).baseline;
+      : (await untouched.baseline()).baseline;
     mkdirSync(folder.path(FILES.verifications), { recursive: true });
     const stem = folder.path(`${FILES.verifications}/${newId()}`);
     const all: Verified[] = [];
@@ -140,8 +159,14 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
       verified_at: new Date().toISOString(),
       round: number ?? null,
       image_id: place === 'host' ? null : place.image.id,
+      ...(record.environment && { subject_image_id: record.provenance.image_id, environment: record.environment }),
       ...decide({ tampered, hasTests: true, verification: worst }),
-      warnings: [...warnings, ...worst.warnings],
+      warnings: [
+        ...warnings,
+        ...worst.warnings,
+        ...placeWarnings({ ...record, verify_network }),
+        ...serviceWarnings(record.environment),
+      ],
       recorded_verdict: record.verdict,
       agrees: number === 0 || tests !== plan.tests ? null : agreement(record, round, results),
       flaky: flakyTests(all),

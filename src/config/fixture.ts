@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { basename, join, normalize, resolve } from 'node:path';
+import { basename, dirname, join, normalize, resolve } from 'node:path';
 import * as z from 'zod';
 import { usageError } from '../core/errors.js';
 import { isPlainPath, isWithin } from '../core/names.js';
@@ -7,6 +7,7 @@ import { listSome } from '../core/text.js';
 import { stopSchema } from '../record/common.js';
 import { CANARY_PLACE, type Expect, type Limits, type Rounds } from '../record/plan.js';
 import type { Budget } from '../record/usage.js';
+import { type Environment, type EnvironmentTable, environmentSchema } from './environment.js';
 import { duration, flag, list, name, oneOf, positiveWhole, table, text, whole } from './fields.js';
 import { imageName } from './image.js';
 import { budgetFields } from './model.js';
@@ -39,6 +40,7 @@ export const fixtureSchema = table({
   prompt_file: name.optional(),
   git: oneOf(['fresh', 'keep', 'none']).default('fresh'),
   script: name.optional().describe('A scripted model for this task'),
+  environment: environmentSchema.optional(),
   verify: table({
     command: name
       .refine(
@@ -73,7 +75,12 @@ export const fixtureSchema = table({
       .refine((all) => all.length > 0, 'must not be empty')
       .optional(),
   }).prefault({}),
-}).refine((file) => file.prompt === undefined || !file.prompt_file, 'has both prompt and prompt_file; keep one');
+})
+  .refine((file) => file.prompt === undefined || !file.prompt_file, 'has both prompt and prompt_file; keep one')
+  .refine(
+    (file) => !file.environment || !file.verify.image,
+    'has both [environment] and an image under [verify]; keep one',
+  );
 type FixtureFile = z.output<typeof fixtureSchema>;
 
 export interface Fixture {
@@ -90,6 +97,7 @@ export interface Fixture {
   limits: Partial<Limits>;
   budget: Budget;
   rounds: Partial<Rounds>;
+  environment?: Environment | undefined;
 }
 
 /** A fixture may come from a stranger, so each of its paths must stay inside it once the links are resolved. */
@@ -118,6 +126,19 @@ function readInside(root: string, path: string): { file: string; text: string } 
   return { file, text: decodeText(readUserFile(file, 'in the fixture'), file) };
 }
 
+function describeEnvironment(root: string, table: EnvironmentTable, answers: (string | undefined)[]): Environment {
+  const rest = { workdir: table.workdir, root: table.user && ('required' as const) };
+  if (table.image) return { source: { image: table.image }, ...rest };
+  const dockerfile = contained(root, table.dockerfile ?? '', 'file');
+  // The fixture's own repository has the answers in its history.
+  const keepOut = [...answers.filter((folder) => folder !== undefined), join(root, '.git')];
+  if (!keepOut.some((folder) => isWithin(folder, dockerfile))) {
+    return { source: { dockerfile, context: dirname(dockerfile), keepOut }, ...rest };
+  }
+  const message = `${table.dockerfile} in the fixture ${root} lies in a folder that no build may see`;
+  throw usageError('bad_fixture', message, 'Move it to environment/Dockerfile.');
+}
+
 function describe(root: string, file: FixtureFile): Fixture {
   const folder = (part: string): string | undefined =>
     isPresent(root, part) ? contained(root, part, 'folder') : undefined;
@@ -137,6 +158,7 @@ function describe(root: string, file: FixtureFile): Fixture {
     limits: limitsIn(file.limits),
     budget: { max_requests, max_tokens, max_cost, max_repeats },
     rounds: file.rounds,
+    environment: file.environment && describeEnvironment(root, file.environment, ['hidden', 'solution'].map(folder)),
   };
 }
 
@@ -167,6 +189,6 @@ export function loadFixture(path: string): Fixture {
   if (!isPresent(root, FIXTURE_FILE)) return plainFixture(root);
   const { file, text } = readInside(root, FIXTURE_FILE);
   const settings = parseToml(fixtureSchema, text, file);
-  if (!isPresent(root, 'workspace')) refuseStrays(root, settings);
+  if (!isPresent(root, 'workspace') && !settings.environment) refuseStrays(root, settings);
   return describe(root, settings);
 }

@@ -17,6 +17,9 @@ export const imageSchema = table({
   name: imageName.optional(),
   args: texts().optional(),
   revision_arg: variableName.optional().describe('The build argument that receives the revision'),
+  base_arg: variableName
+    .optional()
+    .describe("The build argument that receives a fixture's own image, to build the subject on it"),
   use: imageName.optional().describe('A ready image with no source to match, instead of all the other keys'),
 }).refine(({ use, ...rest }) => !use || Object.keys(rest).length === 0, 'has "use", which goes with no other key');
 export type ImageConfig = z.output<typeof imageSchema>;

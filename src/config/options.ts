@@ -20,13 +20,15 @@ const NAMES = {
   text: [
     ...['source', 'runsDir', 'image', 'network', 'sign', 'fixture', 'workspace', 'prompt', 'promptFile', 'verify'],
     ...['config', 'context', 'script', 'runId', 'run', 'suite', 'a', 'b', 'shard', 'key', 'preset', 'base'],
-    ...['repo', 'out', 'against'],
+    ...['repo', 'out', 'against', 'verifyNetwork'],
   ],
   'a list of texts': ['providerEnv', 'allowHosts', 'protect', 'fixtures', 'targets', 'runs', 'revs', 'hidden'],
   'true or false': [
     'build',
     'allowStale',
     'nested',
+    'allowEnvironments',
+    'allowRoot',
     'remove',
     'host',
     'compare',

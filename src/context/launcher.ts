@@ -31,9 +31,9 @@ export function openSession(scope: Scope, backend: Backend, { store }: Settings)
   return backend.openSession(scope, store.scratch);
 }
 
-async function checkNetwork(backend: Backend, { network }: Settings): Promise<void> {
+export async function checkNetwork(backend: Backend, network: string): Promise<void> {
   if (network === 'none' || (await backend.hasNetwork(network))) return;
-  const message = `the engine has no network "${network}" that a subject may use`;
+  const message = `the engine has no network "${network}" that a container may use`;
   throw usageError('no_network', message, 'Use none or bridge, or see `docker network ls`.');
 }
 
@@ -54,7 +54,8 @@ export async function openLauncher(
   const signingKey = signingKeyFile === undefined ? undefined : loadSigningKey(signingKeyFile);
   const { images, backend } = connect(scope, settings.project.sandbox);
   const described = inBackground(backend.describe());
-  await unlessAborted(checkNetwork(backend, settings), signal);
+  for (const name of [settings.network, settings.verifyNetwork])
+    await unlessAborted(checkNetwork(backend, name), signal);
   const elapsed = stopwatch();
   const found = await unlessAborted(imageSource(images), signal);
   const durationMs = elapsed();

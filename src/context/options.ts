@@ -27,12 +27,22 @@ export interface ImageOptions {
   allowStale?: boolean | undefined;
 }
 
+/** The grants of every command that starts containers. */
+export interface SandboxOptions {
+  nested?: boolean | undefined;
+  /** Lets a fixture's own image be built or pulled. */
+  allowEnvironments?: boolean | undefined;
+  /** Lets a fixture that asks for root have it, inside its container. */
+  allowRoot?: boolean | undefined;
+  /** A network for the tests. Default: none. */
+  verifyNetwork?: string | undefined;
+}
+
 /** What the subject is granted. None of it is ever taken from a fixture or a run folder. */
-interface GrantOptions {
+interface GrantOptions extends SandboxOptions {
   providerEnv?: string[] | undefined;
   network?: string | undefined;
   allowHosts?: string[] | undefined;
-  nested?: boolean | undefined;
 }
 
 /** What all the runs of one command share. */

@@ -28,6 +28,9 @@ export interface Settings extends Pick<Hooks, 'signal' | 'onProgress'> {
   network: string;
   allowHosts: string[];
   nested: boolean;
+  allowEnvironments: boolean;
+  allowRoot: boolean;
+  verifyNetwork: string;
   signingKeyFile: string | undefined;
   /** Knows every credential that this command may use. */
   masker: Masker;
@@ -62,6 +65,9 @@ export function resolveSettings(options: Omit<LaunchOptions, 'onEvent'>): Settin
     network: flagValue(networkName, options.network, '--network') ?? project.sandbox.network,
     allowHosts: flagValues(allowedHost, options.allowHosts, '--allow-host') ?? project.sandbox.allow_hosts,
     nested: options.nested ?? project.sandbox.nested,
+    allowEnvironments: options.allowEnvironments ?? project.sandbox.allow_environments,
+    allowRoot: options.allowRoot ?? project.sandbox.allow_root,
+    verifyNetwork: flagValue(networkName, options.verifyNetwork, '--verify-network') ?? project.sandbox.verify_network,
     signingKeyFile: options.sign,
     masker: maskerFor([...providerEnv, ...(keyName ? [keyName] : [])]),
     signal: options.signal,

@@ -31,7 +31,7 @@ export type Mount =
   | { type: 'tmpfs'; target: string; writable: boolean };
 
 export type Network =
-  /** `joinable` if another container is to share it. */
+  /** `joinable` if another container is to share it, or if it is to be switched for another. */
   { kind: 'none'; joinable?: boolean } | { kind: 'named'; name: string } | { kind: 'shared'; container: string };
 
 /**

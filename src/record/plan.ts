@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { count, FORMAT, stopSchema } from './common.js';
+import { environmentSettingsSchema } from './environment.js';
 import { testSettingsSchema } from './tests.js';
 import { budgetSchema } from './usage.js';
 
@@ -65,5 +66,6 @@ export const planSchema = z.object({
   expect: expectSchema.optional(),
   rounds: roundsSchema,
   script: z.string().optional().describe('The text of the scripted model'),
+  environment: environmentSettingsSchema.optional(),
 });
 export type Plan = z.infer<typeof planSchema>;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { count, FORMAT, noteSchema, verdictSchema } from './common.js';
+import { environmentRecordSchema } from './environment.js';
 import { testCountsSchema, verificationSchema } from './tests.js';
 
 /** A later run of the tests, kept under verifications/. */
@@ -10,6 +11,8 @@ const reverificationSchema = z.object({
   verified_at: z.string(),
   round: count.nullable(),
   image_id: z.string().nullable().describe('Null for tests run on the host'),
+  subject_image_id: z.string().optional().describe("The subject's image, for a run that had an environment"),
+  environment: environmentRecordSchema.optional().describe("The run's"),
   verdict: verdictSchema.describe('By the tests and the protected paths alone'),
   reasons: z.array(noteSchema),
   warnings: z.array(noteSchema),

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { count, FORMAT, noteSchema, stopSchema, verdictSchema } from './common.js';
+import { environmentRecordSchema } from './environment.js';
 import { isolationSchema } from './isolation.js';
 import { provenanceSchema } from './provenance.js';
 import { testCountsSchema, verificationSchema } from './tests.js';
@@ -36,6 +37,8 @@ export const runRecordSchema = z.object({
   launcher: z.object({ version: z.string(), node: z.string(), platform: z.string() }),
   engine: z.object({ name: z.string(), version: z.string(), api_version: z.string() }),
   provenance: provenanceSchema,
+  environment: environmentRecordSchema.optional(),
+  verify_network: z.string().optional().describe('The network that the tests had, if they had one'),
   fixture: z.object({
     name: z.string(),
     digest: z.string(),

@@ -32,7 +32,7 @@ export const trialSchema = z.object({
   duration_ms: count.describe('The time of the subject alone'),
   usage: totalsSchema.optional(),
   stale: z.boolean().describe('The image was not the source'),
-  weaker: z.boolean().describe('The verdict rests on an exit code or on whole files, not on each test'),
+  weaker: z.boolean().describe('The verdict rests on an exit code or on whole files, or the subject was root'),
   unconfirmed: z.boolean().optional().describe('Its sealed run is missing or altered'),
 });
 export type Trial = z.infer<typeof trialSchema>;
@@ -58,7 +58,7 @@ export function trialOf(record: RunRecord, { fixture, vars, repeat }: Slot): Tri
     duration_ms: record.timings.subject_ms,
     ...(record.usage && { usage: totalsSchema.parse(record.usage) }),
     stale: isStale(record.provenance),
-    weaker: record.verification !== null && record.verification.strength !== 'per-test',
+    weaker: record.environment?.user === 'root' || (record.verification?.strength ?? 'per-test') !== 'per-test',
   };
 }
 

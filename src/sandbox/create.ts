@@ -1,10 +1,21 @@
 import { brokenError } from '../core/errors.js';
 import type { Isolation } from '../record/isolation.js';
 import type { User } from '../tree/write.js';
-import { HOME, type Sandbox, type SandboxSpec, type Session, TEMPORARY_FOLDERS } from './types.js';
+import {
+  HOME,
+  ROOT_CAPABILITIES,
+  type RootSandbox,
+  type RootSpec,
+  type Sandbox,
+  type SandboxSpec,
+  type Session,
+  TEMPORARY_FOLDERS,
+} from './types.js';
 
 /** What programs expect of a machine: a named user, a git identity and a `localhost`. */
-function identityFiles({ uid, gid }: User, { egress }: SandboxSpec): Record<string, string> {
+function identityFiles({ uid, gid }: User, { egress, role }: SandboxSpec): Record<string, string> {
+  // A root sandbox shares the relay's file, and could write to one that lay on the host.
+  const needsHosts = egress?.kind !== 'network' && role !== 'relay';
   const lines = (...all: string[]): string => `${all.join('\n')}\n`;
   return {
     '/etc/passwd': lines(
@@ -14,21 +25,24 @@ function identityFiles({ uid, gid }: User, { egress }: SandboxSpec): Record<stri
     ),
     '/etc/group': lines('root:x:0:', `dogfood:x:${gid}:`, 'nogroup:x:65534:'),
     '/etc/gitconfig': lines('[user]', 'name = dogfood', 'email = dogfood@localhost', '[safe]', 'directory = *'),
-    ...(egress?.kind !== 'network' && { '/etc/hosts': lines('127.0.0.1 localhost dogfood', '::1 localhost') }),
+    ...(needsHosts && { '/etc/hosts': lines('127.0.0.1 localhost dogfood', '::1 localhost') }),
   };
 }
 
-/** The parts of a sandbox's isolation that its back end does not report. */
-function unenforced(spec: SandboxSpec, user: User, got: Isolation): string[] {
-  const { limits, sharedFolders = [], egress = { kind: 'none' }, nested = false } = spec;
-  const writable = [...TEMPORARY_FOLDERS, ...sharedFolders.filter((one) => one.writable).map(({ target }) => target)];
-  const enforced: Record<string, boolean> = {
-    'a user other than root': got.user === `${user.uid}:${user.gid}`,
-    'no capabilities': !got.privileged && got.cap_add.length === 0 && got.cap_drop.length > 0,
+/** Whether each part of the isolation is in force, by its name. */
+type Checks = Record<string, boolean>;
+
+/** What holds for root too. */
+function commonChecks(
+  spec: Pick<SandboxSpec, 'limits' | 'egress' | 'nested'>,
+  writable: string[],
+  got: Isolation,
+): Checks {
+  const { limits, egress = { kind: 'none' }, nested = false } = spec;
+  return {
     'no-new-privileges': got.no_new_privileges,
     'a seccomp filter': got.seccomp !== 'unconfined',
     'a masked /proc': got.proc_masked || nested,
-    'a read-only root': got.read_only_root,
     'an init process': got.init,
     'the pids limit': got.pids === limits.pids,
     'the memory limit': got.memory === limits.memory,
@@ -37,15 +51,45 @@ function unenforced(spec: SandboxSpec, user: User, got: Isolation): string[] {
     'private namespaces': got.host_namespaces.length === 0,
     'read-only mounts': got.mounts.every((mount) => !mount.writable || writable.includes(mount.target)),
   };
-  return Object.keys(enforced).filter((setting) => !enforced[setting]);
+}
+
+function hasOnly(capabilities: readonly string[], { privileged, cap_add, cap_drop }: Isolation): boolean {
+  return (
+    !privileged && cap_drop.length > 0 && cap_add.every((name) => capabilities.includes(name.replace(/^CAP_/, '')))
+  );
+}
+
+function refuseUnenforced(sandbox: Pick<Sandbox, 'discard'>, checks: Checks): void {
+  const missing = Object.keys(checks).filter((setting) => !checks[setting]);
+  if (missing.length === 0) return;
+  void sandbox.discard();
+  const message = `the engine did not apply ${missing.join(', ')}, and dogfood does not run with less`;
+  throw brokenError('isolation_not_applied', message, 'Run `dogfood doctor` to see what this engine lacks.');
 }
 
 /** Asks a back end for a sandbox, and refuses one that is less isolated than was asked. */
 export async function createSandbox(session: Session, spec: SandboxSpec): Promise<Sandbox> {
-  const sandbox = await session.create({ ...spec, files: { ...identityFiles(session.user, spec), ...spec.files } });
-  const missing = unenforced(spec, session.user, sandbox.isolation);
-  if (missing.length === 0) return sandbox;
-  void sandbox.discard();
-  const message = `the engine did not apply ${missing.join(', ')}, and dogfood does not run with less`;
-  throw brokenError('isolation_not_applied', message, 'Run `dogfood doctor` to see what this engine lacks.');
+  const { user } = session;
+  const { sharedFolders = [], temporary = [] } = spec;
+  const sandbox = await session.create({ ...spec, files: { ...identityFiles(user, spec), ...spec.files } });
+  const got = sandbox.isolation;
+  const shared = sharedFolders.filter(({ writable }) => writable).map(({ target }) => target);
+  refuseUnenforced(sandbox, {
+    'a user other than root': got.user === `${user.uid}:${user.gid}`,
+    'no capabilities': hasOnly([], got),
+    'a read-only root': got.read_only_root,
+    ...commonChecks(spec, [...TEMPORARY_FOLDERS, ...temporary, ...shared], got),
+  });
+  return sandbox;
+}
+
+/** The same for a task that has been granted root. */
+export async function createRootSandbox(session: Session, spec: RootSpec): Promise<RootSandbox> {
+  const sandbox = await session.createRoot(spec);
+  const volumes = spec.image.volumes.map((path) => path.replace(/(.)\/+$/, '$1'));
+  refuseUnenforced(sandbox, {
+    "the limit on root's capabilities": hasOnly(ROOT_CAPABILITIES, sandbox.isolation),
+    ...commonChecks(spec, volumes, sandbox.isolation),
+  });
+  return sandbox;
 }

@@ -1,5 +1,5 @@
-import type { Duplex } from 'node:stream';
-import type { Process } from '../core/process.js';
+import type { Duplex, Readable } from 'node:stream';
+import type { Command, Process } from '../core/process.js';
 import type { Scope } from '../core/scope.js';
 import type { Isolation } from '../record/isolation.js';
 import type { Limits } from '../record/plan.js';
@@ -9,7 +9,7 @@ import type { User } from '../tree/write.js';
 
 // All that the rest of dogfood knows about containers. A back end implements `Backend`, and nothing else.
 
-export type { Process };
+export type { Command, Process };
 
 export const WORKSPACE = '/workspace';
 export const STATE = '/state';
@@ -18,6 +18,17 @@ export const HOME = '/home/dogfood';
 export const TEMPORARY_FOLDERS: readonly string[] = ['/tmp', HOME];
 /** Where a sandbox finds its tunnel. It is fixed, so that a URL that the subject saved outlasts a resume. */
 export const TUNNEL_ADDRESS = 'http://127.0.0.1:28417';
+
+/** All that root gets: enough to install packages, add users and run servers, and too little to leave the container. */
+export const ROOT_CAPABILITIES: readonly string[] = [
+  'CHOWN',
+  'DAC_OVERRIDE',
+  'FOWNER',
+  'FSETID',
+  'KILL',
+  'SETGID',
+  'SETUID',
+];
 
 /** A host folder that a sandbox works on. It may be mounted or copied: only `send` and `fetch` make sure. */
 export interface SharedFolder {
@@ -31,18 +42,33 @@ export interface SharedFolder {
 /** A sandbox's way out. `tunnel` is what `openTunnel` returned. */
 export type Egress = { kind: 'none' } | { kind: 'gateway'; tunnel: string } | { kind: 'network'; name: string };
 
+export function egressTo(network: string): Egress {
+  return network === 'none' ? { kind: 'none' } : { kind: 'network', name: network };
+}
+
+/** A read-only folder that the back end keeps between commands. `id` is what `cacheFolder` returned. */
+export interface CachedFolder {
+  id: string;
+  target: string;
+}
+
 /** There is no way to ask for root, capabilities, a writable image, host namespaces or devices. */
 export interface SandboxSpec {
   role: 'subject' | 'verify' | 'relay' | 'probe';
   image: { id: string; volumes: string[] };
   /** Replaces the image's entrypoint and command. */
   argv: string[];
-  env?: Record<string, string>;
+  env?: Record<string, string> | undefined;
+  /** Default: `WORKSPACE`, if that is shared. */
+  workdir?: string | undefined;
   sharedFolders?: SharedFolder[];
+  /** More folders like `TEMPORARY_FOLDERS`. */
+  temporary?: string[] | undefined;
+  cached?: CachedFolder | undefined;
   /** Small read-only files, by their absolute path inside. */
   files?: Record<string, string | Buffer>;
   /** Default: none. */
-  egress?: Egress;
+  egress?: Egress | undefined;
   /** Lets it run Bubblewrap. */
   nested?: boolean;
   stdin?: 'closed' | 'open' | 'terminal';
@@ -73,6 +99,45 @@ export interface Sandbox extends Transfer {
   discard(): Promise<void>;
 }
 
+/** The files of an image or of a container. */
+export interface ImageFiles {
+  has(path: string): Promise<boolean>;
+  /** A folder as a tar archive, in which each name starts with one more folder. */
+  archive(folder: string, signal?: AbortSignal): Promise<Readable>;
+}
+
+export type RootSpec = Pick<SandboxSpec, 'role' | 'image' | 'cached' | 'egress' | 'limits'>;
+
+/** A container with uid 0, `ROOT_CAPABILITIES` and a writable root. It shares no folder, and only waits for commands. */
+export interface RootSandbox extends ImageFiles, Pick<Sandbox, 'id' | 'isolation' | 'discard'> {
+  /** What a command leaves running goes on. Killing one kills all, and the next command finds the files as they were. */
+  exec(command: Command): Promise<Process>;
+  /** How its files differ from its image, by absolute path. */
+  changedPaths(): Promise<{ changed: string[]; deleted: string[] }>;
+  writtenSize(): Promise<number>;
+  /** Gives it this network, or `none`, from now on. A tunnel stays. */
+  useNetwork(name: string): Promise<void>;
+}
+
+export interface CacheRequest {
+  /** Equal keys mean equal content. */
+  key: string;
+  /** Tells one project's folders from another's. */
+  project: string;
+  /** Any image that the back end has, should it need a container for the filling. */
+  image: SandboxSpec['image'];
+  /** Called only if there is no complete folder for the key. */
+  content(): Promise<Tree>;
+  signal?: AbortSignal | undefined;
+}
+
+export interface CachePruning {
+  project: string;
+  /** How many of the project's newest stay. */
+  keep: number;
+  dryRun?: boolean;
+}
+
 export interface TunnelOptions {
   /** Gets each connection that a sandbox makes to `TUNNEL_ADDRESS`. */
   accept(connection: Duplex): void;
@@ -93,6 +158,12 @@ export interface Session {
   readonly scratch: Scratch;
   /** For `createSandbox` alone, which checks the result. */
   create(spec: SandboxSpec): Promise<Sandbox>;
+  /** For `createRootSandbox` alone. */
+  createRoot(spec: RootSpec): Promise<RootSandbox>;
+  /** Nothing of the image is run. */
+  readImage(scope: Scope, image: SandboxSpec['image']): Promise<ImageFiles>;
+  /** Finds or fills a folder that outlasts the session. Nobody ever gets one that is half filled. */
+  cacheFolder(request: CacheRequest): Promise<string>;
   openTunnel(scope: Scope, options: TunnelOptions): Promise<string>;
 }
 
@@ -121,4 +192,6 @@ export interface Backend {
   /** Those of every launcher, dead or alive. */
   listResources(): Promise<Resource[]>;
   removeResources(resources: Resource[]): Promise<void>;
+  /** Removes a project's older cached folders, and any that a dead launcher left half filled, but none in use. */
+  pruneCachedFolders(options: CachePruning): Promise<string[]>;
 }

@@ -41,7 +41,8 @@ const CAVEATS: readonly Caveat[] = [
   {
     code: 'weaker_verdict',
     mark: 'weaker verdict',
-    meaning: 'got a weaker verdict, which rests on an exit code or on whole files and not on each test',
+    meaning:
+      'got a weaker verdict, because the subject was root, or because it rests on an exit code or on whole files and not on each test',
     fits: (trial) => trial.weaker,
   },
   {

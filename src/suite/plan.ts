@@ -1,4 +1,6 @@
 import type { FoundFixture } from '../config/discover.js';
+import { loadFixture } from '../config/fixture.js';
+import { requireGrants } from '../context/grants.js';
 import { testImage } from '../context/images.js';
 import { type Launcher, openLauncher, type SubjectImage } from '../context/launcher.js';
 import { digestOf, sha256 } from '../core/digest.js';
@@ -75,6 +77,10 @@ export async function planSuite(
   options: TrialOptions,
 ): Promise<SuitePlan> {
   const { settings } = build;
+  requireGrants(
+    settings,
+    found.map(({ name, path }) => ({ name, environment: loadFixture(path).environment })),
+  );
   const names = found.map(({ name }) => name);
   const wanted = tasksOf(names, design);
   const entries = new Map<string, SuiteTask>();

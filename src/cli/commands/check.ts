@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { CheckOptions, FixtureCheck } from '../../commands/check.js';
 import { type CommandSpec, flag } from '../command.js';
-import { IMAGE_FLAGS, NESTED_FLAG, TEST_FLAGS } from '../flags.js';
+import { IMAGE_FLAGS, SANDBOX_FLAGS, TEST_FLAGS } from '../flags.js';
 import { type Line, paint } from '../terminal.js';
 import { field, shortPath } from '../views/layout.js';
 import { warningLines } from '../views/notes.js';
@@ -43,7 +43,7 @@ export const checkCommand: CommandSpec<CheckOptions> = {
     flag('--repeat <n>', 'run the tests this often, to expose flaky ones; default 2'),
     ...TEST_FLAGS,
     ...IMAGE_FLAGS,
-    NESTED_FLAG,
+    ...SANDBOX_FLAGS,
   ],
   async action(fixtures, flags, context) {
     const { check } = await import('../../commands/check.js');

@@ -7,7 +7,7 @@ export const cleanCommand: CommandSpec<CleanOptions> = {
   examples: ['dogfood clean --images --dry-run'],
   flags: [
     flag('--images', "also this project's old images, but none that a kept run needs"),
-    flag('--cache', 'also the cached baselines, repositories and file digests'),
+    flag('--cache', 'also the cached baselines, repositories, file digests and copies of the subject'),
     flag('--dry-run', 'only say what would go'),
   ],
   async action(_args, flags, { terminal }) {

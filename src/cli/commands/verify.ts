@@ -1,13 +1,17 @@
 import type { VerifyOptions, VerifyResult } from '../../commands/verify.js';
-import { listSome } from '../../core/text.js';
+import { listSome, shortDigest } from '../../core/text.js';
 import { type CommandSpec, flag } from '../command.js';
 import { EXIT_FOR_VERDICT } from '../exit.js';
-import { NESTED_FLAG } from '../flags.js';
+import { SANDBOX_FLAGS } from '../flags.js';
 import { forEachRun } from '../several.js';
 import { type Line, paint } from '../terminal.js';
 import { field, shortPath, verdictSpan } from '../views/layout.js';
 import { warningLines } from '../views/notes.js';
 import { reasonLines, testLines } from '../views/run.js';
+
+function imagesText({ environment, subject_image_id = '' }: VerifyResult): string | undefined {
+  return environment && `environment ${shortDigest(environment.image_id)}, subject ${shortDigest(subject_image_id)}`;
+}
 
 function view(result: VerifyResult): Line[] {
   const { verdict, agrees, round, results } = result;
@@ -25,6 +29,7 @@ function view(result: VerifyResult): Line[] {
       agrees === null ? 'has no such test result' : agreement,
       ` (its verdict: ${result.recorded_verdict})`,
     ),
+    ...field('images', imagesText(result)),
     ...field('log', shortPath(result.log)),
   ];
 }
@@ -39,7 +44,7 @@ export const verifyCommand: CommandSpec<VerifyOptions> = {
     flag('--repeat <n>', 'run them this often, to expose flaky tests'),
     flag('--round <k>', 'test the checkpoint after this round'),
     flag('--host', "run them on this machine, on a copy; this executes the subject's code here"),
-    NESTED_FLAG,
+    ...SANDBOX_FLAGS,
   ],
   async action(runs, flags, context) {
     const { verify } = await import('../../commands/verify.js');

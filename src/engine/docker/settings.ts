@@ -72,6 +72,7 @@ export function createBody(spec: ContainerSpec, engine: EngineInfo): object {
       MemorySwap: spec.memory,
       NanoCpus: Math.round((spec.cpus ?? 0) * 1e9),
       NetworkMode: networkMode(spec.network),
+      ...(spec.network.kind === 'none' && spec.network.joinable && { ExtraHosts: ['dogfood:127.0.0.1'] }),
       // Any other driver keeps a copy of the output that nobody masked.
       LogConfig: { Type: 'none', Config: {} },
       Tmpfs: tmpfsSettings(spec, engine.name),

@@ -47,6 +47,8 @@ function predicateOf({ provenance, ...record }: RunRecord): object {
       match: provenance.match,
       provenance_ok: provenance.provenance_ok,
     },
+    environment: record.environment,
+    verify_network: record.verify_network,
     fixture: { name: record.fixture.name, digest: record.fixture.digest },
     verdict: record.verdict,
     baseline: record.baseline,

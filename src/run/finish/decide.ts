@@ -1,3 +1,4 @@
+import { moveFailure, moveWarnings, placeWarnings, withheldRoot } from '../../environment/notes.js';
 import { FILES } from '../../evidence/store/folder.js';
 import type { Note } from '../../record/common.js';
 import type { RunRecord } from '../../record/run.js';
@@ -50,8 +51,16 @@ export async function decideVerdict(
   { trees, fields: { tampered, changes } }: CollectedFiles,
 ): Promise<RunVerdict> {
   const unmet = await unmetExpectations(run, trees.workspace);
-  const facts = { ...recordedFacts(run), tampered, unmet, gaveUp: rounds?.gaveUp };
+  const outcome = { ...run.recorder.record, changes };
+  const failure = run.recorder.failure ?? moveFailure(outcome, run.plan);
+  const facts = { ...recordedFacts(run), failure, tampered, unmet, gaveUp: rounds?.gaveUp };
   const idle = facts.last && !facts.failure && !facts.signal && Object.values(changes).flat().length === 0;
   const warnings = [...(facts.verification?.warnings ?? []), ...(idle ? [NO_CHANGES] : [])];
-  return { ...decide(facts), tampered: allTampered(facts), warnings };
+  const { verdict, reasons } = decide(facts);
+  return {
+    verdict,
+    reasons: [...reasons, ...(facts.last && reasons.length > 0 ? withheldRoot(run.plan.environment) : [])],
+    tampered: allTampered(facts),
+    warnings: [...warnings, ...moveWarnings(outcome, run.plan), ...placeWarnings(outcome)],
+  };
 }

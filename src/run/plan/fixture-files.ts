@@ -1,3 +1,5 @@
+import { relative } from 'node:path';
+import type { Environment } from '../../config/environment.js';
 import { name } from '../../config/fields.js';
 import type { Fixture } from '../../config/fixture.js';
 import { refuseEngineSocket } from '../../context/connect.js';
@@ -5,14 +7,16 @@ import { flagValue, flagValues } from '../../context/flags.js';
 import type { Launcher } from '../../context/launcher.js';
 import type { TaskOptions } from '../../context/options.js';
 import { digestOf } from '../../core/digest.js';
+import { DogfoodError } from '../../core/errors.js';
 import { refuseInsideRun, type StorePaths, storePathsWithin } from '../../evidence/store/paths.js';
 import type { TestSettings } from '../../record/tests.js';
 import { freshRepository } from '../../tree/git/fresh-repository.js';
 import { readInputFolder } from '../../tree/intake.js';
 import { applyLayer } from '../../tree/layer.js';
-import { EMPTY_TREE, type Tree, treeDigest } from '../../tree/tree.js';
+import { EMPTY_TREE, filterTree, overlay, type Tree, treeDigest } from '../../tree/tree.js';
 import { detectTestCommand } from '../../verify/runner/detect.js';
 import type { TestTrees } from '../../verify/verifier.js';
+import { openEnvironment, type TaskEnvironment } from './environment.js';
 
 export const TEST_TIMEOUT_MS = 600_000;
 
@@ -61,13 +65,29 @@ function testSettings({ fixture, testFlags }: FixtureSource, files: () => Tree):
 }
 
 /** Stored suites are resumed and compared by this digest, so a fixture that uses no new key must keep its value. */
-function fixtureDigest(fixture: Fixture, trees: (Tree | undefined)[]): Pick<FixtureFiles, 'digest' | 'legacyDigest'> {
+function fixtureDigest(
+  fixture: Fixture,
+  trees: (Tree | undefined)[],
+  environment: unknown[],
+): Pick<FixtureFiles, 'digest' | 'legacyDigest'> {
   const { git, prompt, script, verify, expect, limits, budget, rounds } = fixture;
   const digests = trees.map((tree) => tree && treeDigest(tree));
   return {
-    digest: digestOf([digests, git, prompt, script?.text, verify, expect, limits, budget, rounds]),
+    digest: digestOf([digests, git, prompt, script?.text, verify, expect, limits, budget, rounds, ...environment]),
     legacyDigest: digestOf([digests, prompt, git, verify, expect, rounds, script?.text]),
   };
+}
+
+type ReadFolder = (folder: string, leaveOut: string[]) => Promise<Tree | undefined>;
+
+/** What an environment adds to its fixture's digest. */
+async function environmentIdentity(environment: Environment | undefined, read: ReadFolder): Promise<unknown[]> {
+  if (!environment) return [];
+  const { source, ...settings } = environment;
+  if ('image' in source) return [settings, source.image];
+  const inContext = (path: string): string => relative(source.context, path);
+  const context = await read(source.context, source.keepOut.map(inContext));
+  return [settings, inContext(source.dockerfile), context && treeDigest(context)];
 }
 
 /** Reads a fixture's files, and refuses one that cannot be copied whole. It creates nothing. */
@@ -90,12 +110,37 @@ export async function readFixtureFiles(
   const hidden = (await read(fixture.hidden, ['.git'])) ?? EMPTY_TREE;
   const solution = await read(fixture.solution, ['.git']);
   const tests = testSettings(source, () => applyLayer(original, hidden));
-  return { original, hidden, solution, tests, ...fixtureDigest(fixture, [original, hidden, solution]) };
+  const environment = await environmentIdentity(fixture.environment, read);
+  return { original, hidden, solution, tests, ...fixtureDigest(fixture, [original, hidden, solution], environment) };
 }
 
-/** The workspace as the subject gets it. */
-export async function startingTree(launcher: Launcher, { git }: Fixture, { original }: TestTrees): Promise<Tree> {
-  if (git !== 'fresh') return original;
+/** A repository that an image brings takes the place of a fresh one. */
+async function withRepository(launcher: Launcher, { git }: Fixture, original: Tree): Promise<Tree> {
+  if (git === 'none' && original.has('.git')) return filterTree(original, (path) => path !== '.git');
+  if (git !== 'fresh' || original.has('.git')) return original;
   const { settings, session } = launcher;
   return new Map([...original, ...(await freshRepository(original, settings.store.cache, session.scratch.newFolder))]);
+}
+
+export interface PreparedFixture {
+  /** `original` is the workspace as the subject gets it. */
+  trees: TestTrees;
+  tests: TestSettings | undefined;
+  environment?: TaskEnvironment | undefined;
+  /** Why the fixture's image cannot be had. That is this task's fault, so a command goes on with its others. */
+  obstacle?: DogfoodError | undefined;
+}
+
+/** Adds what a fixture's folder does not hold: its image with the files in that, and a repository. */
+export async function prepareFixture(
+  launcher: Launcher,
+  source: FixtureSource,
+  files: FixtureFiles,
+): Promise<PreparedFixture> {
+  const { fixture } = source;
+  const environment = fixture.environment && (await openEnvironment(launcher, fixture.environment));
+  if (environment instanceof DogfoodError) return { trees: files, tests: files.tests, obstacle: environment };
+  const original = environment ? overlay(environment.files, files.original) : files.original;
+  const tests = environment ? testSettings(source, () => applyLayer(original, files.hidden)) : files.tests;
+  return { trees: { ...files, original: await withRepository(launcher, fixture, original) }, tests, environment };
 }

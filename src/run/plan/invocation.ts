@@ -78,14 +78,17 @@ function checkLength(text: string): void {
 }
 
 /** How the subject is started in one round. */
-export function launchFor({ invocation, expect }: Plan, { round, prompt, image, gateway }: RoundInput): Launch {
+export function launchFor(
+  { invocation, expect, environment }: Plan,
+  { round, prompt, image, gateway }: RoundInput,
+): Launch {
   const values = {
     ...invocation.vars,
     ...gateway,
     prompt,
     prompt_file: PROMPT_FILE,
     config: configPath(invocation),
-    workspace: WORKSPACE,
+    workspace: environment?.workdir ?? WORKSPACE,
     state: STATE,
     round: String(round),
     canary: expect?.canary,

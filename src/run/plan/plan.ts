@@ -1,6 +1,7 @@
 import { testImage } from '../../context/images.js';
 import type { Launcher, SubjectImage } from '../../context/launcher.js';
-import { usageError } from '../../core/errors.js';
+import { type DogfoodError, usageError } from '../../core/errors.js';
+import { stopwatch } from '../../core/timing.js';
 import { VERSION } from '../../core/version.js';
 import type { ImageInfo } from '../../engine/images.js';
 import type { RunFolder } from '../../evidence/store/folder.js';
@@ -10,7 +11,14 @@ import type { Plan } from '../../record/plan.js';
 import type { RunRecord } from '../../record/run.js';
 import type { TestTrees } from '../../verify/verifier.js';
 import { isFinished } from '../rounds/progress.js';
-import { type FixtureFiles, startingTree } from './fixture-files.js';
+import {
+  buildSubjectOn,
+  placeSubject,
+  recordedEnvironmentImage,
+  subjectMethod,
+  type TaskEnvironment,
+} from './environment.js';
+import { type FixtureFiles, prepareFixture } from './fixture-files.js';
 import type { FixtureTask, Task } from './task.js';
 
 /** Where a stored run is taken up. */
@@ -35,6 +43,8 @@ export type RunRequest = NewRun | ResumedRun;
 export interface TaskImages {
   subject: ImageInfo;
   tests: ImageInfo;
+  /** The fixture's own image, if the subject runs in that instead of in its own. */
+  movedInto?: ImageInfo | undefined;
 }
 
 /** All that is settled before a run has a folder. */
@@ -42,6 +52,8 @@ export interface PlannedRun extends Task {
   images: TaskImages;
   start: { kind: 'new'; trees: TestTrees } | ResumePoint;
   firstRecord: RunRecord;
+  /** Why the fixture's image cannot be had. The run then ends as an error. */
+  obstacle?: DogfoodError | undefined;
 }
 
 /** Finds a task's images, and refuses a subject that cannot be started. */
@@ -122,13 +134,58 @@ function resumedRecord(launcher: Launcher, request: ResumedRun): RunRecord {
   };
 }
 
+/** What a run works on, and where. */
+type Setting = Pick<PlannedRun, 'plan' | 'start' | 'obstacle'> & { environment?: TaskEnvironment | undefined };
+
+async function newSetting(launcher: Launcher, { task, files }: NewRun): Promise<Setting> {
+  const { trees, tests, environment, obstacle } = await prepareFixture(launcher, task, files);
+  const plan = { ...task.plan, tests, environment: environment?.settings };
+  return { plan, start: { kind: 'new', trees }, environment, obstacle };
+}
+
+async function resumedSetting(launcher: Launcher, { task: { plan }, subject, from }: ResumedRun): Promise<Setting> {
+  const { environment: recorded, provenance } = from.record;
+  if (!recorded || !plan.environment) return { plan, start: from };
+  const method = subject.image.id === provenance.image_id ? recorded.subject : subjectMethod(launcher.settings);
+  const image = await recordedEnvironmentImage(launcher, recorded);
+  return {
+    plan,
+    start: from,
+    environment: { image, settings: plan.environment, record: { ...recorded, subject: method } },
+  };
+}
+
+function subjectFor(
+  launcher: Launcher,
+  request: RunRequest,
+  { environment }: Setting,
+): Promise<SubjectImage> | SubjectImage {
+  const { subject } = request;
+  const isAsRecorded = 'from' in request && subject.image.id === request.from.record.provenance.image_id;
+  return environment?.record.subject === 'built' && !isAsRecorded
+    ? buildSubjectOn(launcher, subject, environment)
+    : subject;
+}
+
 /** Puts together a task, its images and its files. It writes nothing into the runs folder. */
 export async function planRun(launcher: Launcher, request: RunRequest): Promise<PlannedRun> {
-  const { task, subject } = request;
-  const plan = 'files' in request ? { ...task.plan, tests: request.files.tests } : task.plan;
-  const images = await findTaskImages(launcher, subject, plan, task.shell !== undefined);
-  const planned = { ...task, plan, images, warnings: [...subject.warnings, ...task.warnings] };
-  if ('from' in request) return { ...planned, start: request.from, firstRecord: resumedRecord(launcher, request) };
-  const trees = { ...request.files, original: await startingTree(launcher, request.task.fixture, request.files) };
-  return { ...planned, start: { kind: 'new', trees }, firstRecord: newRecord(launcher, request) };
+  const { task } = request;
+  const elapsed = stopwatch();
+  const setting = await ('from' in request ? resumedSetting(launcher, request) : newSetting(launcher, request));
+  const { plan, start, obstacle, environment } = setting;
+  const subject = await subjectFor(launcher, request, setting);
+  const own = await findTaskImages(launcher, subject, plan, task.shell !== undefined);
+  const movedInto = environment?.record.subject === 'moved' ? environment.image : undefined;
+  const images = { ...own, movedInto, tests: environment?.image ?? own.tests };
+  // The first copy of the subject is made now, so that it does not count as the subject's time.
+  await placeSubject(launcher, { ...task, plan, images });
+
+  const found = { ...request, subject: { ...subject, durationMs: subject.durationMs + (environment ? elapsed() : 0) } };
+  const { verifyNetwork } = launcher.settings;
+  const firstRecord = {
+    ...('from' in found ? resumedRecord(launcher, found) : newRecord(launcher, found)),
+    environment: environment?.record,
+    ...(plan.tests && verifyNetwork !== 'none' && { verify_network: verifyNetwork }),
+  };
+  return { ...task, plan, images, start, obstacle, firstRecord, warnings: [...subject.warnings, ...task.warnings] };
 }

@@ -1,6 +1,7 @@
 import { duration, positiveWhole } from '../../config/fields.js';
 import { existingFolder } from '../../config/project.js';
 import { flagValue } from '../../context/flags.js';
+import { requireGrantsAgain } from '../../context/grants.js';
 import type { TaskOptions } from '../../context/options.js';
 import type { Settings } from '../../context/settings.js';
 import { usageError } from '../../core/errors.js';
@@ -90,6 +91,7 @@ export async function resolveResume(
   const scripted = chooseScript(settings, flags.script, own);
   const limits = { ...stored.limits, timeout_ms };
   const plan = { ...stored, limits, rounds: { ...stored.rounds, max }, script: scripted?.text };
+  requireGrantsAgain(settings, folder.name, plan.environment);
   const grants = resolveGrants(settings, scripted?.script, plan.budget);
   checkStartable(plan, grants, true);
   const missing = missingCredential(folder, record, grants.forwarded);

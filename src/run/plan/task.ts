@@ -7,6 +7,7 @@ import { parseScript, type Script } from '../../config/script.js';
 import type { SubjectConfig } from '../../config/subject.js';
 import { decodeText, readUserFile } from '../../config/toml.js';
 import { flagValue } from '../../context/flags.js';
+import { grantedEnvironment, requireGrants } from '../../context/grants.js';
 import type { ShellTerminal, TaskOptions } from '../../context/options.js';
 import type { Settings } from '../../context/settings.js';
 import { usageError } from '../../core/errors.js';
@@ -143,6 +144,7 @@ export function checkStartable(plan: Plan, grants: Grants, hasPrompt: boolean): 
 export function resolveTask(settings: Settings, options: TaskOptions): FixtureTask {
   const testFlags = resolveTestFlags(options);
   const fixture = chooseFixture(options);
+  requireGrants(settings, [fixture]);
   const subject = applyPreset(settings.project.subject, settings.project.root);
   const config = options.config ?? (subject.config && resolve(settings.project.root, subject.config));
   const ownPrompt = givenPrompt(options);
@@ -160,6 +162,7 @@ export function resolveTask(settings: Settings, options: TaskOptions): FixtureTa
     expect: options.shell ? undefined : fixture.expect,
     rounds,
     script: scripted?.text,
+    environment: fixture.environment && grantedEnvironment(settings, fixture.environment),
   };
   const subjectConfig = config === undefined ? undefined : readUserFile(config, "the subject's config");
   const grants = resolveGrants(settings, scripted?.script, plan.budget);

@@ -1,5 +1,6 @@
-import { withScope } from '../../core/scope.js';
+import { type Scope, withScope } from '../../core/scope.js';
 import { stopwatch } from '../../core/timing.js';
+import type { RootContainer } from '../../environment/root/container.js';
 import type { Round } from '../../record/run.js';
 import { changesBetween, type Tree } from '../../tree/tree.js';
 import { tamperedPaths } from '../../verify/restore/protection.js';
@@ -55,6 +56,7 @@ async function verifyRound(
   { recorder, plan }: RunContext,
   { original, hidden, tests }: Services,
   { round, previous, checkpoint }: { round: Round; previous: Checkpoint; checkpoint: Checkpoint },
+  container?: RootContainer,
 ): Promise<Checkpoint> {
   const elapsed = stopwatch();
   const files_changed = Object.values(changesBetween(previous.tree, checkpoint.tree)).flat().length;
@@ -62,7 +64,7 @@ async function verifyRound(
   const tampered = (testOutput?: string[]): string[] =>
     tamperedPaths(original, checkpoint.tree, plan.protect, { hidden, testOutput });
   recorder.update({ tampered: tampered() });
-  const verified = await tests?.verify(checkpoint.scan?.raw ?? checkpoint.tree);
+  const verified = await tests?.verify(checkpoint.scan?.raw ?? checkpoint.tree, round.round, container);
   if (verified) {
     const { verification } = verified;
     const regressions = regressionsIn(round, verified, previous.verified);
@@ -74,15 +76,20 @@ async function verifyRound(
   return { ...checkpoint, verified };
 }
 
-async function runRound(run: RunContext, services: Services, previous: Checkpoint): Promise<Checkpoint> {
+async function runRound(
+  roundScope: Scope,
+  run: RunContext,
+  services: Services,
+  previous: Checkpoint,
+): Promise<Checkpoint> {
   const number = run.recorder.record.rounds.length + 1;
   const prompt = promptFor(run.plan, number, previous.verified?.visible);
-  const working = runSubject(run, { ...services, number, prompt });
+  const working = runSubject(run, { ...services, number, prompt, roundScope });
   services.tests?.prepare();
-  const round = await working;
+  const { round, container } = await working;
   if (!isFinished(round)) return { tree: previous.tree };
   const checkpoint = await saveCheckpoint(run, round, previous);
-  return verifyRound(run, services, { round, previous, checkpoint });
+  return verifyRound(run, services, { round, previous, checkpoint }, container);
 }
 
 /** A resumed run tests its last round again: for the next prompt, and in case the launcher died before it could. */
@@ -109,7 +116,7 @@ export async function runRounds(run: RunContext, { trees, original }: Staged): P
     let checkpoint: Checkpoint = resumed ? await verifyLastRound(run, services, resumed) : { tree: original };
     while (next() === 'go_on' && !recorder.failure) {
       hooks.signal?.throwIfAborted();
-      checkpoint = await runRound(run, services, checkpoint);
+      checkpoint = await withScope((one) => runRound(one, run, services, checkpoint));
       const finished = recorder.record.rounds.at(-1);
       if (finished) recorder.emit({ type: 'round.finished', of: plan.rounds.max, ...finished });
     }

@@ -1,17 +1,20 @@
 import type { ShellTerminal } from '../../context/options.js';
 import { type Scope, withScope } from '../../core/scope.js';
 import { stopwatch } from '../../core/timing.js';
+import type { RootContainer } from '../../environment/root/container.js';
 import { SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import type { Gateway } from '../../gateway/types.js';
 import type { Round } from '../../record/run.js';
 import { createSandbox } from '../../sandbox/create.js';
 import { type Ending, supervise } from '../../sandbox/supervise.js';
-import type { Egress, Process, Sandbox } from '../../sandbox/types.js';
+import { egressTo, type Process, type Sandbox, type SandboxSpec } from '../../sandbox/types.js';
 import type { RunContext } from '../open.js';
+import { placeSubject } from '../plan/environment.js';
 import { configPath, launchFor, PROMPT_FILE } from '../plan/invocation.js';
 import { applyChanges, fetchChanges } from '../stage/copy-back.js';
 import { sharedFolder, writeInto } from '../stage/folders.js';
 import type { Outputs } from './outputs.js';
+import { openRootRound, type RootRound } from './root.js';
 
 const SHELL = ['/bin/sh', '-c', 'command -v bash >/dev/null && exec bash; exec sh'];
 
@@ -20,37 +23,46 @@ export interface SubjectRound {
   prompt: string;
   outputs: Outputs;
   gateway: Gateway | undefined;
+  /** Lasts until the round's tests are done. */
+  roundScope: Scope;
 }
 
-function egressTo(network: string): Egress {
-  return network === 'none' ? { kind: 'none' } : { kind: 'network', name: network };
-}
-
-async function openSandbox(scope: Scope, run: RunContext, { number, prompt, gateway }: SubjectRound): Promise<Sandbox> {
+async function openSandbox(
+  scope: Scope,
+  run: RunContext,
+  { number, prompt, gateway, roundScope }: SubjectRound,
+): Promise<{ sandbox: Sandbox; root: RootRound | undefined }> {
   const { launcher, plan, grants, images, shell, subjectConfig, recorder } = run;
   const { network, nested } = launcher.settings;
-  const invocation = shell ? { ...plan.invocation, command: SHELL } : plan.invocation;
+  const { image, cached, ...placed } = await placeSubject(launcher, run);
+  const invocation = shell ? { ...placed.invocation, command: SHELL } : placed.invocation;
   const input = { round: number, prompt, image: images.subject, gateway: gateway?.placeholders };
   const { argv, env, homeFiles } = launchFor({ ...plan, invocation }, input);
   await writeInto(run, 'home', homeFiles);
   const config = configPath(invocation);
-  const sandbox = await createSandbox(launcher.session, {
+  const { workdir, temporary, env: taskEnv, root: isRoot } = plan.environment ?? {};
+  const spec: SandboxSpec = {
     role: 'subject',
-    image: images.subject,
+    image,
     argv,
-    env: { ...env, ...grants.forwarded, ...gateway?.env },
+    workdir,
+    temporary,
+    cached,
+    env: { ...taskEnv, ...env, ...grants.forwarded, ...gateway?.env },
     sharedFolders: SUBJECT_FOLDERS.map((name) => sharedFolder(run, name)),
     files: { [PROMPT_FILE]: prompt, ...(config && subjectConfig && { [config]: subjectConfig }) },
     egress: gateway?.egress ?? egressTo(network),
     nested,
     stdin: shell ? (shell.watchSize ? 'terminal' : 'open') : 'closed',
     limits: plan.limits,
-  });
-  scope.defer(() => void sandbox.discard());
+  };
+  const root = isRoot ? await openRootRound(roundScope, run, { spec, round: number, homeFiles }) : undefined;
+  const sandbox = root?.sandbox ?? (await createSandbox(launcher.session, spec));
+  if (!root) scope.defer(() => void sandbox.discard());
   recorder.update({ isolation: { ...sandbox.isolation, transport: sandbox.transport, nested } });
   if (number === 1) recorder.update({ command: argv });
   await sandbox.send();
-  return sandbox;
+  return { sandbox, root };
 }
 
 function connectShell(scope: Scope, { input, watchSize }: ShellTerminal, child: Process): void {
@@ -76,14 +88,20 @@ async function follow(run: RunContext, sandbox: Sandbox, child: Process, round: 
   return ending;
 }
 
-/** Runs the subject once, and records the round. When this returns, its container is dead and its files are here. */
-export function runSubject(run: RunContext, input: SubjectRound): Promise<Round> {
+/**
+ * Runs the subject once, and records the round. When this returns, its files are here, and its container is dead
+ * unless it was root: that one is returned, for the tests.
+ */
+export function runSubject(
+  run: RunContext,
+  input: SubjectRound,
+): Promise<{ round: Round; container?: RootContainer | undefined }> {
   const { recorder, plan, images, shell, hooks } = run;
   const { number, gateway } = input;
   const elapsed = stopwatch();
   return withScope(async (scope) => {
     gateway?.beginRound(number);
-    const sandbox = await openSandbox(scope, run, input);
+    const { sandbox, root } = await openSandbox(scope, run, input);
     hooks.signal?.throwIfAborted();
     const child = await sandbox.start();
     // It counts as lost until its end is known.
@@ -104,6 +122,7 @@ export function runSubject(run: RunContext, input: SubjectRound): Promise<Round>
     await fetchChanges(run, sandbox);
 
     const ended = { ...started, stop, exit_code: exitCode, detail, duration_ms: elapsed() };
+    await root?.keepChanges();
     recorder.setRound(ended);
     recorder.addTime('subject_ms', ended.duration_ms);
     // From here on the round is never run again, whenever the launcher dies.
@@ -112,6 +131,6 @@ export function runSubject(run: RunContext, input: SubjectRound): Promise<Round>
     const round = { ...ended, usage: await gateway?.endRound() };
     recorder.setRound(round);
     recorder.warn(...warnings);
-    return round;
+    return { round, container: root?.container };
   });
 }

@@ -1,5 +1,7 @@
 import { openVerifier } from '../../context/verifier.js';
 import { ignore, inBackground, type Scope } from '../../core/scope.js';
+import { findChanges } from '../../environment/root/changes.js';
+import type { RootContainer } from '../../environment/root/container.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { type Baseline, baselineSchema } from '../../record/tests.js';
 import type { Tree } from '../../tree/tree.js';
@@ -9,7 +11,8 @@ import type { RunContext } from '../open.js';
 export interface RunTests {
   /** Starts what can go on beside the subject: the baseline, and the container for the next tests. */
   prepare(): void;
-  verify(tree: Tree): Promise<Verified>;
+  /** `container` is the one that a root subject has just left. */
+  verify(tree: Tree, round: number, container?: RootContainer): Promise<Verified>;
 }
 
 /** The baseline that the run has stored, or else a new one. */
@@ -31,7 +34,7 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   if (!plan.tests) return undefined;
   const closing = new AbortController();
   const signal = hooks.signal ? AbortSignal.any([closing.signal, hooks.signal]) : closing.signal;
-  const place = { session: launcher.session, image: images.tests, limits: plan.limits };
+  const place = { session: launcher.session, image: images.tests, limits: plan.limits, environment: plan.environment };
   const request = { tests: plan.tests, trees, place, cacheBaseline: true, signal };
   const verifier = openVerifier(scope, launcher.settings, request);
   let started: Promise<Baseline> | undefined;
@@ -41,11 +44,17 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
     closing.abort();
     return started?.catch(ignore);
   });
+  const verifierFor = (round: number, container: RootContainer | undefined): Verifier => {
+    if (!plan.environment?.root) return verifier;
+    const left = { container, changes: findChanges(folder, round) };
+    return openVerifier(scope, launcher.settings, { ...request, place: { ...place, left } });
+  };
   return {
     prepare() {
-      verifier.warmUp();
+      if (!plan.environment?.root) verifier.warmUp();
       void baseline();
     },
-    verify: (tree) => verifier.verify(tree, baseline(), folder.path(FILES.testLog)),
+    verify: (tree, round, container) =>
+      verifierFor(round, container).verify(tree, baseline(), folder.path(FILES.testLog)),
   };
 }

@@ -30,7 +30,8 @@ export function sharedFolder(run: RunContext, name: FolderName): SharedFolder {
   const users = usersFolder(run, name);
   const ours = users ? storePathsWithin(users, run.launcher.settings.store) : [];
   const host = users ?? run.folder.path(name);
-  return { host, target: TARGETS[name], writable: true, hide: ours.filter((path) => existsSync(join(host, path))) };
+  const target = (name === 'workspace' && run.plan.environment?.workdir) || TARGETS[name];
+  return { host, target, writable: true, hide: ours.filter((path) => existsSync(join(host, path))) };
 }
 
 /** Reads one of the subject's folders. No container may be running on it. */

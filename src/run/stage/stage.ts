@@ -42,6 +42,7 @@ export async function stageRun(run: RunContext): Promise<Staged> {
   const { start, snapshots, recorder } = run;
   const elapsed = stopwatch();
   announce(run);
+  if (run.obstacle) throw run.obstacle;
   const staged = start.kind === 'new' ? await storeInputs(run, start.trees) : loadInputs(snapshots);
   if (start.kind === 'new' || !wasStaged(run)) await writeFolders(run, staged.trees.original);
   if (start.kind === 'resume') await applyChanges(run);

@@ -1,6 +1,7 @@
 import type { Engine } from '../../engine/types.js';
 import { Scratch } from '../../tree/scratch.js';
 import type { Backend } from '../types.js';
+import { pruneCachedFolders } from './cached-folders.js';
 import { sandboxUser } from './container-spec.js';
 import { LABEL } from './labels.js';
 import { startReaper } from './reaper.js';
@@ -14,6 +15,7 @@ export function dockerBackend(engine: Engine, transport: TransportChoice): Backe
     location: `${endpoint.url}${endpoint.tls ? ' with TLS' : ''}, from ${endpoint.origin}`,
     hasNetwork: async (name) => name === 'bridge' || engine.hasNetwork(name),
     removeResources: (resources) => removeAll(engine, resources),
+    pruneCachedFolders: (options) => pruneCachedFolders(engine, options),
 
     async describe() {
       const { name, version, apiVersion, rootless, selinux } = await engine.info();

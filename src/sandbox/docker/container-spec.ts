@@ -2,7 +2,7 @@ import { packageFile } from '../../core/files.js';
 import type { Labels } from '../../engine/images.js';
 import type { ContainerSpec, EngineInfo, Mount, Network } from '../../engine/types.js';
 import type { User } from '../../tree/write.js';
-import { HOME, type SandboxSpec, TEMPORARY_FOLDERS, WORKSPACE } from '../types.js';
+import { HOME, ROOT_CAPABILITIES, type SandboxSpec, TEMPORARY_FOLDERS, WORKSPACE } from '../types.js';
 
 /** Stands in for root. Unlike 1000, it is unlikely to be somebody's account on the host. */
 const STAND_IN: User = { uid: 10001, gid: 10001 };
@@ -28,8 +28,10 @@ function networkFor({ role, egress = { kind: 'none' } }: SandboxSpec): Network {
 /** The whole isolation of a container, from what it is for and where its files are. */
 export function containerSpec(spec: SandboxSpec, { user, labels, mounts, nameVolume }: Placement): ContainerSpec {
   const has = (target: string): boolean => mounts.some((mount) => mount.target === target);
-  const scratch = TEMPORARY_FOLDERS.filter((target) => !has(target));
+  const scratch = [...new Set([...TEMPORARY_FOLDERS, ...(spec.temporary ?? [])])].filter((target) => !has(target));
   const all: Mount[] = [...mounts, ...scratch.map((target): Mount => ({ type: 'tmpfs', target, writable: true }))];
+  if (spec.cached)
+    all.push({ type: 'volume', source: spec.cached.id, target: spec.cached.target, writable: false, seeded: false });
   // Left to the engine, each VOLUME of the image would become one more writable folder.
   for (const target of spec.image.volumes.map((path) => path.replace(/(.)\/+$/, '$1'))) {
     if (all.some((mount) => mount.target === target)) continue;
@@ -39,7 +41,7 @@ export function containerSpec(spec: SandboxSpec, { user, labels, mounts, nameVol
     image: spec.image.id,
     argv: spec.argv,
     env: { HOME, USER: 'dogfood', ...spec.env },
-    workdir: has(WORKSPACE) ? WORKSPACE : '/',
+    workdir: spec.workdir ?? (has(WORKSPACE) ? WORKSPACE : '/'),
     user,
     labels,
     mounts: all,
@@ -50,5 +52,24 @@ export function containerSpec(spec: SandboxSpec, { user, labels, mounts, nameVol
     memory: spec.limits.memory,
     cpus: spec.limits.cpus,
     nesting: spec.nested ? { seccompFile: packageFile('docker/container/seccomp-nested.json') } : undefined,
+  };
+}
+
+/** For a container that never starts, and only gives access to the files of its image and its volumes. */
+export function asIdle(spec: ContainerSpec): ContainerSpec {
+  return { ...spec, mounts: spec.mounts.filter(({ type }) => type === 'volume'), readOnlyRoot: false };
+}
+
+/** All that root changes about a container. Its /tmp is the image's, so that what it leaves there is kept too. */
+export function asRoot(spec: ContainerSpec): ContainerSpec {
+  const volumes = spec.mounts.filter((mount) => mount.type === 'volume');
+  return {
+    ...spec,
+    user: { uid: 0, gid: 0 },
+    env: { HOME: '/root', USER: 'root' },
+    capabilities: ROOT_CAPABILITIES,
+    readOnlyRoot: false,
+    mounts: volumes.map((mount) => ({ ...mount, writable: mount.seeded })),
+    network: spec.network.kind === 'none' ? { kind: 'none', joinable: true } : spec.network,
   };
 }

@@ -1,16 +1,29 @@
 import { randomBytes } from 'node:crypto';
 import { statSync } from 'node:fs';
+import { addAbortSignal } from 'node:stream';
 import { errnoOf, usageError } from '../../core/errors.js';
 import { currentOwner } from '../../core/owner.js';
 import { ignore, type Scope } from '../../core/scope.js';
+import { MIB } from '../../core/units.js';
 import { isLocal } from '../../engine/endpoint.js';
-import type { Engine, Resource } from '../../engine/types.js';
+import type { Container, Engine, Resource } from '../../engine/types.js';
 import type { Scratch } from '../../tree/scratch.js';
 import type { User } from '../../tree/write.js';
-import type { Sandbox, SandboxSpec, Session, TunnelOptions } from '../types.js';
-import { containerSpec } from './container-spec.js';
+import type {
+  CacheRequest,
+  ImageFiles,
+  RootSandbox,
+  RootSpec,
+  Sandbox,
+  SandboxSpec,
+  Session,
+  TunnelOptions,
+} from '../types.js';
+import { cacheFolder, type IdleContainer } from './cached-folders.js';
+import { asIdle, asRoot, containerSpec } from './container-spec.js';
 import { LABEL } from './labels.js';
 import { removeAll } from './removal.js';
+import { rootSandbox, WAIT_FOR_LAUNCHER } from './root.js';
 import { bindTransport } from './transport/bind.js';
 import { copyTransport } from './transport/copy.js';
 import type { TransportContext } from './transport/types.js';
@@ -22,6 +35,9 @@ interface Parts {
   resources: Pick<Resource, 'kind' | 'id'>[];
   folders: string[];
 }
+
+/** For a container that never starts. */
+const IDLE = { role: 'probe', argv: ['unused'], limits: { pids: 16, memory: 64 * MIB } } satisfies Partial<SandboxSpec>;
 
 export class DockerSession implements Session {
   readonly id: string = randomBytes(8).toString('hex');
@@ -51,7 +67,27 @@ export class DockerSession implements Session {
     return sandbox;
   }
 
-  /** A tunnel is a relay container, whose loopback interface the sandboxes folder. */
+  createRoot(spec: RootSpec): Promise<RootSandbox> {
+    return this.#own({ ...spec, argv: [...WAIT_FOR_LAUNCHER], stdin: 'open' }, async ({ create }, discard) =>
+      rootSandbox(this.#engine, await create([], asRoot), spec, discard),
+    );
+  }
+
+  async readImage(scope: Scope, image: SandboxSpec['image']): Promise<ImageFiles> {
+    const container = await this.#idle(scope, image, []);
+    return {
+      has: (path) => container.exists(path),
+      // The dot leads through a folder that is a link.
+      archive: async (folder, signal = new AbortController().signal) =>
+        addAbortSignal(signal, await container.download(folder === '/' ? folder : `${folder}/.`)),
+    };
+  }
+
+  cacheFolder(request: CacheRequest): Promise<string> {
+    return cacheFolder(this.#engine, this.#idle, request);
+  }
+
+  /** A tunnel is a relay container, whose loopback interface the sandboxes share. */
   async openTunnel(scope: Scope, options: TunnelOptions): Promise<string> {
     const { startRelay } = await import('../relay/relay.js');
     return startRelay(scope, this, this.#engine.images, options);
@@ -93,7 +129,25 @@ export class DockerSession implements Session {
     return foreign && `${foreign.host} does not belong to the container's user`;
   }
 
-  async #createWith(transport: Sandbox['transport'], spec: SandboxSpec): Promise<Sandbox> {
+  #createWith(transport: Sandbox['transport'], spec: SandboxSpec): Promise<Sandbox> {
+    return this.#own(spec, async (context, discard) => {
+      const { container, ...transfer } = await { bind: bindTransport, copy: copyTransport }[transport](context);
+      const isolation = await container.isolation();
+      return { ...transfer, id: container.id, isolation, transport, start: () => container.start(), discard };
+    });
+  }
+
+  readonly #idle: IdleContainer = (scope, image, mounts): Promise<Container> =>
+    this.#own({ ...IDLE, image }, ({ create }, discard) => {
+      scope.defer(discard);
+      return create(mounts, asIdle);
+    });
+
+  /** All that `setUp` makes is removed by `discard`, or else when the session closes. */
+  async #own<T>(
+    spec: SandboxSpec,
+    setUp: (context: TransportContext, discard: () => Promise<void>) => Promise<T>,
+  ): Promise<T> {
     const parts: Parts = { resources: [], folders: [] };
     let removal: Promise<void> | undefined;
     const discard = (): Promise<void> => {
@@ -103,10 +157,9 @@ export class DockerSession implements Session {
     };
     this.#discards.add(discard);
     try {
-      const setUp = { bind: bindTransport, copy: copyTransport }[transport];
-      const { container, ...transfer } = await setUp(this.#transportContext(spec, parts));
-      const isolation = await container.isolation();
-      return { ...transfer, id: container.id, isolation, transport, start: () => container.start(), discard };
+      const made = setUp(this.#transportContext(spec, parts), discard);
+      this.#track(made.catch(ignore));
+      return await made;
     } catch (error) {
       void discard();
       throw error;

@@ -7,22 +7,22 @@ import { type SandboxSpec, type Session, WORKSPACE } from '../../sandbox/types.j
 import { makeFolder, writeTree } from '../../tree/write.js';
 import { ENTRY_SCRIPT, type TestRunner, type TestSandbox } from './types.js';
 
-export interface SandboxRunnerOptions {
-  image: SandboxSpec['image'];
+export interface SandboxRunnerOptions extends Pick<SandboxSpec, 'image' | 'workdir' | 'env' | 'temporary' | 'egress'> {
   limits: Limits;
   nested: boolean;
 }
 
 const PARTS = ['workspace', 'hooks'] as const;
-const TARGETS = { workspace: WORKSPACE, hooks: '/dogfood' };
+export const HOOKS_FOLDER = '/dogfood';
 /** Waiting for a line lets the container start before its files exist. */
-const WAIT_THEN_RUN = ['sh', '-c', `read -r go && . "$1/${ENTRY_SCRIPT}"`, 'sh', TARGETS.hooks];
+const WAIT_THEN_RUN = ['sh', '-c', `read -r go && . "$1/${ENTRY_SCRIPT}"`, 'sh', HOOKS_FOLDER];
 
 async function openTestSandbox(session: Session, options: SandboxRunnerOptions): Promise<TestSandbox> {
   const { owner, scratch } = session;
+  const targets = { workspace: options.workdir ?? WORKSPACE, hooks: HOOKS_FOLDER };
   const folders = { workspace: scratch.newFolder(), hooks: scratch.newFolder() };
   for (const part of PARTS) makeFolder(folders[part], owner);
-  const sharedFolders = PARTS.map((part) => ({ host: folders[part], target: TARGETS[part], writable: true }));
+  const sharedFolders = PARTS.map((part) => ({ host: folders[part], target: targets[part], writable: true }));
   const spec: SandboxSpec = { ...options, role: 'verify', argv: WAIT_THEN_RUN, stdin: 'open', sharedFolders };
   const sandbox = await createSandbox(session, spec);
   const discard = (): void => {
@@ -48,18 +48,19 @@ async function openTestSandbox(session: Session, options: SandboxRunnerOptions):
       return supervise(child, { limits, onOutput, measure: sandbox.measure, signal });
     },
     async fetch(part) {
-      fetched[part] ??= sandbox.fetch(TARGETS[part]);
+      fetched[part] ??= sandbox.fetch(targets[part]);
       await fetched[part];
       return folders[part];
     },
   };
 }
 
-/** Runs each job in a new sandbox with no network. */
+/** Runs each job in a new sandbox. */
 export function sandboxRunner(session: Session, options: SandboxRunnerOptions): TestRunner {
-  const { pids, memory, cpus } = options.limits;
+  const { image, nested, limits, egress, workdir, env, temporary } = options;
+  const { pids, memory, cpus } = limits;
   return {
-    identity: digestOf([options.image.id, options.nested, session.user, pids, memory, cpus]),
+    identity: digestOf([image.id, nested, session.user, pids, memory, cpus, egress, workdir, env, temporary]),
     open: () => openTestSandbox(session, options),
   };
 }

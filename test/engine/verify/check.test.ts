@@ -5,7 +5,11 @@ import { dogfood, dogfoodJson, REPO, shellProject, TASKQUEUE } from '../../suppo
 import { codes } from './lab.js';
 
 test('every fixture that we ship is sound', async () => {
-  const { json, exitCode } = await dogfoodJson(shellProject(), ['check', join(REPO, 'fixtures')]);
+  const { json, exitCode } = await dogfoodJson(shellProject(), [
+    'check',
+    join(REPO, 'fixtures'),
+    '--allow-environments',
+  ]);
   expect(json.fixtures).toContainEqual(expect.objectContaining({ fixture: TASKQUEUE, warnings: [] }));
   expect(json.fixtures.flatMap(({ faults }: { faults: unknown[] }) => faults)).toEqual([]);
   expect(exitCode).toBe(0);

@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import type { DroppedCommit, ImportCommitOptions, ImportedCommit } from '../../../commands/import/commit/index.js';
 import { listSome, plural } from '../../../core/text.js';
 import { type CommandSpec, flag, repeatable } from '../../command.js';
-import { IMAGE_FLAGS, NESTED_FLAG } from '../../flags.js';
+import { IMAGE_FLAGS, SANDBOX_FLAGS } from '../../flags.js';
 import { type Line, paint } from '../../terminal.js';
 import { field, shortPath } from '../../views/layout.js';
 import { warningLines } from '../../views/notes.js';
@@ -51,7 +51,7 @@ export const importCommitCommand: CommandSpec<ImportCommitOptions> = {
     flag('--repeat <n>', 'run the tests this often, to expose flaky ones; default 2'),
     flag('--keep-faulty', 'also write the fixtures that fail the check'),
     ...IMAGE_FLAGS,
-    NESTED_FLAG,
+    ...SANDBOX_FLAGS,
   ],
   async action(revs, flags, context) {
     const { importCommit } = await import('../../../commands/import/commit/index.js');

@@ -1,0 +1,29 @@
+import type * as z from 'zod';
+import { FREE_FOLDER_RULE, isFreeFolder } from '../record/environment.js';
+import { name, oneOf, table } from './fields.js';
+import { imageName } from './image.js';
+
+export const workdirPath = name.transform((path) => path.replace(/\/+$/, '')).refine(isFreeFolder, FREE_FOLDER_RULE);
+
+/** The `[environment]` table of a fixture. */
+export const environmentSchema = table({
+  dockerfile: name.optional().describe('Its folder is the context of the build. Needs --allow-environments'),
+  image: imageName.optional().describe('A ready image, instead of dockerfile. Needs --allow-environments'),
+  workdir: workdirPath.optional().describe("Default: the image's WORKDIR, else /workspace"),
+  user: oneOf(['root']).optional().describe('Needs --allow-root. Default: not root'),
+}).refine(({ dockerfile, image }) => !dockerfile !== !image, 'needs either dockerfile or image');
+export type EnvironmentTable = z.output<typeof environmentSchema>;
+
+/** A fixture's own image. */
+export interface Environment {
+  /** The paths are real and absolute. The build never sees what lies at `keepOut`. */
+  source: { image: string } | { dockerfile: string; context: string; keepOut: string[] };
+  workdir?: string | undefined;
+  /** A task that only prefers root runs without it, unless it is granted. */
+  root?: 'required' | 'preferred' | undefined;
+  /** For the subject and the tests. */
+  env?: Record<string, string> | undefined;
+  /** Folders that are empty and writable at the start of the subject and of the tests, and are not kept. */
+  temporary?: string[] | undefined;
+  buildTimeoutMs?: number | undefined;
+}

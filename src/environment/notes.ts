@@ -1,0 +1,87 @@
+import { listSome } from '../core/text.js';
+import type { Note } from '../record/common.js';
+import type { EnvironmentRecord, EnvironmentSettings } from '../record/environment.js';
+import type { Plan } from '../record/plan.js';
+import type { RunRecord } from '../record/run.js';
+
+// What a verdict has to say about the place in which it was reached.
+
+export const BUILD_ON_IT =
+  "If the subject runs only in its own image, build it on the task's: set base_arg under [image] (docs/environments.md).";
+
+const ROOT_WITHHELD: Note = {
+  code: 'root_withheld',
+  message: 'the task was written for root, which was withheld, so the cause may lie there',
+  hint: 'If you trust the task, add --allow-root.',
+};
+
+/** How a shell, a loader or a container's init says that a program could not be started. */
+const NOT_STARTED = [126, 127];
+
+type Outcome = Pick<RunRecord, 'environment' | 'rounds' | 'changes'>;
+
+/** The exit code of a moved subject that failed before it had done anything. */
+function earlyExit({ environment, rounds, changes }: Outcome, { expect }: Plan): number | undefined {
+  const last = rounds.at(-1);
+  const worked = Object.values(changes).flat().length > 0 || rounds.some(({ usage }) => usage?.requests);
+  if (environment?.subject !== 'moved' || worked || last?.stop !== 'exited') return undefined;
+  return last.exit_code && last.exit_code !== expect?.exit ? last.exit_code : undefined;
+}
+
+/** A subject that could not start after we moved it is not to blame for that. */
+export function moveFailure(outcome: Outcome, plan: Plan): Note | undefined {
+  const code = earlyExit(outcome, plan);
+  if (code === undefined || !NOT_STARTED.includes(code)) return undefined;
+  const message = `the subject could not start in the environment (exit code ${code}): a program or a library that it needs is not found there`;
+  return { code: 'subject_not_movable', message, hint: BUILD_ON_IT };
+}
+
+export function moveWarnings(outcome: Outcome, plan: Plan): Note[] {
+  const code = earlyExit(outcome, plan);
+  if (code === undefined || NOT_STARTED.includes(code)) return [];
+  const message = `the subject exited with ${code} and did nothing, which can come of moving it into the environment`;
+  return [{ code: 'subject_moved', message, hint: BUILD_ON_IT }];
+}
+
+/** To go with the reasons why a task did not pass. */
+export function withheldRoot(environment: EnvironmentSettings | undefined): Note[] {
+  return environment?.root_withheld ? [ROOT_WITHHELD] : [];
+}
+
+function rootWarnings(environment: EnvironmentRecord | undefined): Note[] {
+  if (environment?.user !== 'root') return [];
+  const { programs = [], packages = [] } = environment.system_changes ?? {};
+  const named = (code: string, what: string, items: string[]): Note[] =>
+    items.length > 0 ? [{ code, message: `as root, the subject changed ${what}: ${listSome(items, 20)}` }] : [];
+  return [
+    {
+      code: 'weaker_root',
+      message: 'the subject was root, and could change what runs the tests, so the verdict is weaker',
+    },
+    ...named('programs_changed', 'shells, interpreters or test runners', programs),
+    ...named('packages_changed', 'installed packages', packages),
+  ];
+}
+
+/** For tests that run later than the subject. */
+export function serviceWarnings(environment: EnvironmentRecord | undefined): Note[] {
+  const names = environment?.system_changes?.left_running ?? [];
+  if (names.length === 0) return [];
+  const message = `the subject left ${listSome(names)} running, and only files are kept, so tests that need those now fail`;
+  return [{ code: 'services_not_kept', message }];
+}
+
+function networkWarnings(network: string | undefined): Note[] {
+  if (network === undefined) return [];
+  return [
+    { code: 'verify_network', message: `the tests, and the subject's code in them, had the network "${network}"` },
+  ];
+}
+
+/** Names each grant that weakens what a verdict proves. */
+export function placeWarnings({
+  environment,
+  verify_network,
+}: Pick<RunRecord, 'environment' | 'verify_network'>): Note[] {
+  return [...rootWarnings(environment), ...networkWarnings(verify_network)];
+}

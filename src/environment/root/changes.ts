@@ -1,0 +1,168 @@
+import {
+  appendFileSync,
+  closeSync,
+  createReadStream,
+  mkdirSync,
+  openSync,
+  readSync,
+  renameSync,
+  writeFileSync,
+  writeSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { UNFINISHED, writeJson } from '../../core/files.js';
+import { isPlainPath, isWithin, nameToBytes } from '../../core/names.js';
+import type { RunFolder } from '../../evidence/store/folder.js';
+import { FORMAT } from '../../record/common.js';
+import type { SystemChanges } from '../../record/environment.js';
+import { HOME, STATE } from '../../sandbox/types.js';
+import type { Masker } from '../../secrets/masker.js';
+import { type Finding, Scrubber } from '../../secrets/scrubber.js';
+import { BLOCK, checksumOf, paddingAfter } from '../../tree/tar/pack.js';
+import { spoolTar } from '../../tree/tar/spool.js';
+import { MOUNT } from '../subject/paths.js';
+import type { RootContainer } from './container.js';
+import { summarizeChanges } from './summary.js';
+
+// What root changed in a container, as one archive for each round. Only a container's own tar ever unpacks it.
+
+const FOLDER = 'system';
+/** Ours or the engine's, and so no part of what the subject changed. */
+const NOT_KEPT = [
+  MOUNT,
+  HOME,
+  STATE,
+  '/config',
+  '/dev',
+  '/sbin/docker-init',
+  '/usr/sbin/docker-init',
+  '/run/podman-init',
+];
+
+/** GNU tar can keep ACLs, and take any name. busybox's can do neither. */
+const CHOOSE_TAR = `if tar --xattrs --version >/dev/null 2>&1; then
+  keep='--xattrs --xattrs-include=system.posix_acl_* --xattrs-include=user.*'; gnu=1
+fi; set -f`;
+/** The engine does not list what changes in a VOLUME, so those come whole. Exit code 1: a service wrote meanwhile. */
+const PACK = `${CHOOSE_TAR}
+{ cat; [ $# = 0 ] || find "$@" -print0; } | if [ "$gnu" ]
+then tar -cf - $keep --numeric-owner --no-recursion --ignore-failed-read --null -T -
+else tr '\\000' '\\n' | tar -cf - --no-recursion -T -
+fi; [ $? -le 1 ]`;
+const UNPACK = `${CHOOSE_TAR}
+tar -xpf - $keep --numeric-owner`;
+/** The first two processes are the init and the one that keeps the container alive. */
+const LIST_PROCESSES = `for at in /proc/[0-9]*; do
+  [ "$at" = "/proc/$$" ] || { read -r name <"$at/comm" && echo "\${at#/proc/} $name"; } 2>/dev/null
+done; true`;
+
+const deletionsSchema = z.object({
+  format: z.literal(FORMAT),
+  deleted: z.array(z.string().refine((path) => path.startsWith('/') && isPlainPath(path.slice(1)))),
+});
+
+/** Where a round's changes are stored. */
+export interface StoredChanges {
+  folder: RunFolder;
+  round: number;
+}
+
+function fileOf(round: number, extension: 'tar' | 'json'): string {
+  return `${FOLDER}/round-${round}.${extension}`;
+}
+
+/** Each round's changes include the earlier ones, so the latest up to this round are all that is needed. */
+export function findChanges(folder: RunFolder, round: number): StoredChanges | undefined {
+  for (let at = round; at > 0; at--) if (folder.has(fileOf(at, 'json'))) return { folder, round: at };
+  return undefined;
+}
+
+export async function restoreChanges(container: RootContainer, { folder, round }: StoredChanges): Promise<void> {
+  await container.remove(folder.readJson(fileOf(round, 'json'), deletionsSchema).deleted);
+  const input = folder.chunks(fileOf(round, 'tar'));
+  await container.run({ purpose: 'restore what root changed', script: UNPACK, input });
+}
+
+async function leftRunning(container: RootContainer): Promise<string[]> {
+  const listed: Buffer[] = [];
+  await container.run({
+    purpose: 'list processes',
+    script: LIST_PROCESSES,
+    onOutput: (chunk) => listed.push(chunk),
+  });
+  const lines = String(Buffer.concat(listed))
+    .split('\n')
+    .filter(Boolean)
+    .sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10));
+  return [...new Set(lines.slice(2).map((line) => line.replace(/^\d+ /, '')))];
+}
+
+/** A name or a link that held a key has been overwritten, which leaves its header with a wrong checksum. */
+function mendChecksums(file: string): void {
+  const fd = openSync(file, 'r+');
+  const block = Buffer.alloc(BLOCK);
+  try {
+    for (let at = 0; readSync(fd, block, 0, BLOCK, at) === BLOCK && block.some(Boolean); ) {
+      writeSync(fd, `${checksumOf(block).toString(8).padStart(6, '0')}\0 `, at + 148);
+      const size = Number.parseInt(block.toString('latin1', 124, 136), 8) || 0;
+      at += BLOCK + Math.abs(size) + paddingAfter(Math.abs(size));
+    }
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Copies an archive with its credentials overwritten, and says where they were. */
+async function copyScrubbed(from: string, to: string, masker: Masker, scratch: string): Promise<Finding[]> {
+  const stream = masker.stream({ sameLength: true });
+  writeFileSync(to, '');
+  for await (const chunk of createReadStream(from)) appendFileSync(to, stream.push(chunk));
+  appendFileSync(to, stream.end());
+  if (stream.found.size === 0) return [];
+  mendChecksums(to);
+  return new Scrubber(masker, () => scratch).find(await spoolTar(createReadStream(from), join(scratch, 'contents')));
+}
+
+export interface SaveOptions extends StoredChanges {
+  workdir: string;
+  temporary: string[];
+  masker: Masker;
+  /** An empty folder, for the archive as it comes. */
+  scratch: string;
+}
+
+/** Stores what differs from the image. The workdir's changes are among that, for their owners and ACLs. */
+export async function saveChanges(
+  container: RootContainer,
+  { folder, round, workdir, temporary, masker, scratch }: SaveOptions,
+): Promise<{ summary: SystemChanges; credentials: Finding[] }> {
+  const left_running = await leftRunning(container);
+  const all = await container.sandbox.changedPaths();
+  const left = [...NOT_KEPT, ...temporary];
+  const isKept = (path: string): boolean => !left.some((one) => isWithin(one, path));
+  const [changed, deleted] = [all.changed.filter(isKept).sort(), all.deleted.filter(isKept)];
+
+  const raw = join(scratch, 'changes.tar');
+  await container.run({
+    purpose: 'keep what root changed',
+    script: PACK,
+    args: container.spec.image.volumes.map((path) => `.${path}`),
+    input: [nameToBytes(['/', ...changed].map((path) => `.${path}\0`).join(''))],
+    onOutput: (chunk) => appendFileSync(raw, chunk),
+  });
+  mkdirSync(folder.path(FOLDER), { recursive: true });
+  const draft = folder.path(fileOf(round, 'tar') + UNFINISHED);
+  const found = await copyScrubbed(raw, draft, masker, scratch);
+  renameSync(draft, folder.path(fileOf(round, 'tar')));
+  writeJson(folder.path(fileOf(round, 'json')), { format: FORMAT, deleted: masker.json(deleted) });
+
+  const isAboveOurs = (path: string): boolean => left.some((one) => isWithin(path, one));
+  return {
+    summary: {
+      ...summarizeChanges({ changed: changed.filter((path) => !isAboveOurs(path)), deleted }, workdir),
+      left_running,
+    },
+    credentials: found.filter(({ path }) => !isWithin(workdir, `/${path}`)),
+  };
+}

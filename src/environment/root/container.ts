@@ -1,0 +1,145 @@
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { brokenError } from '../../core/errors.js';
+import { nameToBytes } from '../../core/names.js';
+import { ignore } from '../../core/scope.js';
+import { printable, shellQuote } from '../../core/text.js';
+import { formatSize, GIB } from '../../core/units.js';
+import { createRootSandbox } from '../../sandbox/create.js';
+import { supervise } from '../../sandbox/supervise.js';
+import type { RootSandbox, RootSpec, Session } from '../../sandbox/types.js';
+import { SKIP_REASONS } from '../../tree/intake.js';
+import { scanTree } from '../../tree/scan.js';
+import { extractTar } from '../../tree/tar/extract.js';
+import { packTar } from '../../tree/tar/pack.js';
+import { differingPaths, EMPTY_TREE, type Entry, type SkipReason, type Tree } from '../../tree/tree.js';
+
+const STEP_LIMITS = { timeout_ms: 30 * 60_000, max_output: 8 * GIB };
+const PATHS_IN_A_COMMAND = 100;
+
+/** A shell script of ours. */
+export interface Step {
+  /** For the error: "could not ...". */
+  purpose: string;
+  script: string;
+  args?: string[];
+  input?: Iterable<Buffer>;
+  onOutput?(chunk: Buffer): void;
+}
+
+/** What a folder in the container holds, and where that now lies on the host. */
+export interface FolderCopy {
+  folder: string;
+  tree: Tree;
+  skipped: Map<string, SkipReason>;
+}
+
+/**
+ * A container in which we are root. Nothing of the host is mounted in it, since root's files could be neither read nor
+ * removed by the user. Folders travel as archives, and only what differs is written, so that owners and ACLs stay.
+ */
+export class RootContainer {
+  readonly sandbox: RootSandbox;
+  readonly spec: RootSpec;
+  readonly #session: Session;
+  readonly #known = new Map<string, Tree>();
+  readonly #copies: string[] = [];
+
+  private constructor(session: Session, spec: RootSpec, sandbox: RootSandbox) {
+    this.#session = session;
+    this.spec = spec;
+    this.sandbox = sandbox;
+  }
+
+  static async open(session: Session, spec: RootSpec): Promise<RootContainer> {
+    return new RootContainer(session, spec, await createRootSandbox(session, spec));
+  }
+
+  async run({ purpose, script, args = [], input, onOutput = ignore }: Step): Promise<void> {
+    const child = await this.sandbox.exec({ argv: ['sh', '-c', script, 'sh', ...args], stdin: input && 'open' });
+    let said = '';
+    // A script that ends early breaks the pipe, and its exit code says why.
+    if (input) pipeline(Readable.from(input), child.stdin).catch(() => child.stdin.end());
+    const { stop, exitCode } = await supervise(child, {
+      limits: { pids: this.spec.limits.pids, memory: this.spec.limits.memory, ...STEP_LIMITS },
+      onOutput: (stream, chunk) => {
+        if (stream === 'stdout') onOutput(chunk);
+        else said = (said + chunk).slice(-300);
+      },
+    });
+    if (exitCode === 0) return;
+    const why =
+      stop === 'limit' ? `more than ${formatSize(STEP_LIMITS.max_output)}` : said.trim() || `${stop}, ${exitCode}`;
+    const hint = 'Under root, the image needs a working sh, rm and tar, also after the subject has run.';
+    throw brokenError('root_step_failed', `could not ${purpose}: ${printable(why)}`, hint);
+  }
+
+  async remove(paths: string[]): Promise<void> {
+    const lines: Buffer[] = [];
+    for (let at = 0; at < paths.length; at += PATHS_IN_A_COMMAND) {
+      lines.push(
+        nameToBytes(
+          `rm -rf -- ${paths
+            .slice(at, at + PATHS_IN_A_COMMAND)
+            .map(shellQuote)
+            .join(' ')}\n`,
+        ),
+      );
+    }
+    if (lines.length > 0) await this.run({ purpose: 'remove files', script: 'exec sh -e', input: lines });
+  }
+
+  /** Makes these folders anew, whatever was in their place. */
+  async empty(folders: string[]): Promise<void> {
+    await this.run({ purpose: 'make folders', script: 'rm -rf -- "$@" && mkdir -p -- "$@"', args: folders });
+    for (const folder of folders) this.#known.set(folder, EMPTY_TREE);
+  }
+
+  async add(folder: string, entries: Iterable<readonly [string, Entry]>): Promise<void> {
+    const script = 'mkdir -p -- "$1" && tar -xpf - -C "$1"';
+    await this.run({
+      purpose: `write to ${folder}`,
+      script,
+      args: [folder],
+      input: packTar(entries, { uid: 0, gid: 0 }),
+    });
+  }
+
+  async read(target: string): Promise<FolderCopy> {
+    const folder = this.#session.scratch.newFolder();
+    this.#copies.push(folder);
+    const archive = (await this.sandbox.has(target)) ? await this.sandbox.archive(target) : undefined;
+    const skipped = archive ? await extractTar(archive, folder).finally(() => archive.destroy()) : new Map();
+    for (const [path, why] of skipped) {
+      // The extraction ends at such a file, so the copy is not whole.
+      if (why !== 'oversized') continue;
+      throw brokenError(
+        'file_too_large',
+        `${target}/${path} ${SKIP_REASONS.oversized}`,
+        'Keep it outside that folder.',
+      );
+    }
+    const tree = await scanTree(folder, { readAll: true, onLocked: ignore });
+    this.#known.set(target, tree);
+    return { folder, tree, skipped };
+  }
+
+  /** Turns a folder from what it held when it was last read into `wanted`. What a service did since then stays. */
+  async write(target: string, wanted: Tree): Promise<void> {
+    const exists = await this.sandbox.has(target);
+    const current = (exists && this.#known.get(target)) || (await this.read(target)).tree;
+    const differing = differingPaths(current, wanted);
+    const isInTheWay = (path: string): boolean =>
+      current.has(path) && current.get(path)?.type !== wanted.get(path)?.type;
+    await this.remove(differing.filter(isInTheWay).map((path) => `${target}/${path}`));
+    const changed = new Set(differing);
+    const entries = [...wanted].filter(([path]) => changed.has(path));
+    if (entries.length > 0 || !exists) await this.add(target, entries);
+    this.#known.delete(target);
+  }
+
+  discard(): Promise<void> {
+    for (const folder of this.#copies.splice(0)) this.#session.scratch.discard(folder);
+    return this.sandbox.discard();
+  }
+}

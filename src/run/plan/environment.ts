@@ -1,0 +1,106 @@
+import type { Environment } from '../../config/environment.js';
+import { grantedEnvironment } from '../../context/grants.js';
+import { imageRequest, localImage } from '../../context/images.js';
+import type { Launcher, SubjectImage } from '../../context/launcher.js';
+import type { Settings } from '../../context/settings.js';
+import { brokenError, DogfoodError, usageError } from '../../core/errors.js';
+import type { ImageInfo } from '../../engine/images.js';
+import { environmentImage, resolveUnnamed } from '../../environment/image.js';
+import { type MovedSubject, moveSubject } from '../../environment/subject/move.js';
+import { chooseWorkdir, readWorkdir } from '../../environment/workdir.js';
+import { checkProvenance } from '../../image/resolve.js';
+import type { EnvironmentRecord, EnvironmentSettings } from '../../record/environment.js';
+import type { Tree } from '../../tree/tree.js';
+import type { PlannedRun } from './plan.js';
+
+/** A fixture's own image, on the engine and ready for containers. */
+export interface TaskEnvironment {
+  image: ImageInfo;
+  settings: EnvironmentSettings;
+  record: EnvironmentRecord;
+}
+
+export function subjectMethod({ project }: Settings): EnvironmentRecord['subject'] {
+  return project.image.base_arg ? 'built' : 'moved';
+}
+
+async function provideEnvironment(
+  { images, session, settings }: Launcher,
+  environment: Environment,
+): Promise<TaskEnvironment & { files: Tree }> {
+  const { image, provenance } = await environmentImage(images, environment, imageRequest(settings));
+  const workdir = chooseWorkdir(image, environment.workdir);
+  const granted = grantedEnvironment(settings, environment);
+  return {
+    image,
+    settings: { ...granted, workdir },
+    files: await readWorkdir(session, image, workdir, settings.store.cache),
+    record: {
+      image: provenance.image,
+      image_id: image.id,
+      user: granted.root ? 'root' : 'dogfood',
+      workdir,
+      built: provenance.built,
+      source_digest: provenance.source_digest,
+      subject: subjectMethod(settings),
+    },
+  };
+}
+
+/** Builds or pulls a fixture's image, and reads what it has in its workdir. A fault of that image is returned. */
+export function openEnvironment(
+  launcher: Launcher,
+  environment: Environment,
+): Promise<(TaskEnvironment & { files: Tree }) | DogfoodError> {
+  return provideEnvironment(launcher, environment).catch((error) => {
+    if (!(error instanceof DogfoodError) || error.code === 'engine_unreachable' || launcher.settings.signal?.aborted)
+      throw error;
+    return brokenError(error.code, `the fixture's environment: ${error.message}`, error.hint, error);
+  });
+}
+
+export function howToGetEnvironment({ image, source_digest }: EnvironmentRecord): string {
+  const again = source_digest ? 'build it with `dogfood check` on the fixture' : `pull ${image}`;
+  return `It is the run's environment. Bring it back with \`docker load\`, or ${again}; verify takes it with --image.`;
+}
+
+/** The image that a stored run had. A stranger may have named it, so it is never built or pulled. */
+export function recordedEnvironmentImage({ images }: Launcher, recorded: EnvironmentRecord): Promise<ImageInfo> {
+  return localImage(images, recorded.image_id, howToGetEnvironment(recorded));
+}
+
+/** The subject's source, built on a task's image. This is the way for a subject that cannot be moved. */
+export async function buildSubjectOn(
+  { images, settings }: Launcher,
+  subject: SubjectImage,
+  { record, image }: TaskEnvironment,
+): Promise<SubjectImage> {
+  const { source_commit, source_kind, source_digest, dirty } = subject.provenance;
+  const request = {
+    ...imageRequest(settings),
+    ...(source_kind === 'export' && { revision: source_commit, exclude: [] }),
+  };
+  const { args, base_arg = '' } = request.config;
+  // A builder takes no id, and a name that the image does not have would be pulled.
+  const names = [...image.tags, ...image.registryDigests];
+  const base = names.find((name) => name === record.image) ?? names[0] ?? image.id;
+  const config = { ...request.config, args: { ...args, [base_arg]: base } };
+  const built = await resolveUnnamed(images, { ...request, config, build: 'auto', revision: source_commit });
+  // All the trials of a suite must be of the source that it began with.
+  if ((await checkProvenance(images, { ...request, name: subject.image.id })).source_digest !== source_digest) {
+    const message = "the source changed after the subject's image was built";
+    throw usageError('build_changed', message, 'Leave the source alone while base_arg builds it for each task.');
+  }
+  return { ...subject, image: built.image, provenance: { ...built.provenance, source_kind, dirty } };
+}
+
+/** The image of the subject's container, and how the subject is started in it. */
+export async function placeSubject(
+  { session, settings }: Launcher,
+  { images: { subject, movedInto }, plan: { invocation }, shell }: Pick<PlannedRun, 'images' | 'plan' | 'shell'>,
+): Promise<Pick<MovedSubject, 'invocation'> & Partial<MovedSubject> & { image: ImageInfo }> {
+  if (!movedInto || shell) return { image: movedInto ?? subject, invocation };
+  const { store, onProgress, signal } = settings;
+  const request = { session, subject, invocation, project: store.state, cacheFolder: store.cache, onProgress, signal };
+  return { image: movedInto, ...(await moveSubject({ ...request, environment: movedInto })) };
+}
