@@ -7,16 +7,6 @@ here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source-path=SCRIPTDIR source=lib/common.sh
 . "$here/lib/common.sh"
 
-# Installing the package would start a server on the host.
-fetch_sshd() {
-  local package
-  mkdir "$1"
-  cd "$1"
-  apt-get -qq update || say "apt-get update failed; trying the package lists as they are"
-  apt-get -qq -o APT::Sandbox::User=root download openssh-server libwrap0 libnsl2
-  for package in *.deb; do dpkg-deb --extract "$package" .; done
-}
-
 write_configs() {
   ssh-keygen -q -t ed25519 -N '' -f host
   ssh-keygen -q -t ed25519 -N '' -f client
@@ -34,7 +24,7 @@ write_configs() {
 dir=$(realpath -- "$1")
 "$here/../engine.sh" exec "$dir" true
 have ssh || need_packages openssh-client
-cached sshd fetch_sshd
+cached sshd unpack_packages openssh-server libwrap0 libnsl2
 rm -rf "${dir:?}/ssh"
 mkdir -p "$dir/ssh/bin" /run/sshd
 cd "$dir/ssh"

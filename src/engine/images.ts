@@ -18,8 +18,18 @@ export interface ImageInfo {
   triggers: string[];
   /** `name@sha256:...`, for each registry that it came from or went to. */
   registryDigests: string[];
+  /** As `--platform` takes it: `linux/arm64`. */
+  platform: string;
+  /** The digests of its layers, lowest first. */
+  layers: string[];
   /** A digest of its layers and runtime settings, labels aside. Unlike the id, it is the same on every engine. */
   contents: string;
+}
+
+/** An image that a builder read. With `digest` if the builder says what it found under that name. */
+export interface UsedBase {
+  reference: string;
+  digest?: string | undefined;
 }
 
 export interface ProgressOptions {
@@ -56,7 +66,7 @@ export interface Images {
   /** Never pulls. */
   inspect(reference: string): Promise<ImageInfo | undefined>;
   /** Rejects with the code `build_failed`, and the failing step's output in the message. Pull the bases first. */
-  build(spec: BuildSpec): Promise<ImageInfo>;
+  build(spec: BuildSpec): Promise<ImageInfo & { usedBases: UsedBase[] }>;
   /** Uses the user's Docker logins and credential helpers. */
   pull(reference: string, options?: ProgressOptions & { platform?: string | undefined }): Promise<ImageInfo>;
   /** Makes an image of a root file system. */

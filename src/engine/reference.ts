@@ -1,4 +1,5 @@
 export const DOCKER_HUB = 'docker.io';
+const REGISTRY = /^(localhost|[^/.:]*[.:][^/]*)\//;
 
 /** The parts of `[registry/]path[:tag][@digest]`. */
 export interface Reference {
@@ -12,6 +13,14 @@ export interface Reference {
 export function parseReference(reference: string): Reference {
   const [name = '', digest] = reference.split('@');
   const [, repository = name, tag = 'latest'] = /^(.*):([^:/]+)$/.exec(name) ?? [];
-  const [, host = DOCKER_HUB] = /^(localhost|[^/]*[.:][^/]*)\//.exec(repository) ?? [];
+  const [, host = DOCKER_HUB] = REGISTRY.exec(repository) ?? [];
   return { registry: host === 'index.docker.io' ? DOCKER_HUB : host, repository, tag, digest };
+}
+
+/** One spelling for all those of a name: `node` is `docker.io/library/node:latest`. A digest overrules a tag. */
+export function fullName(reference: string): string {
+  const { registry, repository, tag, digest } = parseReference(reference);
+  const path = repository.replace(REGISTRY, '');
+  const library = registry === DOCKER_HUB && !path.includes('/') ? 'library/' : '';
+  return `${registry}/${library}${path}${digest ? `@${digest}` : `:${tag}`}`;
 }

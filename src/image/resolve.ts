@@ -57,7 +57,7 @@ async function checkExisting(images: Images, request: ImageRequest): Promise<Res
   if (!named) throw noImage(request);
   const provenance = request.config.use
     ? { ...unmatched(named, revision), ready_image: true }
-    : await provenanceOf(named, revision, source, request);
+    : await provenanceOf(images, named, revision, source, request);
   return { image: named.image, provenance, warnings: revision.warnings };
 }
 
@@ -86,11 +86,11 @@ async function buildIfNeeded(images: Images, request: ImageRequest): Promise<Res
   const isCurrent =
     request.build === 'auto' &&
     named?.image.labels[OCI.revision] === read.revision.name &&
-    hasContentOf(named.image, read, request);
+    (await hasContentOf(images, named.image, read, request));
   const { source, built, warnings, ...result } = isCurrent
     ? { ...named, source: read, built: false, warnings: [] }
     : await provideImage(images, read, named?.image, request);
-  const provenance = { ...(await provenanceOf(result, source.revision, source, request)), built };
+  const provenance = { ...(await provenanceOf(images, result, source.revision, source, request)), built };
   return { image: result.image, provenance, warnings: [...source.revision.warnings, ...warnings] };
 }
 

@@ -44,6 +44,15 @@ need_packages() {
     "${missing[@]}" >/dev/null </dev/null
 }
 
+# unpack_packages PACKAGE... FOLDER: for a server, since installing its package would start it on the host.
+unpack_packages() (
+  mkdir "${!#}"
+  cd "${!#}" || exit
+  apt-get -qq update || say "apt-get update failed; trying the package lists as they are"
+  apt-get -qq -o APT::Sandbox::User=root download "${@:1:$#-1}"
+  for package in *.deb; do dpkg-deb --extract "$package" .; done
+)
+
 # cached NAME MAKER...: runs `MAKER... PATH` unless $CACHE_DIR/NAME exists.
 # The rename makes a result appear whole or not at all, and the lock lets parallel callers share one.
 cached() (

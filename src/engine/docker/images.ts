@@ -56,16 +56,18 @@ export class DockerImages implements Images {
       volumes: Object.keys(Volumes ?? {}),
       triggers: OnBuild ?? [],
       registryDigests: image.RepoDigests ?? [],
+      platform: [image.Os, image.Architecture, image.Variant].filter(Boolean).join('/'),
+      layers: image.RootFS?.Layers ?? [],
       contents: contentsOf(image),
     };
   }
 
-  async build(spec: BuildSpec): Promise<ImageInfo> {
+  async build(spec: BuildSpec): ReturnType<Images['build']> {
     // Only a build needs protobufjs and tar-fs.
     const { build, findBuilder } = await import('./build/build.js');
     this.#builder ??= findBuilder(this.#client, await this.#info());
-    await build(this.#client, await this.#builder, spec);
-    return this.#expectImage(spec.tag);
+    const usedBases = await build(this.#client, await this.#builder, spec);
+    return { ...(await this.#expectImage(spec.tag)), usedBases };
   }
 
   async pull(reference: string, options: Parameters<Images['pull']>[1] = {}): Promise<ImageInfo> {

@@ -1,42 +1,18 @@
-import { brokenError, DogfoodError } from '../../core/errors.js';
+import { brokenError } from '../../core/errors.js';
 import { ignore, type Scope, withScope } from '../../core/scope.js';
 import type { BuildSpec, ImageInfo, Images, Labels } from '../../engine/images.js';
 import { parseReference } from '../../engine/reference.js';
-import { changedMeanwhile } from '../../tree/content.js';
 import { manifestDigest } from '../context/manifest.js';
 import { ContextUpload } from '../context/upload.js';
 import { filesLabel } from '../provenance/differences.js';
 import { inputLabels, isOurs, OCI, withSealLabel } from '../provenance/labels.js';
 import { remoteOf, revisionOf } from '../provenance/revision.js';
-import { type BuildSource, type FoundBase, inputsOf } from '../provenance/source.js';
+import { type BuildSource, inputsOf } from '../provenance/source.js';
 import type { ImageRequest } from '../request.js';
+import { correctedBases, parentOf } from './bases.js';
 import { idTag, newDraftTag } from './tags.js';
 
 type UntaggedSpec = Omit<BuildSpec, 'tag'>;
-
-async function pullBase(images: Images, base: FoundBase, { onProgress, signal }: ImageRequest): Promise<ImageInfo> {
-  try {
-    return await images.pull(base.reference, { platform: base.platform, onProgress, signal });
-  } catch (error) {
-    if (!(error instanceof DogfoodError) || error.code === 'engine_unreachable') throw error;
-    const [what, advice] =
-      base.role === 'syntax'
-        ? [
-            'the image in its `# syntax` line',
-            ' Or remove that line: the frontend in the engine builds most Dockerfiles.',
-          ]
-        : ['a base image that the engine does not have', ''];
-    throw brokenError(error.code, `the Dockerfile needs ${what}: ${error.message}`, error.hint + advice, error);
-  }
-}
-
-/** We pull, rather than the builder, so that the user's logins apply and we know what the bases were. */
-export async function withBases(images: Images, source: BuildSource, request: ImageRequest): Promise<BuildSource> {
-  const bases: FoundBase[] = [];
-  for (const base of source.bases)
-    bases.push({ ...base, image: base.image ?? (await pullBase(images, base, request)) });
-  return { ...source, bases };
-}
 
 /** A tag that lasts as long as the scope. */
 function draftTag(images: Images, request: ImageRequest, scope: Scope): string {
@@ -51,8 +27,12 @@ export function hasTriggers({ stages }: BuildSource): boolean {
 }
 
 /** A build that changes nothing but labels. */
-function onTopOf(tag: string): UntaggedSpec {
-  return { files: [], dockerfile: { text: Buffer.from(`FROM ${tag}\n`) }, wouldCopy: () => false };
+function onTopOf(tag: string, { platform }: ImageInfo): UntaggedSpec {
+  return {
+    files: [],
+    dockerfile: { text: Buffer.from(`FROM --platform=${platform} ${tag}\n`) },
+    wouldCopy: () => false,
+  };
 }
 
 async function applyLabels(
@@ -87,7 +67,7 @@ async function standardLabels(
   { revision, bases }: BuildSource,
   request: ImageRequest,
 ): Promise<Labels> {
-  const parent = bases.find(({ role }) => role === 'parent');
+  const parent = parentOf(image, bases);
   const pulled = parent && (parent.reference.includes('@') ? parent.reference : parent.image?.registryDigests[0]);
   const values = {
     [OCI.revision]: revision.name,
@@ -110,7 +90,7 @@ export function relabel(
   return withScope(async (scope) => {
     const tag = draftTag(images, request, scope);
     await images.tag(image.id, tag);
-    return applyLabels(images, image, onTopOf(tag), await standardLabels(image, source, request), request);
+    return applyLabels(images, image, onTopOf(tag, image), await standardLabels(image, source, request), request);
   });
 }
 
@@ -133,16 +113,8 @@ function specFor(
   };
 }
 
-/** The source as it really went in, which an edit or a moved base may have made another than the one we read. */
-async function asBuilt(
-  images: Images,
-  source: BuildSource,
-  { manifest }: ContextUpload,
-  request: ImageRequest,
-): Promise<BuildSource> {
-  for (const { reference, image } of source.bases) {
-    if ((await images.inspect(reference))?.id !== image?.id) throw changedMeanwhile(`the base image ${reference}`);
-  }
+/** The source as it really went in, which an edit may have made another than the one we read. */
+async function asBuilt(source: BuildSource, { manifest }: ContextUpload, request: ImageRequest): Promise<BuildSource> {
   const { layout, context } = source;
   const digest = manifestDigest(manifest);
   if (digest === context.digest) return source;
@@ -162,14 +134,16 @@ export function buildImage(
     request.onProgress?.(`sending ${upload.summary()}`);
     const tag = draftTag(images, request, scope);
     const draft = await images.build({ ...untagged, tag });
-    const source = await asBuilt(images, planned, upload, request);
+    const corrected = await correctedBases(images, planned, draft.usedBases, request);
+    if (corrected) return buildImage(images, corrected, request);
+    const source = await asBuilt(planned, upload, request);
     const inputs = inputsOf(source, request);
     const labels = {
       ...(await standardLabels(draft, source, request)),
       ...inputLabels(inputs),
       ...filesLabel(upload.manifest, inputs, request),
     };
-    const again = hasTriggers(source) ? untagged : onTopOf(tag);
+    const again = hasTriggers(source) ? untagged : onTopOf(tag, draft);
     return { image: await applyLabels(images, draft, again, labels, request), source };
   });
 }

@@ -7,7 +7,8 @@ import { isOurs, LABEL, OCI } from '../provenance/labels.js';
 import { hasContentOf, type NamedImage } from '../provenance/match.js';
 import { type BuildSource, copiesGit, inputsOf, readSource } from '../provenance/source.js';
 import type { ImageRequest } from '../request.js';
-import { buildImage, hasTriggers, relabel, withBases } from './build.js';
+import { withBases } from './bases.js';
+import { buildImage, hasTriggers, relabel } from './build.js';
 import { chosenName, defaultName, fallbackName, idTag } from './tags.js';
 
 const BUILD_ATTEMPTS = 3;
@@ -31,7 +32,7 @@ async function findBuilt(images: Images, source: BuildSource, request: ImageRequ
   let found: ImageInfo | undefined;
   for (const id of await images.list({ label: `${LABEL.digest}=${digestOf(inputsOf(source, request))}` })) {
     const image = await images.inspect(id);
-    if (!image || !hasContentOf(image, source, request)) continue;
+    if (!image || !(await hasContentOf(images, image, source, request))) continue;
     if (image.labels[OCI.revision] === source.revision.name) return image;
     found ??= image;
   }
@@ -56,7 +57,7 @@ async function reuseOrBuild(
   request: ImageRequest,
 ): Promise<BuildResult> {
   const mayReuse = request.build !== 'always';
-  const matching = mayReuse && current && hasContentOf(current, read, request) ? current : undefined;
+  const matching = mayReuse && current && (await hasContentOf(images, current, read, request)) ? current : undefined;
   const source = matching ? read : await withBases(images, read, request);
   const found = (mayReuse && (await findBuilt(images, source, request))) || matching;
   if (found?.labels[OCI.revision] === source.revision.name) {

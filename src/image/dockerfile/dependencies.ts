@@ -55,7 +55,7 @@ function stagesOf(text: string, args: Variables, builtIn: Variables): { stages: 
 }
 
 function targetIn(stages: Stage[], target: string | undefined): Stage | undefined {
-  const stage = target === undefined ? stages.at(-1) : stages.find(({ name }) => name === target.toLowerCase());
+  const stage = target === undefined ? stages.at(-1) : stages.findLast(({ name }) => name === target.toLowerCase());
   if (stage || target === undefined) return stage;
   const closest = nearest(
     target,
@@ -78,7 +78,8 @@ export function dependenciesOf(
   const needed = new Set<Stage>();
 
   function use(reference: string, among: Stage[], role: Base['role'], platform?: string): void {
-    const stage = among.find(({ name }, index) => name === reference.toLowerCase() || `${index}` === reference);
+    // Of two stages with one name, BuildKit takes the later.
+    const stage = among.findLast(({ name }, index) => name === reference.toLowerCase() || `${index}` === reference);
     if (stage) visit(stage, role);
     else if (reference !== 'scratch' && !bases.some((base) => base.reference === reference)) {
       bases.push({ reference, role, platform });

@@ -1,12 +1,12 @@
 import { digestOf } from '../../core/digest.js';
 import { printable } from '../../core/text.js';
-import type { ImageInfo } from '../../engine/images.js';
+import type { ImageInfo, Images } from '../../engine/images.js';
 import type { Provenance } from '../../record/provenance.js';
 import type { ImageRequest } from '../request.js';
 import { differencesFrom } from './differences.js';
-import { isOurs, LABEL, OCI, recordedInputs } from './labels.js';
+import { type Inputs, isOurs, LABEL, OCI, recordedInputs } from './labels.js';
 import type { Revision } from './revision.js';
-import { type BuildSource, inputsOf } from './source.js';
+import { type BuildSource, inputsOf, withMoreBases } from './source.js';
 
 export interface NamedImage {
   name: string;
@@ -18,7 +18,26 @@ function identityFor(image: ImageInfo, source: BuildSource, request: ImageReques
   return digestOf(inputsOf(source, request, assumed));
 }
 
-export function hasContentOf(image: ImageInfo, source: BuildSource, request: ImageRequest): boolean {
+/** The same Dockerfile, target and arguments lead a builder to the same bases, also to those that only it found. */
+async function withRecordedBases(
+  images: Images,
+  image: ImageInfo,
+  source: BuildSource,
+  request: ImageRequest,
+): Promise<BuildSource> {
+  const recipeOf = ({ dockerfile, target, args }: Inputs): string => digestOf([dockerfile, target, args]);
+  const was = isOurs(image) && recordedInputs(image);
+  if (!was || recipeOf(was) !== recipeOf(inputsOf(source, request))) return source;
+  return withMoreBases(images, source, Object.keys(was.bases));
+}
+
+export async function hasContentOf(
+  images: Images,
+  image: ImageInfo,
+  read: BuildSource,
+  request: ImageRequest,
+): Promise<boolean> {
+  const source = await withRecordedBases(images, image, read, request);
   return isOurs(image) && image.labels[LABEL.digest] === identityFor(image, source, request);
 }
 
@@ -50,16 +69,19 @@ function revisionDifferences(label: string | null, { commit, dirty }: Revision):
   ];
 }
 
-/** An image that bears our digest matches by content or not at all. `source` is missing if there is no Dockerfile. */
+/** An image that bears our digest matches by content or not at all. `read` is missing if there is no Dockerfile. */
 export async function provenanceOf(
+  images: Images,
   named: NamedImage,
   revision: Revision,
-  source: BuildSource | undefined,
+  read: BuildSource | undefined,
   request: ImageRequest,
 ): Promise<Provenance> {
   const { image } = named;
+  const source = read && (await withRecordedBases(images, image, read, request));
   const record = { ...unmatched(named, revision), source_digest: source ? identityFor(image, source, request) : null };
-  if (source && hasContentOf(image, source, request)) return { ...record, match: 'content', provenance_ok: true };
+  if (isOurs(image) && image.labels[LABEL.digest] === record.source_digest)
+    return { ...record, match: 'content', provenance_ok: true };
   if (LABEL.digest in image.labels) {
     return { ...record, differences: request.masker.json(await differencesFrom(image, source, request)) };
   }

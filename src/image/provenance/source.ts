@@ -73,6 +73,13 @@ export async function readSource(images: Images, request: ImageRequest, layout: 
   return { layout, context, ...(await dependencies), revision: await revision, args: argsOf(request, await revision) };
 }
 
+/** Adds bases that our reading of the Dockerfile did not find. */
+export async function withMoreBases(images: Images, source: BuildSource, references: string[]): Promise<BuildSource> {
+  const missed = references.filter((name) => !source.bases.some(({ reference }) => reference === name));
+  const found = await Promise.all(missed.map((reference) => findBase(images, { reference, role: 'other' })));
+  return { ...source, bases: [...source.bases, ...found.flat()] };
+}
+
 export function copiedPathsOf({ stages, bases }: BuildSource): CopiedPaths {
   return new CopiedPaths([
     ...stages.flat(),

@@ -42,7 +42,7 @@ export async function meddler({ onCreate = ignore, replies = [], missing = /^$/ 
   });
   server.on('upgrade', (incoming, client) => {
     if (missing.test(`${incoming.method} ${incoming.url}`)) {
-      return client.on('error', ignore).end('HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n');
+      return client.on('error', ignore).end('HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n');
     }
     const join = (_reply, link, head) => {
       client.write('HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n');

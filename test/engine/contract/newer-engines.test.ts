@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { dogfoodJson, readIn, runScript, shellProject } from '../../support/cli.js';
 import { meddler } from './meddler.js';
-import { FLAVOUR } from './rig.js';
+import { FLAVOUR, withEngine } from './rig.js';
 
 // Docker 28, Docker 29 and Docker Desktop cannot run here. A proxy gives the real engine's answers their shape.
 
@@ -31,7 +31,9 @@ describe.skipIf(FLAVOUR === 'podman')('an engine that applies a seccomp profile 
     [{}, 'default'],
     [{ nested: true }, 'custom'],
   ])('with %j, runs the subject under a filter', async (sandbox, seccomp) => {
-    const { env } = await meddler({ onCreate, replies: [info, inspect] });
+    const { version } = await withEngine({}, (engine) => engine.info());
+    const isOld = Number.parseInt(version, 10) < 23;
+    const { env } = await meddler(isOld ? { onCreate, replies: [info, inspect] } : { replies: [info] });
     const { json } = await runScript(shellProject({ sandbox }), 'grep Seccomp: /proc/self/status', [], { env });
     expect(json).toMatchObject({ verdict: 'unverified', isolation: { seccomp, proc_masked: seccomp === 'default' } });
     expect(readIn(json.dir, 'out/stdout.log')).toBe('Seccomp:\t2\n');

@@ -9,10 +9,14 @@ import { connectEngine } from '../../../src/engine/connect.js';
 import { OCI } from '../../../src/image/provenance/labels.js';
 import { checkProvenance, resolveImage } from '../../../src/image/resolve.js';
 import { Project } from '../../unit/image/project.js';
+import { meddler } from '../contract/meddler.js';
+import { FLAVOUR, withEngine } from '../contract/rig.js';
 
 // An engine of our own, with no network, and Debian's registry on its loopback address.
 
 const REGISTRY = 'localhost:5000';
+/** This one asks for no login. */
+const PUBLIC = 'localhost:5001';
 const NOWHERE = 'localhost:1';
 const LOGIN = { Username: 'someone', Secret: 'made-up:password?>' };
 const HTPASSWD = 'someone:$2b$04$abcdefghijklmnopqrstuumn3svrqm/LDC7RD7QZKXUCMmortBQGu';
@@ -29,17 +33,18 @@ function docker(args: string[]): string {
   return execFileSync('docker', args, { env, encoding: 'utf8', stdio: 'pipe' });
 }
 
-async function startRegistry(): Promise<void> {
-  execFileSync('bash', ['-c', '. docker/dev/lib/common.sh && need_packages docker-registry']);
+async function startRegistry(address: string): Promise<void> {
+  const unpack = '. docker/dev/lib/common.sh; cached registry unpack_packages docker-registry; printf %s "$CACHE_DIR"';
+  const program = `${execFileSync('bash', ['-ec', unpack])}/registry/usr/bin/docker-registry`;
   const config = {
     version: '0.1',
-    http: { addr: '127.0.0.1:5000' },
+    http: { addr: address.replace('localhost', '127.0.0.1') },
     storage: { inmemory: {} },
-    auth: { htpasswd: { realm: 'test', path: join(folder, 'htpasswd') } },
+    ...(address !== PUBLIC && { auth: { htpasswd: { realm: 'test', path: join(folder, 'htpasswd') } } }),
   };
-  writeFileSync(config.auth.htpasswd.path, `${HTPASSWD}\n`);
+  writeFileSync(join(folder, 'htpasswd'), `${HTPASSWD}\n`);
   writeFileSync(join(folder, 'registry.yml'), JSON.stringify(config));
-  const command = ['exec', engineFolder, 'docker-registry', 'serve', join(folder, 'registry.yml')];
+  const command = ['exec', engineFolder, program, 'serve', join(folder, 'registry.yml')];
   const registry = spawn('docker/engine.sh', command, { stdio: ['ignore', 'ignore', 'pipe'] });
   let log = '';
   const listening = new Promise((resolve) =>
@@ -51,18 +56,16 @@ async function startRegistry(): Promise<void> {
   await Promise.race([listening, once(registry, 'exit').then(() => Promise.reject(new Error(log)))]);
 }
 
+/** An image with one layer, which no other has. */
+function makeImage(tag: string) {
+  const bytes = Buffer.from(randomUUID());
+  const file = { type: 'file', path: 'f', mode: 0o644, mtime: 0, size: bytes.length, read: () => [bytes] } as const;
+  return engine.images.build({ tag, files: [file], dockerfile: { text: Buffer.from('FROM scratch\nCOPY f /\n') } });
+}
+
 /** Puts an image in the registry, and leaves none on the engine. Returns its digest. */
 async function publish(name: string): Promise<string> {
-  const file = {
-    type: 'file',
-    path: 'f',
-    mode: 0o644,
-    mtime: 0,
-    size: name.length,
-    read: () => [Buffer.from(name)],
-  } as const;
-  const dockerfile = { text: Buffer.from('FROM scratch\nCOPY f /\n') };
-  await engine.images.build({ tag: name, files: [file], dockerfile });
+  await makeImage(name);
   const [digest = ''] = /sha256:\w{64}/.exec(docker(['push', name])) ?? [];
   await engine.images.remove(name);
   return digest;
@@ -85,10 +88,10 @@ beforeAll(async () => {
   mkdirSync(folder);
   scope.defer(() => rmSync(folder, { recursive: true, force: true }));
   scope.defer(() => execFileSync('docker/engine.sh', ['stop', engineFolder], { stdio: 'pipe' }));
-  const flavour = process.env.ENGINE_FLAVOUR ?? 'debian';
-  execFileSync('docker/engine.sh', ['start', engineFolder, '--flavour', flavour], { stdio: 'pipe' });
+  execFileSync('docker/engine.sh', ['start', engineFolder, '--flavour', FLAVOUR], { stdio: 'pipe' });
   writeFileSync(join(folder, 'config.json'), JSON.stringify({ auths: { [REGISTRY]: Object.values(AUTHS)[0] } }));
-  await startRegistry();
+  await startRegistry(REGISTRY);
+  await startRegistry(PUBLIC);
 });
 afterEach(() => vi.unstubAllEnvs());
 afterAll(() => scope.close());
@@ -142,6 +145,62 @@ test.each([
     message: expect.stringContaining(`${NOWHERE} is unreachable`),
     hint: expect.stringContaining(hint),
   });
+});
+
+/** The engine gets one image under a name, and then the registry gets another. */
+async function moveInRegistry(name: string) {
+  const digest = await publish(name);
+  await publish(name);
+  const old = await engine.images.pull(name.replace(/:\w+$/, `@${digest}`));
+  await engine.images.tag(old.id, name);
+  return { ...old, digest };
+}
+
+test("a tag that has moved in its registry means the engine's image, until that is pulled", async () => {
+  const base = `${PUBLIC}/moved:1`;
+  useDockerConfig({});
+  const old = await moveInRegistry(base);
+  const request = projectOn(base).request();
+  const first = await resolveImage(engine.images, request);
+  expect(first.image.layers[0]).toBe(old.layers[0]);
+  expect(first.image.labels[OCI.baseDigest]).toBe(old.digest);
+
+  const moved = await engine.images.pull(base);
+  expect(moved.layers).not.toEqual(old.layers);
+  expect((await checkProvenance(engine.images, request)).differences).toEqual([`the base image ${base} changed`]);
+  expect((await resolveImage(engine.images, request)).image.layers[0]).toBe(moved.layers[0]);
+});
+
+test('an image that was built here is not swapped for the one of its name in a registry', async () => {
+  const base = `${PUBLIC}/shadowed:1`;
+  await publish(base);
+  const mine = await makeImage(base);
+  expect((await resolveImage(engine.images, projectOn(base).request())).image.layers[0]).toBe(mine.layers[0]);
+});
+
+test.runIf(FLAVOUR === 'containerd')(
+  'a builder that must ask the registry first gets no label for its choice',
+  async () => {
+    const base = `${PUBLIC}/preferred:1`;
+    useDockerConfig({});
+    await moveInRegistry(base);
+    vi.stubEnv('DOCKER_HOST', url);
+    const { env } = await meddler({ missing: /^POST \/grpc/ });
+    const request = projectOn(base).request();
+    await withEngine(env, async ({ images }) => {
+      const refusal = { code: 'base_differs', hint: expect.stringContaining(`docker pull ${base}`) };
+      await expect(resolveImage(images, request)).rejects.toMatchObject(refusal);
+      const moved = await images.pull(base);
+      expect((await resolveImage(images, request)).image.layers[0]).toBe(moved.layers[0]);
+    });
+  },
+);
+
+test.each(['', ':1'])('a private base that is pinned as NAME%s@DIGEST is pulled, and builds', async (tag) => {
+  const digest = await publish(`${REGISTRY}/private:1`);
+  useDockerConfig({ auths: AUTHS });
+  const { image } = await resolveImage(engine.images, projectOn(`${REGISTRY}/private${tag}@${digest}`).request());
+  expect(image.labels[OCI.baseDigest]).toBe(digest);
 });
 
 test('a base that is pinned by digest builds once the registry has gone', async () => {

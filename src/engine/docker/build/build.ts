@@ -1,29 +1,35 @@
 import { Readable } from 'node:stream';
 import { brokenError } from '../../../core/errors.js';
 import { type Scope, withScope } from '../../../core/scope.js';
-import type { BuildFile, BuildSpec } from '../../images.js';
+import type { BuildFile, BuildSpec, UsedBase } from '../../images.js';
 import type { EngineInfo } from '../../types.js';
-import type { Client } from '../api/client.js';
+import { type Client, unlessMissing } from '../api/client.js';
 import { failureIn, messagesOf } from '../api/messages.js';
 import { packContext } from './archive.js';
 import { BuildLog } from './log.js';
 import { proxyArgs } from './proxies.js';
 import { openSession } from './session.js';
+import { solve } from './solve.js';
+import { usedBases } from './used-bases.js';
 
 const LOOSE_DOCKERFILE = '.dogfood.Dockerfile';
 /** `excludes` takes the place of the context's ignore file, which Podman would otherwise apply again. */
 const CLASSIC = { forcerm: true, layers: true, excludes: JSON.stringify([`${LOOSE_DOCKERFILE}*`]) };
 
-/** Podman has only the classic builder. On the containerd store, BuildKit cannot read an uploaded archive. */
+/** Podman has only the classic builder. On the containerd store, BuildKit reads an uploaded archive only since Docker 28. */
 export type Builder = 'classic' | 'buildkit' | 'buildkit-on-containerd';
 
-/** How the files reach the builder. */
-interface Delivery {
-  query: object;
-  upload?: Readable;
-}
+/** How the files reach the builder, and the Dockerfile's name among them. */
+type Delivery = { dockerfile: string } & ({ upload: Readable } | { session: string });
 
-type Fail = (error: unknown) => void;
+/** One build on its way. */
+interface Job {
+  client: Client;
+  builder: Builder;
+  spec: BuildSpec;
+  log: BuildLog;
+  signal: AbortSignal;
+}
 
 export async function findBuilder(client: Client, engine: EngineInfo): Promise<Builder> {
   if (engine.name === 'podman') return 'classic';
@@ -43,22 +49,56 @@ function asBuildFile([path, bytes]: [string, Buffer]): BuildFile {
   return { type: 'file', path, mode: 0o644, mtime: 0, size: bytes.length, read: () => [bytes] };
 }
 
-/** An archive, wherever one can do the job. */
-async function deliver(client: Client, builder: Builder, spec: BuildSpec, scope: Scope, fail: Fail): Promise<Delivery> {
-  const { files, dockerfile, wouldCopy = () => true } = spec;
-  const loose = looseFiles(dockerfile.text);
-  const byArchive = (path: string, added: [string, Buffer][]): Delivery => {
-    const upload = Readable.from(packContext(spec, added)).once('error', fail);
-    scope.defer(() => upload.destroy());
-    return { query: { dockerfile: path }, upload };
-  };
-  if (builder === 'buildkit' && dockerfile.path) return byArchive(dockerfile.path, []);
+function prefersSession({ builder, spec }: Job): boolean {
+  if (builder !== 'buildkit') return builder === 'buildkit-on-containerd';
   // BuildKit applies no ignore file to an archive, so `COPY .` would take a Dockerfile that we added to it.
-  if (builder === 'classic' || (builder === 'buildkit' && !loose.some(([path]) => wouldCopy(path)))) {
-    return byArchive(LOOSE_DOCKERFILE, loose);
+  const { dockerfile, wouldCopy = () => true } = spec;
+  return !dockerfile.path && looseFiles(dockerfile.text).some(([path]) => wouldCopy(path));
+}
+
+/** An archive, wherever one can do the job, and also on an engine that has dropped the deprecated `/session`. */
+async function deliver(job: Job, scope: Scope, fail: (error: unknown) => void): Promise<Delivery> {
+  const { client, builder, spec } = job;
+  const loose = looseFiles(spec.dockerfile.text);
+  const folders = { context: spec.files, dockerfile: loose.map(asBuildFile) };
+  const session = prefersSession(job) && (await unlessMissing(openSession(client, folders, scope, fail)));
+  if (session) return { dockerfile: LOOSE_DOCKERFILE, session };
+  const path = builder === 'classic' ? undefined : spec.dockerfile.path;
+  const upload = Readable.from(packContext(spec, path ? [] : loose)).once('error', fail);
+  scope.defer(() => upload.destroy());
+  return { dockerfile: path ?? LOOSE_DOCKERFILE, upload };
+}
+
+/** Builds through `/build`, and returns the engine's words if the build failed. */
+async function postBuild({ client, builder, spec, log, signal }: Job, delivery: Delivery): Promise<string | undefined> {
+  const query = {
+    t: spec.tag,
+    dockerfile: delivery.dockerfile,
+    buildargs: JSON.stringify(spec.args),
+    labels: JSON.stringify(spec.labels ?? {}),
+    ...(spec.target && { target: spec.target }),
+    ...(builder === 'classic' ? CLASSIC : { version: '2' }),
+    ...('session' in delivery && { remote: 'client-session', session: delivery.session }),
+  };
+  // If dockerode saw `version` among its options, it would open a session of its own, which serves no files.
+  const options = { _query: query, _body: {}, abortSignal: signal };
+  const upload = 'upload' in delivery ? delivery.upload : undefined;
+  let failure: string | undefined;
+  for await (const message of messagesOf(client, await client.docker.buildImage(upload as Readable, options), signal)) {
+    log.add(message);
+    failure ??= failureIn(message);
   }
-  const session = await openSession(client, { context: files, dockerfile: loose.map(asBuildFile) }, scope, fail);
-  return { query: { dockerfile: LOOSE_DOCKERFILE, remote: 'client-session', session } };
+  return failure;
+}
+
+async function runBuilder(job: Job, delivery: Delivery): Promise<string | undefined> {
+  const { client, builder, signal } = job;
+  if (builder !== 'buildkit-on-containerd' || !('session' in delivery)) return postBuild(job, delivery);
+  const link = await unlessMissing(client.hijack('/grpc', {}, { Upgrade: 'h2c' }));
+  if (!link) return postBuild(job, delivery);
+  return solve(link, { ...job, ...delivery }).catch((error) => {
+    throw signal.aborted ? signal.reason : client.explain(error);
+  });
 }
 
 function buildFailure(said: string, step: string[]): Error {
@@ -67,41 +107,18 @@ function buildFailure(said: string, step: string[]): Error {
   return brokenError('build_failed', [`the image did not build: ${why}`, ...step].join('\n'), hint);
 }
 
-async function follow(
-  client: Client,
-  { query, upload }: Delivery,
-  { onProgress }: BuildSpec,
-  signal: AbortSignal,
-): Promise<void> {
-  const log = new BuildLog(onProgress);
-  let failure: string | undefined;
-  // If dockerode saw `version` among its options, it would open a session of its own, which serves no files.
-  const options = { _query: query, _body: {}, abortSignal: signal };
-  const reply = await client.docker.buildImage(upload as Readable, options);
-  for await (const message of messagesOf(client, reply, signal)) {
-    log.add(message);
-    failure ??= failureIn(message);
-  }
-  signal.throwIfAborted();
-  const step = log.end();
-  if (failure !== undefined) throw buildFailure(failure, step);
-}
-
-export function build(client: Client, builder: Builder, spec: BuildSpec): Promise<void> {
-  const { tag, target, args = {}, labels = {} } = spec;
-  const settings = {
-    t: tag,
-    buildargs: JSON.stringify({ ...proxyArgs(client.endpoint), ...args }),
-    labels: JSON.stringify(labels),
-    ...(target && { target }),
-    ...(builder === 'classic' ? CLASSIC : { version: '2' }),
-  };
+/** Returns the images that the builder says it read. */
+export function build(client: Client, builder: Builder, asked: BuildSpec): Promise<UsedBase[]> {
+  const spec = { ...asked, args: { ...proxyArgs(client.endpoint), ...asked.args } };
   // A file that cannot be sent must be reported as that, not as the broken connection that follows.
   const unsent = new AbortController();
-  const fail: Fail = (error) => unsent.abort(error);
   const signal = AbortSignal.any([unsent.signal, ...(spec.signal ? [spec.signal] : [])]);
+  const job = { client, builder, spec, signal, log: new BuildLog(spec.onProgress) };
   return withScope(async (scope) => {
-    const delivery = await deliver(client, builder, spec, scope, fail);
-    await follow(client, { ...delivery, query: { ...settings, ...delivery.query } }, spec, signal);
+    const failure = await runBuilder(job, await deliver(job, scope, (error) => unsent.abort(error)));
+    signal.throwIfAborted();
+    const step = job.log.end();
+    if (failure !== undefined) throw buildFailure(failure, step);
+    return usedBases(job.log.titles());
   });
 }

@@ -9,6 +9,7 @@ const LONGEST_LINE = 64 * 1024;
 /** One step's output, cut into lines, of which it keeps the last. */
 class Step {
   name = '';
+  started = false;
   readonly lines: string[] = [];
   // The end of an endless line is dropped, not shown apart: a secret cut in two could not be masked.
   readonly #splitter = new LineSplitter({ separator: /[\r\n]/, maxPending: LONGEST_LINE });
@@ -43,7 +44,7 @@ export class BuildLog {
 
   add({ id, aux, stream }: Message): void {
     if (id === 'moby.buildkit.trace' && typeof aux === 'string')
-      this.#addTrace(decode('Status', Buffer.from(aux, 'base64')));
+      this.addTrace(decode('Status', Buffer.from(aux, 'base64')));
     if (stream) this.#addClassic(stream);
   }
 
@@ -53,17 +54,23 @@ export class BuildLog {
     return this.#failed ? [this.#failed.name, ...this.#failed.lines.map((line) => `  ${line}`)] : [];
   }
 
+  /** Of every step, in the order in which the builder first spoke of them. */
+  titles(): string[] {
+    return [...this.#steps.values()].map(({ name }) => name);
+  }
+
   #step(key: string): Step {
     const step = this.#steps.get(key) ?? new Step((line) => this.#show(`  ${line}`));
     this.#steps.set(key, step);
     return step;
   }
 
-  #addTrace({ vertexes, logs }: Messages['Status']): void {
+  addTrace({ vertexes, logs }: Messages['Status']): void {
     for (const { digest, name, cached, started, error } of vertexes) {
       const step = this.#step(digest);
-      if (!step.name && started) {
-        step.name = name;
+      step.name ||= name;
+      if (started && !step.started) {
+        step.started = true;
         if (/^\[(?!internal)/.test(name)) this.#show(cached ? `${name} (cached)` : name);
       }
       // One failure cancels the steps that ran beside it.

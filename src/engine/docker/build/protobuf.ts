@@ -3,6 +3,13 @@ import protobuf from 'protobufjs';
 // The fields that we use, from BuildKit's control.proto, fsutil's wire.proto and stat.proto, and gRPC's health.proto.
 const { root } = protobuf.parse(`
   syntax = "proto3";
+  message Solve {
+    string ref = 1; string exporter = 3; map<string, string> exporterAttrs = 4; string session = 5; string frontend = 6;
+    map<string, string> frontendAttrs = 7; CacheOptions cache = 8; repeated Exporter exporters = 13;
+  }
+  message CacheOptions {}
+  message Exporter { string type = 1; map<string, string> attrs = 2; }
+  message StatusRequest { string ref = 1; }
   message Status { repeated Vertex vertexes = 1; repeated Log logs = 3; }
   message Vertex { string digest = 1; string name = 3; bool cached = 4; Timestamp started = 5; string error = 7; }
   message Timestamp {}
@@ -12,7 +19,12 @@ const { root } = protobuf.parse(`
   message Health { int32 status = 1; }
 `);
 
+type Attrs = Record<string, string>;
+
 export interface Messages {
+  Solve: Record<'ref' | 'exporter' | 'session' | 'frontend', string> &
+    Record<'exporterAttrs' | 'frontendAttrs', Attrs> & { cache: object; exporters: { type: string; attrs: Attrs }[] };
+  StatusRequest: { ref: string };
   Status: {
     vertexes: { digest: string; name: string; cached: boolean; started: object | null; error: string }[];
     logs: { vertex: string; message: Uint8Array }[];
