@@ -1,5 +1,5 @@
 import { mkdirSync } from 'node:fs';
-import { name, positiveWhole, whole } from '../config/fields.js';
+import { positiveWhole, whole } from '../config/fields.js';
 import { connect } from '../context/connect.js';
 import { flagValue } from '../context/flags.js';
 import { requireGrantsAgain } from '../context/grants.js';
@@ -25,7 +25,7 @@ import type { Reverification } from '../record/reverification.js';
 import type { Round, RunRecord } from '../record/run.js';
 import { baselineSchema, type TestSettings, type Verification } from '../record/tests.js';
 import { howToGetEnvironment } from '../run/plan/environment.js';
-import { TEST_TIMEOUT_MS } from '../run/plan/fixture-files.js';
+import { resolveTestFlags } from '../run/plan/fixture-files.js';
 import { loadInputs } from '../run/stage/inputs.js';
 import { subtree, type Tree } from '../tree/tree.js';
 import { flakyTests } from '../verify/outcome.js';
@@ -33,12 +33,17 @@ import { tamperedPaths } from '../verify/restore/protection.js';
 import { decide } from '../verify/verdict.js';
 import type { Verified } from '../verify/verifier.js';
 import { checkpointOf } from './diff.js';
+import { correctedInputs, storedInputs } from './verify-inputs.js';
 
 export interface VerifyOptions extends PlaceOptions, SandboxOptions, Pick<Hooks, 'signal'> {
   /** An id, a run folder's path, or `last`. */
   run: string;
   /** Other tests than the fixture's. */
   verify?: string | undefined;
+  /** A corrected fixture, to judge by in place of the one that the run kept. */
+  fixture?: string | undefined;
+  /** Other protected paths than the fixture's. */
+  protect?: string[] | undefined;
   /** Another image than the run's. It must be on the engine. */
   image?: string | undefined;
   repeat?: string | number | undefined;
@@ -48,7 +53,8 @@ export interface VerifyOptions extends PlaceOptions, SandboxOptions, Pick<Hooks,
   host?: boolean | undefined;
 }
 
-export type VerifyResult = Reverification & { dir: string; log: string };
+/** `logs` has one for each of `results`, and `log` is that of the result which decided. */
+export type VerifyResult = Reverification & { dir: string; log: string; logs: string[] };
 
 async function audited(
   folder: RunFolder,
@@ -66,13 +72,6 @@ async function audited(
   };
 }
 
-function chooseTests({ tests, protect }: Plan, command: string | undefined): TestSettings {
-  if (command !== undefined && command !== tests?.command)
-    return { timeout_ms: TEST_TIMEOUT_MS, protect, ...tests, command, report: undefined };
-  if (tests) return tests;
-  throw usageError('no_tests', 'this run has no tests', 'Name some with --verify CMD.');
-}
-
 function howToGetBack({ provenance, environment }: RunRecord): string {
   if (environment) return howToGetEnvironment(environment);
   const again = provenance.ready_image
@@ -81,11 +80,28 @@ function howToGetBack({ provenance, environment }: RunRecord): string {
   return `${again} and verify with --image ${provenance.image}; or \`docker load\` it, or use --host.`;
 }
 
+interface WantedImage {
+  name: string;
+  /** What to do if the engine does not have it. */
+  hint: string;
+}
+
+/** A tag may have moved since the run, so an image is taken by its id wherever the run recorded one. */
+function chooseImage(options: VerifyOptions, tests: TestSettings, record: RunRecord, round?: Round): WantedImage {
+  const hint = 'Build or pull it first.';
+  if (options.image) return { name: options.image, hint };
+  const own = record.environment?.image_id ?? round?.image_id ?? record.provenance.image_id;
+  if (!tests.image) return { name: own, hint: howToGetBack(record) };
+  if (options.fixture || !record.verify_image_id) return { name: tests.image, hint };
+  const instead = `It was ${tests.image} then. To use what has that name now, give --image ${tests.image}.`;
+  return { name: record.verify_image_id, hint: instead };
+}
+
 async function openPlace(
   scope: Scope,
   settings: Settings,
-  { limits, environment }: Plan,
-  { name: reference, hint }: { name: string; hint: string },
+  { limits, environment }: Pick<Plan, 'limits' | 'environment'>,
+  { name: reference, hint }: WantedImage,
 ): Promise<VerifierRequest['place']> {
   const { images, backend } = connect(scope, settings.project.sandbox);
   const image = await localImage(images, reference, hint);
@@ -109,6 +125,7 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
   const repeat = flagValue(positiveWhole, options.repeat, '--repeat') ?? 1;
   const number = flagValue(whole, options.round, '--round');
   if (options.host && options.image) throw usageError('bad_flag', '--host uses no image', 'Drop --image or --host.');
+  const testFlags = resolveTestFlags(options);
   const folder = findRun(settings.store, options.run);
   const record = folder.record();
   const { seal, workspace, warnings } = await audited(folder, signal);
@@ -121,18 +138,19 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
     );
   }
   requireGrantsAgain(settings, folder.name, plan.environment);
-  const tests = chooseTests(plan, flagValue(name, options.verify?.trim(), '--verify'));
   const snapshots = new Snapshots(folder);
-  const { trees } = loadInputs(snapshots);
-  const tree = number === undefined ? workspace : checkpointOf(folder, snapshots, number);
+  const checkpoint = number === undefined ? workspace : checkpointOf(folder, snapshots, number);
+  const kept = { plan, trees: loadInputs(snapshots).trees, work: checkpoint };
+  const inputs =
+    options.fixture === undefined
+      ? storedInputs(kept, testFlags)
+      : await correctedInputs(settings, kept, { folder: options.fixture, testFlags });
+  const { tests, trees, work, limits } = inputs;
   const round = record.rounds.find((one) => one.round === number);
-  const image = {
-    name: options.image ?? tests.image ?? record.environment?.image_id ?? round?.image_id ?? record.provenance.image_id,
-    hint: options.image ? 'Build or pull it first.' : howToGetBack(record),
-  };
+  const image = chooseImage(options, tests, record, round);
 
   return withScope(async (scope) => {
-    const place = options.host ? 'host' : await openPlace(scope, settings, plan, image);
+    const place = options.host ? 'host' : await openPlace(scope, settings, { ...plan, limits }, image);
     const untouched = openVerifier(scope, settings, { tests, trees, place, signal });
     const changes = findChanges(folder, number ?? record.rounds.length);
     const verifier =
@@ -147,11 +165,15 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
     mkdirSync(folder.path(FILES.verifications), { recursive: true });
     const stem = folder.path(`${FILES.verifications}/${newId()}`);
     const all: Verified[] = [];
-    while (all.length < repeat) all.push(await verifier.verify(tree, baseline, `${stem}.log`));
+    const logs = Array.from({ length: repeat }, (_, at) => `${stem}${repeat > 1 ? `-${at + 1}` : ''}.log`);
+    for (const log of logs) all.push(await verifier.verify(work, baseline, log));
 
     const results = all.map(({ verification }) => verification);
     const worst = results.reduce((kept, one) => (kept.outcome === 'passed' ? one : kept));
-    const tampered = tamperedPaths(trees.original, tree, plan.protect, { ...trees, testOutput: all[0]?.testOutput });
+    const tampered = tamperedPaths(kept.trees.original, kept.work, tests.protect, {
+      ...trees,
+      testOutput: all[0]?.testOutput,
+    });
     const reverification: Reverification = {
       format: FORMAT,
       id: record.id,
@@ -159,10 +181,13 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
       verified_at: new Date().toISOString(),
       round: number ?? null,
       image_id: place === 'host' ? null : place.image.id,
+      fixture: inputs.fixture,
+      protect: tests.protect,
       ...(record.environment && { subject_image_id: record.provenance.image_id, environment: record.environment }),
       ...decide({ tampered, hasTests: true, verification: worst }),
       warnings: [
         ...warnings,
+        ...inputs.warnings,
         ...worst.warnings,
         ...placeWarnings({ ...record, verify_network }),
         ...serviceWarnings(record.environment),
@@ -174,6 +199,6 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
       results,
     };
     writeJson(`${stem}.json`, reverification);
-    return { ...reverification, dir: folder.dir, log: `${stem}.log` };
+    return { ...reverification, dir: folder.dir, log: logs[results.indexOf(worst)] ?? '', logs };
   });
 }

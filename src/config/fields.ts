@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { nearest } from '../core/text.js';
+import { didYouMean } from '../core/text.js';
 import { parseDuration, parseSize } from '../core/units.js';
 
 // The building blocks of our config files. They take values as people write them.
@@ -10,7 +10,7 @@ export function table<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Sh
     error: (issue) => {
       if (issue.code !== 'unrecognized_keys') return 'must be a table';
       const [key = ''] = issue.keys;
-      return `has an unknown key "${key}"; did you mean "${nearest(key, Object.keys(shape))}"?`;
+      return `has an unknown key "${key}"${didYouMean(key, Object.keys(shape))}`;
     },
   });
 }

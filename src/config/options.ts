@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { toDogfoodError, usageError } from '../core/errors.js';
-import { nearest } from '../core/text.js';
+import { didYouMean } from '../core/text.js';
 
 // A caller in plain JavaScript has no compiler, and a misspelt `timeout` must not pass in silence.
 
@@ -64,8 +64,7 @@ function checkOptions(options: unknown, required: Name[]): void {
   const kinds = Object.keys(KINDS) as (keyof typeof KINDS)[];
   for (const [name, value] of Object.entries(given)) {
     const kind = kinds.find((one) => NAMES[one].some((known) => known === name));
-    if (!kind)
-      throw refusal(`there is no option "${name}"; did you mean "${nearest(name, Object.values(NAMES).flat())}"?`);
+    if (!kind) throw refusal(`there is no option "${name}"${didYouMean(name, Object.values(NAMES).flat())}`);
     if (value !== undefined && !KINDS[kind].safeParse(value).success) throw refusal(`${name} must be ${kind}`);
   }
   const missing = required.find((name) => given[name] === undefined);

@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { usageError } from '../core/errors.js';
 import { packageFile } from '../core/files.js';
-import { nearest } from '../core/text.js';
+import { didYouMean } from '../core/text.js';
 import { type SubjectConfig, subjectSchema } from './subject.js';
 import { readToml } from './toml.js';
 
@@ -12,7 +12,7 @@ function presetFile(preset: string, root: string): string {
   if (PRESETS.includes(preset)) return packageFile(`docker/presets/${preset}/preset.toml`);
   throw usageError(
     'unknown_preset',
-    `subject.preset "${preset}" is unknown; did you mean "${nearest(preset, PRESETS)}"?`,
+    `subject.preset "${preset}" is unknown${didYouMean(preset, PRESETS)}`,
     `Name one of ${PRESETS.join(', ')}, or a .toml file of your own.`,
   );
 }

@@ -49,8 +49,16 @@ function editDistance(a: string, b: string): number {
   return row[b.length] ?? 0;
 }
 
-/** The choice that a misspelt word most likely meant. */
+/** The choice that a misspelt or shortened word most likely meant, if any is near. */
 export function nearest(word: string, choices: readonly string[]): string | undefined {
   const distance = (choice: string): number => editDistance(word.toLowerCase(), choice.toLowerCase());
-  return choices.toSorted((a, b) => distance(a) - distance(b))[0];
+  const isPart = (choice: string): boolean => word.length > 2 && choice.includes(word.toLowerCase());
+  const near = choices.filter((choice) => distance(choice) <= Math.ceil(word.length / 3) || isPart(choice));
+  return near.sort((a, b) => distance(a) - distance(b))[0];
+}
+
+/** The end of a message about an unknown word. Empty if no choice is near. */
+export function didYouMean(word: string, choices: readonly string[]): string {
+  const guess = nearest(word, choices);
+  return guess === undefined ? '' : `; did you mean "${guess}"?`;
 }

@@ -1,4 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
+import { runInNewContext } from 'node:vm';
+import { errnoOf } from './errors.js';
 
 const SLICE_MS = 8;
 
@@ -39,4 +41,14 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
 export function stopwatch(): () => number {
   const start = performance.now();
   return () => Math.round(performance.now() - start);
+}
+
+/** Cuts off synchronous work, such as a stranger's pattern that backtracks for ever, and then gives undefined. */
+export function withinTime<T>(ms: number, work: () => T): T | undefined {
+  try {
+    return runInNewContext('work()', { work }, { timeout: ms });
+  } catch (error) {
+    if (errnoOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return undefined;
+    throw error;
+  }
 }

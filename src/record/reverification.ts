@@ -13,6 +13,11 @@ const reverificationSchema = z.object({
   image_id: z.string().nullable().describe('Null for tests run on the host'),
   subject_image_id: z.string().optional().describe("The subject's image, for a run that had an environment"),
   environment: environmentRecordSchema.optional().describe("The run's"),
+  fixture: z
+    .object({ name: z.string(), digest: z.string() })
+    .optional()
+    .describe("What it was judged by, if not the run's own"),
+  protect: z.array(z.string()).optional(),
   verdict: verdictSchema.describe('By the tests and the protected paths alone'),
   reasons: z.array(noteSchema),
   warnings: z.array(noteSchema),

@@ -51,6 +51,7 @@ export const runRecordSchema = z.object({
   forwarded_env: z.array(z.string()).describe('Names only'),
   isolation: isolationSchema.extend({ transport: z.enum(['bind', 'copy']), nested: z.boolean() }).nullable(),
   rounds: z.array(roundSchema),
+  verify_image_id: z.string().optional().describe('The image that `image` under [verify] named'),
   baseline: testCountsSchema.nullable(),
   tests: testCountsSchema.nullable(),
   verification: verificationSchema.nullable(),

@@ -49,7 +49,8 @@ function needSuite(reference: string, place: PlaceOptions, otherwise: string): S
   const found = findSuite(reference, place);
   if (found) return found;
   const ids = suiteIds(findStore(place));
-  const guess = /^(suite-|last$)/.test(reference) && nearest(reference, ids.toReversed());
+  const guess =
+    reference === 'last' ? ids.at(-1) : reference.startsWith('suite-') && nearest(reference, ids.toReversed());
   throw usageError('no_such_suite', `"${reference}" is no suite`, guess ? `Did you mean ${guess}?` : otherwise);
 }
 

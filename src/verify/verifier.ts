@@ -5,7 +5,7 @@ import { VERSION } from '../core/version.js';
 import type { Baseline, TestSettings } from '../record/tests.js';
 import type { Masker } from '../secrets/masker.js';
 import { applyLayer } from '../tree/layer.js';
-import { EMPTY_TREE, filterTree, isGitPath, type Tree, treeDigest } from '../tree/tree.js';
+import { EMPTY_TREE, filterTree, type Tree, treeDigest } from '../tree/tree.js';
 import {
   adoptSolvedIds,
   type BaselineRuns,
@@ -109,11 +109,10 @@ export class Verifier {
     return { shipped, solved };
   }
 
-  /** A fresh repository differs from run to run, so `.git` is no part of the key. */
   #cacheKey(): string {
     const { runner, settings, trees } = this.#options;
     const digests = [trees.original, trees.hidden, trees.solution ?? EMPTY_TREE, hookFiles()].map((tree) =>
-      treeDigest(filterTree(tree, (path) => !isGitPath(path) && !isCache(path))),
+      treeDigest(filterTree(tree, (path) => !isCache(path))),
     );
     const { command, protect, timeout_ms, report, optional } = settings;
     return digestOf([VERSION, runner.identity, command, protect, timeout_ms, report, optional, digests]);

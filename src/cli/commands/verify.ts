@@ -1,6 +1,6 @@
 import type { VerifyOptions, VerifyResult } from '../../commands/verify.js';
 import { listSome, shortDigest } from '../../core/text.js';
-import { type CommandSpec, flag } from '../command.js';
+import { type CommandSpec, flag, repeatable } from '../command.js';
 import { EXIT_FOR_VERDICT } from '../exit.js';
 import { SANDBOX_FLAGS } from '../flags.js';
 import { forEachRun } from '../several.js';
@@ -30,16 +30,22 @@ function view(result: VerifyResult): Line[] {
       ` (its verdict: ${result.recorded_verdict})`,
     ),
     ...field('images', imagesText(result)),
-    ...field('log', shortPath(result.log)),
+    ...result.logs.flatMap((log, at) => field(at === 0 ? 'log' : '', shortPath(log))),
   ];
 }
 
 export const verifyCommand: CommandSpec<VerifyOptions> = {
   usage: 'verify <run...>',
   summary: 'run the tests again on preserved workspaces',
-  examples: ['dogfood verify last --repeat 5', 'dogfood verify long-01 --round 3'],
+  examples: [
+    'dogfood verify last --repeat 5',
+    'dogfood verify long-01 --round 3',
+    'dogfood verify last --fixture fixtures/ledger',
+  ],
   flags: [
     flag('--verify <command>', 'other tests than the fixture has'),
+    flag('--fixture <dir>', 'judge by this corrected fixture'),
+    repeatable('--protect <glob>', 'other protected paths than the fixture has'),
     flag('--image <name>', 'another image than the run used'),
     flag('--repeat <n>', 'run them this often, to expose flaky tests'),
     flag('--round <k>', 'test the checkpoint after this round'),

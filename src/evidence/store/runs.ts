@@ -110,9 +110,8 @@ export function findRun(store: StorePaths, reference: string): RunFolder {
   const dir = [...(isRunId(reference) ? [join(store.runs, reference)] : []), reference].find(isRunFolder);
   if (reference !== '' && dir) return new RunFolder(realpathSync(dir));
   const ids = runFolders(store).map((folder) => folder.name);
-  const hint =
-    ids.length > 0
-      ? `Did you mean ${nearest(reference, ids)}? \`dogfood ls\` lists them.`
-      : 'Name its folder, or use --runs-dir.';
+  const guess = nearest(reference, ids);
+  const listed = `${guess ? `Did you mean ${guess}? ` : ''}\`dogfood ls\` lists them.`;
+  const hint = ids.length > 0 ? listed : 'Name its folder, or use --runs-dir.';
   throw usageError('no_such_run', `"${reference}" is no run in ${store.runs}, and no run folder`, hint);
 }

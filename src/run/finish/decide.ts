@@ -50,7 +50,11 @@ export async function decideVerdict(
   rounds: RoundsResult | undefined,
   { trees, fields: { tampered, changes } }: CollectedFiles,
 ): Promise<RunVerdict> {
-  const unmet = await unmetExpectations(run, trees.workspace);
+  // If they cannot be judged, the run is an error, and is still sealed.
+  const unmet = await unmetExpectations(run, trees.workspace).catch((error: unknown) => {
+    run.recorder.fail(error);
+    return [];
+  });
   const outcome = { ...run.recorder.record, changes };
   const failure = run.recorder.failure ?? moveFailure(outcome, run.plan);
   const facts = { ...recordedFacts(run), failure, tampered, unmet, gaveUp: rounds?.gaveUp };

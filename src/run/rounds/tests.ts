@@ -32,6 +32,7 @@ async function findBaseline({ folder, recorder }: RunContext, verifier: Verifier
 export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunTests | undefined {
   const { launcher, folder, plan, images, hooks } = run;
   if (!plan.tests) return undefined;
+  if (plan.tests.image) run.recorder.update({ verify_image_id: images.tests.id });
   const closing = new AbortController();
   const signal = hooks.signal ? AbortSignal.any([closing.signal, hooks.signal]) : closing.signal;
   const place = { session: launcher.session, image: images.tests, limits: plan.limits, environment: plan.environment };

@@ -22,9 +22,10 @@ export async function cachedBaseline(
 ): Promise<{ baseline: Baseline; cached: boolean }> {
   const id = `${folder}/${key}`;
   for (let other = underWay.get(id); other; other = underWay.get(id)) {
-    // The other run's failure or cancellation is its own.
+    // The other run's failure, cancellation or bad luck is its own.
     const shared = await unlessAborted(other.catch(ignore), signal);
-    if (shared) return { baseline: shared.baseline, cached: true };
+    if (shared?.repeatable) return { baseline: shared.baseline, cached: true };
+    if (shared) return { baseline: (await measure()).baseline, cached: false };
   }
   const cache = new DiskCache<Baseline>(folder, 'baseline', CAPACITY);
   const stored = cache.get(key);

@@ -1,7 +1,7 @@
-import { runInNewContext } from 'node:vm';
 import picomatch from 'picomatch';
-import { errnoOf, messageOf, usageError } from '../../core/errors.js';
+import { messageOf, usageError } from '../../core/errors.js';
 import { listSome } from '../../core/text.js';
+import { withinTime } from '../../core/timing.js';
 
 const TIMEOUT_MS = 5000;
 
@@ -19,10 +19,11 @@ function compile(globs: string[]): (path: string) => boolean {
 export function matching(paths: string[], globs: string[]): string[] {
   if (paths.length === 0 || globs.length === 0) return [];
   try {
-    const select = (): string[] => paths.filter(compile(globs));
-    return runInNewContext('select()', { select }, { timeout: TIMEOUT_MS });
+    const found = withinTime(TIMEOUT_MS, () => paths.filter(compile(globs)));
+    if (!found) throw new Error('matching takes too long');
+    return found;
   } catch (error) {
-    const why = errnoOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? 'matching takes too long' : messageOf(error);
+    const why = messageOf(error);
     throw usageError('bad_glob', `cannot use protect = ${listSome(globs)}: ${why}`, 'Write simpler globs.', error);
   }
 }

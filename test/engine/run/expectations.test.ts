@@ -15,3 +15,13 @@ test.each([
   expect(json.reasons.map(({ code }) => code)).toEqual(codes);
   expect([json.verdict, exitCode]).toEqual(codes.length > 0 ? ['failed', 1] : ['passed', 0]);
 });
+
+test('a pattern that backtracks for ever is an error of the fixture', async () => {
+  const project = shellProject({}, { 'f/fixture.toml': String.raw`expect.stdout = ['^(\w+\s?)+$']` });
+  const { json } = await runScript(project, `echo ${'a'.repeat(40)}!`, ['--fixture', 'f']);
+  expect(json).toMatchObject({
+    verdict: 'error',
+    reasons: [{ code: 'slow_pattern' }],
+    finished_at: expect.any(String),
+  });
+});

@@ -1,6 +1,7 @@
-import { cpSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { execa, execaSync } from 'execa';
+import { expect, onTestFinished, test } from 'vitest';
 import { BASE_IMAGE, dogfood, dogfoodJson, REPO, readIn, runScript, shellProject } from '../../support/cli.js';
 import { unpackFormat1 } from '../../support/stored.js';
 import { tempFolder } from '../../support/temp.js';
@@ -41,6 +42,47 @@ test('a run verifies again after it has moved and its fixture is gone, and the o
   expect(await verify()).toMatchObject({ exitCode: 3, json: { error: { code: 'broken_seal' } } });
 });
 
+test('a corrected fixture, or other protected paths, judge a kept run again', async () => {
+  const testOf = (sum: number): string => `import unittest, calc
+class T(unittest.TestCase):
+    def test_add(self): self.assertEqual(calc.add(2, 3), ${sum})
+`;
+  const files = {
+    'f/fixture.toml': '[verify]\ncommand = "python3 -m unittest"\nprotect = ["test_*"]',
+    'f/workspace/calc.py': 'def add(a, b): return a - b\n',
+    'f/workspace/test_calc.py': testOf(6),
+  };
+  const project = shellProject({}, files);
+  const { json } = await runScript(project, 'sed -i s/-/+/ calc.py; echo "# mine" >>test_calc.py', ['--fixture', 'f']);
+  const verify = async (...flags) => (await dogfoodJson(project, ['verify', 'last', ...flags])).json;
+  expect([json.verdict, (await verify('--protect', 'docs')).verdict]).toEqual(['tampered', 'failed']);
+
+  writeFileSync(join(project, 'f/workspace/test_calc.py'), testOf(5));
+  expect(await verify('--fixture', 'f')).toMatchObject({ verdict: 'tampered', tests: { passed: 1 } });
+  writeFileSync(join(project, 'f/fixture.toml'), '');
+  expect(await verify('--fixture', 'f')).toMatchObject({
+    verdict: 'passed',
+    recorded_verdict: 'tampered',
+    fixture: { name: 'f' },
+    warnings: [{ code: 'workspace_corrected' }],
+  });
+  expect((await dogfood(project, ['audit', 'last'])).exitCode).toBe(0);
+});
+
+test('the image of the tests is taken by its id, wherever its tag has moved', async () => {
+  const tag = `dogfood-test:moved-${process.pid}`;
+  onTestFinished(() => void execaSync('docker', ['rmi', tag]));
+  await execa('docker', ['tag', BASE_IMAGE, tag]);
+  const project = shellProject(
+    {},
+    { 'f/fixture.toml': `[verify]\ncommand = "test ! -e /node_modules"\nimage = "${tag}"` },
+  );
+  const { json } = await runScript(project, 'true', ['--fixture', 'f']);
+  await execa('docker', ['tag', 'dogfood-runners:local', tag]);
+  const again = await dogfoodJson(project, ['verify', 'last']);
+  expect(again.json).toMatchObject({ verdict: 'passed', image_id: json.verify_image_id });
+});
+
 test('--repeat exposes a flaky test', async () => {
   // On the host, the test can count its own runs in a folder outside its copy.
   const counter = tempFolder();
@@ -56,6 +98,7 @@ class T(unittest.TestCase):
   await runScript(project, 'true', ['--verify', 'python3 -m unittest']);
   const { json, exitCode } = await dogfoodJson(project, ['verify', 'last', '--host', '--repeat', '3']);
   expect([exitCode, json.flaky, json.agrees]).toEqual([1, ['test_it.T.test_flaky'], false]);
+  expect(json.logs.map((log) => readFileSync(log, 'utf8').includes('FAILED'))).toEqual([true, false, true]);
 });
 
 test('a run of format 1 whose image is gone says how to get it back, and resumes with another', async () => {
