@@ -1,4 +1,4 @@
-import { renameSync } from 'node:fs';
+import { linkSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { DiskCache } from '../../core/disk-cache.js';
 import { git, tryGit } from '../../core/git.js';
@@ -59,6 +59,19 @@ function scanWhole(folder: string): Promise<Tree> {
   return scanTree(folder, { readAll: true });
 }
 
+/** Gives the same files a second name, so that they outlast the first. */
+function linkFolder(from: string, to: string): string {
+  for (const entry of readdirSync(from, { withFileTypes: true })) {
+    const [source, target] = [join(from, entry.name), join(to, entry.name)];
+    if (!entry.isDirectory()) linkSync(source, target);
+    else {
+      mkdirSync(target);
+      linkFolder(source, target);
+    }
+  }
+  return to;
+}
+
 /** The `.git` of a repository that holds a tree as its only commit. It is made once and then cached. */
 export async function freshRepository(tree: Tree, cacheFolder: string, scratch: () => string): Promise<Tree> {
   // The cached value is the digest of the repository, which lies beside it under that name.
@@ -66,7 +79,9 @@ export async function freshRepository(tree: Tree, cacheFolder: string, scratch: 
   const key = treeDigest(tree);
   const folderOf = (digest: string): string => cache.attachment(key, digest.replace(':', '-'));
   const known = cache.get(key);
-  const cached = known && (await scanWhole(folderOf(known)).catch(ignore));
+  // The tree is read from scratch, since the cache may be emptied while a run still needs it.
+  const load = async (digest: string): Promise<Tree> => scanWhole(linkFolder(folderOf(digest), scratch()));
+  const cached = known && (await load(known).catch(ignore));
   if (cached && treeDigest(cached) === known) return nestTree('.git', cached);
   if (cached) await removeTree(folderOf(known)).catch(ignore);
 
@@ -79,10 +94,9 @@ export async function freshRepository(tree: Tree, cacheFolder: string, scratch: 
   const digest = treeDigest(made);
   cache.set(key, digest);
   try {
-    renameSync(join(folder, '.git'), folderOf(digest));
+    renameSync(linkFolder(join(folder, '.git'), scratch()), folderOf(digest));
   } catch {
     // Another launcher was quicker, or the cache cannot be written.
-    return nestTree('.git', made);
   }
-  return nestTree('.git', await scanWhole(folderOf(digest)));
+  return nestTree('.git', made);
 }

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, mkdtempSync, readdirSync, rmdirSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { currentOwner } from '../../../src/core/owner.js';
+import { ls, resume, run } from '../../../src/index.js';
 import { removeTree } from '../../../src/tree/remove.js';
 import { BASE_IMAGE, dogfoodJson, eventually, runScript, shellProject } from '../../support/cli.js';
 import {
@@ -58,6 +59,24 @@ test.each([
   await leftNothing(run.pid, runs, env);
   await expectSealed(project, earlier.json.dir);
   expect((await dogfoodJson(project, ['rm', json.id, '--runs-dir', runs])).exitCode).toBe(0);
+});
+
+test('a disk that is full from the start gives disk_full, and leaves no run that looks live', async () => {
+  const source = shellProject();
+  const runsDir = mkdtempSync(join(smallDisk, 'runs'));
+  onTestFinished(() => removeTree(runsDir));
+  vi.stubEnv('DOCKER_HOST', env.DOCKER_HOST);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const options = { source, runsDir, fixture: join(source, 'task'), prompt: 'true', verify: 'false' };
+  const { id } = await run(options);
+  const filler = join(runsDir, 'filler');
+  expect(() => writeFileSync(filler, Buffer.alloc(9 * 2 ** 20))).toThrow('ENOSPC');
+
+  await expect(run(options)).rejects.toMatchObject({ name: 'DogfoodError', code: 'disk_full' });
+  await expect(resume({ source, runsDir, run: id })).rejects.toMatchObject({ name: 'DogfoodError', code: 'disk_full' });
+  expect(ls({ source, runsDir }).runs).toMatchObject([{ id, state: expect.not.stringMatching('running') }]);
+  rmSync(filler);
+  expect((await resume({ source, runsDir, run: id })).rounds).toHaveLength(2);
 });
 
 test('clean removes what a dead launcher left, and spares the live, the far and the foreign', async () => {

@@ -16,10 +16,14 @@ import { dogfoodJson, readIn } from '../../support/cli.js';
 import { SUITES, unpackFormat1, unpackRelease } from '../../support/stored.js';
 import { writeFiles } from '../../support/temp.js';
 
+/** Every trial of it failed. */
+const SUITE = SUITES.before;
+
 function release() {
   const { project: source } = unpackRelease();
+  rmSync(join(source, '.dogfood/suites', SUITES.after), { recursive: true });
   const runs = join(source, '.dogfood/runs');
-  const suiteFile = join(source, '.dogfood/suites', SUITES.finished, 'suite.json');
+  const suiteFile = join(source, '.dogfood/suites', SUITE, 'suite.json');
   return { source, runs, suiteFile, names: () => readdirSync(runs) };
 }
 
@@ -61,18 +65,14 @@ describe('rm', () => {
 
   test("takes a suite's own runs, and none whose name only starts alike", async () => {
     const { source, runs, names } = release();
-    execFileSync('cp', ['-a', join(runs, 'passed'), join(runs, `${SUITES.finished}-mine`)]);
-    await rm({ source, runs: [SUITES.finished] });
-    expect(names().filter((name) => name.startsWith(SUITES.finished))).toEqual([`${SUITES.finished}-mine`]);
+    execFileSync('cp', ['-a', join(runs, 'passed'), join(runs, `${SUITE}-mine`)]);
+    await rm({ source, runs: [SUITE] });
+    expect(names().filter((name) => name.startsWith(SUITE))).toEqual([`${SUITE}-mine`]);
   });
 });
 
 test.each([
-  [
-    'a cut suite.json',
-    SUITES.finished,
-    (source) => truncateSync(join(source, '.dogfood/suites', SUITES.finished, 'suite.json'), 99),
-  ],
+  ['a cut suite.json', SUITE, (source) => truncateSync(join(source, '.dogfood/suites', SUITE, 'suite.json'), 99)],
   ['a deleted SHA256SUMS', 'failed', (source) => rmSync(join(source, '.dogfood/runs/failed/SHA256SUMS'))],
   [
     'the cut record of a killed run',
@@ -102,17 +102,17 @@ describe("a suite's figures", () => {
     return passAll({ ...record, runs, planned: runs.length });
   };
   const edit = (file, change) => writeFileSync(file, JSON.stringify(change(JSON.parse(readIn(file, '')))));
-  const gate = (source) => dogfoodJson(source, ['report', SUITES.finished, '--min-pass-rate', '1']);
+  const gate = (source) => dogfoodJson(source, ['report', SUITE, '--min-pass-rate', '1']);
 
   test.each([passAll, dropFailures])('come from its sealed runs, whatever suite.json says (%o)', async (change) => {
     const { source, suiteFile } = release();
-    const { summary } = findSuite(SUITES.finished, { source });
+    const { summary } = findSuite(SUITE, { source });
     expect(summary.pass_rate).toBeLessThan(1);
-    expect(await audit({ source, run: SUITES.finished })).toMatchObject({ ok: true });
+    expect(await audit({ source, run: SUITE })).toMatchObject({ ok: true });
     edit(suiteFile, change);
-    expect(findSuite(SUITES.finished, { source }).summary).toEqual(summary);
+    expect(findSuite(SUITE, { source }).summary).toEqual(summary);
     expect((await gate(source)).exitCode).toBe(1);
-    expect((await audit({ source, run: SUITES.finished })).faults).toContainEqual(
+    expect((await audit({ source, run: SUITE })).faults).toContainEqual(
       expect.objectContaining({ path: 'suite.json' }),
     );
   });
@@ -122,12 +122,12 @@ describe("a suite's figures", () => {
     ['removed', (dir) => rmSync(dir, { recursive: true })],
   ])('pass no gate if the failed runs are %s', async (_how, hide) => {
     const { source, suiteFile } = release();
-    for (const { dir, verdict } of findSuite(SUITES.finished, { source }).runs) if (verdict !== 'passed') hide(dir);
+    for (const { dir, verdict } of findSuite(SUITE, { source }).runs) if (verdict !== 'passed') hide(dir);
     edit(suiteFile, passAll);
-    const { caveats } = await report({ source, targets: [SUITES.finished], files: {} });
+    const { caveats } = await report({ source, targets: [SUITE], files: {} });
     expect(caveats.map(({ code }) => code)).toContain('unconfirmed');
     expect((await gate(source)).exitCode).not.toBe(0);
-    expect((await audit({ source, run: SUITES.finished })).ok).toBe(false);
+    expect((await audit({ source, run: SUITE })).ok).toBe(false);
   });
 });
 

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, statSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, statSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -105,15 +105,13 @@ test('a fresh repository has one commit, with a clean status and without ignored
 test('a fresh repository is cached, and made again if the cached one is damaged', async () => {
   const next = folders();
   const [tree, cache] = [treeOfTexts({ a: 'x' }), next()];
-  let made = 0;
-  const scratch = () => {
-    made += 1;
-    return next();
-  };
+  const given = [];
+  const scratch = () => given[given.push(next()) - 1];
+  const made = () => given.filter((folder) => existsSync(join(folder, '.git'))).length;
   const head = async () => readText(await freshRepository(tree, cache, scratch), '.git/HEAD');
-  expect([await head(), await head(), made]).toEqual(['ref: refs/heads/main\n', 'ref: refs/heads/main\n', 1]);
+  expect([await head(), await head(), made()]).toEqual(['ref: refs/heads/main\n', 'ref: refs/heads/main\n', 1]);
   writeFileSync(join(cache, readdirSync(cache).find((name) => name.includes('.')) ?? '', 'HEAD'), 'damaged');
-  expect([await head(), await head(), made]).toEqual(['ref: refs/heads/main\n', 'ref: refs/heads/main\n', 2]);
+  expect([await head(), await head(), made()]).toEqual(['ref: refs/heads/main\n', 'ref: refs/heads/main\n', 2]);
 });
 
 test.each([
