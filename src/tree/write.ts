@@ -5,13 +5,15 @@ import {
   fchownSync,
   futimesSync,
   lchownSync,
+  linkSync,
   mkdirSync,
   openSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { trustError } from '../core/errors.js';
+import { brokenError, errnoOf, trustError } from '../core/errors.js';
 import { isPlainPath, osPath } from '../core/names.js';
+import { printable } from '../core/text.js';
 import { TimeSlice } from '../core/timing.js';
 import { contentChunks } from './content.js';
 import { removeTree } from './remove.js';
@@ -32,6 +34,17 @@ export interface WriteOptions {
 /** The set-id bits are dropped from files: a stranger's program must never run as someone else. */
 const FILE_MODE_BITS = 0o1777;
 
+/** How long a name may be is for the file system to say. */
+function creating<T>(path: string, create: () => T): T {
+  try {
+    return create();
+  } catch (error) {
+    if (errnoOf(error) !== 'ENAMETOOLONG') throw error;
+    const message = `cannot create ${printable(path.slice(0, 200))}: its name or target is too long for the file system`;
+    throw brokenError('name_too_long', message, 'Shorten it, or use a runs folder with a shorter path.', error);
+  }
+}
+
 /**
  * Creates entries below a root. Each must be new, and lie in a folder that this writer made or checked,
  * so no input can lead it through a link or out of the root.
@@ -48,7 +61,7 @@ export class TreeWriter {
 
   folder(path: string, mode: number): void {
     const place = this.#place(path);
-    mkdirSync(place, 0o700);
+    creating(path, () => mkdirSync(place, 0o700));
     this.#own(place);
     this.#folders.set(path, mode);
   }
@@ -76,13 +89,18 @@ export class TreeWriter {
 
   link(path: string, target: string): void {
     const place = this.#place(path);
-    symlinkSync(osPath(target), place);
+    creating(path, () => symlinkSync(osPath(target), place));
     this.#own(place);
+  }
+
+  /** One more name for a file that this writer made. */
+  hardLink(path: string, file: string): void {
+    creating(path, () => linkSync(this.#place(file), this.#place(path)));
   }
 
   /** Returns a descriptor to write to, and then to hand to `closeFile`. */
   openFile(path: string): number {
-    return openSync(this.#place(path), 'wx', 0o600);
+    return creating(path, () => openSync(this.#place(path), 'wx', 0o600));
   }
 
   closeFile(fd: number, { mode, mtime }: Pick<FileEntry, 'mode' | 'mtime'>): void {

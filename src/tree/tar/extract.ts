@@ -1,5 +1,5 @@
-import { ftruncateSync, linkSync, writeSync } from 'node:fs';
-import { isPlainPath, osPath } from '../../core/names.js';
+import { ftruncateSync, writeSync } from 'node:fs';
+import { isPlainPath } from '../../core/names.js';
 import { KIB, MIB } from '../../core/units.js';
 import { MAX_FILE_SIZE } from '../scan.js';
 import { parentOf, type SkipReason } from '../tree.js';
@@ -71,7 +71,7 @@ export async function extractTar(archive: AsyncIterable<Buffer>, root: string): 
     if (why) skipped.set(path, why);
     else if (type === 'dir') writer.folder(path, member.mode);
     else if (type === 'link') writer.link(path, link);
-    else if (type === 'hardlink') linkSync(osPath(`${root}/${inside(link)}`), osPath(`${root}/${path}`));
+    else if (type === 'hardlink') writer.hardLink(path, inside(link));
     else await writeMember(writer, path, member, isHole);
   }
   writer.finish();
