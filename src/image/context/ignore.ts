@@ -1,32 +1,15 @@
 import { posix } from 'node:path';
 import { usageError } from '../../core/errors.js';
+import { printable } from '../../core/text.js';
+import { Glob } from './glob.js';
 
 // The rules of .dockerignore, as BuildKit applies them: the last rule that matches a path, or a folder above it, wins.
 
 interface Rule {
   pattern: string;
-  matcher: RegExp;
+  glob: Glob;
   /** It starts with `!`. */
   keeps: boolean;
-}
-
-const TOKEN = /\*\*\/?|\\.|\[(?:\\.|[^\]\\])+\]|./gsu;
-
-function escaped(character: string): string {
-  return /[\w/]/.test(character) ? character : `\\u{${character.codePointAt(0)?.toString(16)}}`;
-}
-
-/** A pattern of Go's `filepath.Match`, plus `**`. Throws on a malformed one. */
-export function globExpression(pattern: string): RegExp {
-  const source = pattern.replace(TOKEN, (token, at: number) => {
-    if (token.startsWith('**')) return at + token.length === pattern.length ? '.*' : '(?:.*/)?';
-    if (token === '*') return '[^/]*';
-    if (token === '?') return '[^/]';
-    if (token === '[' || token === '\\') return token;
-    if (token.startsWith('[')) return `[${token.slice(1, -1).replace(/\\(.)/gsu, (_, plain) => escaped(plain))}]`;
-    return escaped(token.replace(/^\\/, ''));
-  });
-  return new RegExp(`^${source}$`, 'su');
 }
 
 /** Without the slashes and dots that mean nothing at either end. */
@@ -34,14 +17,25 @@ export function cleanPath(path: string): string {
   return posix.normalize(path).replace(/^\/|\/$/g, '') || '.';
 }
 
+/** Not by `decode`: `docker build` refuses UTF-16 here, and the two must agree on what a context holds. */
+function patternsIn(bytes: Uint8Array, file: string): string[] {
+  const text = new TextDecoder().decode(bytes);
+  const patterns = text.split('\n').flatMap((line) => (line.startsWith('#') ? [] : line.trim() || []));
+  const endsLinesWithCr = !text.includes('\n') && text.trim().includes('\r');
+  if (!endsLinesWithCr && !patterns.some((pattern) => /[\0\ufffd]/.test(pattern))) return patterns;
+  // Such patterns would match nothing, and so let in the very files that they were meant to keep out.
+  const message = `${file} is not UTF-8 text with LF or CRLF line ends, which is all that Docker reads`;
+  throw usageError('bad_dockerignore', message, 'Save it as UTF-8. In Windows PowerShell, > writes UTF-16.');
+}
+
 function parseRule(line: string, file: string): Rule {
   const keeps = line.startsWith('!');
   const pattern = cleanPath(line.slice(Number(keeps)).trim());
   try {
-    return { pattern, keeps, matcher: globExpression(pattern) };
+    return { pattern, keeps, glob: new Glob(pattern) };
   } catch {
     const hint = 'Close each [ with ], or put \\ before it.';
-    throw usageError('bad_dockerignore', `${file} has a malformed pattern: ${line}`, hint);
+    throw usageError('bad_dockerignore', `${file} has a malformed pattern: ${printable(line)}`, hint);
   }
 }
 
@@ -51,11 +45,7 @@ export class IgnoreRules {
   readonly #lastMatch = new Map<string, number>();
 
   constructor(bytes: Uint8Array, file: string) {
-    // Docker reads this file as UTF-8 alone, so we must not take it for UTF-16 as `decode` could.
-    const lines = new TextDecoder().decode(bytes).split('\n');
-    this.#rules = lines
-      .filter((line) => !line.startsWith('#') && line.trim())
-      .map((line) => parseRule(line.trim(), file));
+    this.#rules = patternsIn(bytes, file).map((line) => parseRule(line, file));
   }
 
   ignores(path: string): boolean {
@@ -75,7 +65,7 @@ export class IgnoreRules {
     const parent = path.slice(0, Math.max(0, path.lastIndexOf('/')));
     const inherited = this.#lastMatch.get(parent) ?? (parent === '' ? -1 : this.#decidingRule(parent));
     this.#lastMatch.set(parent, inherited);
-    for (let at = this.#rules.length - 1; at > inherited; at--) if (this.#rules[at]?.matcher.test(path)) return at;
+    for (let at = this.#rules.length - 1; at > inherited; at--) if (this.#rules[at]?.glob.matches(path)) return at;
     return inherited;
   }
 }

@@ -1,23 +1,28 @@
-import { cleanPath, globExpression } from '../context/ignore.js';
+import { Glob } from '../context/glob.js';
+import { cleanPath } from '../context/ignore.js';
 import { flagOf, type Instruction, instructionsOf, mountsOf, wordsOf } from './instructions.js';
 
 function sourcesOf(instruction: Instruction): string[] {
   const { keyword, rest } = instruction;
-  if (keyword === 'ONBUILD') return instructionsOf(rest).flatMap(sourcesOf);
+  if (keyword === 'ONBUILD')
+    return instructionsOf(rest)
+      .filter((inner) => inner.keyword !== 'ONBUILD')
+      .flatMap(sourcesOf);
   if (keyword === 'RUN') {
     const binds = mountsOf(instruction).filter(({ type = 'bind', from }) => type === 'bind' && !from);
     return binds.map(({ source, src }) => source ?? src ?? '.');
   }
   if ((keyword !== 'COPY' && keyword !== 'ADD') || flagOf(instruction, 'from')) return [];
-  const words = /^\[\s*"/.test(rest) ? (rest.match(/"(?:\\.|[^"\\])*"/g) ?? []) : wordsOf(rest);
+  const words = /^\[\s*"/.test(rest) ? (rest.match(/"(?:\\.|[^"\\])*"?/g) ?? []) : wordsOf(rest);
   return words.slice(0, -1).map((word) => word.replace(/["']/g, ''));
 }
 
 /** A pattern for each name in a source's path, up to the first that could spell anything. */
-function patternsOf(source: string): RegExp[] {
-  const path = cleanPath(`/${source.replace(/[^/]*([$\\]|\*\*).*/s, '')}`);
+function patternsOf(source: string): Glob[] {
+  const open = source.search(/[$\\]|\*\*/);
+  const path = cleanPath(`/${open < 0 ? source : source.slice(0, source.lastIndexOf('/', open) + 1)}`);
   try {
-    return path === '.' ? [] : path.split('/').map(globExpression);
+    return path === '.' ? [] : path.split('/').map((name) => new Glob(name));
   } catch {
     return [];
   }
@@ -25,7 +30,7 @@ function patternsOf(source: string): RegExp[] {
 
 /** Which paths of a context some instructions could read. In doubt, they could. */
 export class CopiedPaths {
-  readonly #sources: RegExp[][];
+  readonly #sources: Glob[][];
 
   constructor(instructions: Instruction[]) {
     this.#sources = instructions.flatMap(sourcesOf).map(patternsOf);
@@ -41,8 +46,8 @@ export class CopiedPaths {
     return this.#sourcesAlong(path).some((patterns) => patterns.length >= path.split('/').length);
   }
 
-  #sourcesAlong(path: string): RegExp[][] {
+  #sourcesAlong(path: string): Glob[][] {
     const names = path.split('/');
-    return this.#sources.filter((patterns) => names.every((name, at) => patterns[at]?.test(name) ?? true));
+    return this.#sources.filter((patterns) => names.every((name, at) => patterns[at]?.matches(name) ?? true));
   }
 }

@@ -25,6 +25,10 @@ export interface BuildDependencies {
   stages: Instruction[][];
 }
 
+const MOST_STAGES = 1000;
+/** Arguments matter here only as parts of image names, which are shorter. Each `ARG A=$A$A` doubles one. */
+const LONGEST_VALUE = 1024;
+
 interface Stage {
   name: string | undefined;
   from: string;
@@ -47,11 +51,13 @@ function stagesOf(text: string, args: Variables, builtIn: Variables): { stages: 
     } else if (instruction.keyword === 'ARG') {
       for (const [name = '', fallback] of words.map((word) => word.split(/=(.*)/s))) {
         const value = args.get(name) ?? (fallback && expand(fallback, globals));
-        if (value !== undefined) globals.set(name, value);
+        if (value !== undefined) globals.set(name, value.slice(0, LONGEST_VALUE));
       }
     }
   }
-  return { stages, globals };
+  if (stages.length <= MOST_STAGES) return { stages, globals };
+  const message = `the Dockerfile has ${stages.length} stages, and dogfood reads at most ${MOST_STAGES}`;
+  throw usageError('too_many_stages', message, 'Build the image yourself, and run it with --no-build --image NAME.');
 }
 
 function targetIn(stages: Stage[], target: string | undefined): Stage | undefined {

@@ -1,3 +1,5 @@
+import { Glob } from '../context/glob.js';
+
 // The syntax of a Dockerfile. What we cannot read, we pass over, and the builder reports it.
 // dockerfile-ast does not fit: it takes `$((1<<2))` for a here-document, and so misses every later instruction.
 // It would also add 227 KB and about 10 ms to every start.
@@ -78,20 +80,13 @@ export function mountsOf({ flags }: Instruction): Record<string, string | undefi
   return flags.filter(([key]) => key === 'mount').map(([, mount]) => Object.fromEntries(options(mount)));
 }
 
-function trimmed(value: string, operator: string, glob: string): string {
-  const pattern = new RegExp(
-    `^${glob
-      .replace(/[^\w*?]/g, '\\$&')
-      .replaceAll('?', '.')
-      .replaceAll('*', '.*')}$`,
-  );
-  const lengths = Array.from({ length: value.length + 1 }, (_, length) => length);
-  const cut = (length: number): [string, string] =>
-    operator.startsWith('#')
-      ? [value.slice(0, length), value.slice(length)]
-      : [value.slice(value.length - length), value.slice(0, value.length - length)];
-  const cuts = (operator.length === 2 ? lengths.reverse() : lengths).map(cut);
-  return cuts.find(([removed]) => pattern.test(removed))?.[1] ?? value;
+/** `${A#x}` and its kin, in which only `*` and `?` are special, and match a slash too. */
+function trimmed(value: string, operator: string, pattern: string): string {
+  const atStart = operator.startsWith('#');
+  const oriented = (text: string): string => (atStart ? text : [...text].reverse().join('')).replaceAll('/', '\0');
+  const glob = new Glob(oriented(pattern).replace(/[[\\]/g, '\\$&').replace(/\*+/g, '*'));
+  const length = glob.prefixLengths(oriented(value)).at(operator.length === 2 ? -1 : 0) ?? 0;
+  return atStart ? value.slice(length) : value.slice(0, value.length - length);
 }
 
 /** One word, with its quotes removed and its variables filled in. */

@@ -39,6 +39,8 @@ describe('ignore rules', () => {
     ['*\n! b/c\nb/c/d', ['b/c/a.md']],
     ['*\n!**/a.md', ['a.md', 'b/a.md', 'b/c/a.md']],
     ['*\n!*/a.md', ['b/a.md']],
+    ['Icon[\r]\nb', ['#e', 'a.md']],
+    ['**.md', ['#e', 'b/c/d']],
     ['!b/c/d\nb', ['#e', 'a.md']],
     ['**\n!b/**\nb/x/../c', ['b/a.md']],
     ['B\nA.MD\n.\n(a|b).md\nb+', ['#e', ...names.slice(0, 4)]],
@@ -49,6 +51,24 @@ describe('ignore rules', () => {
       ...Object.fromEntries(names.map((name) => [name, ''])),
     });
     expect([...(await listingOf(source)).keys()].filter((path) => names.includes(path))).toEqual(kept);
+  });
+
+  test.each([
+    ['UTF-16', Buffer.from('\ufeff# keys\r\n.env\r\n', 'utf16le')],
+    ['UTF-16 with no mark', Buffer.from('# keys\n.env', 'utf16le')],
+    ['big-endian UTF-16', Buffer.from('\ufeff.env', 'utf16le').swap16()],
+    ['Latin-1', Buffer.from('clé.pem', 'latin1')],
+    ['CR line ends', Buffer.from('.env\rnotes\r')],
+  ])('a file in %s is refused', (_, bytes) => {
+    const request = new Project({ Dockerfile: '', '.dockerignore': bytes as never }).request();
+    const refusal = { code: 'bad_dockerignore', message: expect.stringContaining('UTF-8') };
+    expect(() => findLayout(request)).toThrow(expect.objectContaining(refusal));
+  });
+
+  test('a comment need not be UTF-8', async () => {
+    const rules = Buffer.from('# clé\n.env', 'latin1');
+    const source = new Project({ Dockerfile: '', '.dockerignore': rules as never, '.env': '' });
+    expect([...(await listingOf(source)).keys()]).toEqual(['.dockerignore', 'Dockerfile']);
   });
 
   test('an ignored folder comes back only for what is kept in it', async () => {

@@ -15,6 +15,7 @@ describe('the bases of a build', () => {
     ['FROM a AS unused\nFROM b', ['parent b']],
     ['FROM a\nFROM b\nCOPY --chown=1 --from=0 x y\nCOPY --from=c x y', ['parent b', 'other a', 'other c']],
     ['FROM a\nRUN --mount=type=cache,target=/c --mount=from=b,target=/b true', ['parent a', 'other b']],
+    ['FROM a AS one\nFROM b AS one\nFROM one', ['parent b']],
     ['FROM a AS a', ['parent a']],
     ['ARG A=a B="b"\nARG C=$A/$B\nFROM $C:$TARGETARCH', ['parent a/b:amd64']],
     ['FROM \\\n# note\n\n  a', ['parent a']],
