@@ -6,9 +6,10 @@ import { Snapshots } from '../evidence/snapshots/snapshots.js';
 import { FILES, type RunFolder } from '../evidence/store/folder.js';
 import { findRun } from '../evidence/store/runs.js';
 import type { Changes } from '../record/run.js';
+import { ignoredChanges } from '../run/finish/ignored.js';
 import { patchBetween } from '../tree/git/patch.js';
+import { splitPatch } from '../tree/git/split-patch.js';
 import { changesBetween, type Tree } from '../tree/tree.js';
-
 import type { OneRun } from './runs.js';
 
 export interface DiffOptions extends OneRun {
@@ -16,11 +17,15 @@ export interface DiffOptions extends OneRun {
   round?: string | number | undefined;
   /** Starts from the checkpoint after this round, instead of the fixture. */
   since?: string | number | undefined;
+  /** Puts ignored files and caches in the patch too. */
+  all?: boolean | undefined;
 }
 
 export interface DiffResult {
   id: string;
   changes: Changes;
+  /** The changed files that the patch leaves out: caches, and what the fixture's .gitignore ignores. */
+  ignored: string[];
   /** For `git apply`. It is read as it is iterated. */
   patch: Iterable<Buffer>;
 }
@@ -32,13 +37,18 @@ export function checkpointOf(folder: RunFolder, snapshots: Snapshots, round: num
   throw usageError('no_such_round', `${folder.name} has no checkpoint for round ${round}`, hint);
 }
 
+function* without(paths: ReadonlySet<string | undefined>, patch: Iterable<Buffer>): Generator<Buffer> {
+  for (const { path, latin1 } of splitPatch(patch)) if (!paths.has(path)) yield Buffer.from(latin1, 'latin1');
+}
+
 export function diff(options: DiffOptions): DiffResult {
   const folder = findRun(findStore(options), options.run);
   const round = flagValue(whole, options.round, '--round');
   const since = flagValue(whole, options.since, '--since');
-  const { id, rounds, changes } = folder.record();
+  const { id, rounds, tampered, ...record } = folder.record();
   if (round === undefined && since === undefined && folder.state() === 'finished') {
-    return { id, changes, patch: folder.chunks(FILES.diff) };
+    const ignored = options.all ? [] : (record.ignored ?? []);
+    return { id, changes: record.changes, ignored, patch: without(new Set(ignored), folder.chunks(FILES.diff)) };
   }
   const snapshots = new Snapshots(folder);
   const latest = rounds.findLast((one) => snapshots.has(`round-${one.round}`))?.round ?? 0;
@@ -46,5 +56,7 @@ export function diff(options: DiffOptions): DiffResult {
     checkpointOf(folder, snapshots, since ?? 0),
     checkpointOf(folder, snapshots, round ?? latest),
   ];
-  return { id, changes: changesBetween(before, after), patch: patchBetween(before, after) };
+  const changes = changesBetween(before, after);
+  const ignored = options.all ? [] : ignoredChanges(snapshots.load('round-0'), changes, tampered);
+  return { id, changes, ignored, patch: patchBetween(before, after, ignored) };
 }

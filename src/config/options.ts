@@ -36,6 +36,7 @@ const NAMES = {
     'cache',
     'dryRun',
     'force',
+    'all',
     'keepFaulty',
     'tests',
     'follow',

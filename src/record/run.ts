@@ -56,6 +56,7 @@ export const runRecordSchema = z.object({
   tests: testCountsSchema.nullable(),
   verification: verificationSchema.nullable(),
   changes: changesSchema,
+  ignored: paths.optional().describe("Those of the changes that are caches, or that the fixture's .gitignore ignores"),
   tampered: paths,
   credentials_found: z.array(z.object({ name: z.string(), path: z.string(), scrubbed: z.boolean() })),
   uncollected: z.array(z.object({ path: z.string(), why: z.string() })),

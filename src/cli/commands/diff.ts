@@ -1,7 +1,8 @@
 import { StringDecoder } from 'node:string_decoder';
 import type { DiffOptions } from '../../commands/diff.js';
-import { printableLines } from '../../core/text.js';
+import { listSome, plural, printableLines } from '../../core/text.js';
 import { type CommandSpec, flag } from '../command.js';
+import { paint } from '../terminal.js';
 
 export const diffCommand: CommandSpec<DiffOptions> = {
   usage: 'diff <run>',
@@ -10,11 +11,12 @@ export const diffCommand: CommandSpec<DiffOptions> = {
   flags: [
     flag('--round <k>', 'up to the checkpoint after this round'),
     flag('--since <k>', 'from the checkpoint after this round, instead of the fixture'),
+    flag('--all', "with caches, and what the fixture's .gitignore ignores"),
   ],
   async action([run = ''], flags, { terminal }) {
-    const { id, changes, patch } = (await import('../../commands/diff.js')).diff({ ...flags, run });
+    const { id, changes, ignored, patch } = (await import('../../commands/diff.js')).diff({ ...flags, run });
     if (terminal.mode !== 'text') {
-      terminal.json({ id, changes, diff: Buffer.concat([...patch]).toString() });
+      terminal.json({ id, changes, ignored, diff: Buffer.concat([...patch]).toString() });
       return 0;
     }
     // A pipe gets the exact bytes, for `git apply`. A screen gets text.
@@ -22,6 +24,8 @@ export const diffCommand: CommandSpec<DiffOptions> = {
     for (const chunk of patch) {
       await terminal.pass(process.stdout, process.stdout.isTTY ? printableLines(decoder.write(chunk)) : chunk);
     }
+    const leftOut = `dogfood: left out ${plural(ignored.length, 'ignored file')} (${listSome(ignored, 2)}); add --all for every file`;
+    if (ignored.length > 0) terminal.note(paint('dim', leftOut));
     return 0;
   },
 };

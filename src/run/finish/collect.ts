@@ -13,12 +13,13 @@ import type { RoundsResult } from '../rounds/rounds.js';
 import { applyChanges } from '../stage/copy-back.js';
 import { type FolderName, scanFolder } from '../stage/folders.js';
 import type { Staged } from '../stage/inputs.js';
+import { ignoredChanges } from './ignored.js';
 import { type Findings, scrubFolder } from './scrub.js';
 
 export interface CollectedFiles {
   trees: Record<FolderName, Tree>;
   /** What they add to the record. */
-  fields: Findings & Pick<RunRecord, 'changes' | 'tampered'>;
+  fields: Findings & Pick<RunRecord, 'changes' | 'ignored' | 'tampered'>;
   warnings: Note[];
 }
 
@@ -87,9 +88,11 @@ export async function collectFiles(run: RunContext, staged?: Staged, rounds?: Ro
     ? tamperedPaths(original, scan.scrubbed, plan.protect, staged?.trees)
     : recorder.record.tampered;
   await writePatch(folder.path(FILES.diff), original, after);
+  const changes = changesBetween(original, after);
+  const ignored = ignoredChanges(original, changes, tampered);
   return {
     trees: { workspace: workspace.tree, home: home.tree, state: state.tree },
-    fields: { ...findings, changes: changesBetween(original, after), tampered },
+    fields: { ...findings, changes, ignored: ignored.length > 0 ? ignored : undefined, tampered },
     warnings: [...warningsOf(findings), ...conflictWarnings(run)],
   };
 }

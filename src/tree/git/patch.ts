@@ -95,9 +95,10 @@ function fits(entry: Entry | undefined): boolean {
 }
 
 /** A patch that `git apply` takes, a file at a time. What it cannot hold is named in comments at the top. */
-export function* patchBetween(before: Tree, after: Tree): Generator<Buffer> {
+export function* patchBetween(before: Tree, after: Tree, except: readonly string[] = []): Generator<Buffer> {
   const { added, modified, deleted } = changesBetween(before, after);
-  const paths = [...added, ...modified, ...deleted].sort();
+  const unwanted = new Set(except);
+  const paths = [...added, ...modified, ...deleted].filter((path) => !unwanted.has(path)).sort();
   const patchable = (path: string): boolean => fits(before.get(path)) && fits(after.get(path));
   for (const path of paths) {
     if (!patchable(path)) yield Buffer.from(`# Left out, as too large or no regular file: ${quotePath(path)}\n`);
