@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { type BuildOptions, build, type Plugin, transform } from 'esbuild';
 
 // The command is run after every edit, so it is bundled to start quickly. The library is left to its user's tools.
@@ -37,9 +37,22 @@ async function buildChunks(): Promise<void> {
   }
 }
 
+/** The script and the style that go into every report page. */
+const PAGE: BuildOptions = {
+  entryPoints: { main: 'src/report/page/main.tsx', style: 'src/report/page/style/main.css' },
+  outdir: 'dist/page',
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  banner: {
+    js: `/*! This includes Preact.\n${readFileSync('node_modules/preact/LICENSE', 'utf8').replaceAll('\r', '')}*/`,
+  },
+};
+
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   buildChunks(),
+  build(PAGE),
   build({ ...NODE, entryPoints: ['src/cli/boot.ts'], outfile: 'dist/dogfood.cjs', format: 'cjs' }),
   build({ ...NODE, entryPoints: ['src/index.ts'], outdir: 'dist', format: 'esm', packages: 'external' }),
 ]);

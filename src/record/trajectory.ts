@@ -102,3 +102,13 @@ export type Trajectory = z.infer<typeof trajectorySchema>;
 export function resultOf({ observation }: Step, { tool_call_id }: StepCall): StepResult | undefined {
   return observation?.results.find(({ source_call_id }) => source_call_id === tool_call_id);
 }
+
+/** Texts are shown as they are, since JSON would escape each line end of a patch. */
+export function argumentsText({ arguments: args }: StepCall): string {
+  const entries = Object.entries(args);
+  const show = ([name, value]: [string, unknown]): string => {
+    if (typeof value !== 'string') return `${name}: ${JSON.stringify(value)}`;
+    return entries.length === 1 ? value : `${name}: ${value}`;
+  };
+  return entries.map(show).join('\n');
+}

@@ -17,8 +17,9 @@ export interface LoneRun extends Pick<RunResult, 'provenance'> {
   cutShort: boolean;
 }
 
-export function loneRun(run: RunResult): LoneRun {
-  const trial = { ...trialOf(run, { fixture: run.fixture.name, vars: run.vars, repeat: 1 }), dir: run.dir };
+/** `repeat` is its number, if it was a trial of a suite. */
+export function loneRun(run: RunResult, repeat = 1): LoneRun {
+  const trial = { ...trialOf(run, { fixture: run.fixture.name, vars: run.vars, repeat }), dir: run.dir };
   const { digest, legacy_digest: legacyDigest } = run.fixture;
   return { trial, provenance: run.provenance, digest, legacyDigest, cutShort: !ranToItsEnd(run) };
 }
@@ -50,10 +51,7 @@ function groupOf(side: string, suites: readonly SuiteResult[], lone: readonly Lo
     others.filter((run) => run.cutShort === cutShort).map(({ trial }) => trial);
   const runs = numbered([...suites.flatMap((suite) => suite.runs), ...trialsOf(false)]);
   const setAside = [...suites.flatMap((suite) => suite.set_aside), ...trialsOf(true)];
-  const builds = distinct(
-    [...suites, ...others].map(({ provenance }) => provenance),
-    buildKey,
-  );
+  const builds = distinct([...suites, ...others], ({ provenance }) => buildKey(provenance));
   return { side, builds, runs, setAside, summary: summarize(runs, setAside) };
 }
 

@@ -2,22 +2,22 @@ import { writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { PlaceOptions } from '../context/options.js';
 import { findStore } from '../context/settings.js';
-import { messageOf, usageError } from '../core/errors.js';
+import { DogfoodError, messageOf, usageError } from '../core/errors.js';
 import { makeFolders } from '../core/files.js';
 import { prepareStore, type StorePaths } from '../evidence/store/paths.js';
 import { findRun } from '../evidence/store/runs.js';
-import { lookUpSuite, pairOf } from '../evidence/store/suites.js';
+import { lookUpSuite, pairOf, readSuiteFile, suiteIds } from '../evidence/store/suites.js';
 import type { Note } from '../record/common.js';
+import { isRunOf } from '../record/places.js';
 import type { SuiteResult } from '../record/suite.js';
 import type { Comparison, Summary } from '../record/summary.js';
 import type { TrialResult } from '../record/trial.js';
 import { nothingInCommon } from '../stats/compare.js';
-import { readDetails } from './details.js';
 import { comparisonReport, type LoneRun, loneRun, mergedReport } from './gather.js';
 import { renderHtml } from './html/page.js';
 import { renderJunit } from './junit.js';
 import { renderMarkdown } from './markdown.js';
-import type { ReadDetails, Report } from './model.js';
+import type { Report } from './model.js';
 
 export type ReportFormat = 'html' | 'markdown' | 'junit';
 
@@ -41,11 +41,24 @@ export interface ReportResult {
   render(format: ReportFormat): string;
 }
 
-const RENDERERS: Record<ReportFormat, (report: Report, read: ReadDetails) => string> = {
+const RENDERERS: Record<ReportFormat, (report: Report) => string> = {
   html: renderHtml,
   markdown: renderMarkdown,
   junit: renderJunit,
 };
+
+/** A trial that is named by itself keeps its number, if its suite is still beside it. */
+function loneRunAt(home: StorePaths, target: string): LoneRun {
+  const run = findRun(home, target).result();
+  const suite = suiteIds(home).find((id) => isRunOf(id, run.id));
+  try {
+    const trials = suite === undefined ? [] : readSuiteFile(resolve(home.suites, suite)).runs;
+    return loneRun(run, trials.find(({ id }) => id === run.id)?.repeat);
+  } catch (error) {
+    if (error instanceof DogfoodError) return loneRun(run);
+    throw error;
+  }
+}
 
 function gather(home: StorePaths, { targets, compare }: ReportOptions): Report {
   const suites: SuiteResult[] = [];
@@ -53,7 +66,7 @@ function gather(home: StorePaths, { targets, compare }: ReportOptions): Report {
   for (const target of targets) {
     const suite = lookUpSuite(home, target);
     if (suite) suites.push(suite);
-    else runs.push(loneRun(findRun(home, target).result()));
+    else runs.push(loneRunAt(home, target));
   }
   const [first, second] = suites;
   if (compare) {
@@ -84,7 +97,7 @@ function write(path: string, text: string): string {
 export async function report(options: ReportOptions): Promise<ReportResult> {
   const home = findStore(options);
   const gathered = gather(home, options);
-  const render = (format: ReportFormat): string => RENDERERS[format](gathered, readDetails);
+  const render = (format: ReportFormat): string => RENDERERS[format](gathered);
   if (!options.files) prepareStore(home);
   const wanted = Object.entries(options.files ?? { html: resolve(home.state, 'report.html') });
   const { groups, comparison, caveats } = gathered;

@@ -1,14 +1,21 @@
-import { listSome } from '../core/text.js';
 import { KIB } from '../core/units.js';
+import type { RunFolder } from '../evidence/store/folder.js';
 import type { Note } from '../record/common.js';
+import type { RunRecord } from '../record/run.js';
 import { type TrialResult, taskKey, taskLabel } from '../record/trial.js';
 import { groupBy } from '../stats/basics.js';
 import { caveatsOf, isGap, marksOf } from '../stats/caveats.js';
 import { tally } from '../stats/tally.js';
+import { explainTrial } from './causes.js';
+import { failedTests } from './failed-tests.js';
 import { type Markup, whole, markup as xml } from './markup.js';
-import { buildLabel, clip, type Group, type ReadDetails, type Report } from './model.js';
+import { buildLabels, clip, type Group, type Report } from './model.js';
+import { readTrial } from './read/folder.js';
+import { readLogs } from './read/logs.js';
+import { withoutColours } from './read/room.js';
 
-const BYTES_PER_RUN = 8 * KIB;
+const LOG_BYTES = 4 * KIB;
+const MOST_TESTS = 20;
 
 function seconds(ms: number): string {
   return (ms / 1000).toFixed(3);
@@ -20,37 +27,41 @@ function counts(runs: readonly TrialResult[], gaps = 0): Markup {
   return xml`tests="${tests}" failures="${failures}" errors="${errors + gaps}" time="${seconds(total_ms)}"`;
 }
 
-function explain(trial: TrialResult, read: ReadDetails): string {
-  const details = read(trial, BYTES_PER_RUN);
-  if (typeof details === 'string') return details;
-  const { reasons, verification } = details.record;
-  const failing = [...(verification?.newly_broken ?? []), ...(verification?.still_failing ?? [])];
-  const lines = reasons.map(({ code, message }) => `${code}: ${message}`);
-  if (failing.length > 0) lines.push(`failing: ${listSome(failing, 20)}`);
-  const logs = details.logs.map(({ name, text }) => `--- ${name}\n${text}`);
-  return [clip(lines.join('\n'), BYTES_PER_RUN), ...logs].join('\n');
+function explain(folder: RunFolder, { reasons, verification }: RunRecord): { text: string } {
+  const failed = failedTests(verification);
+  const lines = [
+    ...reasons.map(({ code, message }) => `${code}: ${message}`),
+    ...failed
+      .slice(0, MOST_TESTS)
+      .map(({ id, message }) => `--- failing: ${id}\n${clip(withoutColours(message), KIB)}`),
+    ...(failed.length > MOST_TESTS ? [`--- and ${failed.length - MOST_TESTS} more`] : []),
+  ];
+  const logs = readLogs(folder, LOG_BYTES).map(({ name, text }) => `--- ${name}\n${text}`);
+  return { text: [clip(lines.join('\n'), (MOST_TESTS + 4) * KIB), ...logs].join('\n') };
 }
 
 /** An unverified trial is a failure and not a skip, which CI would show as green. */
-function fault(trial: TrialResult, read: ReadDetails): Markup {
+function fault(trial: TrialResult): Markup {
   const element = trial.verdict === 'error' ? 'error' : 'failure';
-  const message = trial.reason?.message ?? trial.verdict;
-  return xml`<${element} type="${trial.verdict}" message="${message}">${whole(explain(trial, read))}</${element}>\n`;
+  const { title, detail } = explainTrial(trial);
+  const message = [title, ...detail.map((line) => line.trim())].join(' | ');
+  const read = readTrial(trial, explain);
+  return xml`<${element} type="${trial.verdict}" message="${message}">${whole(typeof read === 'string' ? read : read.text)}</${element}>\n`;
 }
 
-function testCase(trial: TrialResult, name: string, read: ReadDetails): Markup {
+function testCase(trial: TrialResult, name: string): Markup {
   const title = `${taskLabel(trial)} #${trial.repeat}`;
   const remarks = [`run ${trial.id}`, ...marksOf([trial])].join(', ');
   return xml`<testcase classname="${name}" name="${title}" time="${seconds(trial.duration_ms)}">
-    ${trial.verdict !== 'passed' && fault(trial, read)}<system-out>${remarks}</system-out>
+    ${trial.verdict !== 'passed' && fault(trial)}<system-out>${remarks}</system-out>
     </testcase>\n`;
 }
 
 /** Some readers show the properties and others the output, so the caveats go in both. */
-function testSuite(runs: [TrialResult, ...TrialResult[]], group: Group, report: Report, read: ReadDetails): Markup {
+function testSuite(runs: [TrialResult, ...TrialResult[]], group: Group, report: Report): Markup {
   const name = (group.side && `${group.side}: `) + taskLabel(runs[0]);
   const notes = [
-    ...group.builds.slice(0, 5).map((build) => ({ code: 'build', message: buildLabel(build) })),
+    ...buildLabels(group).map((message) => ({ code: 'build', message })),
     ...(report.comparison ? [{ code: 'outcome', message: report.comparison.outcome }] : []),
     ...caveatsOf(runs),
     ...report.caveats.filter(({ code }) => !group.summary.caveats.some((own) => own.code === code)),
@@ -58,7 +69,7 @@ function testSuite(runs: [TrialResult, ...TrialResult[]], group: Group, report: 
   return xml`<testsuite name="${name}" ${counts(runs)} skipped="0">
     <properties>
     ${notes.map(({ code, message }) => xml`<property name="${code}" value="${message}"/>\n`)}</properties>
-    ${runs.map((trial) => testCase(trial, name, read))}<system-out>${notes.map(({ message }) => `${message}\n`)}</system-out>
+    ${runs.map((trial) => testCase(trial, name))}<system-out>${notes.map(({ message }) => `${message}\n`)}</system-out>
     </testsuite>\n`;
 }
 
@@ -70,9 +81,9 @@ function gapSuite({ code, message }: Note): Markup {
 }
 
 /** A test suite for each fixture, and a test case for each trial. */
-export function renderJunit(report: Report, read: ReadDetails): string {
+export function renderJunit(report: Report): string {
   const suites = report.groups.map((group) =>
-    [...groupBy(group.runs, taskKey).values()].map((runs) => testSuite(runs, group, report, read)),
+    [...groupBy(group.runs, taskKey).values()].map((runs) => testSuite(runs, group, report)),
   );
   const gaps = report.caveats.filter(isGap);
   const trials = report.groups.flatMap(({ runs }) => runs);

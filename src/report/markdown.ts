@@ -1,8 +1,12 @@
-import { printable } from '../core/text.js';
+import { listSome, plural, printable } from '../core/text.js';
 import type { Comparison, Tally } from '../record/summary.js';
-import { taskLabel, varsLabel } from '../record/trial.js';
+import { type TrialResult, taskLabel, varsLabel } from '../record/trial.js';
 import * as say from '../stats/wording.js';
-import { buildLabel, clip, type Group, leadOf, type Report } from './model.js';
+import { causesOf, type Explanation, explainTrial, taskLabelsOf } from './causes.js';
+import { type FailedTest, failedTests, firstLines } from './failed-tests.js';
+import { buildLabels, clip, type Group, leadOf, type Report } from './model.js';
+import { readTrial } from './read/folder.js';
+import { withoutColours } from './read/room.js';
 
 /** Five lists of this size still fit in a pull request comment, which holds 65,536 characters. */
 const LIST_CHARACTERS = 10_000;
@@ -81,24 +85,36 @@ function comparisonTables(comparison: Comparison): string[] {
   return [say.groundsOf(comparison), table(['Fixture', 'A', 'B', 'Points'], rows)];
 }
 
+function detailOf({ detail }: Pick<Explanation, 'detail'>): string {
+  return detail.map((line) => `<br>${code(line.trim())}`).join('');
+}
+
 function faults({ side, runs }: Group): string {
-  const lines = runs
-    .filter(({ verdict }) => verdict !== 'passed')
-    .map(({ id, verdict, reason, ...task }) => {
-      const why = reason ? `: ${code(reason.message)}` : '';
-      return `- **${verdict}** ${code(taskLabel(task))}, run ${code(id)}${why}`;
-    });
+  const causes = causesOf(runs);
+  const lines = causes.map((cause) => {
+    const where = `${plural(cause.trials.length, 'trial')} of ${code(listSome(taskLabelsOf(cause), 3))}`;
+    return `- **${cause.verdict}**, ${where}, such as ${code(cause.trials[0].id)}: ${code(cause.title)}${detailOf(cause)}`;
+  });
   if (lines.length === 0) return '';
-  const title = `${lines.length} did not pass${side && ` in ${side}`}`;
+  const title = `${causes.flatMap(({ trials }) => trials).length} did not pass${side && ` in ${side}`}`;
   return `<details><summary>${title}</summary>\n\n${fitting(lines)}\n\n</details>`;
+}
+
+function failedTestList(trial: TrialResult): string {
+  const failed = readTrial(trial, (_, { verification }) => failedTests(verification));
+  const item = ({ id, message }: FailedTest): string =>
+    `- ${code(id)}${detailOf({ detail: firstLines(withoutColours(message), 3) })}`;
+  return typeof failed === 'string' ? '' : fitting(failed.map(item));
 }
 
 /** A table of one trial would say little, and nothing of its tests. */
 function loneTrial({ groups, comparison }: Report): string[] | undefined {
   const [trial, ...others] = [...groups[0].runs, ...groups[0].setAside];
   if (!trial || others.length > 0 || comparison) return undefined;
-  const why = trial.reason ? ` ${code(trial.reason.message)}` : '';
-  return [`**${trial.verdict}** on ${code(taskLabel(trial))}. Tests: ${say.testsOf(trial.tests)}.${why}`];
+  const outcome = `**${trial.verdict}** on ${code(taskLabel(trial))}. Tests: ${say.testsOf(trial.tests)}.`;
+  if (trial.verdict === 'passed') return [outcome];
+  const why = explainTrial(trial);
+  return [`${outcome} ${code(why.title)}${why.quotesTest ? '' : detailOf(why)}`, failedTestList(trial)];
 }
 
 function tables({ groups, comparison }: Report): string[] {
@@ -107,8 +123,8 @@ function tables({ groups, comparison }: Report): string[] {
 
 export function renderMarkdown(report: Report): string {
   const { headline, figures } = leadOf(report);
-  const builds = report.groups.flatMap(({ side, builds }) =>
-    builds.slice(0, 3).map((build) => `${side || 'Build'}: ${code(buildLabel(build))}`),
+  const builds = report.groups.flatMap((group) =>
+    buildLabels(group).map((label) => `${group.side || 'Build'}: ${code(label)}`),
   );
   const blocks = [
     `## dogfood: ${headline}`,

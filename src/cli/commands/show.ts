@@ -18,7 +18,7 @@ export const showCommand: CommandSpec<PlaceOptions> = {
     }
     const result = (await import('../../commands/runs.js')).show({ ...flags, run });
     terminal.result(result, () => [
-      ...runSummary(result),
+      ...runSummary(result, { depth: { tests: 20, lines: 12 } }),
       ...field('state', result.state === 'finished' ? undefined : result.state),
       ...runDetails(result),
       ...result.warnings.flatMap(warningLines),

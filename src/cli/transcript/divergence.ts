@@ -1,10 +1,11 @@
 import { diffArrays } from 'diff';
 import type { RunTranscript } from '../../commands/transcript.js';
 import type { Step } from '../../record/trajectory.js';
+import { argumentsText } from '../../record/trajectory.js';
 import { type Divergence, partsOf, type StepPart, withoutVolatile } from '../../transcript/divergence.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { fold, linesOf } from './fold.js';
-import { argumentsText, stepLines, type ViewOptions } from './step.js';
+import { stepLines, type ViewOptions } from './step.js';
 
 const PART_NAMES = { message: 'text', tool_calls: 'tool calls', results: 'tool results' };
 const CONTEXT = 3;

@@ -1,5 +1,12 @@
 import { formatDuration } from '../../core/units.js';
-import { resultOf, type Step, type StepCall, type StepMetrics, type StepResult } from '../../record/trajectory.js';
+import {
+  argumentsText,
+  resultOf,
+  type Step,
+  type StepCall,
+  type StepMetrics,
+  type StepResult,
+} from '../../record/trajectory.js';
 import { paint, type Span, type Style } from '../terminal.js';
 import { type Ends, fold } from './fold.js';
 
@@ -31,16 +38,6 @@ export function figuresOf({ prompt_tokens, cached_tokens, completion_tokens, cos
     ...tokens.flatMap(([name, amount]) => (amount === undefined ? [] : `${amount.toLocaleString('en')} ${name}`)),
     ...(cost_usd === undefined ? [] : [`cost ${Number(cost_usd.toFixed(4))}`]),
   ];
-}
-
-/** Texts are shown as they are, since JSON would escape each line end of a patch. */
-export function argumentsText({ arguments: args }: StepCall): string {
-  const entries = Object.entries(args);
-  const show = ([name, value]: [string, unknown]): string => {
-    if (typeof value !== 'string') return `${name}: ${JSON.stringify(value)}`;
-    return entries.length === 1 ? value : `${name}: ${value}`;
-  };
-  return entries.map(show).join('\n');
 }
 
 function resultLines(result: StepResult | undefined, folded: Folder): Span[][] {

@@ -1,4 +1,5 @@
-import { relative } from 'node:path';
+import { basename, dirname, relative } from 'node:path';
+import { shellQuote } from '../../core/text.js';
 import type { Verdict } from '../../record/common.js';
 import { type Line, paint, type Span, type Style, textOf } from '../terminal.js';
 
@@ -21,6 +22,9 @@ export function field(label: string, ...content: (Span | undefined)[]): Line[] {
   return spans.length > 0 ? [[fieldLabel(label), ...spans]] : [];
 }
 
+/** As wide as a label, for the lines below one. */
+export const INDENT: string = ' '.repeat(11);
+
 export function fieldLabel(label: string): Span {
   return paint('dim', `  ${label.padEnd(9)}`);
 }
@@ -39,4 +43,10 @@ export function table(head: string[], rows: Span[][]): Line[] {
 export function shortPath(path: string): string {
   const near = relative(process.cwd(), path);
   return near.startsWith('..') ? path : near || '.';
+}
+
+/** How to name a run in a command. */
+export function runArgument({ id, dir }: { id: string; dir: string }): string {
+  const usual = basename(dirname(dirname(dir))) === '.dogfood' && basename(dirname(dir)) === 'runs';
+  return shellQuote(usual && basename(dir) === id ? id : shortPath(dir));
 }

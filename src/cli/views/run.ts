@@ -1,14 +1,16 @@
-import { basename, dirname } from 'node:path';
-import { listSome, plural, shellQuote, shortDigest } from '../../core/text.js';
+import { listSome, plural, shortDigest } from '../../core/text.js';
 import { formatDuration } from '../../core/units.js';
 import type { Note } from '../../record/common.js';
 import type { Provenance } from '../../record/provenance.js';
-import type { Changes, Round, RunResult } from '../../record/run.js';
+import type { Round, RunResult } from '../../record/run.js';
 import { isStale } from '../../record/stale.js';
 import type { TestCounts, Verification } from '../../record/tests.js';
 import type { Usage } from '../../record/usage.js';
+import { testsNotRun } from '../../report/failed-tests.js';
+import { badEnding } from '../../report/read/last-output.js';
 import { type Line, paint, type Span } from '../terminal.js';
-import { field, fieldLabel, shortPath, verdictSpan } from './layout.js';
+import { type Depth, failedTestLines, lastOutputLines } from './failures.js';
+import { field, fieldLabel, INDENT, runArgument, shortPath, verdictSpan } from './layout.js';
 import { noteLines } from './notes.js';
 
 const WEAKER: Record<Verification['strength'], string | undefined> = {
@@ -16,6 +18,9 @@ const WEAKER: Record<Verification['strength'], string | undefined> = {
   'per-file': ' (weaker: the required tests could not be listed)',
   'exit-code': ' (weaker: only the exit code decided)',
 };
+
+const BRIEF: Depth = { tests: 3, lines: 4 };
+const NAMES_ONLY: Depth = { tests: 0, lines: 0 };
 
 export function countsText({ passed, failed }: TestCounts): string {
   return `${passed}/${passed + failed}`;
@@ -53,21 +58,21 @@ export function roundText(round: Round): string {
   );
 }
 
-export function testLines(verification: Verification, baseline: TestCounts | null): Line[] {
-  const { counts, strength, exit_code, fixed, still_failing, newly_broken } = verification;
+export function testLines(verification: Verification, baseline: TestCounts | null, depth = BRIEF): Line[] {
+  const { counts, strength, exit_code, fixed } = verification;
+  const notRun = testsNotRun(verification);
   const weaker = WEAKER[strength];
   const tally = joined(
     baseline && `${countsText(baseline)} before`,
     `${countsText(counts)} ${baseline ? 'after' : 'pass'}`,
     counts.skipped && `${counts.skipped} skipped`,
+    notRun && `${notRun} did not run`,
   );
   const headline = strength === 'exit-code' ? `${verification.outcome}, exit code ${exit_code ?? 'none'}` : tally;
-  const names = (label: string, tests: string[]): Line[] => field(label, listSome(tests, 2));
   return [
     ...field('tests', headline, weaker && paint('yellow', weaker)),
-    ...names('fixed', fixed),
-    ...names('failing', still_failing),
-    ...names('broken', newly_broken),
+    ...field('fixed', listSome(fixed, 2)),
+    ...failedTestLines(verification, depth),
   ];
 }
 
@@ -75,12 +80,25 @@ export function reasonLines(reasons: Note[]): Line[] {
   // The lines about the tests name those that failed.
   return reasons
     .filter(({ code }) => code !== 'tests_failed')
-    .flatMap((reason) => noteLines(fieldLabel('because'), reason, ' '.repeat(11)));
+    .flatMap((reason) => noteLines(fieldLabel('because'), reason, INDENT));
 }
 
-function changesText({ added, modified, deleted }: Changes): string {
-  const marked = [...modified, ...deleted.map((path) => `${path} (deleted)`), ...added.map((path) => `${path} (new)`)];
-  return marked.length > 0 ? listSome(marked, 6) : 'nothing';
+function workIn({ changes, ignored }: RunResult): string[] {
+  const apart = new Set(ignored);
+  const marked = (paths: string[], mark: string): string[] =>
+    paths.flatMap((path) => (apart.has(path) ? [] : path + mark));
+  return [
+    ...marked(changes.modified, ''),
+    ...marked(changes.deleted, ' (deleted)'),
+    ...marked(changes.added, ' (new)'),
+  ];
+}
+
+function changeSpans(run: RunResult): Span[] {
+  const apart = run.ignored?.length
+    ? [paint('dim', ` (apart from ${plural(run.ignored.length, 'ignored file')})`)]
+    : [];
+  return [listSome(workIn(run), 6) || 'nothing', ...apart];
 }
 
 export function imageSpans(provenance: Provenance): Span[] {
@@ -92,23 +110,31 @@ export function imageSpans(provenance: Provenance): Span[] {
   return [name, `matches this source${commit} by ${match}`];
 }
 
-function nextCommands({ id, dir, verdict, changes }: RunResult): string {
-  const usual = basename(dirname(dirname(dir))) === '.dogfood' && basename(dirname(dir)) === 'runs';
-  const run = shellQuote(usual && basename(dir) === id ? id : shortPath(dir));
-  const changed = Object.values(changes).some((paths) => paths.length > 0);
-  const after = {
-    incomplete: 'resume',
-    error: 'show',
-    tampered: 'show',
-    failed: 'report',
-    unverified: 'show',
-    passed: 'report',
-  };
-  return [...(changed ? ['diff'] : []), after[verdict]].map((command) => `dogfood ${command} ${run}`).join('  |  ');
+/** The commands that say more about this outcome, the most useful first. */
+function nextLines(run: RunResult): Line[] {
+  const { verdict, verification, usage } = run;
+  const id = runArgument(run);
+  const amiss = verdict !== 'passed' && verdict !== 'unverified';
+  const stopped = badEnding(run) !== undefined;
+  const testsFailed = verification !== null && verification.outcome !== 'passed' && !stopped;
+  const commands: [unknown, string, string][] = [
+    [stopped, `logs ${id}`, 'all that the subject printed'],
+    [testsFailed, `logs ${id} --tests`, 'all that the tests printed'],
+    [amiss && usage?.requests, `transcript ${id}`, 'what the model and its tools said'],
+    [workIn(run).length, `diff ${id}`, 'what the subject changed'],
+    [testsFailed, `shell ${id}`, 'run the tests yourself, on a copy'],
+    [verdict === 'incomplete', `resume ${id}`, 'go on from there'],
+    [true, `report ${id}`, 'all of it, on one page'],
+  ];
+  const chosen = commands.filter(([fits]) => fits);
+  const width = Math.max(...chosen.map(([, command]) => command.length));
+  return chosen.flatMap(([, command, gives], index) =>
+    field(index === 0 ? 'next' : '', `dogfood ${command.padEnd(width)}`, paint('dim', `  # ${gives}`)),
+  );
 }
 
 /** The short account of a run. */
-export function runSummary(run: RunResult, { removed = false } = {}): Line[] {
+export function runSummary(run: RunResult, { removed = false, depth = BRIEF } = {}): Line[] {
   const { verdict, verification, usage, hosts = [] } = run;
   const last = run.rounds.at(-1);
   const rounds = run.rounds.length > 1 && `after ${run.rounds.length} rounds`;
@@ -120,14 +146,16 @@ export function runSummary(run: RunResult, { removed = false } = {}): Line[] {
       `  ${run.fixture.name}, run ${run.id}, ${formatDuration(run.timings.total_ms)}`,
     ],
     ...reasonLines(run.reasons),
-    ...(verification ? testLines(verification, run.baseline) : []),
+    ...lastOutputLines(run),
+    // After a crash, what the tests say is seldom the cause.
+    ...(verification ? testLines(verification, run.baseline, badEnding(run) ? NAMES_ONLY : depth) : []),
     ...field('subject', last && joined(stopText(last), rounds)),
-    ...field('changed', run.finished_at ? changesText(run.changes) : undefined),
+    ...(run.finished_at ? field('changed', ...changeSpans(run)) : []),
     ...field('model', usage && usageText(usage)),
     ...field('reached', hostsThat(true)),
     ...field('refused', hostsThat(false)),
     ...field('image', ...imageSpans(run.provenance)),
     ...field('kept', removed ? 'nothing (--remove)' : shortPath(run.dir)),
-    ...field('next', removed ? undefined : nextCommands(run)),
+    ...(removed ? [] : nextLines(run)),
   ];
 }

@@ -3,13 +3,14 @@ import { listSome, shellQuote } from '../../core/text.js';
 import type { Note, Verdict } from '../../record/common.js';
 import type { SuiteResult } from '../../record/suite.js';
 import type { Comparison, Summary, Tally } from '../../record/summary.js';
-import { taskLabel, varsLabel } from '../../record/trial.js';
+import { taskKey, taskLabel, varsLabel } from '../../record/trial.js';
 import { unfinished } from '../../stats/caveats.js';
 import { gate } from '../../stats/gate.js';
 import * as say from '../../stats/wording.js';
 import type { CompareResult } from '../../suite/index.js';
 import { type Line, paint, type Span } from '../terminal.js';
-import { field, shortPath, table } from './layout.js';
+import { causeLines } from './failures.js';
+import { field, INDENT, shortPath, table } from './layout.js';
 import { noteLines } from './notes.js';
 import { imageSpans } from './run.js';
 
@@ -22,7 +23,7 @@ function figureLines(figures: say.Figure[]): Line[] {
 }
 
 function caveatLines(caveats: readonly Note[]): Line[] {
-  return caveats.flatMap((caveat) => noteLines(paint('yellow', '  note     '), caveat, ' '.repeat(11)));
+  return caveats.flatMap((caveat) => noteLines(paint('yellow', '  note     '), caveat, INDENT));
 }
 
 function tallyTable(heading: string, rows: (Tally & { name: string })[]): Line[] {
@@ -97,12 +98,13 @@ function argumentFor({ id, dir }: Pick<SuiteResult, 'id' | 'dir'>, runsDir: stri
 }
 
 function stoppedLines(stopped: Note | undefined): Line[] {
-  return stopped ? noteLines(paint('red', '  stopped  '), stopped, ' '.repeat(11)) : [];
+  return stopped ? noteLines(paint('red', '  stopped  '), stopped, INDENT) : [];
 }
 
 export function suiteLines(suite: SuiteResult, runsDir: string | undefined): Line[] {
   const { summary, shard, finished_at, min_pass_rate } = suite;
   return [
+    ...causeLines(suite.runs),
     ...summaryLines(summary, [...unfinished([suite]), ...summary.caveats]),
     ...stoppedLines(suite.stopped),
     ...(finished_at ? gateLines(summary, min_pass_rate, gate(summary, min_pass_rate)) : []),
@@ -118,7 +120,12 @@ export function compareLines(result: CompareResult, runsDir: string | undefined)
   const side = (name: string, { build, provenance }: typeof a): Line[] =>
     field(name, build === '.' ? undefined : `${build}, `, ...imageSpans(provenance));
   const next = stopped ? 'resume' : `report --compare ${argumentFor(a, undefined)}`;
+  const worse = new Set(result.stopped ? [] : result.fixtures.filter(({ difference }) => difference < 0).map(taskKey));
   return [
+    ...causeLines(
+      result.runs.filter((trial) => trial.side === 'b' && worse.has(taskKey(trial))),
+      'B: ',
+    ),
     ...(result.stopped ? [paint('yellow', 'No comparison'), ...stoppedLines(stopped)] : comparisonLines(result)),
     ...side('A', a),
     ...side('B', b),

@@ -1,91 +1,76 @@
 import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { packageFile } from '../../core/files.js';
-import { KIB, MIB } from '../../core/units.js';
-import { VERSION } from '../../core/version.js';
+import { printableLines } from '../../core/text.js';
 import type { TrialResult } from '../../record/trial.js';
 import { sum } from '../../stats/basics.js';
-import { groundsOf } from '../../stats/wording.js';
-import { type Content, markup as html, Markup } from '../markup.js';
-import { buildLabel, leadOf, type ReadDetails, type Report } from '../model.js';
-import { gridMarkup } from './grid.js';
-import { figureCards, notes } from './parts.js';
-import { runMarkup } from './run.js';
-
-/** The logs and diffs of all runs share this much, however many there are. */
-const TEXT_IN_ALL = 8 * MIB;
-const TEXT_PER_RUN = 512 * KIB;
+import { markup as html, Markup } from '../markup.js';
+import type { Report } from '../model.js';
+import { readTrial } from '../read/folder.js';
+import type { PageData } from './data.js';
+import { type Keys, keysOf, overviewOf } from './overview.js';
+import { pageRun } from './run.js';
 
 const NOTHING_ELSE = "default-src 'none'; base-uri 'none'; form-action 'none'";
 
-interface RunSection {
-  trial: TrialResult;
-  context: string;
-}
-
-function sectionsOf({ groups }: Report): RunSection[] {
-  return groups.flatMap(({ side, runs, setAside }) => {
-    const section = (trial: TrialResult, remark: string): RunSection => ({
-      trial,
-      context: `${side && `Build ${side} · `}Trial ${trial.repeat}${remark}`,
-    });
-    return [...runs.map((trial) => section(trial, '')), ...setAside.map((trial) => section(trial, ', set aside'))];
-  });
-}
-
 /** What did not pass is what gets read, so it gets more room. */
-function shareOf({ trial }: RunSection): number {
-  return trial.verdict === 'passed' ? 1 : 4;
+function weightOf({ verdict }: TrialResult): number {
+  return verdict === 'passed' ? 1 : 4;
 }
 
-/**
- * With scripts on, a browser keeps the inside of <noscript> as plain text, so a thousand runs cost next to nothing until
- * the page's script shows one. With scripts off they are ordinary elements, and the grid's links still lead to them.
- */
-function runsMarkup(sections: RunSection[], read: ReadDetails): Content {
-  const bytesPerShare = TEXT_IN_ALL / sum(sections.map(shareOf));
-  return sections.map((section, index) => {
-    const details = read(section.trial, Math.min(TEXT_PER_RUN, Math.floor(bytesPerShare * shareOf(section))));
-    const run = html`<article>${runMarkup(section.trial, section.context, details)}</article>`;
-    return sections.length === 1 ? run : html`<noscript id="run-${index + 1}">${run}</noscript>\n`;
+/** Spells out the characters that would reorder the page, in texts and in the keys of users' tables. */
+function asPrintable(_: string, value: unknown): unknown {
+  if (typeof value === 'string') return printableLines(value);
+  if (value === null || typeof value !== 'object' || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [printableLines(key), field]));
+}
+
+/** With no `<` or `>` in it, no text can end the element. */
+function dataElement(id: string, value: unknown): Markup {
+  const json = JSON.stringify(value, asPrintable);
+  const escaped = json.replaceAll('<', '\\u003c').replaceAll('>', '\\u003e');
+  return html`<script type="application/json" id="${id}">${new Markup(escaped)}</script>\n`;
+}
+
+function runElements({ trials }: PageData, keys: Keys): Markup[] {
+  const places = new Map(trials.map(({ key }, place) => [key, place]));
+  const total = sum([...keys.keys()].map(weightOf));
+  return Array.from(keys, ([trial, key]) => {
+    const run = readTrial(trial, (folder, record) => pageRun(folder, record, weightOf(trial) / total));
+    return dataElement(`data:${places.get(key)}`, run);
   });
 }
 
-function leadMarkup(report: Report): Markup {
-  const { headline, figures } = leadOf(report);
-  const builds = report.groups.map(({ side, builds }) =>
-    builds.slice(0, 3).map((build) => html`<span>${side || 'Build'} <code>${buildLabel(build)}</code></span>`),
-  );
-  return html`<section class="lead"><h1 class="${report.comparison?.outcome}">${headline}</h1>
-    ${report.comparison && html`<p>${groundsOf(report.comparison)}</p>`}<p class="builds quiet">${builds}</p>
-    ${figureCards(figures)}${notes('caveats', report.caveats)}</section>`;
+/** Some CI servers show a page with its scripts off. */
+function withoutScripts({ headline, figures, caveats, causes, trials }: PageData): Markup {
+  return html`<noscript><main><h1>${headline}</h1>
+    <ul>${figures.map(({ label, value, detail }) => html`<li>${label}: ${value} (${detail})</li>`)}
+    ${caveats.map(({ message }) => html`<li>${message}</li>`)}</ul>
+    ${causes.map(
+      (cause) => html`<h2>${cause.side} ${cause.verdict}: ${cause.title}</h2>
+        <pre>${cause.detail.join('\n')}</pre><p>${cause.trials.join(', ')}</p>`,
+    )}
+    <h2>Trials</h2><ul>${trials.map(({ verdict, task, id }) => html`<li>${verdict}: ${task}, ${id}</li>`)}</ul>
+    <p>Turn scripts on to see the tests, the transcript, the changes and the logs of each run.</p></main></noscript>`;
 }
 
-function asset(...names: string[]): { content: Markup; allowance: string } {
-  // A browser hashes the text as it parsed it, which is without the CRs that a checkout may have added.
-  const text = names.map((name) => readFileSync(packageFile(`assets/${name}`), 'utf8').replaceAll('\r', '')).join('');
+/** scripts/build.ts makes these from src/report/page. */
+function built(name: string): { content: Markup; allowance: string } {
+  const text = readFileSync(packageFile(`dist/page/${name}`), 'utf8');
   return { content: new Markup(text), allowance: `'sha256-${hash('sha256', text, 'base64')}'` };
 }
 
 /** One file that needs nothing else. Its policy lets it load nothing, and run only its own script. */
-export function renderHtml(report: Report, read: ReadDetails): string {
-  const [style, script] = [asset('report-page.css', 'report-grid.css', 'report-run.css'), asset('report.js')];
+export function renderHtml(report: Report): string {
+  const [style, script] = [built('style.css'), built('main.js')];
   const policy = `${NOTHING_ELSE}; style-src ${style.allowance}; script-src ${script.allowance}`;
-  const sections = sectionsOf(report);
-  const anchors = new Map(sections.map(({ trial }, index) => [trial, `run-${index + 1}`]));
-  const alone = sections.length === 1;
-  const overview = alone
-    ? notes('caveats', report.caveats)
-    : [leadMarkup(report), gridMarkup(report, (trial) => anchors.get(trial))];
+  const keys = keysOf(report);
+  const overview = overviewOf(report, keys);
   return html`<!doctype html>
     <html lang="en"><head><meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="${policy}">
     <meta name="viewport" content="width=device-width, initial-scale=1">
-    <title>${leadOf(report).headline} · dogfood</title><style>${style.content}</style></head>
-    <body class="${alone && 'alone'}"><header class="top"><b>dogfood</b><code>${report.title}</code>
-    <button id="theme" class="tools" type="button">Light or dark</button></header>
-    <main>${overview}<section id="run" aria-label="The chosen run" tabindex="-1">
-    <div id="shown"></div>${runsMarkup(sections, read)}</section></main>
-    <footer class="quiet">Made by dogfood ${VERSION} from the records.
-    <code>dogfood audit</code> checks that they are unchanged.</footer>
+    <title>${overview.headline} · dogfood</title><style>${style.content}</style></head>
+    <body><div id="page:root"></div>${withoutScripts(overview)}
+    ${dataElement('data:overview', overview)}${runElements(overview, keys)}
     <script type="module">${script.content}</script></body></html>\n`.source;
 }

@@ -1,114 +1,80 @@
-import { listSome, plural } from '../../core/text.js';
-import { formatSize } from '../../core/units.js';
+import { messageOf } from '../../core/errors.js';
+import { KIB, MIB } from '../../core/units.js';
+import type { RunFolder } from '../../evidence/store/folder.js';
 import type { RunRecord } from '../../record/run.js';
-import type { TestCounts } from '../../record/tests.js';
-import { type TrialResult, taskLabel } from '../../record/trial.js';
-import { marksOf } from '../../stats/caveats.js';
-import * as say from '../../stats/wording.js';
-import { type Content, markup as html, type Markup, whole } from '../markup.js';
-import type { Excerpt, RunDetails } from '../model.js';
-import { roundChart, turnCharts } from './charts.js';
-import { diffMarkup } from './diff.js';
-import { badge, facts, fold, notes, some, tags } from './parts.js';
-import { isolationFold, provenanceFold, taskFold } from './run-facts.js';
+import { type FailedTest, failedTests, testsNotRun } from '../failed-tests.js';
+import { clip } from '../model.js';
+import { readChanges, readRoundChanges } from '../read/changes.js';
+import { readLastOutput } from '../read/last-output.js';
+import { readLogs } from '../read/logs.js';
+import { fairShare, firstThatFit, type Some, withoutColours } from '../read/room.js';
+import { readConversations } from '../read/transcript.js';
+import { readTurns } from '../read/turns.js';
+import type { PageRun } from './data.js';
 
-const MOST_NAMES = 30;
-/** A longer list starts folded, or it would push the rest of the run out of sight. */
-const MOST_IN_VIEW = 10;
+/** The bytes that each part gets over the whole page, and at most for one run. */
+const ROOM = {
+  transcript: { all: 16 * MIB, one: 4 * MIB },
+  tests: { all: 4 * MIB, one: 512 * KIB },
+  changes: { all: 4 * MIB, one: 256 * KIB },
+  rounds: { all: 2 * MIB, one: 512 * KIB },
+  logs: { all: 4 * MIB, one: 256 * KIB },
+  turns: { all: 4 * MIB, one: 512 * KIB },
+};
+const LONGEST_FIELD = 10_000;
+const LONGEST_LIST = 1000;
+const NOTHING = { items: [], total: 0 };
 
-function names(title: string, all: readonly string[], open: boolean): Content {
-  const list = some(all, MOST_NAMES, (name) => html`<code>${name}</code>`);
-  return (
-    all.length > 0 &&
-    html`<div class="names">${fold(title, all.length, list, open && all.length <= MOST_IN_VIEW)}</div>`
+/** No field of a stranger's record may swell the page. */
+function bounded(_: string, value: unknown): unknown {
+  if (typeof value === 'string') return clip(value, LONGEST_FIELD);
+  return Array.isArray(value) ? value.slice(0, LONGEST_LIST) : value;
+}
+
+function shortRecord({ verification, ...record }: RunRecord): RunRecord {
+  const short: RunRecord = {
+    ...record,
+    changes: { added: [], modified: [], deleted: [] },
+    ignored: [],
+    verification: verification && { ...verification, fixed: [], still_failing: [], newly_broken: [], failures: [] },
+  };
+  return JSON.parse(JSON.stringify(short, bounded));
+}
+
+function failedThatFit({ verification }: RunRecord, room: number): Some<FailedTest> {
+  const all = failedTests(verification).map((test) => ({ ...test, id: clip(test.id, LONGEST_FIELD) }));
+  const { items, total } = firstThatFit(all, room, ({ id, message }) => id.length + Math.min(message.length, 200));
+  const share = fairShare(
+    items.map(({ message }) => message.length),
+    room,
   );
+  return { items: items.map((test) => ({ ...test, message: clip(withoutColours(test.message), share) })), total };
 }
 
-function testBar(label: string, counts: TestCounts | null): Markup {
-  const { passed, failed, skipped } = counts ?? { passed: 0, failed: 0, skipped: 0 };
-  return html`<span>${label}</span><svg viewBox="0 0 ${passed + failed + skipped || 1} 1"
-    preserveAspectRatio="none" aria-hidden="true">
-    <path class="passed" d="M0 0h${passed}v1H0z"/><path class="failed" d="M${passed} 0h${failed}v1H${passed}z"/></svg>
-    <span>${say.testsOf(counts)}</span>`;
-}
-
-function testsFold(record: RunRecord): Content {
-  const { baseline, tests, verification } = record;
-  if (!baseline && !tests) return undefined;
-  const bars =
-    verification?.strength === 'exit-code'
-      ? html`<p>Only the exit code decided: ${verification.exit_code ?? 'there was none'}.</p>`
-      : html`<div class="bars">${testBar('Before', baseline)}${testBar('After', tests)}</div>`;
-  const body = html`${bars}
-    ${names('Newly broken', verification?.newly_broken ?? [], true)}
-    ${names('Still failing', verification?.still_failing ?? [], true)}
-    ${names('Fixed', verification?.fixed ?? [], false)}${roundChart(record)}`;
-  return fold('Tests', verification && html`<code>${verification.command}</code>`, body, true);
-}
-
-function modelFold({ record: { usage }, turns }: RunDetails): Content {
-  if (!usage) return undefined;
-  const spent = [
-    plural(usage.requests, 'request'),
-    plural(usage.tool_calls, 'tool call'),
-    `${say.tokensOf(usage)} tokens`,
-    ...(usage.cost === null ? [] : [`cost ${say.costOf(usage)}`]),
-  ];
-  const { peak_context, rollovers, rewarm_tokens = 0, tool_mix = {} } = usage;
-  const shrank = rollovers ? `; ${plural(rollovers, 'rollover')} re-warmed ${say.compact(rewarm_tokens)}` : '';
-  const more = facts({
-    Tools: listSome(
-      Object.entries(tool_mix).map(([name, calls]) => `${name} ${calls}`),
-      10,
-    ),
-    Context: peak_context ? `${say.compact(peak_context)} tokens at its peak${shrank}` : undefined,
-  });
-  return fold('Model', spent.join(', '), [turnCharts(turns), more], true);
-}
-
-function omission({ name, omitted }: Excerpt, which: string): Content {
-  return (
-    omitted > 0 && html`<p class="quiet">The ${which} ${formatSize(omitted)} is left out; see <code>${name}</code>.</p>`
-  );
-}
-
-function changesFold({ record: { changes, tampered }, diff }: RunDetails): Markup {
-  const kinds = Object.entries(changes).filter(([, paths]) => paths.length > 0);
-  const counts = kinds.map(([kind, paths]) => `${paths.length} ${kind}`).join(', ');
-  const listed = (!diff || diff.omitted > 0) && kinds.map(([kind, paths]) => names(kind, paths, false));
-  const patch = diff && [diffMarkup(diff.text), omission(diff, 'last')];
-  return fold('Changes', counts || 'none', [names('Protected, and changed', tampered, true), listed, patch], true);
-}
-
-function logFold(log: Excerpt): Markup {
-  const body = html`${omission(log, 'first')}<pre class="log" tabindex="0">${whole(log.text)}</pre>`;
-  return fold(html`Log <code>${log.name}</code>`, formatSize(Buffer.byteLength(log.text) + log.omitted), body);
-}
-
-function body(details: RunDetails): Content {
-  const { record, logs } = details;
-  const warnings = [...record.warnings, ...(record.verification?.warnings ?? [])];
-  return [
-    notes('reasons', record.reasons),
-    notes('caveats', [...new Map(warnings.map((note) => [note.message, note])).values()]),
-    testsFold(record),
-    modelFold(details),
-    changesFold(details),
-    logs.map(logFold),
-    taskFold(record),
-    provenanceFold(record),
-    isolationFold(record),
-  ];
-}
-
-/** One run in full or, when its folder cannot be read, as much as its suite remembers. */
-export function runMarkup(trial: TrialResult, context: string, details: RunDetails | string): Markup {
-  const remembered = (why: string): Content => [
-    notes('reasons', trial.reason ? [trial.reason] : []),
-    notes('caveats', [{ code: 'no_details', message: why }]),
-  ];
-  return html`<header><h2>${badge(trial.verdict)} ${taskLabel(trial)}</h2>
-    <p class="quiet">${context} · ${say.timeOf(trial.duration_ms)} ·
-    <code>${trial.id}</code>${tags(marksOf([trial]))}</p></header>
-    ${typeof details === 'string' ? remembered(details) : body(details)}`;
+/** All that the page shows of a run, which gets this `share` of the room. A damaged file costs only its own part. */
+export function pageRun(folder: RunFolder, record: RunRecord, share: number): PageRun {
+  const room = (part: keyof typeof ROOM): number => Math.min(ROOM[part].one, Math.ceil(ROOM[part].all * share));
+  const problems = new Set<string>();
+  const attempt = <T>(read: () => T, otherwise: T): T => {
+    try {
+      return read();
+    } catch (error) {
+      problems.add(`Part of this run cannot be shown: ${messageOf(error).replaceAll(folder.dir, record.id)}.`);
+      return otherwise;
+    }
+  };
+  const fixed = (record.verification?.fixed ?? []).map((id) => clip(id, LONGEST_FIELD));
+  return {
+    record: shortRecord(record),
+    failed: failedThatFit(record, room('tests')),
+    notRun: testsNotRun(record.verification),
+    fixed: firstThatFit(fixed, room('tests') / 4, ({ length }) => length),
+    lastOutput: attempt(() => readLastOutput(folder, record), []),
+    changed: attempt(() => readChanges(folder, record, room('changes')), { files: NOTHING, ignored: NOTHING }),
+    rounds: attempt(() => readRoundChanges(folder, record, room('rounds')), []),
+    logs: attempt(() => readLogs(folder, room('logs')), []),
+    turns: attempt(() => (record.usage ? readTurns(folder, room('turns')) : NOTHING), NOTHING),
+    conversations: attempt(() => readConversations(folder, room('transcript')), []),
+    problems: [...problems],
+  };
 }

@@ -1,104 +1,152 @@
-import { pathToFileURL } from 'node:url';
-import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { report } from '../../../src/report/index.js';
+import { describe, expect, test } from 'vitest';
 import { tempFolder } from '../../support/temp.js';
-import { storeHostileRun } from '../../unit/report/hostile.js';
-import { runsOf, storeSuite } from '../../unit/report/records.js';
-import { launchBrowser } from './browser.js';
+import { HOSTILE, storeHostileRun } from '../../unit/report/hostile.js';
+import { runsOf, storeRun, storeSuite } from '../../unit/report/records.js';
+import { shellStep, transcript } from '../../unit/report/samples.js';
+import { isInView, texts, useBrowser } from './pages.js';
 
-let browser: Browser;
-beforeAll(async () => {
-  browser = await launchBrowser();
-});
-afterAll(() => browser.close());
+const open = useBrowser();
 
-/** Opens a report offline. The test fails if the page logs, throws or asks for anything. */
-async function open(source: string, targets: string[], options: BrowserContextOptions = {}): Promise<Page> {
-  const url = pathToFileURL((await report({ source, targets })).files.html ?? '').href;
-  const page = await browser.newPage({ offline: true, viewport: { width: 1400, height: 900 }, ...options });
-  const trouble: string[] = [];
-  page.on('console', (message) => trouble.push(message.text()));
-  page.on('pageerror', (error) => trouble.push(error.message));
-  page.on('request', (request) => request.url() === url || trouble.push(request.url()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(trouble).toEqual([]);
-  });
-  await page.goto(url);
-  return page;
-}
+const GRID = { steady: '+++', flaky: '+-+', cheat: '++T' };
+const PHONE = { width: 390, height: 800 };
 
-function openSuite(grid: Record<string, string>, options?: BrowserContextOptions): Promise<Page> {
+function openSuite(grid, options) {
   const root = tempFolder();
   storeSuite(root, 's', runsOf('s', grid));
   return open(root, ['s'], options);
 }
 
-const GRID = { steady: '+++', flaky: '+-+', cheat: '++T' };
-const shownRun = (page: Page): Promise<string> => page.locator('article:visible header code').innerText();
+const shownRun = (page) => texts(page, '.run-id');
 
-test('opens on the first fault, with all that is known of that run', async () => {
+test('a suite opens on its causes, and labels its figures', async () => {
   const page = await openSuite(GRID);
-  expect(await page.locator('h1').innerText()).toBe('7 of 9 trials passed');
-  expect(await shownRun(page)).toBe('s-1.1');
-  const text = await page.locator('article').innerText();
-  for (const part of ['1 test fails', '1 passed, 2 failed', 'test_carries', 'stdout.log', 'Provenance', 'Isolation']) {
-    expect(text).toContain(part);
-  }
-  expect(await page.locator('.chart b').allInnerTexts()).toEqual([
-    'Tests per round',
-    'Tokens per turn',
-    'Cache per turn',
-  ]);
-  expect(await page.locator('ins[data-n="8"]').innerText()).toBe('    return a + b');
+  await texts(page, 'h1').toEqual(['7 of 9 trials passed']);
+  await texts(page, '.cause > a').toEqual(['failed 1 test fails', 'tampered 1 test fails']);
+  await texts(page, 'thead th').toEqual(expect.arrayContaining(['Median time', 'Total tokens', 'Total cost']));
+  await page.click('.cause > a');
+  await shownRun(page).toEqual(['s-1.1']);
+  expect(await page.locator('article').innerText()).toMatch(/test_carries.*1 passed, 2 failed.*sums\.py/s);
+  await page.click('text=sums.py');
+  await texts(page, 'ins[data-n="8"]').toEqual(['    return a + b']);
+  await page.click('.tabs >> text=details');
+  await texts(page, 'article h2').toEqual(['Task', 'Provenance', 'Isolation']);
 });
 
 test('works by keyboard alone, with one tab stop for the grid', async () => {
   const page = await openSuite(GRID);
-  const after = async (...keys: string[]): Promise<string> => {
+  const press = async (...keys) => {
     for (const key of keys) await page.keyboard.press(key);
-    return shownRun(page);
   };
-  expect(await after('Tab', 'Tab', 'Tab', 'Tab', 'ArrowRight')).toBe('s-1.2');
-  expect(await after('ArrowUp', 'ArrowUp', 'ArrowLeft')).toBe('s-0.1');
-  expect(await after('n', 'n')).toBe('s-2.2');
-  await after('Enter', 'Tab');
-  expect(await page.locator(':focus').innerText()).toContain('Tests');
-  expect(await after('Escape', 'Home')).toBe('s-0.0');
-  expect(await after('/', 'c', 'h', 'Escape', 'ArrowRight')).toBe('s-2.1');
-  expect(await page.locator('tbody tr:visible').count()).toBe(1);
-  await page.reload();
-  expect(await shownRun(page)).toBe('s-2.1');
+  await press('Tab', 'Tab', 'Tab', 'Tab', 'ArrowDown', 'ArrowDown', 'End', 'ArrowUp', 'ArrowLeft', 'Enter');
+  await shownRun(page).toEqual(['s-1.1']);
+  await press('Tab', 'Tab');
+  await texts(page, ':focus').toEqual([expect.stringMatching(/summary/i)]);
+  await press('5');
+  await texts(page, 'article h2').toEqual(['out/stdout.log']);
+  await press('n');
+  await shownRun(page).toEqual(['s-2.2']);
+  await texts(page, 'article h2').toEqual(['out/stdout.log']);
+  await press('Escape');
+  await shownRun(page).toEqual([]);
+  await press('/', 'c', 'h', 'Escape');
+  await texts(page, 'tbody th').toEqual([expect.stringContaining('cheat')]);
+  await press('Tab', 'Tab', 'Tab');
+  await texts(page, ':focus').toEqual(['failed 1 test fails']);
+});
+
+describe('an address', () => {
+  test('names a run by its id, whatever else the report holds or the filter hides', async () => {
+    const page = await openSuite({ first: '--', ...GRID });
+    await page.fill('[type=search]', 'cheat');
+    await page.goto(`${page.url()}#s-2.1`);
+    await shownRun(page).toEqual(['s-2.1']);
+    await page.reload();
+    await shownRun(page).toEqual(['s-2.1']);
+  });
+
+  test('that names no run of the report says so', async () => {
+    const page = await openSuite(GRID, { hash: '#gone%' });
+    await texts(page, '.reasons').toEqual(['This report has no run gone%.']);
+  });
+
+  test.each([PHONE, { width: 1100, height: 700 }])('shows its run at %o, and Back returns', async (viewport) => {
+    const page = await openSuite({ ...GRID, long: '+'.repeat(30) }, { viewport });
+    const overflow = () => page.evaluate('document.documentElement.scrollWidth - innerWidth');
+    expect(await overflow()).toBeLessThanOrEqual(0);
+    await page.locator('.grid a.cell').last().click();
+    await shownRun(page).toEqual(['s-3.29']);
+    expect([await isInView(page, 'h1'), await isInView(page, '.tabs')]).toEqual([true, true]);
+    expect(await overflow()).toBeLessThanOrEqual(0);
+    await page.goBack();
+    await texts(page, 'h1').toEqual(['37 of 39 trials passed']);
+  });
+});
+
+test('a trial that is reported alone keeps its number', async () => {
+  const root = tempFolder();
+  storeSuite(root, 's', runsOf('s', { f: '+-' }));
+  await texts(await open(root, ['s-0.1']), '.run-head p').toEqual([expect.stringMatching(/^Trial 2 /)]);
+});
+
+test('a comparison opens on what differs, from the step where the runs part', async () => {
+  const root = tempFolder();
+  const pair = { a: 'a', b: 'b' };
+  const [before, after] = [runsOf('a', { same: '--', differs: '++' }), runsOf('b', { same: '--', differs: '+-' })];
+  const look = (ms) => shellStep('pytest', `2 failed in ${ms}ms`);
+  const refused = {
+    source: 'agent',
+    message: '',
+    extra: { error: { outcome: 'error', status: 429, message: 'wait' } },
+  };
+  storeSuite(root, 'a', before, { pair, build: 'git:main' });
+  storeSuite(root, 'b', after, { pair });
+  storeRun(root, before[2], transcript([look(5), shellStep('mend it', 'ok')]));
+  storeRun(root, after[3], transcript([refused, look(7), shellStep('break it', 'ok')]));
+  const page = await open(root, ['b']);
+  await texts(page, '.builds span').toEqual([expect.stringMatching(/^A git:main/), expect.stringMatching(/^B agent/)]);
+  await texts(page, 'tbody th').toEqual([expect.stringMatching(/^differs/), expect.stringMatching(/^same/)]);
+  await shownRun(page).toEqual(['a-1.0', 'b-1.1']);
+  await texts(page, '.parting').toEqual(['They part at step 3 and 4']);
+  await texts(page, '.both .input').toEqual(['mend it', 'break it']);
+  await texts(page, '.only-here').toEqual(['mend it', 'break it']);
+  await page.locator('select').last().selectOption('b-1.0');
+  await shownRun(page).toEqual(['a-1.0', 'b-1.0']);
+  expect(page.url()).toMatch(/#a-1\.0\/vs\/b-1\.0$/);
 });
 
 test('follows the system into the dark, and switches back', async () => {
   const page = await openSuite(GRID, { colorScheme: 'dark' });
-  const background = (): Promise<string> => page.evaluate('getComputedStyle(document.body).backgroundColor');
+  const background = () => page.evaluate('getComputedStyle(document.body).backgroundColor');
   expect(await background()).toBe('rgb(17, 19, 22)');
   await page.click('#theme');
   expect(await background()).toBe('rgb(246, 246, 243)');
 });
 
-test('reads with scripts off, and on a phone', async () => {
-  const page = await openSuite(GRID, { javaScriptEnabled: false, viewport: { width: 390, height: 800 } });
-  await page.click('a.tampered');
-  expect(await page.evaluate('document.querySelector(":target header code").checkVisibility()')).toBe(true);
-  expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(390);
+test('gives the figures, the causes and the trials with scripts off', async () => {
+  const page = await openSuite(GRID, { javaScriptEnabled: false, viewport: PHONE });
+  const text = await page.evaluate('document.body.innerText');
+  expect(text).toMatch(/7 of 9 trials passed.*Pass rate: 78%.*1 test fails.*tampered: cheat, s-2\.2/s);
+  expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(PHONE.width);
 });
 
 test.each([true, false])('text stays text even without the content policy (scripts: %s)', async (javaScriptEnabled) => {
   const root = tempFolder();
   const runs = [storeHostileRun(root, 'one'), storeHostileRun(root, 'two')];
   const page = await open(root, runs, { bypassCSP: true, javaScriptEnabled });
-  expect(await page.locator('img, [onerror]').count()).toBe(0);
-  expect(await page.locator('.log').first().textContent()).toContain('<img src=x onerror="document.title=1">');
+  const address = page.url();
+  const tabs = ['summary', 'transcript', 'changes', 'logs', 'details', 'vs/two'];
+  for (const hash of ['', ...(javaScriptEnabled ? tabs.map((tab) => `#one/${tab}`) : [])]) {
+    await page.goto(address + hash);
+    await page.reload();
+    expect(await page.locator('img, [onerror]').count()).toBe(0);
+    expect(await page.evaluate('document.body.innerText')).toContain(HOSTILE.slice(0, 64));
+  }
 });
 
 test('a thousand runs add only their cells to the document', async () => {
   const grid = Object.fromEntries(Array.from({ length: 50 }, (_, index) => [`f${index}`, '+++-'.repeat(5)]));
   const page = await openSuite(grid);
-  expect(await page.evaluate('document.querySelectorAll("*").length')).toBeLessThan(4000);
-  await page.locator('a.cell').last().click();
-  expect(await shownRun(page)).toBe('s-49.19');
+  expect(await page.evaluate('document.querySelectorAll("body :not(script)").length')).toBeLessThan(4000);
+  await page.locator('.grid a.cell').last().click();
+  await shownRun(page).toEqual(['s-49.19']);
 });

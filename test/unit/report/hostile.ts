@@ -1,5 +1,6 @@
 import type { RunRecord } from '../../../src/record/run.js';
 import { PROVENANCE, runRecord, storeRun } from './records.js';
+import { changed, shellStep, transcript } from './samples.js';
 
 /** Text that would be more than text in a page, in XML, in Markdown or on a terminal. */
 export const HOSTILE =
@@ -8,6 +9,7 @@ export const HOSTILE =
 /** A run that has it wherever text can be. */
 export function storeHostileRun(root: string, id: string): string {
   const plain = runRecord(id, 'failed');
+  const { changes, files } = changed({}, { [HOSTILE.replaceAll('/', '')]: HOSTILE.replace('\0', '') });
   const note = { code: HOSTILE, message: HOSTILE, hint: HOSTILE };
   const record = {
     ...plain,
@@ -18,9 +20,15 @@ export function storeHostileRun(root: string, id: string): string {
     vars: { [HOSTILE]: id + HOSTILE },
     fixture: { name: HOSTILE, digest: id, in_place: false },
     provenance: { ...PROVENANCE, image: HOSTILE, image_commit: HOSTILE, differences: [HOSTILE] },
-    verification: { ...plain.verification, command: HOSTILE, still_failing: [HOSTILE] },
+    verification: {
+      ...plain.verification,
+      command: HOSTILE,
+      still_failing: [HOSTILE],
+      failures: [{ id: HOSTILE, message: HOSTILE }],
+    },
     tampered: [HOSTILE],
+    changes,
   } as RunRecord;
-  const diff = `diff --git a/${HOSTILE} b/${HOSTILE}\n@@ -1 +1 @@ ${HOSTILE}\n+${HOSTILE}\n`;
-  return storeRun(root, record, { 'out/stdout.log': HOSTILE, 'changes.diff': diff });
+  const step = shellStep(HOSTILE, HOSTILE, { message: HOSTILE, reasoning_content: HOSTILE });
+  return storeRun(root, record, { 'out/stdout.log': HOSTILE, ...files, ...transcript([step]) });
 }

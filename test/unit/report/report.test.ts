@@ -143,7 +143,8 @@ describe("a stranger's folders", () => {
     renameSync(dirs[5] ?? '', join(outside, 'moved'));
     const result = await reportOn(root, 's');
     for (const format of FORMATS) expect(result.render(format)).not.toContain('private words');
-    expect(result.render('html').match(/There are no details/g)).toHaveLength(6);
+    expect(result.render('html').match(/"There are no details/g)).toHaveLength(3);
+    expect(result.render('html').match(/"problems":\["Part of this run cannot be shown/g)).toHaveLength(3);
   });
 
   test("cannot name another suite's run", async () => {
@@ -157,10 +158,10 @@ describe("a stranger's folders", () => {
     const long = 'x'.repeat(5_000_000);
     storeRun(root, runRecord('big', 'failed', { prompt: long, tampered: Array(50_000).fill('path') }), {
       'out/stdout.log': `${long}last words`,
-      'changes.diff': `diff --git a/f b/f\n@@ -0,0 +1 @@\n+first words\n${'+\n'.repeat(2_000_000)}`,
+      'changes.diff': `diff --git a/sums.py b/sums.py\n@@ -0,0 +1 @@\n+first words\n${'+\n'.repeat(2_000_000)}`,
     });
     const html = readFileSync((await report({ source: root, targets: ['big'] })).files.html ?? '', 'utf8');
     expect(html.length).toBeLessThan(1_000_000);
-    expect(html).toMatch(/first words[\s\S]*is left out[\s\S]*last words/);
+    expect(html).toMatch(/first words[^"]*","cut":true[\s\S]*last words","size":\d+,"omitted":[1-9]/);
   });
 });

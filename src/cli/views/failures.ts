@@ -1,0 +1,70 @@
+import { listSome, plural } from '../../core/text.js';
+import type { RunResult } from '../../record/run.js';
+import type { Verification } from '../../record/tests.js';
+import type { TrialResult } from '../../record/trial.js';
+import { causesOf, taskLabelsOf } from '../../report/causes.js';
+import { failedTests, firstLines } from '../../report/failed-tests.js';
+import { clip } from '../../report/model.js';
+import { readTrial } from '../../report/read/folder.js';
+import { readLastOutput } from '../../report/read/last-output.js';
+import { withoutColours } from '../../report/read/room.js';
+import { type Line, paint } from '../terminal.js';
+import { field, INDENT, runArgument, verdictSpan } from './layout.js';
+
+const LONGEST_LINE = 200;
+const MOST_CAUSES = 10;
+
+/** How many failed tests to print, and how many lines of each message. */
+export interface Depth {
+  tests: number;
+  lines: number;
+}
+
+function quoted(lines: readonly string[], indent = INDENT): Line[] {
+  return lines.map((line) => [indent, paint('dim', '| '), clip(line.replaceAll('\t', '  '), LONGEST_LINE)]);
+}
+
+export function failedTestLines(verification: Verification, depth: Depth): Line[] {
+  const all = failedTests(verification);
+  const explained = all.slice(0, depth.tests).filter(({ message }) => message !== '');
+  const others = (label: string, broken: boolean): Line[] => {
+    const ids = all.slice(explained.length).flatMap((test) => (test.broken === broken ? test.id : []));
+    return field(label, listSome(ids, 2));
+  };
+  return [
+    ...explained.flatMap(({ id, message, broken }) => [
+      ...field(broken ? 'broken' : 'failing', id),
+      ...quoted(firstLines(withoutColours(message), depth.lines)),
+    ]),
+    ...others('failing', false),
+    ...others('broken', true),
+  ];
+}
+
+/** The last output of a subject that crashed or was stopped, or of tests that failed without a message. */
+export function lastOutputLines(run: RunResult): Line[] {
+  const outputs = run.verdict === 'passed' ? [] : readTrial(run, readLastOutput);
+  if (typeof outputs === 'string') return [];
+  return outputs.flatMap(({ from, lines, step }) => [
+    ...(step === undefined
+      ? field(from, 'its last lines:')
+      : field('during', `the tool call of step ${step}, which gave no result:`)),
+    ...quoted(lines),
+  ]);
+}
+
+/** Why trials did not pass, each with a command that shows one of them. */
+export function causeLines(trials: readonly TrialResult[], side = ''): Line[] {
+  const causes = causesOf(trials);
+  const lines = causes.slice(0, MOST_CAUSES).flatMap((cause): Line[] => {
+    const where = `${plural(cause.trials.length, 'trial')} of ${listSome(taskLabelsOf(cause), 3)}`;
+    return [
+      [side, verdictSpan(cause.verdict), ` ${where}: `, paint('bold', cause.title)],
+      ...quoted(cause.detail, '  '),
+      paint('cyan', `  dogfood show ${runArgument(cause.trials[0])}`),
+      '',
+    ];
+  });
+  const rest = causes.length - MOST_CAUSES;
+  return rest > 0 ? [...lines, `${plural(rest, 'more cause')}: \`dogfood report\` has them all.`, ''] : lines;
+}

@@ -1,0 +1,36 @@
+import type { Verification } from '../record/tests.js';
+
+export interface FailedTest {
+  /** A test, or a file that failed to load. */
+  id: string;
+  /** Empty where the runner gave none. */
+  message: string;
+  /** It passed on the untouched fixture. */
+  broken: boolean;
+}
+
+/** All that did not pass: first what has a message, and among those what the subject broke. */
+export function failedTests(verification: Verification | null): FailedTest[] {
+  if (!verification) return [];
+  const { newly_broken, still_failing, failures = [] } = verification;
+  const messages = new Map(failures.map(({ id, message }) => [id, message]));
+  const broken = new Set(newly_broken);
+  return [...new Set([...newly_broken, ...still_failing, ...messages.keys()])]
+    .map((id) => ({ id, message: messages.get(id) ?? '', broken: broken.has(id) }))
+    .sort((a, b) => Number(a.message === '') - Number(b.message === ''));
+}
+
+/** The required tests that are in no count, as when their file failed to load. */
+export function testsNotRun(verification: Verification | null): number {
+  if (!verification) return 0;
+  const { newly_broken, still_failing, counts } = verification;
+  return Math.max(0, newly_broken.length + still_failing.length - counts.failed - counts.skipped);
+}
+
+/** The first lines of a message that say something. */
+export function firstLines(message: string, most: number): string[] {
+  return message
+    .split('\n')
+    .filter((line) => line.trim() !== '')
+    .slice(0, most);
+}

@@ -1,0 +1,86 @@
+import type { Note, Verdict } from '../../record/common.js';
+import type { RunRecord } from '../../record/run.js';
+import type { Comparison, Tally } from '../../record/summary.js';
+import type { Score } from '../../stats/intervals.js';
+import type { Figure } from '../../stats/wording.js';
+import type { FailedTest } from '../failed-tests.js';
+import type { Changed } from '../read/changes.js';
+import type { LastOutput } from '../read/last-output.js';
+import type { Log } from '../read/logs.js';
+import type { Some } from '../read/room.js';
+import type { Conversation } from '../read/transcript.js';
+import type { TurnRow } from '../read/turns.js';
+
+// The JSON in the page, which its script in src/report/page turns into elements.
+
+export interface PageTrial {
+  /** Names the run in addresses: its id, made unique if two folders share one. */
+  key: string;
+  id: string;
+  /** The fixture, with its values of the matrix. */
+  task: string;
+  side: string;
+  /** Absent for a run that was no trial of a suite. */
+  repeat: number | undefined;
+  setAside: boolean;
+  verdict: Verdict;
+  reason: Note | null;
+  duration_ms: number;
+  marks: string[];
+  /** The image was stale, or the verdict is a weaker one. */
+  doubtful: boolean;
+}
+
+export interface PageRow {
+  task: string;
+  fixture: string;
+  vars: string;
+  marks: string[];
+  /** The keys of its trials, in a list for each side. */
+  trials: string[][];
+  tally?: Tally;
+  /** In a comparison. The difference is null for a fixture that was left out. */
+  change?: { scores: Score[]; difference: number | null };
+}
+
+export interface PageCause {
+  side: string;
+  verdict: Verdict;
+  title: string;
+  detail: string[];
+  trials: string[];
+}
+
+export interface PageData {
+  title: string;
+  version: string;
+  headline: string;
+  comparison: { outcome: Comparison['outcome']; grounds: string } | undefined;
+  builds: { side: string; label: string }[];
+  figures: Figure[];
+  caveats: Note[];
+  causes: PageCause[];
+  variants: { vars: string; tally: Tally }[];
+  rows: PageRow[];
+  setAside: PageRow[];
+  trials: PageTrial[];
+}
+
+/** Each run has a JSON text of its own, which is parsed only when the run is shown. */
+export interface PageRun {
+  /** Its long lists are cut, so the fields below stand in for those that are counted. */
+  record: RunRecord;
+  failed: Some<FailedTest>;
+  /** Required tests that neither passed nor failed. */
+  notRun: number;
+  fixed: Some<string>;
+  lastOutput: LastOutput[];
+  changed: Changed;
+  /** Each round's own changes, or null where they were left out. */
+  rounds: (Changed | null)[];
+  logs: Log[];
+  turns: Some<TurnRow>;
+  conversations: Conversation[];
+  /** What could not be read. */
+  problems: string[];
+}

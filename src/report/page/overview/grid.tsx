@@ -1,0 +1,117 @@
+import { useState } from 'preact/hooks';
+import type { PageRow } from '../../html/data.js';
+import { didNotPass, report, trialsNamed } from '../data.js';
+import { Cell, Keys, Search, Switch, Tags, type View } from '../parts.js';
+import { contains } from '../text.js';
+import { CHANGE_COLUMNS, type Columns, TALLY_COLUMNS } from './figures.js';
+
+const KEYS = { '← → ↑ ↓': 'move', Enter: 'open', n: 'next that did not pass', '/': 'filter' };
+const SIDES = report.comparison ? ['A', 'B'] : ['Trials'];
+
+function cellsIn(parent: ParentNode | undefined): HTMLElement[] {
+  return [...(parent?.querySelectorAll<HTMLElement>('a.cell') ?? [])];
+}
+
+/** The grid is one tab stop, or Tab would walk through a thousand cells. The arrows move within it. */
+function moveFocus(event: KeyboardEvent): void {
+  const { target: cell, currentTarget: grid } = event;
+  if (!(cell instanceof HTMLElement && grid instanceof HTMLElement && cell.matches('a.cell')) || event.altKey) return;
+  const rows = [...grid.querySelectorAll('tr:has(a.cell)')];
+  const row = rows.findIndex((one) => one.contains(cell));
+  const all = cellsIn(grid);
+  const inRow = (step: number): HTMLElement | undefined => {
+    const cells = cellsIn(rows[row + step]);
+    return cells[Math.min(cellsIn(rows[row]).indexOf(cell), cells.length - 1)];
+  };
+  const next = {
+    ArrowLeft: all[all.indexOf(cell) - 1],
+    ArrowRight: all[all.indexOf(cell) + 1],
+    ArrowUp: inRow(-1),
+    ArrowDown: inRow(1),
+    Home: all[0],
+    End: all.at(-1),
+  }[event.key];
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
+}
+
+type Row = Partial<PageRow> & Pick<PageRow, 'vars'>;
+
+interface TableProps<Shown> {
+  heading: string;
+  sides: string[];
+  columns: Columns<Shown>;
+  rows: Shown[];
+}
+
+function Table<Shown extends Row>({ heading, sides, columns, rows }: TableProps<Shown>): View {
+  if (rows.length === 0) return null;
+  const tabStop = rows[0]?.trials?.flat()[0];
+  return (
+    <table class="grid" onKeyDown={moveFocus}>
+      <thead>
+        <tr>
+          {[heading, ...sides, ...Object.keys(columns)].map((title, index) => (
+            <th key={title} scope="col" class={index > sides.length ? 'figure' : ''}>
+              {title}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((row) => (
+          <tr key={row.task ?? row.vars}>
+            <th scope="row">
+              {row.fixture ?? row.vars} <Tags marks={row.marks ?? []} />
+              {row.fixture && <small>{row.vars}</small>}
+            </th>
+            {sides.map((side, index) => (
+              <td key={side} class="trials" data-label={sides.length > 1 ? side : undefined}>
+                <div class="cells">
+                  {trialsNamed(...(row.trials?.[index] ?? [])).map((trial) => (
+                    <Cell key={trial.key} trial={trial} tabIndex={trial.key === tabStop ? 0 : -1} />
+                  ))}
+                </div>
+              </td>
+            ))}
+            {Object.entries(columns).map(([title, figure]) => (
+              <td key={title} class="figure" data-label={title}>
+                {figure(row)}
+              </td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+export function Grid(): View {
+  const [query, setQuery] = useState('');
+  const [faultsOnly, setFaultsOnly] = useState(false);
+  const wanted = ({ task, trials }: PageRow): boolean =>
+    contains(task, query) && (!faultsOnly || trialsNamed(...trials.flat()).some(didNotPass));
+  const rows = report.rows.filter(wanted);
+  const columns = report.comparison ? CHANGE_COLUMNS : TALLY_COLUMNS;
+  return (
+    <section class="card" aria-label="Fixtures and trials">
+      <div class="tools">
+        <Search label="Filter fixtures" value={query} onSearch={setQuery} />
+        <Switch label="Hide those that always pass" on={faultsOnly} onSwitch={setFaultsOnly} />
+      </div>
+      <Table heading="Matrix" sides={[]} columns={TALLY_COLUMNS} rows={report.variants} />
+      <Table heading="Fixture" sides={SIDES} columns={columns} rows={rows} />
+      {rows.length === 0 && <p class="quiet">No fixture to show.</p>}
+      <Table heading="Set aside, and in no rate" sides={SIDES} columns={{}} rows={report.setAside.filter(wanted)} />
+      <p class="legend">
+        {[...new Set(report.trials.map(({ verdict }) => verdict))].map((verdict) => (
+          <span key={verdict}>
+            <i class={`cell ${verdict}`} /> {verdict}
+          </span>
+        ))}
+      </p>
+      <Keys keys={KEYS} />
+    </section>
+  );
+}

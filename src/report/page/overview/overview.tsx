@@ -1,0 +1,50 @@
+import type { Figure } from '../../../stats/wording.js';
+import { report } from '../data.js';
+import { Notes, type View } from '../parts.js';
+import { SideBySide, tellingPair } from '../run/side-by-side.js';
+import { Causes } from './causes.js';
+import { Grid } from './grid.js';
+
+export function Figures({ figures }: { figures: Figure[] }): View {
+  return (
+    <dl class="figures">
+      {figures.map(({ label, value, detail }) => (
+        <div key={label}>
+          <dt>{label}</dt>
+          <dd>
+            <b>{value}</b>
+            <small>{detail}</small>
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+export function Overview(): View {
+  const { headline, comparison, builds, figures, caveats, causes, rows } = report;
+  const [mostChanged] = rows;
+  const pair = mostChanged?.change?.difference ? tellingPair(mostChanged) : undefined;
+  return (
+    <>
+      <div>
+        <h1 class={comparison?.outcome}>{headline}</h1>
+        {comparison && <p>{comparison.grounds}</p>}
+        <p class="builds quiet">
+          {builds.map(({ side, label }) => (
+            <span key={side + label}>
+              {side || 'Build'} <code>{label}</code>
+            </span>
+          ))}
+        </p>
+      </div>
+      <Figures figures={figures} />
+      <Notes tone="caveats" notes={caveats} />
+      <div class={causes.length > 0 ? 'halves' : ''}>
+        <Grid />
+        <Causes />
+      </div>
+      {pair && <SideBySide pair={pair} />}
+    </>
+  );
+}

@@ -1,0 +1,93 @@
+import { listSome, shellQuote } from '../../../core/text.js';
+import { formatDuration, formatSize } from '../../../core/units.js';
+import type { RunRecord } from '../../../record/run.js';
+import { isStale } from '../../../record/stale.js';
+import { Facts, Section, type View } from '../parts.js';
+import { LongText } from '../text.js';
+import type { TabProps } from './run.js';
+
+function code(text: string | null | undefined): View {
+  return text ? <code>{text}</code> : null;
+}
+
+function Task({ record: { prompt, command, vars, started_at, timings, verification } }: { record: RunRecord }): View {
+  const times = Object.entries(timings).map(([name, ms]) => `${name.replace(/_ms$/, '')} ${formatDuration(ms)}`);
+  const placeholders = Object.entries(vars).map(([name, value]) => `${name}=${value}`);
+  const facts = {
+    Prompt: prompt && <LongText kind="prose" text={prompt} />,
+    Command: code(command.map(shellQuote).join(' ')),
+    Placeholders: code(placeholders.join(' ')),
+    'Verdict rests on': verification && `${verification.strength} results`,
+    Started: started_at,
+    Time: times.join(', '),
+  };
+  return (
+    <Section title="Task">
+      <Facts facts={facts} />
+    </Section>
+  );
+}
+
+function Provenance({ record: { provenance, fixture, launcher, engine } }: { record: RunRecord }): View {
+  const match = provenance.ready_image ? 'a ready image, with no source' : `matches the source by ${provenance.match}`;
+  const facts = {
+    Differences: listSome(provenance.differences, 20),
+    Source: code(provenance.source_commit),
+    'Source digest': code(provenance.source_digest),
+    Image: code(provenance.image),
+    'Image revision': code(provenance.image_commit),
+    'Image id': code(provenance.image_id),
+    'Fixture digest': code(fixture.digest),
+    Launcher: `dogfood ${launcher.version}, Node ${launcher.node}, ${launcher.platform}`,
+    Engine: `${engine.name} ${engine.version}`,
+  };
+  return (
+    <Section title="Provenance" aside={isStale(provenance) ? 'stale: the image is not the source' : match}>
+      <Facts facts={facts} />
+    </Section>
+  );
+}
+
+/** As the engine reported it, not as it was asked for. */
+function Isolation({
+  record: { isolation, forwarded_env, hosts = [], credentials_found },
+}: {
+  record: RunRecord;
+}): View {
+  if (!isolation) return null;
+  const { cap_drop, cap_add, pids, memory, cpus, mounts, network } = isolation;
+  const writable = mounts.filter((mount) => mount.writable).map(({ target }) => target);
+  const asked = hosts.map(({ host, allowed }) => `${host} (${allowed ? 'allowed' : 'refused'})`);
+  const found = credentials_found.map(({ name, path }) => `${name} in ${path}`);
+  const facts = {
+    Network: network.startsWith('container:') ? 'the gateway only' : network,
+    User: isolation.user + (isolation.privileged ? ', privileged' : ''),
+    Capabilities: `dropped: ${listSome(cap_drop, 20) || 'none'}; added: ${listSome(cap_add, 20) || 'none'}`,
+    'New privileges': isolation.no_new_privileges ? 'refused' : 'allowed',
+    Seccomp: isolation.seccomp + (isolation.nested ? ', for nested sandboxes' : ''),
+    '/proc': isolation.proc_masked ? 'masked' : 'not masked',
+    Root: isolation.read_only_root ? 'read-only' : 'writable',
+    Writable: code(listSome(writable, 10)),
+    Limits: [pids && `${pids} pids`, memory && formatSize(memory), cpus && `${cpus} CPUs`].filter(Boolean).join(', '),
+    'Host namespaces': listSome(isolation.host_namespaces) || 'none',
+    Transport: isolation.transport,
+    Forwarded: code(listSome(forwarded_env, 20)),
+    Hosts: listSome(asked, 20),
+    'Credentials found': listSome(found, 20),
+  };
+  return (
+    <Section title="Isolation">
+      <Facts facts={facts} />
+    </Section>
+  );
+}
+
+export function DetailsTab({ run: { record } }: TabProps): View {
+  return (
+    <>
+      <Task record={record} />
+      <Provenance record={record} />
+      <Isolation record={record} />
+    </>
+  );
+}

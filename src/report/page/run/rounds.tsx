@@ -1,0 +1,72 @@
+import { listSome, plural } from '../../../core/text.js';
+import { formatDuration } from '../../../core/units.js';
+import type { Round } from '../../../record/run.js';
+import { costOf, tokensOf } from '../../../stats/wording.js';
+import { hrefOf } from '../address.js';
+import { useTarget } from '../keys.js';
+import { Facts, Fold, Section, type View } from '../parts.js';
+import { Diffs } from './changes.js';
+import type { TabProps } from './run.js';
+import { TestBar } from './summary.js';
+
+function RoundRow({ trial, run, item, round }: TabProps & { round: Round }): View {
+  const { round: number, stop, exit_code, detail, duration_ms, tests, regressions, usage } = round;
+  const named = item === String(number);
+  const changed = run.rounds[number - 1];
+  const command = `dogfood diff ${trial.id} --since ${number - 1} --round ${number}`;
+  const firstStep = run.conversations[0]?.steps.find((step) => step.round === number);
+  const title = (
+    <span class="round">
+      <b>Round {number}</b>
+      <TestBar counts={tests} />
+      <span class="quiet">
+        {regressions.length > 0 && <b class="worse">{plural(regressions.length, 'regression')} · </b>}
+        {[
+          changed && plural(changed.files.total, 'file'),
+          usage && `${tokensOf(usage)} tokens`,
+          formatDuration(duration_ms),
+        ]
+          .filter(Boolean)
+          .join(' · ')}
+      </span>
+    </span>
+  );
+  return (
+    <li ref={useTarget<HTMLLIElement>(named)} tabIndex={-1}>
+      <Fold title={title} open={named || (regressions.length > 0 && run.record.rounds.length <= 10)}>
+        <Facts
+          facts={{
+            Regressions: regressions.length > 0 && <code class="worse">{listSome(regressions, 50)}</code>,
+            Ended: stop === 'exited' ? `exited ${exit_code}` : (detail?.message ?? stop),
+            Model: usage && `${plural(usage.requests, 'request')}, ${plural(usage.tool_calls, 'tool call')}`,
+            Cost: typeof usage?.cost === 'number' && costOf(usage),
+            Transcript: firstStep && (
+              <a href={hrefOf(trial.key, 'transcript', firstStep.id)}>from step {firstStep.id}</a>
+            ),
+            Changes: !changed && <code>{command}</code>,
+          }}
+        />
+        {changed && <Diffs changed={changed} command={command} />}
+      </Fold>
+    </li>
+  );
+}
+
+export function RoundsTab(props: TabProps): View {
+  const { rounds, baseline } = props.run.record;
+  return (
+    <Section title={plural(rounds.length, 'round')}>
+      <ul class="rows">
+        {baseline && (
+          <li class="round before">
+            <b>Before</b>
+            <TestBar counts={baseline} />
+          </li>
+        )}
+        {rounds.map((round) => (
+          <RoundRow key={round.round} {...props} round={round} />
+        ))}
+      </ul>
+    </Section>
+  );
+}

@@ -1,0 +1,123 @@
+import { useState } from 'preact/hooks';
+import { plural, shellQuote } from '../../../core/text.js';
+import type { TestCounts } from '../../../record/tests.js';
+import { testsOf } from '../../../stats/wording.js';
+import { type FailedTest, firstLines } from '../../failed-tests.js';
+import type { PageRun } from '../../html/data.js';
+import type { LastOutput } from '../../read/last-output.js';
+import { hrefOf } from '../address.js';
+import { Facts, Fold, LeftOut, Names, Notes, Search, Section, Tags, type View } from '../parts.js';
+import { contains, Marked } from '../text.js';
+import { FileList } from './changes.js';
+import type { TabProps } from './run.js';
+
+const OPEN_AT_FIRST = 3;
+const MOST_WITHOUT_SEARCH = 10;
+
+export function TestBar({ counts, notRun = 0 }: { counts: TestCounts | null; notRun?: number }): View {
+  const parts = { passed: counts?.passed, failed: counts?.failed, unknown: (counts?.skipped ?? 0) + notRun };
+  return (
+    <span class="test-bar">
+      <span class="bar">
+        {Object.entries(parts).map(([kind, count = 0]) => (
+          <i key={kind} class={kind} style={{ flexGrow: count }} />
+        ))}
+      </span>
+      {testsOf(counts)}
+      {notRun > 0 && `, ${notRun} did not run`}
+    </span>
+  );
+}
+
+export function TestFailure({ test, open, query }: { test: FailedTest; open: boolean; query?: string }): View {
+  const title = (
+    <>
+      <code>{test.id}</code> <Tags marks={test.broken ? ['passed before'] : []} />
+      <span class="first-line">{firstLines(test.message, 1)}</span>
+    </>
+  );
+  return (
+    <li class="failure">
+      <Fold title={title} open={open && test.message !== ''}>
+        <pre class="message">
+          <Marked text={test.message || 'No message was kept. The test log may say more.'} query={query} />
+        </pre>
+      </Fold>
+    </li>
+  );
+}
+
+function FailedTests({ run: { failed, record } }: { run: PageRun }): View {
+  const [query, setQuery] = useState('');
+  if (failed.total === 0) return null;
+  const tests = failed.items.filter(({ id, message }) => contains(`${id}\n${message}`, query));
+  const search = failed.total > MOST_WITHOUT_SEARCH && (
+    <Search label="Search tests" value={query} onSearch={setQuery} />
+  );
+  return (
+    <Section title="Tests that did not pass" aside={search}>
+      <ul class="rows">
+        {tests.map((test, index) => (
+          <TestFailure key={test.id} test={test} open={index < OPEN_AT_FIRST} query={query} />
+        ))}
+      </ul>
+      <LeftOut of={failed} command={`dogfood show ${record.id} --output json`} />
+    </Section>
+  );
+}
+
+function LastLines({ output: { from, lines, step }, runKey }: { output: LastOutput; runKey: string }): View {
+  const [title, link] =
+    step === undefined
+      ? [`The end of ${from === 'test log' ? 'the test log' : from}`, <a href={hrefOf(runKey, 'logs')}>All logs</a>]
+      : ['It was stopped during this tool call', <a href={hrefOf(runKey, 'transcript', `${step}`)}>Step {step}</a>];
+  return (
+    <Section title={title} aside={link}>
+      <pre class="message">{lines.join('\n')}</pre>
+    </Section>
+  );
+}
+
+function Tests({ run: { record, notRun, fixed } }: { run: PageRun }): View {
+  const { baseline, tests, verification } = record;
+  if (!baseline && !tests) return null;
+  const counts =
+    verification?.strength === 'exit-code'
+      ? { 'Exit code': `${verification.exit_code ?? 'none'}, which alone decided` }
+      : { Before: <TestBar counts={baseline} />, After: <TestBar counts={tests} notRun={notRun} /> };
+  return (
+    <Section title="Tests" aside={<code>{verification?.command}</code>}>
+      <Facts facts={counts} />
+      <Names title="Fixed" names={fixed} command={`dogfood show ${record.id} --output json`} />
+    </Section>
+  );
+}
+
+export function SummaryTab({ trial, run }: TabProps): View {
+  const { record, lastOutput, changed, conversations } = run;
+  // The list of tests names those that failed.
+  const reasons = record.reasons.filter(({ code }) => code !== 'tests_failed' || run.failed.total === 0);
+  const commands = ['logs', ...(conversations.length > 0 ? ['transcript'] : []), 'diff', 'shell'];
+  return (
+    <>
+      <Notes tone="reasons" notes={reasons} />
+      {lastOutput.map((output) => (
+        <LastLines key={output.from} output={output} runKey={trial.key} />
+      ))}
+      <FailedTests run={run} />
+      <Notes tone="caveats" notes={[...record.warnings, ...(record.verification?.warnings ?? [])]} />
+      <Tests run={run} />
+      {changed.files.total > 0 && (
+        <Section
+          title="Changes"
+          aside={<a href={hrefOf(trial.key, 'changes')}>{plural(changed.files.total, 'file')}</a>}
+        >
+          <FileList files={changed.files.items.slice(0, 8)} runKey={trial.key} />
+        </Section>
+      )}
+      <Section title="In a terminal">
+        <pre class="names">{commands.map((command) => `dogfood ${command} ${shellQuote(trial.id)}`).join('\n')}</pre>
+      </Section>
+    </>
+  );
+}

@@ -1,0 +1,76 @@
+import { parseXml } from '@rgrove/parse-xml';
+import { expect, test } from 'vitest';
+import { RunFolder } from '../../../src/evidence/store/folder.js';
+import { causesOf } from '../../../src/report/causes.js';
+import { report } from '../../../src/report/index.js';
+import { readConversations } from '../../../src/report/read/transcript.js';
+import { dogfood } from '../../support/cli.js';
+import { tempFolder } from '../../support/temp.js';
+import { runRecord, storeRun, storeSuite } from './records.js';
+import { crashed, failing, shellStep, timedOut, transcript } from './samples.js';
+
+const WRONG = 'AssertionError: \x1b[31m6\x1b[0m != 5\n\n  at tests/test_sums.py:7';
+
+function suiteWithFaults() {
+  const root = tempFolder();
+  const runs = [
+    failing('s-1', { test_adds: WRONG }),
+    crashed('s-2'),
+    crashed('s-3'),
+    timedOut('s-4'),
+    crashed('s-5'),
+    runRecord('s-6', 'passed'),
+  ];
+  const suite = storeSuite(root, 's', runs);
+  storeRun(root, runs[1], { 'out/stderr.log': 'Traceback\nKeyError: <Tool at 0x7f3a>\n' });
+  storeRun(root, runs[2], { 'out/stderr.log': 'Traceback\nKeyError: <Tool at 0x7b21>\n' });
+  storeRun(root, runs[3], transcript([shellStep('ls', 'sums.py'), shellStep('pytest --watch')]));
+  storeRun(root, runs[4], {
+    'out/stderr.log': `RangeError: too deep\n${'    at loop (agent.js:1)\n'.repeat(10)}\nNode.js v20\n`,
+  });
+  return { root, suite };
+}
+
+test('trials are grouped by cause, and a crash comes before the tests that it left failing', () => {
+  const causes = causesOf(suiteWithFaults().suite.runs);
+  expect(causes.map(({ title, detail, trials }) => [title, detail.at(-1), trials.map(({ id }) => id)])).toEqual([
+    ['the subject exited with 1, not 0', 'KeyError: <Tool at 0x7f3a>', ['s-2', 's-3']],
+    ['test_adds failed', '  at tests/test_sums.py:7', ['s-1']],
+    ['the round took longer than 5s, during a tool call', 'shell: pytest --watch', ['s-4']],
+    ['the subject exited with 1, not 0', '    at loop (agent.js:1)', ['s-5']],
+  ]);
+});
+
+test('the terminal and every format give each cause', async () => {
+  const { root } = suiteWithFaults();
+  const { render } = await report({ source: root, targets: ['s'], files: {} });
+  const messages = parseXml(render('junit')).root.children.flatMap(({ children = [] }) =>
+    children.flatMap(({ children = [] }) => children.map(({ attributes }) => attributes?.message)),
+  );
+  const terminal = (await dogfood(root, ['show', 's'])).stdout;
+  for (const text of [terminal, render('markdown'), render('html'), messages.join('\n')]) {
+    for (const cause of ['AssertionError: 6 != 5', 'RangeError: too deep', 'pytest --watch'])
+      expect(text).toContain(cause);
+  }
+  expect(terminal).toContain('dogfood show s-4');
+});
+
+test.each([
+  ['s-1', /failing +test_adds\n +\| AssertionError: 6 != 5\n.*logs s-1 --tests.*transcript s-1.*shell s-1/s],
+  ['s-5', /stderr .*\n +\| RangeError: too deep\n.*next +dogfood logs s-5 /s],
+  ['s-4', /during .* step 3.*\n +\| shell: pytest --watch\n.*transcript s-4.*resume s-4/s],
+])('the summary of %s gives its cause and the next command', async (id, wanted) => {
+  expect((await dogfood(suiteWithFaults().root, ['show', id])).stdout).toMatch(wanted);
+});
+
+test('a long transcript keeps both its ends, and both ends of each text', () => {
+  const steps = Array.from({ length: 1000 }, (_, n) => shellStep(`step ${n}`, `start ${'x'.repeat(5000)} end`));
+  const folder = new RunFolder(storeRun(tempFolder(), runRecord('r', 'failed'), transcript(steps)));
+  const [kept] = readConversations(folder, 60_000);
+  expect([kept.total, kept.steps[0].id, kept.steps.at(-1).id]).toEqual([1001, '1', '1001']);
+  expect(kept.steps.at(-1).calls[0]).toMatchObject({
+    input: 'step 999',
+    result: expect.stringMatching(/^start x+\n\[[\d,]+ characters are left out of this report\]\nx+ end$/),
+  });
+  expect(JSON.stringify(kept).length).toBeLessThan(2 * 60_000);
+});

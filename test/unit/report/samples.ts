@@ -1,0 +1,78 @@
+import { FILES } from '../../../src/evidence/store/folder.js';
+import { patchBetween } from '../../../src/tree/git/patch.js';
+import { changesBetween, treeOfTexts } from '../../../src/tree/tree.js';
+import { runRecord } from './records.js';
+
+// Parts of run folders, for `storeRun`.
+
+/** A step in which the model runs a command. With no result, the run ended during it. */
+export function shellStep(command, result, { failed = false, ...step } = {}) {
+  return {
+    source: 'agent',
+    message: '',
+    tool_calls: [{ tool_call_id: 'c', function_name: 'shell', arguments: { command } }],
+    ...(result !== undefined && {
+      observation: { results: [{ source_call_id: 'c', content: result, extra: { failed } }] },
+    }),
+    ...step,
+  };
+}
+
+/** The main conversation, and any others. Each begins with a prompt. */
+export function transcript(...conversations) {
+  const [main, ...others] = conversations.map((steps, index) => ({
+    schema_version: 'ATIF-v1.7',
+    trajectory_id: `conversation-${index + 1}`,
+    agent: { name: 'agent', version: '1' },
+    steps: [{ source: 'user', message: 'Make the tests pass.' }, ...steps].map((step, at) => ({
+      ...step,
+      step_id: at + 1,
+    })),
+  }));
+  return { [FILES.trajectory]: JSON.stringify({ ...main, subagent_trajectories: others }) };
+}
+
+export function changed(before, after) {
+  const trees = [treeOfTexts(before), treeOfTexts(after)];
+  return { changes: changesBetween(...trees), files: { [FILES.diff]: Buffer.concat([...patchBetween(...trees)]) } };
+}
+
+export function turnEvents(turns) {
+  const usual = { time: '', type: 'model.turn', round: 1, status: 200, latency_ms: 5, tool_calls: [], rollover: false };
+  const unknown = {
+    model_requested: 'm',
+    model_served: 'm',
+    input_tokens: null,
+    cached_tokens: null,
+    output_tokens: null,
+  };
+  const line = (turn, index) => `${JSON.stringify({ ...usual, ...unknown, seq: index, turn: index + 1, ...turn })}\n`;
+  return { [FILES.events]: turns.map(line).join('') };
+}
+
+/** A failed run whose tests gave these messages, by id. */
+export function failing(id, messages, overrides = {}) {
+  const record = runRecord(id, 'failed');
+  const failures = Object.entries(messages).map(([id, message]) => ({ id, message }));
+  const counts = { passed: 2, failed: failures.length, skipped: 0 };
+  const verification = { ...record.verification, counts, still_failing: Object.keys(messages), failures };
+  return { ...record, tests: counts, verification, ...overrides };
+}
+
+export function crashed(id, overrides = {}) {
+  const record = failing(id, { test_carries: 'AssertionError: -1 != 5' });
+  const crash = { code: 'unexpected_exit', message: 'the subject exited with 1, not 0' };
+  return {
+    ...record,
+    reasons: [...record.reasons, crash],
+    rounds: [{ ...record.rounds[0], exit_code: 1 }],
+    ...overrides,
+  };
+}
+
+export function timedOut(id, overrides = {}) {
+  const record = failing(id, { test_carries: 'AssertionError: -1 != 5' });
+  const reasons = [{ code: 'timeout', message: 'the round took longer than 5s' }, ...record.reasons];
+  const rounds = [{ ...record.rounds[0], stop: 'timeout', exit_code: null }];
+  return { ...record, verdict: 'incomplete', reasons, rounds, ...overrides };
+}
