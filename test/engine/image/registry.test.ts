@@ -203,6 +203,15 @@ test.each(['', ':1'])('a private base that is pinned as NAME%s@DIGEST is pulled,
   expect(image.labels[OCI.baseDigest]).toBe(digest);
 });
 
+test.runIf(FLAVOUR === 'containerd')('the builder has the login for what it must fetch itself', async () => {
+  const base = `${REGISTRY}/fetched@${await publish(`${REGISTRY}/fetched:1`)}`;
+  const spec = { tag: 'on-fetched', files: [], dockerfile: { text: Buffer.from(`FROM ${base}\nENV A=1\n`) } };
+  useDockerConfig({});
+  await expect(engine.images.build(spec)).rejects.toMatchObject({ code: 'build_failed' });
+  useDockerConfig({ auths: AUTHS });
+  expect((await engine.images.build(spec)).usedBases).toMatchObject([{ reference: base }]);
+});
+
 test('a base that is pinned by digest builds once the registry has gone', async () => {
   const name = `${REGISTRY}/pinned`;
   const digest = await publish(`${name}:1`);

@@ -1,6 +1,7 @@
 import protobuf from 'protobufjs';
 
-// The fields that we use, from BuildKit's control.proto, fsutil's wire.proto and stat.proto, and gRPC's health.proto.
+// The fields that we use, from BuildKit's control.proto and auth.proto, fsutil's wire.proto and stat.proto,
+// and gRPC's health.proto.
 const { root } = protobuf.parse(`
   syntax = "proto3";
   message Solve {
@@ -16,6 +17,8 @@ const { root } = protobuf.parse(`
   message Log { string vertex = 1; bytes message = 4; }
   message Packet { int32 type = 1; Stat stat = 2; uint32 id = 3; bytes data = 4; }
   message Stat { string path = 1; uint32 mode = 2; int64 size = 5; int64 mtime = 6; string link = 7; }
+  message CredentialsRequest { string host = 1; }
+  message Credentials { string username = 1; string secret = 2; }
   message Health { int32 status = 1; }
 `);
 
@@ -30,6 +33,8 @@ export interface Messages {
     logs: { vertex: string; message: Uint8Array }[];
   };
   Packet: { type: number; stat: object; id: number; data: Buffer };
+  CredentialsRequest: { host: string };
+  Credentials: { username: string; secret: string };
   Health: { status: number };
 }
 

@@ -2,7 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { createServer } from 'node:http2';
 import { ignore, type Scope } from '../../../core/scope.js';
 import type { BuildFile } from '../../images.js';
+import { DOCKER_HUB } from '../../reference.js';
 import type { Client } from '../api/client.js';
+import { findLogin } from '../registry/logins.js';
 import { GrpcCall } from './grpc.js';
 import { decode, encode, type Messages } from './protobuf.js';
 
@@ -10,6 +12,7 @@ import { decode, encode, type Messages } from './protobuf.js';
 
 const HEALTH = '/grpc.health.v1.Health/Check';
 const DIFF_COPY = '/moby.filesync.v1.FileSync/DiffCopy';
+const CREDENTIALS = '/moby.filesync.v1.Auth/Credentials';
 const SERVING = encode('Health', { status: 1 });
 const PACKET_TYPE = { stat: 0, request: 1, data: 2, finish: 3 };
 
@@ -57,7 +60,17 @@ async function copyFiles(call: GrpcCall, files: BuildFile[]): Promise<void> {
   await Promise.all([list(), answer()]);
 }
 
-/** Serves folders, by name, to the build that names the returned id. */
+/** BuildKit goes to a registry for what the engine lacks of a base, such as the part for another platform. */
+async function sendLogin(call: GrpcCall): Promise<void> {
+  for await (const request of call.receive()) {
+    const { host } = decode('CredentialsRequest', request);
+    const { login } = await findLogin(host === 'registry-1.docker.io' ? DOCKER_HUB : host);
+    const { username = '', password = '', identitytoken } = login;
+    await call.send(encode('Credentials', identitytoken ? { secret: identitytoken } : { username, secret: password }));
+  }
+}
+
+/** Serves folders, by name, and the user's logins to the build that names the returned id. */
 export async function openSession(
   client: Client,
   folders: Record<string, BuildFile[]>,
@@ -79,7 +92,12 @@ export async function openSession(
     // An older BuildKit first fetches the ignore file alone, which must not cost a transfer of everything.
     const isWanted = ({ path }: BuildFile): boolean => followpaths !== '.dockerignore' || path === followpaths;
     const files = folders[String(folder)]?.filter(isWanted) ?? [];
-    const work = method === HEALTH ? call.send(SERVING) : method === DIFF_COPY && copyFiles(call, inWalkOrder(files));
+    const services: Record<string, () => Promise<void>> = {
+      [HEALTH]: () => call.send(SERVING),
+      [DIFF_COPY]: () => copyFiles(call, inWalkOrder(files)),
+      [CREDENTIALS]: () => sendLogin(call),
+    };
+    const work = services[String(method)]?.();
     if (work) work.then(() => call.end('ok')).catch((error) => stream.destroyed || fail(error));
     else call.end('unimplemented');
   });
