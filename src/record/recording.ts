@@ -54,6 +54,7 @@ export type ReplyLine = z.infer<typeof replySchema>;
 export const recordingLineSchema = z.discriminatedUnion('type', [
   requestSchema,
   replySchema,
+  z.object({ type: z.literal('resumed') }),
   z.object({ type: z.literal('cut'), turn: count }).describe('The recording reached its size limit in this turn'),
 ]);
 export type RecordingLine = z.infer<typeof recordingLineSchema>;

@@ -44,7 +44,7 @@ function promptsOf({ added }: LinkedTurn): string[] {
 /** A sub-agent's prompt is mostly an argument of the call that started it. `taken` has those that already did so. */
 function findStart(first: LinkedTurn, earlier: LinkedTurn[], taken: Set<string>): Thread['startedBy'] {
   const prompts = promptsOf(first);
-  for (const turn of earlier.filter(({ round }) => round === first.round).reverse()) {
+  for (const turn of earlier.filter(({ launch }) => launch === first.launch).reverse()) {
     for (const { id, args } of turn.reply?.calls ?? []) {
       for (const text of textsIn(args)) {
         const name = `${turn.turn} ${id} ${text}`;
@@ -75,7 +75,7 @@ function findStarts(turns: LinkedTurn[]): Starts {
 /** After a compaction, the same agent goes on with a new history, and the old one is never used again. */
 function isCompactedInto({ turns }: Thread, first: LinkedTurn): boolean {
   const last = turns.at(-1);
-  if (!last?.parent || last.turn > first.turn || last.round !== first.round) return false;
+  if (!last?.parent || last.turn > first.turn || last.launch !== first.launch) return false;
   // The last request may have been the one for the summary, with no tools.
   if (last.setup !== first.setup && last.parent.setup !== first.setup) return false;
   const unfinished = last.reply?.outcome !== 'ok' || last.reply.calls.length > 0;
@@ -109,9 +109,9 @@ function chooseMain(threads: Thread[]): Thread | undefined {
 export function findConversations(turns: LinkedTurn[]): Thread[] {
   const others = new Set(findThreads(turns));
   let main: Thread | undefined;
-  for (const round of new Set(turns.map((turn) => turn.round))) {
-    if ((main?.turns.at(-1)?.round ?? 0) >= round) continue;
-    const begun = [...others].filter(({ turns: [first], startedBy }) => first.round === round && !startedBy);
+  for (const launch of new Set(turns.map((turn) => turn.launch))) {
+    if ((main?.turns.at(-1)?.launch ?? 0) >= launch) continue;
+    const begun = [...others].filter(({ turns: [first], startedBy }) => first.launch === launch && !startedBy);
     const next = chooseMain(begun.filter(({ turns: [first] }) => !first.parent));
     if (!next) continue;
     others.delete(next);

@@ -80,16 +80,17 @@ export class StepWriter {
     const last = this.#last;
     this.#last = turn;
     if (!last && turn.parent) this.#push({ source: 'system', message: BRANCH });
-    const entries = last && !turn.parent ? this.#markNewHistory(turn, last.round) : this.#markDropped(turn);
+    const entries = last && !turn.parent ? this.#markNewHistory(turn, last) : this.#markDropped(turn);
     for (const entry of entries) this.#addEntry(entry);
     return this.#push(replyStep(turn));
   }
 
   /** These two return the entries that are still to be written. */
-  #markNewHistory({ added, round }: LinkedTurn, roundBefore: number): Entry[] {
+  #markNewHistory({ added, round, launch }: LinkedTurn, last: LinkedTurn): Entry[] {
     const isNew = ({ key }: Entry): boolean => !this.#shown.has(key);
-    if (round !== roundBefore) {
-      this.#mark({ type: 'reset', boundary: 'replace' }, `Round ${round} began with a fresh context.`, []);
+    if (launch !== last.launch) {
+      const began = round === last.round ? 'began again' : 'began';
+      this.#mark({ type: 'reset', boundary: 'replace' }, `Round ${round} ${began} with a fresh context.`, []);
       return added.filter((entry) => entry.role !== 'system' || isNew(entry));
     }
     const summary = added.filter((entry) => entry.role === 'user' && isNew(entry));

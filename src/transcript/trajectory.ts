@@ -79,6 +79,7 @@ export function buildTrajectory(run: RunFacts, recording: Iterable<Recorded>): T
   const linker = new TurnLinker();
   let unrecorded = run.usage?.requests ?? 0;
   for (const line of recording) {
+    if (line.type === 'resumed') linker.resumed();
     if (line.type === 'reply') linker.reply(line);
     if (line.type !== 'request') continue;
     linker.request(line);

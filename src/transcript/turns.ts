@@ -13,6 +13,8 @@ const PROMPT_OPENING = 200;
 /** A request, its reply, and the turn that it follows. Together they are a tree for each conversation. */
 export interface LinkedTurn extends Change, Pick<RecordedRequest, 'turn' | 'round' | 'time'> {
   parent: LinkedTurn | undefined;
+  /** Grows each time that the subject is started: in each round, and when a resume plays a round again. */
+  launch: number;
   /** Equal for requests with the same system prompt and tools. */
   setup: string;
   /** Kept only where a conversation begins. */
@@ -39,14 +41,22 @@ export class TurnLinker {
   /** The turns that nothing has followed yet, and the latest that something has. */
   readonly #ends = new Set<LinkedTurn>();
   readonly #followed: LinkedTurn[] = [];
+  #launch = 0;
+  #round: number | undefined;
 
   get turns(): LinkedTurn[] {
     return [...this.#turns.values()];
   }
 
+  resumed(): void {
+    this.#round = undefined;
+  }
+
   request({ method, path, body, turn, round, time }: RecordedRequest): void {
     const { protocol, kind } = routeOf(method, path);
     if (kind !== 'turn') return;
+    if (round !== this.#round) this.#launch += 1;
+    this.#round = round;
     const history = historyOf(protocol, body);
     const { tools, follows } = protocol.parseRequest(body);
     const named = follows === undefined ? undefined : this.#byLink.get(`reply ${follows}`)?.at(-1);
@@ -54,7 +64,8 @@ export class TurnLinker {
     const change = parent
       ? this.#changeSince(parent, history, parent === named)
       : { inserted: [], added: history, dropped: 0 };
-    const linked = { turn, round, time, parent, ...change, setup: setupOf(history, tools), tools: parent ? [] : tools };
+    const place = { turn, round, time, launch: this.#launch, parent };
+    const linked = { ...place, ...change, setup: setupOf(history, tools), tools: parent ? [] : tools };
     this.#turns.set(turn, linked);
     this.#histories.set(linked, history);
     this.#ends.add(linked);

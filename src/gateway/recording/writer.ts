@@ -47,7 +47,7 @@ export class RecordingWriter {
     this.#onFailure = onFailure;
     this.#size = fstatSync(this.#fd).size;
     // A launcher that was killed may have left half a line, which the reader passes over.
-    if (this.#size > 0) writeFileSync(this.#fd, '\n');
+    if (this.#size > 0) writeFileSync(this.#fd, `\n${JSON.stringify({ type: 'resumed' } satisfies RecordingLine)}\n`);
   }
 
   request({ turn, round }: Pick<Turn, 'turn' | 'round'>, request: ModelRequest): void {

@@ -99,9 +99,10 @@ test('a request is on the disk before its reply comes, and a torn line harms no 
   appendFileSync(first.file, '{"type":"requ');
   const second = await recordingRig({ script: 'step = [{ text = "Hi" }]', recordingFile: first.file, earlier });
   await second.ask('/messages', {});
-  expect(second.recorded().map(({ type, turn }) => `${type} ${turn}`)).toEqual([
+  expect(second.recorded().map(({ type, turn }) => `${type} ${turn ?? ''}`.trim())).toEqual([
     'request 1',
     'reply 1',
+    'resumed',
     'request 2',
     'reply 2',
   ]);
