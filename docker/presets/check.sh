@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: check.sh [PRESET...]
 # Installs the pinned real agents (default: all four) into images. Each then fixes fixtures/taskqueue through the
-# scripted model, and continues its own session over two rounds. It needs a built dist/ and an engine, but no key.
+# scripted model, and continues its own session over two rounds. Both must show in the transcript.
+# It needs a built dist/ and an engine, but no key.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$here/../.." && pwd)
@@ -49,7 +50,7 @@ install_agent() {
   cat >"$work/$1/dogfood.toml" <<TOML
 image = { use = "$repository:$1" }
 subject = { preset = "$1", context = "continue" }
-model = { key_env = "MODEL_KEY", keep_traffic = true, max_requests = 30 }
+model = { key_env = "MODEL_KEY", max_requests = 30 }
 TOML
 }
 
@@ -57,13 +58,23 @@ run() {
   node "$root/dist/dogfood.cjs" run --source "$work/$1" --timeout 5m "${@:2}"
 }
 
+transcript() {
+  node "$root/dist/dogfood.cjs" transcript --source "$work/$1" "$2" | tee "$work/$1/transcript.txt"
+}
+
 fixes_taskqueue() {
-  run "$1" --run-id fix --fixture "$root/fixtures/taskqueue" --script "$root/docker/demo/model.toml"
+  run "$1" --run-id fix --fixture "$root/fixtures/taskqueue" --script "$root/docker/demo/model.toml" || return 1
+  transcript "$1" fix
+  grep -q '7 tool calls' "$work/$1/transcript.txt" && grep -q '| Ran 15 tests' "$work/$1/transcript.txt" &&
+    ! grep -Eq 'no result reached|] (compaction|pruning)|conversation 2' "$work/$1/transcript.txt"
 }
 
 continues() {
   run "$1" --run-id two-rounds --fixture "$here/two-rounds" || return 1
-  grep -q '"round":2,.*marmalade' "$work/$1/.dogfood/runs/two-rounds/out/traffic.jsonl"
+  transcript "$1" two-rounds
+  # A round whose requests lacked the first one's history would be marked.
+  grep -q '== round 2 ==' "$work/$1/transcript.txt" &&
+    ! grep -Eq '] (reset|compaction|pruning)|conversation 2' "$work/$1/transcript.txt"
 }
 
 for preset in "$@"; do
