@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Usage: image.sh base|runners
+# Usage: image.sh base|runners|rust
 # Makes sure that an image is on the current engine, and made from today's recipe.
 #   base      dogfood-base:local: Debian with python3, git, bubblewrap, ripgrep, procps, curl, node and npm
-#   runners   dogfood-runners:local: base plus pytest, go, vitest and jest
+#   runners   dogfood-runners:local: base plus pytest, go, vitest, jest and mocha
+#   rust      dogfood-rust:local: cargo, with BusyBox as its shell
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source-path=SCRIPTDIR
@@ -10,6 +11,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 
 BASE=dogfood-base:local
 RUNNERS=dogfood-runners:local
+RUST=dogfood-rust:local
 LABEL=dogfood.recipe
 
 is_current() {
@@ -32,6 +34,14 @@ build_online() {
   return 1
 }
 
+# import_image IMAGE RECIPE CACHED_TARBALL SHELL
+import_image() {
+  say "importing $1"
+  docker import --change "LABEL $LABEL=$2" --change "CMD [\"$4\"]" --change 'ENV LANG=C.UTF-8' \
+    --change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' \
+    "$CACHE_DIR/$3" "$1" >/dev/null
+}
+
 ensure_base() {
   local recipe tarball
   recipe=$(cat "$here/dev/base.Dockerfile" "$here/dev/lib/bootstrap-base.sh" | digest)
@@ -39,10 +49,16 @@ ensure_base() {
 
   tarball="base-$recipe-node-$(node --version).tar"
   cached "$tarball" "$here/dev/lib/bootstrap-base.sh"
-  say "importing $BASE"
-  docker import --change "LABEL $LABEL=$recipe" --change 'CMD ["bash"]' --change 'ENV LANG=C.UTF-8' \
-    --change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' \
-    "$CACHE_DIR/$tarball" "$BASE" >/dev/null
+  import_image "$BASE" "$recipe" "$tarball" bash
+}
+
+ensure_rust() {
+  local recipe
+  recipe=$(cat "$here/dev/rust.Dockerfile" "$here/dev/lib/bootstrap-rust.sh" | digest)
+  if is_current "$RUST" "$recipe" || build_online "$RUST" "$recipe" "$here/dev/rust.Dockerfile"; then return; fi
+
+  cached "rust-$recipe.tar" "$here/dev/lib/bootstrap-rust.sh"
+  import_image "$RUST" "$recipe" "rust-$recipe.tar" sh
 }
 
 ensure_runners() {
@@ -57,7 +73,10 @@ ensure_runners() {
     die "could not build $RUNNERS:"$'\n'"$log"
 }
 
-case "$*" in base | runners) ;; *) usage ;; esac
+case "$*" in base | runners | rust) ;; *) usage ;; esac
 engine_answers || die "no Docker engine answers. Start one, or run this through $here/with-engine.sh"
-ensure_base
-if [ "$1" = runners ]; then ensure_runners; fi
+case $1 in
+  base) ensure_base ;;
+  runners) ensure_base; ensure_runners ;;
+  rust) ensure_rust ;;
+esac
