@@ -134,6 +134,7 @@ function warningsOf({ baseline, restored, attempt }: OutcomeInputs, strength: Ve
     ),
     ...about('optional_failed', attempt.optionalFailures, 'optional test', 'failed'),
     ...about('tests_set_aside', restored.newTests, 'new test file', 'took no part in the verdict'),
+    ...attempt.warnings,
     ...attempt.ending.warnings,
   ];
 }

@@ -80,7 +80,8 @@ export class Verifier {
   async #attempt(restored: RestoredWorkspace, logFile?: string, warm?: Promise<TestSandbox>): Promise<TestRun> {
     const { settings, runner, masker, signal } = this.#options;
     if (!warm) signal?.throwIfAborted();
-    const options = { settings, references: this.#restorer.references, masker, logFile, signal };
+    const { references, fixture } = this.#restorer;
+    const options = { settings, references, fixture, masker, logFile, signal };
     return withoutOptional(await attempt(warm ?? runner.open(), restored, options), settings.optional);
   }
 

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Stands in front of python, pytest, node or go. It puts back a hook that the command dropped, as
-# `PYTHONPATH=src pytest` does, and gives the two runners that take no hook their flags.
+# Stands in front of python, pytest, node, go or cargo. It puts back a hook that the command dropped, as
+# `PYTHONPATH=src pytest` does, and gives the runners that take no hook their flags.
 name=${0##*/}
 real=$(PATH=${PATH##*"${0%/*}":} && command -v "$name") || exit 127
 kit=$DOGFOOD_KIT
@@ -56,7 +56,33 @@ go_test() {
   exit_as_real
 }
 
+# Its two streams are merged, since only their order says which program a test is from.
+cargo_test() {
+  unset DOGFOOD_KIT CARGO_TERM_QUIET
+  # A quiet run names no test, and one that stops at the first failing program leaves the others unknown.
+  added=--no-fail-fast
+  for argument; do
+    shift
+    case $argument in
+      -q | --quiet | --format=terse | --no-fail-fast) ;;
+      test | t) set -- "$@" "$argument" ${added:+"$added"} && added= ;;
+      *) set -- "$@" "$argument" ;;
+    esac
+  done
+  echo 'dogfood: cargo test' >>"$kit/cargo-output"
+  run_real "$@" 2>&1 | tee -a "$kit/cargo-output"
+  exit_as_real
+}
+
+hook_cargo() {
+  [ -z "$DOGFOOD_REPORT" ] || return
+  for argument; do
+    case $argument in test | t) cargo_test "$@" ;; [-+]*) ;; *) return ;; esac
+  done
+}
+
 case $name in
+  cargo) hook_cargo "$@" ;;
   node) hook_node "$@" ;;
   go) case "$DOGFOOD_REPORT:$1:$2:$3" in :test:* | :-C=*:test:* | :-C:*:test) go_test "$@" ;; esac ;;
   *) case $PYTHONPATH in "$kit/python"*) ;; *) export PYTHONPATH="$kit/python${PYTHONPATH:+:$PYTHONPATH}" ;; esac ;;

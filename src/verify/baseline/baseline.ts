@@ -46,10 +46,10 @@ export function adoptSolvedIds({ results }: TestRun, solved: TestRun, ids: Chang
 export function requiredIn({ shipped, solved }: BaselineRuns, { hidden, solution }: TestTrees): string[] {
   const listedBySolution = solved && isComplete(solved);
   const own = shipped.results.testsThat('passed', 'failed', ...(listedBySolution ? [] : (['unreported'] as const)));
-  const revealed = [...(solved?.results.tests ?? [])].filter(([id, { status, file }]) => {
+  const revealed = [...(solved?.results.tests ?? [])].filter(([id, { status, file, inSource }]) => {
     const optional = shipped.results.tests.get(id)?.status === 'skipped' && !hidden.has(file ?? '');
     // A test inside the solution's own source, such as a doctest, is not asked of the subject.
-    return !optional && !solution?.has(file ?? '') && (status === 'passed' || status === 'failed');
+    return !optional && !inSource && !solution?.has(file ?? '') && (status === 'passed' || status === 'failed');
   });
   return [...new Set([...own, ...revealed.map(([id]) => id)])];
 }

@@ -3,7 +3,8 @@ import { formatSize } from '../../core/units.js';
 import type { Tree } from '../../tree/tree.js';
 import { hasTestName } from '../restore/paths.js';
 import type { TestSandbox } from '../runner/types.js';
-import { readEvents } from './events.js';
+import { readCargo } from './cargo.js';
+import { nameIn, readEvents } from './events.js';
 import { readGo } from './go.js';
 import { readJunit } from './junit.js';
 import { type FileFinder, Results } from './results.js';
@@ -15,6 +16,8 @@ interface Sources {
   sentinelTest: string | undefined;
   workdir: string;
 }
+
+const MOCHA_HOOK = /"(?:before|after) (?:each|all)" hook/;
 
 /** The text of a file of results. One that is there and unfit to read spoils them. */
 function readResults(root: string, path: string, results: Results): string | undefined {
@@ -29,6 +32,7 @@ function fromHooks(hooks: string, sentinelTest: string | undefined): Results {
   readEvents(readResults(hooks, 'events', results) ?? '', results);
   const [events = '', errors = ''] = ['go-events', 'go-errors'].map((path) => readResults(hooks, path, results));
   readGo({ events, errors }, results, sentinelTest);
+  readCargo(readResults(hooks, 'cargo-output', results) ?? '', results);
   return results;
 }
 
@@ -43,8 +47,9 @@ async function fromReport(workspace: string, report: string, { tree, workdir }: 
   results.runners.add(isXml ? 'junit' : 'tap');
   // The TAP parser takes 3 ms or more to load, and few runs need it.
   const read = isXml ? readJunit : (await import('./tap.js')).readTap;
-  // Some runners pass a whole file off as a test. A test that is named after its input is not that.
+  // Some runners pass a whole file, or a hook that failed, off as a test. A test that is named after its input is not that.
   const fileNamed: FileFinder = (name) => {
+    if (MOCHA_HOOK.test(name)) return nameIn(name);
     const path = name.startsWith(`${workdir}/`) ? name.slice(workdir.length + 1) : name;
     return /\.[cm]?[jt]sx?$/.test(path) && (hasTestName(path) || path.includes('test/')) && tree.has(path)
       ? path
@@ -66,6 +71,7 @@ export async function collect(sandbox: TestSandbox, sources: Sources): Promise<R
   const results = await fromReport(await sandbox.fetch('workspace'), report, sources);
   results.cutShort ??= hooked.cutShort;
   for (const [file, status] of hooked.files) results.mark(file, status, hooked.fileMessages.get(file));
+  for (const [module, origin] of hooked.outsideModules) results.outsideModules.set(module, origin);
   for (const tampering of hooked.runnerTampering) results.runnerTampering.add(tampering);
   if (results.runner && hooked.counts.failed > 0 && results.counts.failed === 0) {
     results.cutShort ??= `${report} shows no failure, but ${hooked.runner} saw one`;

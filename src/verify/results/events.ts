@@ -22,7 +22,13 @@ export function* objectsIn(lines: string): Generator<Record<string, unknown>> {
 export function readEvents(lines: string, results: Results): void {
   const running = new Set<unknown>();
   for (const event of objectsIn(lines)) {
-    const [test, file, tampering] = [event.test, event.file, event.oddity].map(nameIn);
+    const [test, file, tampering, module, origin] = [
+      event.test,
+      event.file,
+      event.oddity,
+      event.module,
+      event.origin,
+    ].map(nameIn);
     const status = STATUSES.find((one) => one === event.status);
     const fileStatus = FILE_STATUSES.find((one) => one === event.status);
     const message = typeof event.message === 'string' ? event.message : undefined;
@@ -32,6 +38,7 @@ export function readEvents(lines: string, results: Results): void {
     } else if (event.end) running.delete(event.pid);
     else if (test !== undefined && status) results.add(test, { status, file, by: nameIn(event.by), message });
     else if (file !== undefined && fileStatus) results.mark(file, fileStatus, message);
+    else if (module && origin) results.outsideModules.set(module, origin);
     else if (tampering) results.runnerTampering.add(tampering);
   }
   if (running.size > 0) results.cutShort = `${results.runner} ended before it had run the tests to their end`;

@@ -27,7 +27,7 @@ const STATUS = new Map<unknown, Status>([
 ]);
 /** The package of files that the command lists one by one, so without the sentinel test. */
 const LISTED_FILES = 'command-line-arguments';
-const PROGRESS_LINE = /(?:=== (?:RUN|PAUSE|CONT|NAME) |--- (?:PASS|FAIL|SKIP): ).*\n/g;
+const PROGRESS_LINE = /(?:=== (?:RUN|PAUSE|CONT|NAME) |--- (?:PASS|FAIL|SKIP): ).*\n?/g;
 const CLOSING_LINE = /^(?:PASS|FAIL)$|PASS\n(?:coverage: .{0,200}\n)?ok /m;
 /** How much of a package's output explains a crash. */
 const CRASH = 8000;

@@ -9,6 +9,8 @@ export interface TestResult {
   file?: string | undefined;
   /** For a skip at run time: the file that raised it. */
   by?: string | undefined;
+  /** It lies in the source, as Rust's unit tests do, so a solution may bring its own. */
+  inSource?: boolean;
   /** Why it failed, as the runner put it: not yet masked or cut. */
   message?: string | undefined;
 }
@@ -26,6 +28,8 @@ export class Results {
   readonly files = new Map<string, FileStatus>();
   /** Why each broken file is broken. */
   readonly fileMessages = new Map<string, string>();
+  /** Where each top-level Python module that is not the workspace's came from. */
+  readonly outsideModules = new Map<string, string>();
   /** Reasons to doubt the runner, such as a replaced assertion. */
   readonly runnerTampering = new Set<string>();
   /** Why the results are not whole, if they are not. */

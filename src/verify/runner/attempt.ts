@@ -10,6 +10,7 @@ import { hasTestName, isTestFile } from '../restore/paths.js';
 import type { RestoredWorkspace } from '../restore/restorer.js';
 import { collect } from '../results/collect.js';
 import { messagesOf } from '../results/failures.js';
+import { importsFromElsewhere } from '../results/imports.js';
 import type { Results } from '../results/results.js';
 import { readIfFit, rewrittenIn } from '../results/untrusted-files.js';
 import type { CommandReferences } from './command.js';
@@ -17,7 +18,8 @@ import { sentinelTestFor, withSentinelTest } from './go-sentinel.js';
 import { hooksFor } from './hooks.js';
 import { keepReport } from './kept-report.js';
 import { TestLog } from './log.js';
-import { findStartupFailure } from './startup-failure.js';
+import { withPythonHooksKept } from './python-path.js';
+import { findComplaint, findStartupFailure } from './startup-failure.js';
 import type { TestSandbox } from './types.js';
 
 /** One run of the test command. */
@@ -27,6 +29,9 @@ export interface Attempt {
   /** Why each failed test and each broken file failed, masked. */
   messages: Map<string, string>;
   startupFailure: Note | undefined;
+  /** What the runner said, masked, if the command failed before any test ran. It may differ from run to run. */
+  complaint: string | undefined;
+  warnings: Note[];
   /** The files among the tests that running them changed. */
   testOutput: string[];
   durationMs: number;
@@ -35,6 +40,8 @@ export interface Attempt {
 export interface AttemptOptions {
   settings: TestSettings;
   references: CommandReferences;
+  /** The fixture's files, hidden ones included. */
+  fixture: Tree;
   masker: Masker;
   logFile: string | undefined;
   signal: AbortSignal | undefined;
@@ -61,7 +68,7 @@ async function workdirOf(sandbox: TestSandbox): Promise<string> {
 /** Runs the tests in a sandbox, and uses it up. */
 export function attempt(
   opening: Promise<TestSandbox>,
-  { tree, newModules }: RestoredWorkspace,
+  restored: RestoredWorkspace,
   options: AttemptOptions,
 ): Promise<Attempt> {
   const { settings, references, masker, logFile, signal } = options;
@@ -74,10 +81,11 @@ export function attempt(
     const log = new TestLog(masker, logFile);
     scope.defer(() => log.close());
     const sentinelTest = settings.report ? undefined : sentinelTestFor(references);
+    const tree = withPythonHooksKept(restored.tree, references);
     const elapsed = stopwatch();
     const ending = await sandbox.run({
       workspace: sentinelTest ? withSentinelTest(tree, sentinelTest) : tree,
-      hooks: hooksFor(settings, newModules),
+      hooks: hooksFor(settings, restored.newModules),
       timeoutMs: settings.timeout_ms,
       onOutput: (stream, chunk) => log.write(stream, chunk),
       signal,
@@ -88,18 +96,19 @@ export function attempt(
     const workdir = await workdirOf(sandbox);
     const results = await collect(sandbox, { tree, report, sentinelTest, workdir });
     if (report && logFile) keepReport(logFile, report, readIfFit(await sandbox.fetch('workspace'), report), masker);
-    const testOutput = ending.stop === 'exited' ? await findTestOutput(sandbox, tree, results) : [];
-    const nothingFailed =
-      ending.stop === 'exited' && results.counts.failed === 0 && results.filesThat('broken').length === 0;
-    const failure = { command: settings.command, exitCode: ending.exitCode, output: log.tail, tree, references };
-    const succeeded = ending.exitCode === 0 && results.counts.passed > 0;
+    const messages = messagesOf(results, masker, workdir);
+    const { exitCode } = ending;
+    const finished = { command: settings.command, exitCode, output: log.tail, tree, references, results, workdir };
+    const exited = ending.stop === 'exited';
     return {
       ending,
       results,
-      messages: messagesOf(results, masker, workdir),
-      testOutput,
+      messages,
+      testOutput: exited ? await findTestOutput(sandbox, tree, results) : [],
       durationMs,
-      startupFailure: nothingFailed && !succeeded ? findStartupFailure(failure) : undefined,
+      startupFailure: exited ? findStartupFailure(finished) : undefined,
+      complaint: exited ? findComplaint(finished, messages.values()) : undefined,
+      warnings: importsFromElsewhere(results, options.fixture),
     };
   });
 }

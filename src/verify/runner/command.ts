@@ -3,6 +3,7 @@ import { KIB } from '../../core/units.js';
 import { readText } from '../../tree/content.js';
 import type { Tree } from '../../tree/tree.js';
 import { nameOf } from '../restore/paths.js';
+import { runnersStartedBy } from './started.js';
 
 /** What a test command leads to, through package scripts, make rules and shell scripts. */
 export interface CommandReferences {
@@ -10,6 +11,8 @@ export interface CommandReferences {
   words: Set<string>;
   /** The fixture's files among those words. */
   files: Set<string>;
+  /** The runners with a hook that a line on the way starts. */
+  runners: Set<string>;
 }
 
 const LONGEST_SCRIPT = 256 * KIB;
@@ -56,16 +59,24 @@ function linesByName(tree: Tree, folder: string): Map<string, string> {
   return lines;
 }
 
-/** Reads words, not shell grammar, so it may find more than runs. No result rests on it: hooks report what ran. */
+/** The workspace may be at any path, so an absolute one stands for its longest ending that the tree has. */
+function pathIn(tree: Tree, word: string): string {
+  if (!word.startsWith('/') || /^\/(?:usr\/(?:local\/)?)?s?bin\//.test(word)) return word;
+  const parts = word.split('/', MOST_NAMES);
+  return parts.map((_, index) => parts.slice(index + 2).join('/')).find((path) => tree.has(path)) ?? word;
+}
+
+/** Reads words, not shell grammar, so it may find more than runs. No pass rests on it: hooks report what ran. */
 export function findReferences(command: string, tree: Tree): CommandReferences {
-  const references: CommandReferences = { words: new Set(), files: new Set() };
+  const references: CommandReferences = { words: new Set(), files: new Set(), runners: new Set() };
   const folders = new Map([['.', linesByName(tree, '.')]]);
   const lines = new Set([command]);
   for (const line of lines) {
+    for (const runner of runnersStartedBy(line)) references.runners.add(runner);
     for (const word of new Set(line.match(/[^\s;&|()<>'"`=]+/g))) {
       references.words.add(nameOf(word.replace(/^@/, '')));
       for (const [folder, named] of folders) {
-        const path = posix.join(folder, word.replace(/^@|^\/workspace\//, '')).replace(/\/$/, '');
+        const path = posix.join(folder, pathIn(tree, word.replace(/^@/, ''))).replace(/\/$/, '');
         const type = tree.get(path)?.type;
         if (type === 'dir' && !folders.has(path) && folders.size < MOST_NAMES)
           folders.set(path, linesByName(tree, path));

@@ -1,11 +1,17 @@
 import { readText } from '../../tree/content.js';
 import { parentOf, type Tree } from '../../tree/tree.js';
 import { hasTestName, isRunnerConfig, nameOf } from '../restore/paths.js';
-import { scriptsOf } from './command.js';
+import { parseObject, scriptsOf } from './command.js';
 
 function npmCommand(tree: Tree): string | undefined {
   const { test } = scriptsOf(readText(tree, 'package.json'));
   return test && !test.includes('no test specified') ? 'npm test' : undefined;
+}
+
+function wantsMocha(tree: Tree): boolean {
+  const manifest = parseObject(readText(tree, 'package.json'));
+  const configured = [...tree.keys()].some((path) => path.startsWith('.mocharc.') || path === 'test/mocha.opts');
+  return configured || manifest?.mocha !== undefined || Object.hasOwn(Object(manifest?.devDependencies), 'mocha');
 }
 
 function wantsPytest(tree: Tree, tests: string[]): boolean {
@@ -29,6 +35,12 @@ function pythonCommand(tree: Tree, testFiles: string[]): string | undefined {
   return `python3 -m unittest discover${start} -v`;
 }
 
+/** At the root of a workspace that is a package too, plain `cargo test` leaves the other packages out. */
+function cargoCommand(tree: Tree): string | undefined {
+  if (!tree.has('Cargo.toml')) return undefined;
+  return /^\[workspace\]/m.test(readText(tree, 'Cargo.toml') ?? '') ? 'cargo test --workspace' : 'cargo test';
+}
+
 /** The obvious test command of a plain folder. */
 export function detectTestCommand(tree: Tree): string | undefined {
   const tests = [...tree.keys()].filter(hasTestName);
@@ -36,10 +48,11 @@ export function detectTestCommand(tree: Tree): string | undefined {
     /\.[cm]?js$/.test(path) && !!readText(tree, path)?.includes('node:test');
   return (
     npmCommand(tree) ??
+    (wantsMocha(tree) ? 'npx --no mocha' : undefined) ??
     (tree.has('go.mod') && tests.some((path) => path.endsWith('.go')) ? 'go test ./...' : undefined) ??
     pythonCommand(tree, tests) ??
     (tests.some(usesNodeTest) ? 'node --test' : undefined) ??
-    (tree.has('Cargo.toml') ? 'cargo test' : undefined) ??
+    cargoCommand(tree) ??
     (/^test\s*:(?!=)/m.test(readText(tree, 'Makefile') ?? '') ? 'make test' : undefined)
   );
 }

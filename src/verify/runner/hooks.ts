@@ -4,6 +4,7 @@ import { nameToBytes } from '../../core/names.js';
 import { shellQuote } from '../../core/text.js';
 import type { TestSettings } from '../../record/tests.js';
 import { type Entry, fileEntry, type Tree, treeOf } from '../../tree/tree.js';
+import { keepingPythonHooks } from './python-path.js';
 import { SUPPORTED_RUNNERS } from './supported.js';
 import { ENTRY_SCRIPT } from './types.js';
 
@@ -35,7 +36,7 @@ export function hooksFor({ command, report }: TestSettings, newModules: string[]
   const script = [
     ...(report ? ['export DOGFOOD_REPORT=1'] : []),
     '. "$1/start.sh"',
-    `exec sh -c ${shellQuote(command)} </dev/null`,
+    `exec sh -c ${shellQuote(keepingPythonHooks(command))} </dev/null`,
   ];
   return new Map([
     ...hookFiles(),

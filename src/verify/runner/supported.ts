@@ -44,5 +44,14 @@ export const SUPPORTED_RUNNERS: readonly SupportedRunner[] = [
     configFiles: configsOf('vitest'),
     packages: 'node_modules/@?vitest',
   },
+  {
+    name: 'mocha',
+    hooks: ['node/mocha.cjs'],
+    shims: ['node'],
+    configFiles: String.raw`(?:\.mocharc\.\w+|mocha\.opts)$`,
+    packages: 'node_modules/mocha',
+  },
   { name: 'go test', hooks: [], shims: ['go'] },
+  // Its settings can name a program that runs in place of each test program.
+  { name: 'cargo test', hooks: [], shims: ['cargo'], configFiles: String.raw`\.cargo/config(?:\.toml)?$` },
 ];

@@ -10,6 +10,18 @@ const LONGEST_MESSAGE = 16_000;
 let room = 8_000_000;
 
 /**
+ * Chai, and so vitest, shortens the values in its messages.
+ * @param {any} error
+ * @returns {string[]}
+ */
+function comparisonIn({ diff, showDiff, expected, actual }) {
+  if (typeof diff === 'string' && diff.includes('\n')) return [diff];
+  return showDiff && typeof expected === 'object'
+    ? [`expected: ${inspect(expected)}`, `actual: ${inspect(actual)}`]
+    : [];
+}
+
+/**
  * The message of an error, and then its trace.
  * @param {any} error
  * @returns {string}
@@ -20,7 +32,9 @@ function describe(error) {
   const frames = stack.split('\n').filter((line) => /^\s+at /.test(line) && !error.message.includes(line));
   // Only the stack says where a syntax error is.
   const place = /^\S+:\d+(?=\n)/.exec(stack)?.map((found) => `    at ${found}`) ?? [];
-  return [`${error.name ? `${error.name}: ` : ''}${error.message}`, ...place, ...frames].join('\n');
+  return [`${error.name ? `${error.name}: ` : ''}${error.message}`, ...comparisonIn(error), ...place, ...frames].join(
+    '\n',
+  );
 }
 
 /** @param {unknown[]} errors */

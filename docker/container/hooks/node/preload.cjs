@@ -1,18 +1,34 @@
-// Runs as Node starts. If the program is jest or vitest, it adds our reporter to the arguments.
-const runner = /\/(jest|vitest)(\.[cm]?js)?$/.exec(process.argv[1] ?? '')?.[1];
+// Runs as Node starts. If the program is jest, vitest or mocha, it adds our hook.
+const program = process.argv[1] ?? '';
+const runner = /\/_?(jest|vitest|mocha)(?:\.[cm]?js|\/lib\/cli\/cli\.js)?$/.exec(program)?.[1];
 
-// A reporter in the arguments overrides those in the settings, which may be what writes the fixture's own report.
-if (runner && process.env.DOGFOOD_KIT && !process.env.DOGFOOD_REPORT) {
-  // Only the outermost runner reports: one that a test starts is part of that test.
+/** Only the outermost runner reports: one that a test starts is part of that test. */
+function claim() {
+  const free = Boolean(process.env.DOGFOOD_KIT);
   delete process.env.DOGFOOD_KIT;
-  const [flag, reporter] = runner === 'jest' ? ['--reporters', 'jest.cjs'] : ['--reporter', 'vitest.mjs'];
-  const theirs = process.argv.some((argument) => argument.startsWith(flag)) ? [] : [`${flag}=default`];
-  const end = process.argv.includes('--') ? process.argv.indexOf('--') : process.argv.length;
-  process.argv.splice(end, 0, ...theirs, `${flag}=${__dirname}/${reporter}`);
+  return free;
 }
 
-// Under `node --test`, each file has a process of its own, which notes an assertion that was replaced.
-if (process.env.NODE_TEST_CONTEXT) {
+/** @param {string[]} added */
+function addArguments(...added) {
+  process.argv.splice(process.argv.includes('--') ? process.argv.indexOf('--') : process.argv.length, 0, ...added);
+}
+
+/** @param {string} flag @param {string} file */
+function addReporter(flag, file) {
+  // A reporter in the arguments overrides those in the settings, which may be what writes the fixture's own report.
+  if (process.env.DOGFOOD_REPORT) return;
+  const theirs = process.argv.some((argument) => argument.startsWith(flag)) ? [] : [`${flag}=default`];
+  addArguments(...theirs, `${flag}=${__dirname}/${file}`);
+}
+
+/** A runner must not write the snapshots that it checks against. */
+function dropSnapshotUpdates() {
+  process.argv = process.argv.filter((argument) => !/^(?:-u|--update(?:Snapshot|-snapshot)?)$/.test(argument));
+}
+
+/** Notes, at the exit, each of Node's assertions that was replaced. */
+function watchAssertions() {
   const assert = require('node:assert');
   const originals = [assert, assert.strict].map((module) => ({ module, was: Object.entries(module) }));
   const { emit } = require('./events.cjs');
@@ -23,3 +39,26 @@ if (process.env.NODE_TEST_CONTEXT) {
     }
   });
 }
+
+function hookMocha() {
+  const folder = /^(.*\/mocha)\/(?:bin|lib\/cli)\/[^/]+$/.exec(require('node:fs').realpathSync(program))?.[1];
+  if (!folder) return;
+  const loaded = require(folder);
+  require('./mocha.cjs')(loaded.default ?? loaded, claim);
+  watchAssertions();
+}
+
+if (runner === 'mocha' && process.env.DOGFOOD_KIT) hookMocha();
+if (runner === 'jest' && claim()) {
+  dropSnapshotUpdates();
+  if (!process.argv.includes('--ci')) addArguments('--ci');
+  addReporter('--reporters', 'jest.cjs');
+}
+if (runner === 'vitest' && claim()) {
+  dropSnapshotUpdates();
+  // Our reporter turns the writing of snapshots off. Without it, this is the one switch that every version has.
+  if (process.env.DOGFOOD_REPORT) process.env.CI ||= 'true';
+  addReporter('--reporter', 'vitest.mjs');
+}
+// Under `node --test`, each file has a process of its own.
+if (process.env.NODE_TEST_CONTEXT) watchAssertions();

@@ -1,6 +1,7 @@
 """Writes events for both Python hooks. It imports nothing new, so it hides no module of the project."""
 
 import os
+import sys
 from os import getpid, write
 
 KIT = os.path.dirname(os.path.dirname(__file__))
@@ -94,7 +95,22 @@ class Events:
     def begin(self) -> None:
         self.emit(begin=self.runner)
 
+    def list_outside_modules(self) -> None:
+        """Those that were there before the command began. One that it installed may well be the workspace's own."""
+        began = os.stat(KIT + "/workdir").st_ctime
+        standard = os.path.dirname(os.__file__)
+        for name, module in list(sys.modules.items()):
+            # An ordinary look-up would make a lazy module load.
+            path = object.__getattribute__(module, "__dict__").get("__file__") if isinstance(module, type(os)) else None
+            if "." in name or not isinstance(path, str) or not os.path.isfile(path):
+                continue
+            path = os.path.realpath(path)
+            installed = "-packages/" in path or not path.startswith((WORKSPACE, standard))
+            if installed and os.stat(path).st_ctime < began:
+                self.emit(module=name, origin=path)
+
     def end(self, machinery: Machinery) -> None:
+        self.list_outside_modules()
         for name in machinery.replaced():
             self.emit(oddity="%s of %s was replaced while the tests ran" % (name, self.runner))
         self.emit(end=self.runner)
