@@ -18,6 +18,7 @@ export interface CommandReferences {
 const LONGEST_SCRIPT = 256 * KIB;
 /** Each folder and each target of a rule multiplies the work, and the script may be a stranger's. */
 const MOST_NAMES = 16;
+const RUNS_BY_NAME = /\b(?:npm|yarn|pnpm|make)\b/;
 export const MAKEFILES: readonly string[] = ['GNUmakefile', 'makefile', 'Makefile'];
 
 export function parseObject(text: string | undefined): Record<string, unknown> | undefined {
@@ -71,8 +72,17 @@ export function findReferences(command: string, tree: Tree): CommandReferences {
   const references: CommandReferences = { words: new Set(), files: new Set(), runners: new Set() };
   const folders = new Map([['.', linesByName(tree, '.')]]);
   const lines = new Set([command]);
+  // `dotnet test` has the name of a package script among its words, and does not run it.
+  const onlyMentioned = new Set<string>();
+  const follow = (text: string | undefined, runs: boolean): void => {
+    if (!text || lines.has(text)) return;
+    lines.add(text);
+    if (!runs) onlyMentioned.add(text);
+  };
   for (const line of lines) {
-    for (const runner of runnersStartedBy(line)) references.runners.add(runner);
+    const runs = !onlyMentioned.has(line);
+    const runsNames = runs && RUNS_BY_NAME.test(line);
+    for (const runner of runs ? runnersStartedBy(line) : []) references.runners.add(runner);
     for (const word of new Set(line.match(/[^\s;&|()<>'"`=]+/g))) {
       references.words.add(nameOf(word.replace(/^@/, '')));
       for (const [folder, named] of folders) {
@@ -82,9 +92,9 @@ export function findReferences(command: string, tree: Tree): CommandReferences {
           folders.set(path, linesByName(tree, path));
         if (type === 'file' && !references.files.has(path)) {
           references.files.add(path);
-          lines.add(shellScriptAt(tree, path) ?? '');
+          follow(shellScriptAt(tree, path), runs);
         }
-        lines.add(named.get(word) ?? '');
+        follow(named.get(word), runsNames);
       }
     }
   }
