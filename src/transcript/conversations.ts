@@ -105,7 +105,7 @@ function chooseMain(threads: Thread[]): Thread | undefined {
   );
 }
 
-/** Sorts turns into conversations. The main one comes first, and goes on through all rounds. */
+/** Sorts turns into conversations. The main one comes first, and goes on through all rounds and resumes. */
 export function findConversations(turns: LinkedTurn[]): Thread[] {
   const others = new Set(findThreads(turns));
   let main: Thread | undefined;

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { plural, shortDigest } from '../core/text.js';
+import { MIB } from '../core/units.js';
 import { roundCost } from '../gateway/model/totals.js';
 import type { Recorded } from '../gateway/recording/reader.js';
 import type { RunRecord } from '../record/run.js';
@@ -7,6 +8,9 @@ import { ATIF_VERSION, type Conversation, type Step, type StepMetrics, type Traj
 import { findConversations, type Thread } from './conversations.js';
 import { StepWriter } from './steps.js';
 import { type LinkedTurn, TurnLinker } from './turns.js';
+
+/** A small recording can stand for many conversations that each repeat one large prompt. */
+const LARGEST = 256 * MIB;
 
 export interface RunFacts extends Pick<RunRecord, 'id' | 'prompt' | 'command' | 'usage'> {
   provenance: Pick<RunRecord['provenance'], 'source_commit' | 'image_id' | 'ready_image'>;
@@ -82,11 +86,14 @@ export function buildTrajectory(run: RunFacts, recording: Iterable<Recorded>): T
     if (line.type === 'resumed') linker.resumed();
     if (line.type === 'reply') linker.reply(line);
     if (line.type !== 'request') continue;
+    if (linker.size > LARGEST) break;
     linker.request(line);
     unrecorded -= 1;
   }
   const notes =
-    unrecorded > 0 ? `This transcript lacks ${plural(unrecorded, 'request')}: recording was off, or full.` : undefined;
+    unrecorded > 0
+      ? `This transcript lacks ${plural(unrecorded, 'request')}: recording was off, or the size limit was reached.`
+      : undefined;
   const threads = findConversations(linker.turns);
   const [main, ...others] = writeConversations(run, threads);
   if (!main) return { ...withoutTurns(run), ...(notes && { notes }) };

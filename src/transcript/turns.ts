@@ -42,10 +42,16 @@ export class TurnLinker {
   readonly #ends = new Set<LinkedTurn>();
   readonly #followed: LinkedTurn[] = [];
   #launch = 0;
+  #size = 0;
   #round: number | undefined;
 
   get turns(): LinkedTurn[] {
     return [...this.#turns.values()];
+  }
+
+  /** How many characters the turns have taken from their requests. */
+  get size(): number {
+    return this.#size;
   }
 
   resumed(): void {
@@ -66,6 +72,7 @@ export class TurnLinker {
       : { inserted: [], added: history, dropped: 0 };
     const place = { turn, round, time, launch: this.#launch, parent };
     const linked = { ...place, ...change, setup: setupOf(history, tools), tools: parent ? [] : tools };
+    for (const { text } of [...change.inserted, ...change.added]) this.#size += text.length;
     this.#turns.set(turn, linked);
     this.#histories.set(linked, history);
     this.#ends.add(linked);

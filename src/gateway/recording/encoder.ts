@@ -1,4 +1,5 @@
 import { sha256 } from '../../core/digest.js';
+import { MIB } from '../../core/units.js';
 import { DELTA_WINDOW, type Delta, type Piece } from '../../record/recording.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { Fields } from '../protocols/json.js';
@@ -6,6 +7,8 @@ import { sharedEnds } from './shared-ends.js';
 
 /** A shorter text is cheaper to store again than to refer to. */
 const SHORTEST_SHARED = 100;
+/** An edit is small on the disk but whole in memory, so the edited items of one request may be only this long. */
+const MOST_EDITED = 4 * MIB;
 
 interface Item {
   digest: string;
@@ -48,6 +51,7 @@ export class DeltaEncoder {
   readonly #window: List[][] = [];
   /** Where each of their items last stood, by its digest. */
   readonly #places = new Map<string, Place>();
+  #edited = 0;
 
   constructor(masker: Masker) {
     this.#masker = masker;
@@ -55,6 +59,7 @@ export class DeltaEncoder {
 
   encode(turn: number, body: Fields): Delta {
     const lists: List[] = [];
+    this.#edited = 0;
     const delta = Object.entries(body).map(([name, value]) => {
       const { items, pieces } = this.#encodeField(name, Array.isArray(value) ? value : [value]);
       lists.push({ name, turn, items });
@@ -90,6 +95,8 @@ export class DeltaEncoder {
     const old = place?.list.items[place.index];
     if (!place || !old) return { value };
     const after = JSON.stringify(value);
+    this.#edited += after.length;
+    if (this.#edited > MOST_EDITED) return { value };
     const { head, tail } = sharedEnds(JSON.stringify(this.#masker.json(old.value)), after);
     if (head + tail < SHORTEST_SHARED) return { value };
     return { turn: place.list.turn, index: place.index, head, text: after.slice(head, after.length - tail), tail };

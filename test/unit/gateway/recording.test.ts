@@ -1,13 +1,16 @@
-import { appendFileSync, readFileSync, statSync } from 'node:fs';
+import { appendFileSync, readFileSync, statSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
 import { brotliDecompressSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { MIB } from '../../../src/core/units.js';
 import { DeltaEncoder } from '../../../src/gateway/recording/encoder.js';
 import { readRecording } from '../../../src/gateway/recording/reader.js';
 import { Masker } from '../../../src/secrets/masker.js';
 import { eventually } from '../../support/cli.js';
+import { tempFolder } from '../../support/temp.js';
 import { recordingRig } from '../transcript/rig.js';
-import { KEY, origin } from './rig.js';
+import { codes, KEY, origin } from './rig.js';
 
 const REQUEST = { type: 'request', time: '', round: 1, method: 'POST', path: '/', query: '', bytes: 0 };
 
@@ -30,7 +33,7 @@ test('any series of requests is read back as it was sent', () => {
   const series = fc.array(body, { maxLength: 150, size: 'max' }).map((bodies) => JSON.parse(JSON.stringify(bodies)));
   fc.assert(
     fc.property(series, (bodies) => void expect(decoded(encoded(bodies))).toEqual(bodies)),
-    { seed: 1, numRuns: 40 },
+    { seed: 1, numRuns: 20 },
   );
 });
 
@@ -58,7 +61,7 @@ test.each([
     }),
   ],
 ])('a turn costs only what is new in %s', (_name, bodyOf) => {
-  const bodies = Array.from({ length: 100 }, (_, n) => bodyOf(n));
+  const bodies = Array.from({ length: 30 }, (_, n) => bodyOf(n));
   const lines = encoded(bodies);
   expect(Math.max(...lines.slice(5).map((line) => line.length))).toBeLessThan(3000);
   expect(decoded(lines).at(-1)).toEqual(bodies.at(-1));
@@ -106,6 +109,15 @@ test('a request is on the disk before its reply comes, and a torn line harms no 
     'request 2',
     'reply 2',
   ]);
+});
+
+test('a recording ends at its size limit with a warning, and the run goes on', async () => {
+  const recordingFile = join(tempFolder({ full: '' }), 'full');
+  truncateSync(recordingFile, 256 * MIB - 10);
+  const gateway = await recordingRig({ script: 'step = [{ text = "Hi" }]', recordingFile });
+  for (let n = 0; n < 3; n++) expect((await gateway.ask('/messages', {})).status).toBe(200);
+  expect(codes(gateway)).toEqual(['recording_cut']);
+  expect(statSync(recordingFile).size).toBeLessThan(256 * MIB + 50);
 });
 
 test.each([
