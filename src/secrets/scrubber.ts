@@ -1,13 +1,34 @@
 import { createHash } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { deflateSync, inflateSync } from 'node:zlib';
 import { TimeSlice } from '../core/timing.js';
 import { MIB } from '../core/units.js';
 import { contentChunks, readContent } from '../tree/content.js';
 import { type Entry, type FileEntry, fileEntry, type Tree } from '../tree/tree.js';
 import type { Masker } from './masker.js';
 
+/** What zlib returns with `info`, which its types leave out. */
+type Inflated = { buffer: Buffer; engine: { bytesWritten: number } };
+
 const SAME_LENGTH = { sameLength: true };
+
+const LOOSE_OBJECT = /(^|\/)objects\/[\da-f]{2}\/[\da-f]{38,62}$/;
+const LARGEST_OBJECT = 64 * MIB;
+
+/** What a subject commits lies compressed in such a file. Undefined for any other. */
+function gitObjectIn(path: string, entry: FileEntry): Buffer | undefined {
+  if (entry.size > LARGEST_OBJECT || !LOOSE_OBJECT.test(path)) return undefined;
+  try {
+    const { buffer, engine } = inflateSync(readContent(entry), {
+      maxOutputLength: LARGEST_OBJECT,
+      info: true,
+    }) as never as Inflated;
+    return engine.bytesWritten === entry.size ? buffer : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 export interface Finding {
   name: string;
@@ -38,7 +59,7 @@ export class Scrubber {
     const found: Finding[] = [];
     for (const [path, entry] of tree) {
       const texts = `${path.slice(path.lastIndexOf('/') + 1)}\0${entry.type === 'link' ? entry.target : ''}`;
-      const names = new Set([...this.#masker.find([Buffer.from(texts)]), ...this.#namesIn(entry)]);
+      const names = new Set([...this.#masker.find([Buffer.from(texts)]), ...this.#namesIn(path, entry)]);
       for (const name of names) found.push({ name, path });
       if (slice.expired) await slice.yield();
     }
@@ -49,14 +70,17 @@ export class Scrubber {
     const found = await this.find(tree);
     if (found.length === 0) return { tree, found };
     const scrubbed = new Map<string, Entry>();
-    for (const [path, entry] of tree) scrubbed.set(this.#scrubPath(path), this.#scrubEntry(entry));
+    for (const [path, entry] of tree) scrubbed.set(this.#scrubPath(path), this.#scrubEntry(path, entry));
     return { tree: scrubbed, found };
   }
 
-  #namesIn(entry: Entry): string[] {
+  #namesIn(path: string, entry: Entry): string[] {
     if (entry.type !== 'file') return [];
-    const names = this.#searched.get(entry.digest) ?? this.#masker.find(contentChunks(entry));
-    this.#searched.set(entry.digest, names);
+    const key = `${entry.digest} ${LOOSE_OBJECT.test(path)}`;
+    const search = (object: Buffer | undefined): string[] =>
+      this.#masker.find(object ? [object] : contentChunks(entry));
+    const names = this.#searched.get(key) ?? search(gitObjectIn(path, entry));
+    this.#searched.set(key, names);
     return names;
   }
 
@@ -64,10 +88,12 @@ export class Scrubber {
     return path.replace(/[^/]+/g, (name) => this.#masker.text(name, SAME_LENGTH));
   }
 
-  #scrubEntry(entry: Entry): Entry {
+  #scrubEntry(path: string, entry: Entry): Entry {
     if (entry.type === 'link') return { type: 'link', target: this.#masker.text(entry.target, SAME_LENGTH) };
-    if (entry.type !== 'file' || this.#namesIn(entry).length === 0) return entry;
-    return { ...entry, ...this.#scrubContent(entry) };
+    if (entry.type !== 'file' || this.#namesIn(path, entry).length === 0) return entry;
+    const object = gitObjectIn(path, entry);
+    if (!object) return { ...entry, ...this.#scrubContent(entry) };
+    return { ...entry, ...fileEntry(deflateSync(this.#masker.stream(SAME_LENGTH).end(object)), entry.mode) };
   }
 
   #scrubContent(entry: FileEntry): Pick<FileEntry, 'content' | 'digest'> {
