@@ -16,7 +16,7 @@ const ROWS = [
   ['record'],
   ['core'],
 ];
-const ONLY_IN: Record<string, string> = { dockerode: 'engine', commander: 'cli' };
+const ONLY_IN: Record<string, string> = { dockerode: 'engine', commander: 'cli', preact: 'report' };
 /** What is particular to Docker, and who may know of it. The rest uses sandbox/types.ts and engine/images.ts. */
 const DOCKER = /^(engine\/(?!images\.|reference\.)|sandbox\/docker\/)/;
 const KNOWS_DOCKER = /^(engine\/|sandbox\/docker\/|context\/connect\.ts$)/;
@@ -47,7 +47,7 @@ function faultsIn(file: string): string[] {
   return faults;
 }
 
-const files = readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.ts'));
+const files = readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((file) => /\.tsx?$/.test(file));
 const faults = files.flatMap((file) => faultsIn(file).map((fault) => `src/${file} ${fault}`));
 console.log(faults.length > 0 ? faults.join('\n') : `The imports of ${files.length} files all point downwards.`);
 process.exitCode = faults.length > 0 ? 1 : 0;

@@ -135,7 +135,7 @@ function nextLines(run: RunResult): Line[] {
 
 /** The short account of a run. */
 export function runSummary(run: RunResult, { removed = false, depth = BRIEF } = {}): Line[] {
-  const { verdict, verification, usage, hosts = [] } = run;
+  const { verdict, verification, usage, environment, hosts = [] } = run;
   const last = run.rounds.at(-1);
   const rounds = run.rounds.length > 1 && `after ${run.rounds.length} rounds`;
   const hostsThat = (allowed: boolean): string =>
@@ -145,6 +145,7 @@ export function runSummary(run: RunResult, { removed = false, depth = BRIEF } = 
       verdictSpan(verdict, verdict.toUpperCase()),
       `  ${run.fixture.name}, run ${run.id}, ${formatDuration(run.timings.total_ms)}`,
     ],
+    ...field('weaker', environment?.user === 'root' ? paint('yellow', 'the subject was root') : undefined),
     ...reasonLines(run.reasons),
     ...lastOutputLines(run),
     // After a crash, what the tests say is seldom the cause.
@@ -155,6 +156,10 @@ export function runSummary(run: RunResult, { removed = false, depth = BRIEF } = 
     ...field('reached', hostsThat(true)),
     ...field('refused', hostsThat(false)),
     ...field('image', ...imageSpans(run.provenance)),
+    ...field(
+      'ran in',
+      environment && `${environment.image} (${shortDigest(environment.image_id)}), at ${environment.workdir}`,
+    ),
     ...field('kept', removed ? 'nothing (--remove)' : shortPath(run.dir)),
     ...(removed ? [] : nextLines(run)),
   ];

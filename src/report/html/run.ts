@@ -14,7 +14,7 @@ import type { PageRun } from './data.js';
 
 /** The bytes that each part gets over the whole page, and at most for one run. */
 const ROOM = {
-  transcript: { all: 16 * MIB, one: 4 * MIB },
+  transcript: { all: 8 * MIB, one: 4 * MIB },
   tests: { all: 4 * MIB, one: 512 * KIB },
   changes: { all: 4 * MIB, one: 256 * KIB },
   rounds: { all: 2 * MIB, one: 512 * KIB },

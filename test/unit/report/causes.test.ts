@@ -63,6 +63,15 @@ test.each([
   expect((await dogfood(suiteWithFaults().root, ['show', id])).stdout).toMatch(wanted);
 });
 
+test('a run as root is marked as weaker, and names its environment', async () => {
+  const root = tempFolder();
+  const image = { image: 'python:3.12', image_id: 'sha256:e', built: false, source_digest: null, subject: 'moved' };
+  storeRun(root, runRecord('r', 'passed', { environment: { ...image, user: 'root', workdir: '/app' } }));
+  expect((await dogfood(root, ['show', 'r'])).stdout).toMatch(/weaker +the subject was root.*ran in +python:3\.12 /s);
+  const { render } = await report({ source: root, targets: ['r'], files: {} });
+  for (const format of ['html', 'markdown', 'junit']) expect(render(format)).toContain('the subject was root');
+});
+
 test('a long transcript keeps both its ends, and both ends of each text', () => {
   const steps = Array.from({ length: 1000 }, (_, n) => shellStep(`step ${n}`, `start ${'x'.repeat(5000)} end`));
   const folder = new RunFolder(storeRun(tempFolder(), runRecord('r', 'failed'), transcript(steps)));

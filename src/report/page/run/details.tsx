@@ -1,4 +1,4 @@
-import { listSome, shellQuote } from '../../../core/text.js';
+import { listSome, plural, shellQuote } from '../../../core/text.js';
 import { formatDuration, formatSize } from '../../../core/units.js';
 import type { RunRecord } from '../../../record/run.js';
 import { isStale } from '../../../record/stale.js';
@@ -48,12 +48,31 @@ function Provenance({ record: { provenance, fixture, launcher, engine } }: { rec
   );
 }
 
+function Environment({ record: { environment } }: { record: RunRecord }): View {
+  if (!environment) return null;
+  const { image, image_id, source_digest, user, workdir, subject, system_changes: system } = environment;
+  const facts = {
+    Image: code(image),
+    'Image id': code(image_id),
+    'Source digest': code(source_digest),
+    User: user === 'root' ? 'root, which makes the verdict weaker' : user,
+    'Working folder': code(workdir),
+    Subject: subject === 'moved' ? 'mounted from its own image' : 'built on this image',
+    'Outside that folder': system && `${plural(system.changed, 'path')} added or changed, ${system.deleted} deleted`,
+    'Programs changed': code(listSome(system?.programs ?? [], 20)),
+    'Packages changed': listSome(system?.packages ?? [], 20),
+    'Left running': listSome(system?.left_running ?? [], 20),
+  };
+  return (
+    <Section title="Environment" aside="the fixture's own image">
+      <Facts facts={facts} />
+    </Section>
+  );
+}
+
 /** As the engine reported it, not as it was asked for. */
-function Isolation({
-  record: { isolation, forwarded_env, hosts = [], credentials_found },
-}: {
-  record: RunRecord;
-}): View {
+function Isolation({ record }: { record: RunRecord }): View {
+  const { isolation, forwarded_env, hosts = [], credentials_found, verify_network } = record;
   if (!isolation) return null;
   const { cap_drop, cap_add, pids, memory, cpus, mounts, network } = isolation;
   const writable = mounts.filter((mount) => mount.writable).map(({ target }) => target);
@@ -61,6 +80,7 @@ function Isolation({
   const found = credentials_found.map(({ name, path }) => `${name} in ${path}`);
   const facts = {
     Network: network.startsWith('container:') ? 'the gateway only' : network,
+    'Network of the tests': verify_network,
     User: isolation.user + (isolation.privileged ? ', privileged' : ''),
     Capabilities: `dropped: ${listSome(cap_drop, 20) || 'none'}; added: ${listSome(cap_add, 20) || 'none'}`,
     'New privileges': isolation.no_new_privileges ? 'refused' : 'allowed',
@@ -87,6 +107,7 @@ export function DetailsTab({ run: { record } }: TabProps): View {
     <>
       <Task record={record} />
       <Provenance record={record} />
+      <Environment record={record} />
       <Isolation record={record} />
     </>
   );

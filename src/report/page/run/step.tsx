@@ -1,10 +1,13 @@
 import { formatDuration } from '../../../core/units.js';
 import { compact } from '../../../stats/wording.js';
+import { firstLines } from '../../failed-tests.js';
 import type { Call, Step } from '../../read/transcript.js';
 import { hrefOf } from '../address.js';
 import { useTarget } from '../keys.js';
 import { Fold, Notes, type View } from '../parts.js';
 import { contains, LongText } from '../text.js';
+
+const LONGEST_OPEN_PROMPT = 300;
 
 export function hasFailedCall({ calls }: Step): boolean {
   return calls.some(({ failed }) => failed);
@@ -31,6 +34,17 @@ function ToolCall({ call, query, runKey }: { call: Call; query: string; runKey: 
       {input !== '' && <LongText kind="input" text={input} query={query} />}
       {result && <LongText kind="result" text={result} query={query} />}
     </div>
+  );
+}
+
+/** A system prompt is long, and the same in every run, so it starts as one line. */
+function Message({ step: { source, text }, query }: { step: Step; query: string }): View {
+  const whole = <LongText kind="prose" text={text} query={query} />;
+  if (source !== 'system' || text.length <= LONGEST_OPEN_PROMPT) return whole;
+  return (
+    <Fold title={<span class="first-line">{firstLines(text, 1)}</span>} open={query !== '' && contains(text, query)}>
+      {whole}
+    </Fold>
   );
 }
 
@@ -68,7 +82,7 @@ export function StepCard({ step, runKey, named = false, query = '' }: StepProps)
           <LongText kind="prose quiet" text={reasoning} query={query} />
         </Fold>
       )}
-      {text !== '' && <LongText kind="prose" text={text} query={query} />}
+      {text !== '' && <Message step={step} query={query} />}
       <Notes tone="caveats" notes={error ? [{ message: error }] : []} />
       {calls.map((call, index) => (
         <ToolCall key={index} call={call} query={query} runKey={runKey} />
