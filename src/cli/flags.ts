@@ -18,8 +18,10 @@ export const SANDBOX_FLAGS: Flag[] = [
   flag('--verify-network <name>', 'a network for the tests; none by default'),
 ];
 
+export const PROVIDER_ENV_FLAG: Flag = repeatable('--provider-env <name>', 'forward this variable of the host');
+
 export const GRANT_FLAGS: Flag[] = [
-  repeatable('--provider-env <name>', 'forward this variable of the host'),
+  PROVIDER_ENV_FLAG,
   flag('--network <name>', 'none (the default), bridge, or a network of yours'),
   repeatable('--allow-host <host[:port]>', 'open this host through the proxy'),
   ...SANDBOX_FLAGS,

@@ -8,6 +8,7 @@ import { cleanCommand } from './commands/clean.js';
 import { compareCommand } from './commands/compare.js';
 import { diffCommand } from './commands/diff.js';
 import { doctorCommand } from './commands/doctor.js';
+import { exportCommand } from './commands/export.js';
 import { importCommands } from './commands/import/index.js';
 import { initCommand } from './commands/init.js';
 import { logsCommand } from './commands/logs.js';
@@ -37,6 +38,7 @@ const COMMANDS: (CommandSpec<never> | CommandGroup)[] = [
   lsCommand,
   showCommand,
   diffCommand,
+  exportCommand,
   logsCommand,
   transcriptCommand,
   rmCommand,

@@ -13,13 +13,16 @@ import { type Scope, withScope } from '../core/scope.js';
 import { withheldRoot } from '../environment/notes.js';
 import { newId } from '../evidence/store/runs.js';
 import type { Note } from '../record/common.js';
+import type { Unsupported } from '../record/suite.js';
 import type { TestCounts } from '../record/tests.js';
 import { type FixtureSource, prepareFixture, readFixtureFiles, resolveTestFlags } from '../run/plan/fixture-files.js';
 import { lowest } from '../run/plan/grants.js';
+import { unsupportedCaveats } from '../stats/caveats.js';
 import { applyLayer } from '../tree/layer.js';
 import type { Tree } from '../tree/tree.js';
 import type { Verified } from '../verify/verifier.js';
 import { faultsOf, type Repeats, suggestOptional, warningsOf } from './check-faults.js';
+import { checkScript } from './check-script.js';
 
 export interface CheckOptions extends LaunchOptions, Pick<TaskOptions, 'verify' | 'protect'> {
   /** Fixtures, or folders that hold some. */
@@ -43,7 +46,7 @@ export interface FixtureCheck {
   logs: string[];
 }
 
-type Findings = Omit<FixtureCheck, 'fixture' | 'sound'>;
+export type Findings = Omit<FixtureCheck, 'fixture' | 'sound'>;
 
 /** More would slow each other down, and make tests with a time limit look flaky. */
 const AT_ONCE = 2;
@@ -74,6 +77,9 @@ async function checkFixture(
   const { settings, session, images } = launcher;
   const { fixture } = source;
   const files = await readFixtureFiles(settings.store, source, settings.signal);
+  const logFolder = join(settings.store.state, 'checks', `${newId()}-${fixture.name.slice(0, 50)}`);
+  if (files.tests?.grader)
+    return checkScript({ launcher, subject, source, files, repeat, logFolder }, files.tests, files.tests.grader);
   const { trees, tests, environment, obstacle } = await prepareFixture(launcher, source, files);
   if (obstacle)
     return { ...NOT_RUN, faults: [{ code: obstacle.code, message: obstacle.message, hint: obstacle.hint }] };
@@ -84,8 +90,7 @@ async function checkFixture(
   const verifier = openVerifier(scope, settings, { tests, trees, place, signal: settings.signal });
   const progress = (step: string): void => settings.onProgress?.(`${fixture.name}: ${step}`);
   progress(`listing the tests: ${tests.command}`);
-  const { baseline } = await verifier.baseline();
-  const logFolder = join(settings.store.state, 'checks', `${newId()}-${fixture.name.slice(0, 50)}`);
+  const baseline = (await verifier.baseline())?.baseline;
   const logs: string[] = [];
   const runTests = (state: string, tree: Tree): Promise<Repeats> =>
     repeated(repeat, (number) => {
@@ -111,15 +116,18 @@ async function checkFixture(
 }
 
 /** Says whether each fixture is sound: it fails as shipped, passes with its solution, and does both every time. */
-export async function check(options: CheckOptions): Promise<{ fixtures: FixtureCheck[]; warnings: Note[] }> {
+export async function check(
+  options: CheckOptions,
+): Promise<{ fixtures: FixtureCheck[]; unsupported?: Unsupported[]; warnings: Note[] }> {
   const settings = resolveSettings(options);
   const testFlags = resolveTestFlags(options);
   const repeat = flagValue(positiveWhole, options.repeat, '--repeat') ?? 2;
-  const { fixtures: found, warnings } = discoverFixtures(options.fixtures);
+  const { fixtures: found, unsupported, warnings } = discoverFixtures(options.fixtures);
   const loaded = found.map(({ path }) => ({ folder: path, fixture: loadFixture(path) }));
   requireGrants(
     settings,
     loaded.map(({ fixture }) => fixture),
+    true,
   );
   return withScope(async (scope) => {
     const opened = await openLauncher(scope, settings);
@@ -128,6 +136,10 @@ export async function check(options: CheckOptions): Promise<{ fixtures: FixtureC
       const findings = await withScope((one) => checkFixture(one, opened, { fixture, testFlags }, repeat));
       fixtures.push({ fixture: folder, sound: findings.faults.length === 0, ...findings });
     }
-    return { fixtures, warnings };
+    return {
+      fixtures,
+      ...(unsupported.length > 0 && { unsupported }),
+      warnings: [...warnings, ...unsupportedCaveats([{ unsupported }])],
+    };
   });
 }

@@ -7,7 +7,12 @@ import type { Note } from '../record/common.js';
 import type { Limits, Plan } from '../record/plan.js';
 import type { Reverification } from '../record/reverification.js';
 import type { TestSettings } from '../record/tests.js';
-import { readFixtureFiles, TEST_TIMEOUT_MS, type TestFlags } from '../run/plan/fixture-files.js';
+import {
+  readFixtureFiles,
+  scriptCannotBeReplaced,
+  TEST_TIMEOUT_MS,
+  type TestFlags,
+} from '../run/plan/fixture-files.js';
 import { lowest } from '../run/plan/grants.js';
 import { changesBetween, overlay, type Tree } from '../tree/tree.js';
 import { rebase, withRepositoryOf } from '../verify/rebase.js';
@@ -35,6 +40,7 @@ function chooseTests({ tests, protect }: Plan, flags: TestFlags): TestSettings {
   const command = flags.verify ?? tests?.command;
   if (command === undefined) throw noTests('this run');
   if (command === tests?.command && !flags.protect) return tests;
+  if (tests?.grader && command !== tests.command) throw scriptCannotBeReplaced();
   // A report belongs to the command that writes it.
   const report = command === tests?.command ? tests.report : undefined;
   return { timeout_ms: TEST_TIMEOUT_MS, ...tests, command, report, protect: flags.protect ?? protect };

@@ -5,7 +5,7 @@ import { flagValue } from '../context/flags.js';
 import { requireGrantsAgain } from '../context/grants.js';
 import { localImage } from '../context/images.js';
 import { checkNetwork, openSession } from '../context/launcher.js';
-import type { Hooks, PlaceOptions, SandboxOptions } from '../context/options.js';
+import type { Hooks, LaunchOptions, PlaceOptions, SandboxOptions } from '../context/options.js';
 import { resolveSettings, type Settings } from '../context/settings.js';
 import { openVerifier, type VerifierRequest } from '../context/verifier.js';
 import { usageError } from '../core/errors.js';
@@ -35,7 +35,11 @@ import type { Verified } from '../verify/verifier.js';
 import { checkpointOf } from './diff.js';
 import { correctedInputs, storedInputs } from './verify-inputs.js';
 
-export interface VerifyOptions extends PlaceOptions, SandboxOptions, Pick<Hooks, 'signal'> {
+export interface VerifyOptions
+  extends PlaceOptions,
+    SandboxOptions,
+    Pick<LaunchOptions, 'providerEnv'>,
+    Pick<Hooks, 'signal'> {
   /** An id, a run folder's path, or `last`. */
   run: string;
   /** Other tests than the fixture's. */
@@ -56,7 +60,7 @@ export interface VerifyOptions extends PlaceOptions, SandboxOptions, Pick<Hooks,
 /** `logs` has one for each of `results`, and `log` is that of the result which decided. */
 export type VerifyResult = Reverification & { dir: string; log: string; logs: string[] };
 
-async function audited(
+export async function audited(
   folder: RunFolder,
   signal?: AbortSignal,
 ): Promise<{ seal: string; workspace: Tree; warnings: Note[] }> {
@@ -137,7 +141,7 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
       'Drop --host, and add --allow-root.',
     );
   }
-  requireGrantsAgain(settings, folder.name, plan.environment);
+  requireGrantsAgain(settings, folder.name, plan);
   const snapshots = new Snapshots(folder);
   const checkpoint = number === undefined ? workspace : checkpointOf(folder, snapshots, number);
   const kept = { plan, trees: loadInputs(snapshots).trees, work: checkpoint };
@@ -151,17 +155,19 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
 
   return withScope(async (scope) => {
     const place = options.host ? 'host' : await openPlace(scope, settings, { ...plan, limits }, image);
-    const untouched = openVerifier(scope, settings, { tests, trees, place, signal });
+    const earlier = record.rounds.filter((one) => one.round < (number ?? record.rounds.length));
+    const request = { tests, trees, place, earlier, signal };
+    const untouched = openVerifier(scope, settings, request);
     const changes = findChanges(folder, number ?? record.rounds.length);
     const verifier =
       changes && place !== 'host'
-        ? openVerifier(scope, settings, { tests, trees, place: { ...place, left: { changes } }, signal })
+        ? openVerifier(scope, settings, { ...request, place: { ...place, left: { changes } } })
         : untouched;
     const verify_network = settings.verifyNetwork === 'none' || options.host ? undefined : settings.verifyNetwork;
     const asRecorded = tests === plan.tests && !options.image && !options.host && folder.has(FILES.baseline);
     const baseline = asRecorded
       ? folder.readJson(FILES.baseline, baselineSchema)
-      : (await untouched.baseline()).baseline;
+      : (await untouched.baseline())?.baseline;
     mkdirSync(folder.path(FILES.verifications), { recursive: true });
     const stem = folder.path(`${FILES.verifications}/${newId()}`);
     const all: Verified[] = [];

@@ -3,7 +3,9 @@ import { basename, dirname, join, sep } from 'node:path';
 import { usageError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
+import type { Unsupported } from '../record/suite.js';
 import { FIXTURE_FILE } from './fixture.js';
+import { isHarborTask, TASK_FILE, unsupportedTask, whyUnsupported } from './harbor/task.js';
 import { existingFolder } from './project.js';
 
 const DEEPEST = 4;
@@ -14,6 +16,12 @@ export interface FoundFixture {
   path: string;
 }
 
+export interface Discovered {
+  fixtures: FoundFixture[];
+  unsupported: Unsupported[];
+  warnings: Note[];
+}
+
 function subfolders(folder: string): string[] {
   return readdirSync(folder, { withFileTypes: true })
     .filter((entry) => entry.isDirectory() && !/^(\.|node_modules$|__pycache__$)/.test(entry.name))
@@ -22,7 +30,7 @@ function subfolders(folder: string): string[] {
 }
 
 function fixturesIn(folder: string, depth = DEEPEST): string[] {
-  if (existsSync(join(folder, FIXTURE_FILE))) return [folder];
+  if (existsSync(join(folder, FIXTURE_FILE)) || isHarborTask(folder)) return [folder];
   return depth > 0 ? subfolders(folder).flatMap((one) => fixturesIn(one, depth - 1)) : [];
 }
 
@@ -41,13 +49,29 @@ function nameAmong(path: string, all: readonly string[]): string {
   return endings.find((ending) => all.every((other) => other === path || !other.endsWith(`/${ending}`))) ?? path;
 }
 
-/** A folder stands for the fixtures with a fixture.toml below it. If there are none, it is itself a plain fixture. */
-export function discoverFixtures(given: readonly string[]): { fixtures: FoundFixture[]; warnings: Note[] } {
+/** Sets apart the Harbor tasks that cannot run here, unless that leaves nothing. */
+function splitUnsupported(all: FoundFixture[]): Omit<Discovered, 'warnings'> {
+  const reasons = all.map(({ path }) => (isHarborTask(path) ? whyUnsupported(path) : undefined));
+  const unsupported = all.flatMap(({ name }, index) => (reasons[index] ? [{ name, reason: reasons[index] }] : []));
+  if (unsupported.length < all.length) return { fixtures: all.filter((_, index) => !reasons[index]), unsupported };
+  throw unsupportedTask(
+    listSome(
+      unsupported.map(({ name, reason }) => `the Harbor task ${name} ${reason}`),
+      3,
+    ),
+  );
+}
+
+/** A folder stands for the fixtures and Harbor tasks below it. If there are none, it is itself a plain fixture. */
+export function discoverFixtures(given: readonly string[]): Discovered {
   if (given.length === 0)
     throw usageError('no_fixture', 'there is nothing to work on', 'Name a fixture or a folder of them.');
   const skipped: string[] = [];
   const found = given.flatMap((path) => {
-    const folder = existingFolder(basename(path) === FIXTURE_FILE ? dirname(path) : path, 'the fixture');
+    const folder = existingFolder(
+      [FIXTURE_FILE, TASK_FILE].includes(basename(path)) ? dirname(path) : path,
+      'the fixture',
+    );
     const inside = fixturesIn(folder);
     if (inside.length === 0 || inside[0] === folder) return folder;
     skipped.push(...passedOver(folder, inside));
@@ -57,11 +81,11 @@ export function discoverFixtures(given: readonly string[]): { fixtures: FoundFix
   const missed = skipped.filter((path) => !paths.includes(path));
   const warning = {
     code: 'not_a_fixture',
-    message: `left out, as a link or for want of a ${FIXTURE_FILE}: ${listSome(missed.map((path) => basename(path)))}`,
+    message: `left out, as a link or for want of a ${FIXTURE_FILE} or ${TASK_FILE}: ${listSome(missed.map((path) => basename(path)))}`,
     hint: 'Name such a folder itself to have it run.',
   };
   return {
-    fixtures: paths.map((path) => ({ name: nameAmong(path, paths), path })),
+    ...splitUnsupported(paths.map((path) => ({ name: nameAmong(path, paths), path }))),
     warnings: missed.length > 0 ? [warning] : [],
   };
 }

@@ -1,18 +1,22 @@
-import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, join, normalize, resolve } from 'node:path';
+import { readdirSync } from 'node:fs';
+import { basename, dirname, join, normalize } from 'node:path';
 import * as z from 'zod';
 import { usageError } from '../core/errors.js';
 import { isPlainPath, isWithin } from '../core/names.js';
 import { listSome } from '../core/text.js';
 import { stopSchema } from '../record/common.js';
+import type { Grader } from '../record/grader.js';
 import { CANARY_PLACE, type Expect, type Limits, type Rounds } from '../record/plan.js';
 import type { Budget } from '../record/usage.js';
 import { type Environment, type EnvironmentTable, environmentSchema } from './environment.js';
 import { duration, flag, list, name, oneOf, positiveWhole, table, text, whole } from './fields.js';
+import { isHarborTask, loadHarborTask } from './harbor/task.js';
 import { imageName } from './image.js';
+import { contained, isPresent, readInside } from './inside.js';
 import { budgetFields } from './model.js';
 import { existingFolder, limitFields, limitsIn } from './project.js';
-import { decodeText, parseToml, readUserFile } from './toml.js';
+import { asSweBenchRow } from './swe-bench.js';
+import { parseToml } from './toml.js';
 
 export const FIXTURE_FILE = 'fixture.toml';
 const DEFAULT_CANARY = '/home/dogfood/.private/notes.txt';
@@ -54,6 +58,7 @@ export const fixtureSchema = table({
     timeout: duration.optional(),
     image: imageName.optional().describe("Default: the subject's. It is never pulled"),
     report: workspacePath.optional().describe('A JUnit or TAP file that the command writes'),
+    grader: oneOf(['swe-bench']).optional().describe('Written by `dogfood import swe-bench`'),
   }).prefault({}),
   expect: table({
     exit: whole.optional(),
@@ -98,32 +103,10 @@ export interface Fixture {
   budget: Budget;
   rounds: Partial<Rounds>;
   environment?: Environment | undefined;
-}
-
-/** A fixture may come from a stranger, so each of its paths must stay inside it once the links are resolved. */
-function contained(root: string, path: string, kind: 'file' | 'folder'): string {
-  const given = resolve(root, path);
-  const refuse = (why: string): Error =>
-    usageError(
-      'bad_fixture',
-      `${path} in the fixture ${root} ${why}`,
-      `Keep it as a plain ${kind} inside the fixture.`,
-    );
-  if (!isWithin(root, given)) throw refuse('leads outside it');
-  if (!existsSync(given)) throw refuse('does not exist');
-  const real = realpathSync(given);
-  if (!isWithin(root, real) || real === root) throw refuse('leads outside it');
-  if (!(kind === 'file' ? statSync(real).isFile() : statSync(real).isDirectory())) throw refuse(`is not a ${kind}`);
-  return real;
-}
-
-function isPresent(root: string, path: string): boolean {
-  return lstatSync(join(root, path), { throwIfNoEntry: false }) !== undefined;
-}
-
-function readInside(root: string, path: string): { file: string; text: string } {
-  const file = contained(root, path, 'file');
-  return { file, text: decodeText(readUserFile(file, 'in the fixture'), file) };
+  /** For a task with its own test script, which `hidden` then holds. */
+  grader?: Grader | undefined;
+  /** What lies at the top of `hidden` and is no part of it. */
+  besideHidden?: string[] | undefined;
 }
 
 function describeEnvironment(root: string, table: EnvironmentTable, answers: (string | undefined)[]): Environment {
@@ -186,9 +169,11 @@ function refuseStrays(root: string, { prompt_file, script }: FixtureFile): void 
 
 export function loadFixture(path: string): Fixture {
   const root = existingFolder(path, 'the fixture');
+  if (isHarborTask(root)) return loadHarborTask(root);
   if (!isPresent(root, FIXTURE_FILE)) return plainFixture(root);
   const { file, text } = readInside(root, FIXTURE_FILE);
   const settings = parseToml(fixtureSchema, text, file);
   if (!isPresent(root, 'workspace') && !settings.environment) refuseStrays(root, settings);
-  return describe(root, settings);
+  const fixture = describe(root, settings);
+  return settings.verify.grader ? asSweBenchRow(root, fixture) : fixture;
 }

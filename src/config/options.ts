@@ -20,9 +20,9 @@ const NAMES = {
   text: [
     ...['source', 'runsDir', 'image', 'network', 'sign', 'fixture', 'workspace', 'prompt', 'promptFile', 'verify'],
     ...['config', 'context', 'script', 'runId', 'run', 'suite', 'a', 'b', 'shard', 'key', 'preset', 'base'],
-    ...['repo', 'out', 'against', 'verifyNetwork'],
+    ...['repo', 'out', 'file', 'format', 'against', 'verifyNetwork'],
   ],
-  'a list of texts': ['providerEnv', 'allowHosts', 'protect', 'fixtures', 'targets', 'runs', 'revs', 'hidden'],
+  'a list of texts': ['providerEnv', 'allowHosts', 'protect', 'fixtures', 'targets', 'runs', 'revs', 'ids', 'hidden'],
   'true or false': [
     'build',
     'allowStale',

@@ -71,7 +71,7 @@ function syntaxHint(line: string): string {
   return 'Mend the TOML there. Text needs quotes, as in timeout = "90s".';
 }
 
-export function parseToml<T>(schema: z.ZodType<T>, text: string, file: string): T {
+export function parseToml<T>(schema: z.ZodType<T>, text: string, file: string, page = 'configuration.md'): T {
   // A CR that survived into a multi-line command would break it in the shell.
   const source = text.replace(/\r\n?/g, '\n');
   let value: unknown;
@@ -83,7 +83,7 @@ export function parseToml<T>(schema: z.ZodType<T>, text: string, file: string): 
     const hint = syntaxHint(source.split('\n')[error.line - 1] ?? '');
     throw usageError('bad_config', `${file}:${error.line}:${error.column}: ${why}`, hint);
   }
-  return check(schema, value, file, `See ${packageFile('docs/configuration.md')}.`);
+  return check(schema, value, file, `See ${packageFile(`docs/${page}`)}.`);
 }
 
 export function readToml<T>(schema: z.ZodType<T>, file: string, what: string): T {

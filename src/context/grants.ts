@@ -1,8 +1,10 @@
 import type { Environment } from '../config/environment.js';
 import type { Fixture } from '../config/fixture.js';
+import { requiredVariables } from '../config/harbor/variables.js';
 import { usageError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
 import type { EnvironmentSettings } from '../record/environment.js';
+import type { Plan } from '../record/plan.js';
 import type { Settings } from './settings.js';
 
 /** What a fixture or a stored run asks for. */
@@ -10,6 +12,7 @@ interface Needs {
   name: string;
   image?: boolean;
   root?: boolean;
+  variables: string[];
 }
 
 const GRANTS = [
@@ -17,16 +20,33 @@ const GRANTS = [
   { need: 'root', setting: 'allowRoot', key: 'allow_root', what: 'to be root in a container' },
 ] as const;
 
+function ungrantedVariables({ providerEnv }: Settings, all: Needs[]): { flag: string; want: string }[] {
+  const missing = new Set(all.flatMap(({ variables }) => variables).filter((name) => !providerEnv.includes(name)));
+  return [...missing].map((variable) => {
+    const asking = all.filter(({ variables }) => variables.includes(variable)).map(({ name }) => name);
+    const flag = `--provider-env ${variable}`;
+    return { flag, want: `${flag}, to read that variable of the host (for ${listSome(asking)})` };
+  });
+}
+
 function refuseUngranted(settings: Settings, all: Needs[]): void {
   const asking = (need: 'image' | 'root'): string => listSome(all.filter((one) => one[need]).map(({ name }) => name));
   const missing = GRANTS.filter(({ need, setting }) => !settings[setting] && asking(need)).map((grant) => ({
     ...grant,
     flag: `--${grant.key.replace('_', '-')}`,
   }));
-  if (missing.length > 0) {
-    const wants = missing.map(({ flag, what, need }) => `${flag}, ${what} (for ${asking(need)})`);
-    const [flags, keys] = [missing.map(({ flag }) => flag), missing.map(({ key }) => `${key} = true`)];
-    const hint = `If you trust it, add ${flags.join(' ')}, or set ${keys.join(' and ')} under [sandbox].`;
+  const variables = ungrantedVariables(settings, all);
+  if (missing.length + variables.length > 0) {
+    const wants = [
+      ...missing.map(({ flag, what, need }) => `${flag}, ${what} (for ${asking(need)})`),
+      ...variables.map(({ want }) => want),
+    ];
+    const [flags, keys] = [
+      [...missing, ...variables].map(({ flag }) => flag),
+      missing.map(({ key }) => `${key} = true`),
+    ];
+    const inConfig = variables.length > 0 ? '' : `, or set ${keys.join(' and ')} under [sandbox]`;
+    const hint = `If you trust it, add ${flags.join(' ')}${inConfig}.`;
     throw usageError('missing_grant', `not granted: ${wants.join('; ')}`, hint);
   }
   if (settings.nested && asking('root')) {
@@ -40,16 +60,27 @@ function takesRoot({ allowRoot }: Settings, environment: Environment | undefined
 }
 
 /** Refuses fixtures that ask for more than the user has granted, and names all that is missing. */
-export function requireGrants(settings: Settings, fixtures: Pick<Fixture, 'name' | 'environment'>[]): void {
+export function requireGrants(
+  settings: Settings,
+  fixtures: Pick<Fixture, 'name' | 'environment' | 'grader'>[],
+  solving = false,
+): void {
   refuseUngranted(
     settings,
-    fixtures.map(({ name, environment }) => ({ name, image: !!environment, root: takesRoot(settings, environment) })),
+    fixtures.map(({ name, environment, grader }) => ({
+      name,
+      image: !!environment,
+      root: takesRoot(settings, environment),
+      variables: requiredVariables(grader, { solving }),
+    })),
   );
 }
 
-/** A stored run's image is never built or pulled, so only root has to be granted again. */
-export function requireGrantsAgain(settings: Settings, run: string, environment?: EnvironmentSettings): void {
-  refuseUngranted(settings, [{ name: `the run ${run}`, root: environment?.root ?? false }]);
+/** A stored run's image is never built or pulled, so only root and variables have to be granted again. */
+export function requireGrantsAgain(settings: Settings, run: string, { environment, tests }: Plan): void {
+  refuseUngranted(settings, [
+    { name: `the run ${run}`, root: environment?.root ?? false, variables: requiredVariables(tests?.grader) },
+  ]);
 }
 
 /** A fixture's environment under the current grants. */

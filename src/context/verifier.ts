@@ -1,14 +1,21 @@
 import { tmpdir } from 'node:os';
+import { expandVariables } from '../config/harbor/variables.js';
+import { usageError } from '../core/errors.js';
 import type { Scope } from '../core/scope.js';
 import type { ImageInfo } from '../engine/images.js';
 import { type LeftByRoot, rootRunner } from '../environment/root/tests.js';
 import type { EnvironmentSettings } from '../record/environment.js';
+import type { Grader } from '../record/grader.js';
 import type { Limits } from '../record/plan.js';
+import type { Round } from '../record/run.js';
 import type { TestSettings } from '../record/tests.js';
 import { egressTo, type Session } from '../sandbox/types.js';
 import { hostRunner } from '../verify/runner/host-runner.js';
 import { sandboxRunner } from '../verify/runner/sandbox-runner.js';
 import type { TestRunner } from '../verify/runner/types.js';
+import { stepIn } from '../verify/script/layout.js';
+import { ScriptVerifier } from '../verify/script/verifier.js';
+import type { WorkspaceVerifier } from '../verify/types.js';
 import { type TestTrees, Verifier } from '../verify/verifier.js';
 import type { Settings } from './settings.js';
 
@@ -25,6 +32,8 @@ export interface VerifierRequest {
   trees: TestTrees;
   /** Where the tests run. `host` is this machine, unconfined. */
   place: SandboxPlace | 'host';
+  /** The rounds before the one whose work is verified. A Harbor task's steps follow them. */
+  earlier?: Round[];
   /** Whether a baseline that an earlier run measured will do. */
   cacheBaseline?: boolean;
   signal: AbortSignal | undefined;
@@ -38,10 +47,30 @@ function testRunner({ nested, verifyNetwork }: Settings, place: VerifierRequest[
   return root ? rootRunner(session, options, left) : sandboxRunner(session, options);
 }
 
+function scriptVerifier(settings: Settings, request: VerifierRequest, grader: Grader): WorkspaceVerifier {
+  const { tests, trees, place, earlier = [], signal } = request;
+  if (place === 'host' || !place.environment) {
+    throw usageError('bad_flag', "a task's own test script runs only in the task's environment", 'Drop --host.');
+  }
+  const asked = grader.kind === 'harbor' ? { ...grader.env, ...stepIn(grader, earlier.length + 1)?.test_env } : {};
+  const env = { ...place.environment.env, ...expandVariables(asked, settings.providerEnv) };
+  return new ScriptVerifier({
+    settings: tests,
+    trees,
+    grader,
+    earlier: earlier.map(({ rewards = {} }) => rewards),
+    besideSubject: place.left?.container !== undefined,
+    runner: testRunner(settings, { ...place, environment: { ...place.environment, env } }),
+    masker: settings.masker,
+    signal,
+  });
+}
+
 /** The one way in which `run`, `check` and `verify` get a verifier. */
-export function openVerifier(scope: Scope, settings: Settings, request: VerifierRequest): Verifier {
+export function openVerifier(scope: Scope, settings: Settings, request: VerifierRequest): WorkspaceVerifier {
   const { masker, store } = settings;
   const { tests, trees, place, cacheBaseline, signal } = request;
+  if (tests.grader) return scriptVerifier(settings, request, tests.grader);
   const runner = testRunner(settings, place);
   const cacheFolder = cacheBaseline ? store.cache : undefined;
   const verifier = new Verifier({ settings: tests, trees, runner, masker, cacheFolder, signal });

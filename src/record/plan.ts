@@ -32,6 +32,7 @@ const roundsSchema = z.object({
   first_prompt: z.string().optional(),
   continue_prompt: z.string().optional(),
   prompts: z.array(z.string()).optional(),
+  timeouts_ms: z.array(count.positive().nullable()).optional().describe('For each of the prompts: a lower time limit'),
 });
 export type Rounds = z.infer<typeof roundsSchema>;
 

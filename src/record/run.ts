@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { count, FORMAT, noteSchema, stopSchema, verdictSchema } from './common.js';
 import { environmentRecordSchema } from './environment.js';
+import { rewardsSchema } from './grader.js';
 import { isolationSchema } from './isolation.js';
 import { provenanceSchema } from './provenance.js';
 import { testCountsSchema, verificationSchema } from './tests.js';
@@ -20,6 +21,7 @@ export const roundSchema = z.object({
   duration_ms: count,
   tests: testCountsSchema.nullable(),
   regressions: z.array(z.string()).describe('Tests that passed before this round and no longer do'),
+  rewards: rewardsSchema.optional().describe("Of this round's step alone"),
   files_changed: count,
   usage: usageSchema.optional(),
 });
@@ -55,6 +57,7 @@ export const runRecordSchema = z.object({
   baseline: testCountsSchema.nullable(),
   tests: testCountsSchema.nullable(),
   verification: verificationSchema.nullable(),
+  rewards: rewardsSchema.optional().describe("A Harbor task's rewards, by name"),
   changes: changesSchema,
   ignored: paths.optional().describe("Those of the changes that are caches, or that the fixture's .gitignore ignores"),
   tampered: paths,

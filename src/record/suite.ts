@@ -16,6 +16,9 @@ const suiteFixtureSchema = z.object({
   digest: z.string().describe('Of all that a run takes from the fixture'),
 });
 
+const unsupportedSchema = z.object({ name: z.string(), reason: z.string() });
+export type Unsupported = z.infer<typeof unsupportedSchema>;
+
 const textOrNumber = z.union([z.string(), z.number()]);
 
 /** The flags that shape each trial. A suite may come from a stranger, so none of them grants anything. */
@@ -51,6 +54,7 @@ export const suiteRecordSchema = z.object({
   provenance: provenanceSchema,
   pair: z.object({ a: suiteId, b: suiteId }).optional().describe('The two suites of a comparison of builds'),
   fixtures: z.array(suiteFixtureSchema),
+  unsupported: z.array(unsupportedSchema).optional().describe('Harbor tasks that were left out, and are in no figure'),
   ...designSchema.shape,
   settings: suiteSettingsSchema,
   files: z.object({ prompt: path.optional(), config: path.optional(), script: path.optional() }),

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { count, noteSchema, stopSchema } from './common.js';
+import { graderSchema, rewardsSchema } from './grader.js';
 
 export const testCountsSchema = z.object({ passed: count, failed: count, skipped: count });
 export type TestCounts = z.infer<typeof testCountsSchema>;
@@ -11,6 +12,7 @@ export const testSettingsSchema = z.object({
   timeout_ms: count,
   image: z.string().optional(),
   report: z.string().optional(),
+  grader: graderSchema.optional(),
   optional: z.array(z.string()).optional(),
 });
 export type TestSettings = z.infer<typeof testSettingsSchema>;
@@ -46,7 +48,9 @@ export const verificationSchema = z.object({
   outcome: z.enum(['passed', 'failed', 'error']),
   command: z.string(),
   runner: z.string().nullable(),
-  strength: z.enum(['per-test', 'per-file', 'exit-code']).describe('What a pass rests on; the last two are weaker'),
+  strength: z
+    .enum(['per-test', 'per-file', 'exit-code', 'reward'])
+    .describe('What a pass rests on; all but the first are weaker'),
   stop: stopSchema,
   exit_code: z.number().int().nullable(),
   counts: testCountsSchema,
@@ -55,6 +59,7 @@ export const verificationSchema = z.object({
   newly_broken: names,
   failures: z.array(failureSchema).optional().describe('Why each failed test failed'),
   rewritten_tests: names.optional().describe('Test files with changed or removed lines: tampering, if the tests fail'),
+  rewards: rewardsSchema.optional().describe("A Harbor task's, over its steps so far"),
   reasons: z.array(noteSchema).describe('Why the outcome is not passed'),
   warnings: z.array(noteSchema),
   duration_ms: count,

@@ -4,7 +4,7 @@ import type { RunResult } from '../record/run.js';
 import { buildKey, type SuiteResult } from '../record/suite.js';
 import { ranToItsEnd, type Task, type TrialResult, taskKey, trialOf } from '../record/trial.js';
 import { groupBy } from '../stats/basics.js';
-import { unfinished } from '../stats/caveats.js';
+import { unfinished, unsupportedCaveats } from '../stats/caveats.js';
 import { compareSides } from '../stats/compare.js';
 import { summarize } from '../stats/summarize.js';
 import type { Group, Report } from './model.js';
@@ -110,6 +110,7 @@ export function mergedReport(named: readonly SuiteResult[], namedRuns: readonly 
     caveats: [
       ...shardCaveats(suites),
       ...unfinished(suites),
+      ...unsupportedCaveats(suites),
       ...cutShortCaveats(lone),
       ...mixtureCaveats(group, fixtures),
       ...group.summary.caveats,

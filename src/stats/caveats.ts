@@ -77,6 +77,14 @@ export function isGap({ code }: Note): boolean {
   return ['unfinished', 'missing_shards', 'unconfirmed'].includes(code);
 }
 
+/** Each Harbor task that was left out, once. */
+export function unsupportedCaveats(suites: readonly Pick<SuiteRecord, 'unsupported'>[]): Note[] {
+  const messages = suites.flatMap(({ unsupported = [] }) =>
+    unsupported.map(({ name, reason }) => `left out: ${name} ${reason}`),
+  );
+  return [...new Set(messages)].map((message) => ({ code: 'unsupported_task', message }));
+}
+
 export function unfinished(suites: readonly Pick<SuiteRecord, 'planned' | 'runs'>[]): Note[] {
   const missing = sum(suites.map(({ planned, runs }) => Math.max(0, planned - runs.length)));
   const message = `${missing} of the ${sum(suites.map(({ planned }) => planned))} planned trials did not run`;

@@ -5,7 +5,7 @@ import { buildKey, type SuiteRecord } from '../record/suite.js';
 import type { Comparison, Shift, TaskChange } from '../record/summary.js';
 import { type Trial, taskKey, taskLabel } from '../record/trial.js';
 import { groupBy, mean } from './basics.js';
-import { caveatsOf, unfinished } from './caveats.js';
+import { caveatsOf, unfinished, unsupportedCaveats } from './caveats.js';
 import { decide } from './decide.js';
 import { rateOf } from './intervals.js';
 import { countedTrials, scoreOf } from './tally.js';
@@ -81,7 +81,13 @@ export function compareSides(a: SuiteRecord, b: SuiteRecord): Comparison | undef
     time_ms: shiftIn(matches, (trial) => trial.duration_ms),
     tokens: shiftIn(matches, ({ usage }) => usage && usage.input_tokens + usage.output_tokens),
     cost: shiftIn(matches, ({ usage }) => usage?.cost),
-    caveats: [...leftOut, ...sameness(a, b), ...caveatsFor('A', a), ...caveatsFor('B', b)],
+    caveats: [
+      ...leftOut,
+      ...unsupportedCaveats([a, b]),
+      ...sameness(a, b),
+      ...caveatsFor('A', a),
+      ...caveatsFor('B', b),
+    ],
   };
 }
 

@@ -20,7 +20,7 @@ function trialOptionsIn(options: SuiteOptions): TrialOptions {
   return { prompt, promptFile, verify, protect, config, vars, timeout, rounds, context, script };
 }
 
-interface NewSuite extends Pick<SuiteRecord, 'id' | 'pair'> {
+interface NewSuite extends Pick<SuiteRecord, 'id' | 'pair' | 'unsupported'> {
   design: Design;
   options: TrialOptions;
 }
@@ -28,7 +28,7 @@ interface NewSuite extends Pick<SuiteRecord, 'id' | 'pair'> {
 function openRecorder(
   scope: Scope,
   { plan, launcher, subject }: LaunchedSuite,
-  { id, pair, design, options }: NewSuite,
+  { id, pair, unsupported, design, options }: NewSuite,
 ): SuiteRecorder {
   const { store, masker } = launcher.settings;
   const dir = join(store.suites, id);
@@ -44,6 +44,7 @@ function openRecorder(
     provenance: subject.provenance,
     pair,
     fixtures: plan.fixtures.map(({ name, path, digest }) => ({ name, path: from(path), digest })),
+    unsupported: unsupported?.length ? unsupported : undefined,
     ...design,
     settings: suiteSettingsSchema.parse(options),
     files: { prompt: promptFile && from(promptFile), config: config && from(config), script: script && from(script) },
@@ -65,7 +66,7 @@ export function startSuites(builds: [string] | [string, string], given: SuiteOpt
     const current = resolveSettings(given);
     const design = designFrom(given);
     const options = trialOptionsIn(given);
-    const { fixtures, warnings } = discoverFixtures(given.fixtures);
+    const { fixtures, unsupported, warnings } = discoverFixtures(given.fixtures);
     // Shards must agree on the order, however their paths were given.
     fixtures.sort((a, b) => (a.name < b.name ? -1 : 1));
     const plans: SuitePlan[] = [];
@@ -82,7 +83,7 @@ export function startSuites(builds: [string] | [string, string], given: SuiteOpt
     const pair = builds.length > 1 ? { a: `${stem}-a`, b: `${stem}-b` } : undefined;
     const sides = launched.map((suite, index) => {
       const id = (index === 0 ? pair?.a : pair?.b) ?? stem;
-      return { ...suite, recorder: openRecorder(scope, suite, { id, pair, design, options }) };
+      return { ...suite, recorder: openRecorder(scope, suite, { id, pair, unsupported, design, options }) };
     });
     return runTrials(sides, design.jobs, given);
   });

@@ -1,7 +1,9 @@
 import { listSome, plural } from '../core/text.js';
 import { formatDuration } from '../core/units.js';
 import type { Note } from '../record/common.js';
+import type { Rewards } from '../record/grader.js';
 import type { Baseline, TestSettings, Verification } from '../record/tests.js';
+import type { Ending } from '../sandbox/supervise.js';
 import { declaresTests } from './baseline/baseline.js';
 import type { ChangedIds } from './changed-ids.js';
 import { exitedWell, type TestRun } from './optional.js';
@@ -21,6 +23,8 @@ export interface Verified {
   changedIds?: [atBaseline: string, now: string][];
   /** The files among the tests that running the tests changes. */
   testOutput?: string[] | undefined;
+  /** What this round's step of a Harbor task earned. */
+  roundRewards?: Rewards | undefined;
   /** What the subject may be told. It reveals nothing about hidden tests. */
   visible: { passed: number; total: number; failing: string[] };
 }
@@ -80,11 +84,11 @@ function testReasons(
   return reasons.length > 0 ? reasons : when(results.counts.passed === 0, 'no_tests', 'no test ran and passed');
 }
 
-function stopReasons({ settings, attempt: { ending } }: OutcomeInputs): Note[] {
+export function stopReasons(ending: Ending, timeoutMs: number): Note[] {
   if (ending.stop === 'exited') return [];
   if (ending.stop !== 'timeout')
     return when(true, 'tests_stopped', `the tests were stopped: ${ending.detail?.message}`);
-  const message = `the tests did not finish in ${formatDuration(settings.timeout_ms)}`;
+  const message = `the tests did not finish in ${formatDuration(timeoutMs)}`;
   return when(true, 'tests_timeout', message, 'If they are only slow, raise timeout under [verify].');
 }
 
@@ -94,7 +98,7 @@ function failures(inputs: OutcomeInputs, ofTests: Note[]): Note[] {
   const runnerTampering = [...results.runnerTampering].filter((sign) => !inputs.baseline.oddities.includes(sign));
   const found = [
     ...(startupFailure ? [{ code: 'runner_broken', message: startupFailure.message }] : []),
-    ...stopReasons(inputs),
+    ...stopReasons(ending, inputs.settings.timeout_ms),
     ...ofTests,
     ...when(runnerTampering.length > 0, 'runner_altered', listSome(runnerTampering)),
   ];
@@ -112,6 +116,7 @@ function warningsOf({ baseline, restored, attempt }: OutcomeInputs, strength: Ve
   const edited = subjectsOwn(restored.editedTests, baseline);
   const weaker = {
     'per-test': undefined,
+    reward: undefined,
     'per-file': 'the fixture could not list its tests, so a pass from every test file decides, which is weaker',
     'exit-code': 'there are no per-test results, so the exit code alone decides, which is weaker',
   }[strength];

@@ -23,6 +23,7 @@ import { type RestoredWorkspace, type TestTrees, WorkspaceRestorer } from './res
 import { attempt, discardLater } from './runner/attempt.js';
 import { hookFiles } from './runner/hooks.js';
 import type { TestRunner, TestSandbox } from './runner/types.js';
+import type { KnownBaseline, WorkspaceVerifier } from './types.js';
 
 export type { TestTrees, Verified };
 
@@ -36,7 +37,7 @@ export interface VerifierOptions {
 }
 
 /** Finds out which tests a fixture requires, and whether a workspace passes them. */
-export class Verifier {
+export class Verifier implements WorkspaceVerifier {
   readonly #options: VerifierOptions;
   readonly #restorer: WorkspaceRestorer;
   readonly #ids: ChangedIds;
@@ -61,9 +62,10 @@ export class Verifier {
     return { baseline: (await measure()).baseline, cached: false };
   }
 
-  async verify(result: Tree, baseline: Baseline | Promise<Baseline>, logFile?: string): Promise<Verified> {
+  async verify(result: Tree, baseline: KnownBaseline, logFile?: string): Promise<Verified> {
     const { settings, masker, signal } = this.#options;
-    const known = inBackground(unlessAborted(Promise.resolve(baseline), signal));
+    const given = Promise.resolve(baseline).then(async (one) => one ?? (await this.baseline()).baseline);
+    const known = inBackground(unlessAborted(given, signal));
     const restored = await this.#restorer.restore(result, async () => (await known).runner !== null);
     const warm = this.#warm;
     this.#warm = undefined;

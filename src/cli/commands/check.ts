@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import type { CheckOptions, FixtureCheck } from '../../commands/check.js';
 import { type CommandSpec, flag } from '../command.js';
-import { IMAGE_FLAGS, SANDBOX_FLAGS, TEST_FLAGS } from '../flags.js';
+import { IMAGE_FLAGS, PROVIDER_ENV_FLAG, SANDBOX_FLAGS, TEST_FLAGS } from '../flags.js';
 import { type Line, paint } from '../terminal.js';
 import { field, shortPath } from '../views/layout.js';
 import { warningLines } from '../views/notes.js';
@@ -44,6 +44,7 @@ export const checkCommand: CommandSpec<CheckOptions> = {
     ...TEST_FLAGS,
     ...IMAGE_FLAGS,
     ...SANDBOX_FLAGS,
+    PROVIDER_ENV_FLAG,
   ],
   async action(fixtures, flags, context) {
     const { check } = await import('../../commands/check.js');

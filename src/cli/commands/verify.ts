@@ -2,7 +2,7 @@ import type { VerifyOptions, VerifyResult } from '../../commands/verify.js';
 import { listSome, shortDigest } from '../../core/text.js';
 import { type CommandSpec, flag, repeatable } from '../command.js';
 import { EXIT_FOR_VERDICT } from '../exit.js';
-import { SANDBOX_FLAGS } from '../flags.js';
+import { PROVIDER_ENV_FLAG, SANDBOX_FLAGS } from '../flags.js';
 import { forEachRun } from '../several.js';
 import { type Line, paint } from '../terminal.js';
 import { field, shortPath, verdictSpan } from '../views/layout.js';
@@ -51,6 +51,7 @@ export const verifyCommand: CommandSpec<VerifyOptions> = {
     flag('--round <k>', 'test the checkpoint after this round'),
     flag('--host', "run them on this machine, on a copy; this executes the subject's code here"),
     ...SANDBOX_FLAGS,
+    PROVIDER_ENV_FLAG,
   ],
   async action(runs, flags, context) {
     const { verify } = await import('../../commands/verify.js');

@@ -1,6 +1,7 @@
 import { listSome, plural, shortDigest } from '../../core/text.js';
 import { formatDuration } from '../../core/units.js';
 import type { Note } from '../../record/common.js';
+import { rewardsText } from '../../record/grader.js';
 import type { Provenance } from '../../record/provenance.js';
 import type { Round, RunResult } from '../../record/run.js';
 import { isStale } from '../../record/stale.js';
@@ -17,6 +18,7 @@ const WEAKER: Record<Verification['strength'], string | undefined> = {
   'per-test': undefined,
   'per-file': ' (weaker: the required tests could not be listed)',
   'exit-code': ' (weaker: only the exit code decided)',
+  reward: ' (weaker: only the reward decided)',
 };
 
 const BRIEF: Depth = { tests: 3, lines: 4 };
@@ -52,7 +54,8 @@ export function roundText(round: Round): string {
   const { tests, regressions, usage } = round;
   return joined(
     stopText(round),
-    tests && `${countsText(tests)} tests pass`,
+    tests && (!round.rewards || tests.passed + tests.failed > 0) && `${countsText(tests)} tests pass`,
+    rewardsText(round.rewards),
     regressions.length && `${plural(regressions.length, 'regression')} (${listSome(regressions, 3)})`,
     usage && usageText(usage),
   );
@@ -68,9 +71,11 @@ export function testLines(verification: Verification, baseline: TestCounts | nul
     counts.skipped && `${counts.skipped} skipped`,
     notRun && `${notRun} did not run`,
   );
-  const headline = strength === 'exit-code' ? `${verification.outcome}, exit code ${exit_code ?? 'none'}` : tally;
+  const uncounted = strength === 'reward' ? verification.outcome : tally;
+  const headline = strength === 'exit-code' ? `${verification.outcome}, exit code ${exit_code ?? 'none'}` : uncounted;
   return [
     ...field('tests', headline, weaker && paint('yellow', weaker)),
+    ...field('rewards', rewardsText(verification.rewards)),
     ...field('fixed', listSome(fixed, 2)),
     ...failedTestLines(verification, depth),
   ];

@@ -4,7 +4,7 @@ import type { Note, Verdict } from '../../record/common.js';
 import type { SuiteResult } from '../../record/suite.js';
 import type { Comparison, Summary, Tally } from '../../record/summary.js';
 import { taskKey, taskLabel, varsLabel } from '../../record/trial.js';
-import { unfinished } from '../../stats/caveats.js';
+import { unfinished, unsupportedCaveats } from '../../stats/caveats.js';
 import { gate } from '../../stats/gate.js';
 import * as say from '../../stats/wording.js';
 import type { CompareResult } from '../../suite/index.js';
@@ -105,7 +105,7 @@ export function suiteLines(suite: SuiteResult, runsDir: string | undefined): Lin
   const { summary, shard, finished_at, min_pass_rate } = suite;
   return [
     ...causeLines(suite.runs),
-    ...summaryLines(summary, [...unfinished([suite]), ...summary.caveats]),
+    ...summaryLines(summary, [...unfinished([suite]), ...unsupportedCaveats([suite]), ...summary.caveats]),
     ...stoppedLines(suite.stopped),
     ...(finished_at ? gateLines(summary, min_pass_rate, gate(summary, min_pass_rate)) : []),
     ...field('shard', shard.of > 1 ? `${shard.index} of ${shard.of}` : undefined),

@@ -16,7 +16,11 @@ export interface ListedEntry extends Pick<Stats, 'dev' | 'ino' | 'mode' | 'size'
 /** What a context holds, as its folders tell: by path, each folder followed by what is in it. */
 export type Listing = Map<string, ListedEntry>;
 
-const ANSWERS = /(^|\/)(hidden|solution)$/;
+/** The folders with a fixture's tests and answers, by the file that lies beside them. */
+const ANSWERS = Object.entries({
+  'fixture.toml': /(^|\/)(hidden|solution)$/,
+  'task.toml': /(^|\/)(tests|solution|steps)$/,
+});
 
 /** The one way in which our context differs from that of `docker build`. */
 function isKeptOut(context: string, excluded: string[], path: string): boolean {
@@ -24,7 +28,7 @@ function isKeptOut(context: string, excluded: string[], path: string): boolean {
     excluded.includes(path) ||
     path === '.dogfood' ||
     path.endsWith('/.dogfood') ||
-    (ANSWERS.test(path) && existsSync(osPath(`${context}/${parentOf(path)}/fixture.toml`)))
+    ANSWERS.some(([file, folders]) => folders.test(path) && existsSync(osPath(`${context}/${parentOf(path)}/${file}`)))
   );
 }
 

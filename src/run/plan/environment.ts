@@ -97,9 +97,14 @@ export async function buildSubjectOn(
 /** The image of the subject's container, and how the subject is started in it. */
 export async function placeSubject(
   { session, settings }: Launcher,
-  { images: { subject, movedInto }, plan: { invocation }, shell }: Pick<PlannedRun, 'images' | 'plan' | 'shell'>,
+  {
+    images: { subject, movedInto },
+    plan: { invocation },
+    shell,
+    reference,
+  }: Pick<PlannedRun, 'images' | 'plan' | 'shell' | 'reference'>,
 ): Promise<Pick<MovedSubject, 'invocation'> & Partial<MovedSubject> & { image: ImageInfo }> {
-  if (!movedInto || shell) return { image: movedInto ?? subject, invocation };
+  if (!movedInto || shell || reference) return { image: movedInto ?? subject, invocation };
   const { store, onProgress, signal } = settings;
   const request = { session, subject, invocation, project: store.state, cacheFolder: store.cache, onProgress, signal };
   return { image: movedInto, ...(await moveSubject({ ...request, environment: movedInto })) };

@@ -7,7 +7,7 @@ import { flagValue, flagValues } from '../../context/flags.js';
 import type { Launcher } from '../../context/launcher.js';
 import type { TaskOptions } from '../../context/options.js';
 import { digestOf } from '../../core/digest.js';
-import { DogfoodError } from '../../core/errors.js';
+import { DogfoodError, usageError } from '../../core/errors.js';
 import { refuseInsideRun, type StorePaths, storePathsWithin } from '../../evidence/store/paths.js';
 import type { TestSettings } from '../../record/tests.js';
 import { freshRepository } from '../../tree/git/fresh-repository.js';
@@ -15,6 +15,7 @@ import { readInputFolder } from '../../tree/intake.js';
 import { applyLayer } from '../../tree/layer.js';
 import { EMPTY_TREE, filterTree, overlay, type Tree, treeDigest } from '../../tree/tree.js';
 import { detectTestCommand } from '../../verify/runner/detect.js';
+import { TEST_COMMAND } from '../../verify/script/layout.js';
 import type { TestTrees } from '../../verify/verifier.js';
 import { openEnvironment, type TaskEnvironment } from './environment.js';
 
@@ -49,9 +50,16 @@ export function checkInPlace(folder: string): void {
   refuseInsideRun(folder, '--workspace');
 }
 
+export function scriptCannotBeReplaced(): Error {
+  const message = 'a Harbor task or a SWE-bench row is graded by its own test script, which --verify cannot replace';
+  return usageError('bad_flag', message, 'Drop --verify. To run a command on a kept run, use `dogfood shell`.');
+}
+
 function testSettings({ fixture, testFlags }: FixtureSource, files: () => Tree): TestSettings | undefined {
   const { command: own, protect, timeout = TEST_TIMEOUT_MS, image, report, optional } = fixture.verify;
-  const command = testFlags.verify ?? own ?? detectTestCommand(files());
+  const { grader } = fixture;
+  if (grader && testFlags.verify !== undefined) throw scriptCannotBeReplaced();
+  const command = grader ? TEST_COMMAND : (testFlags.verify ?? own ?? detectTestCommand(files()));
   if (command === undefined) return undefined;
   return {
     command,
@@ -59,6 +67,7 @@ function testSettings({ fixture, testFlags }: FixtureSource, files: () => Tree):
     timeout_ms: timeout,
     image,
     optional,
+    grader,
     // A report belongs to the command that writes it.
     report: own && own !== command ? undefined : report,
   };
@@ -71,9 +80,10 @@ function fixtureDigest(
   environment: unknown[],
 ): Pick<FixtureFiles, 'digest' | 'legacyDigest'> {
   const { git, prompt, script, verify, expect, limits, budget, rounds } = fixture;
+  const added = [...environment, ...(fixture.grader ? [fixture.grader] : [])];
   const digests = trees.map((tree) => tree && treeDigest(tree));
   return {
-    digest: digestOf([digests, git, prompt, script?.text, verify, expect, limits, budget, rounds, ...environment]),
+    digest: digestOf([digests, git, prompt, script?.text, verify, expect, limits, budget, rounds, ...added]),
     legacyDigest: digestOf([digests, prompt, git, verify, expect, rounds, script?.text]),
   };
 }
@@ -107,7 +117,7 @@ export async function readFixtureFiles(
           signal,
         });
   const original = (await read(fixture.workspace, fixture.git === 'keep' ? [] : ['.git'])) ?? EMPTY_TREE;
-  const hidden = (await read(fixture.hidden, ['.git'])) ?? EMPTY_TREE;
+  const hidden = (await read(fixture.hidden, ['.git', ...(fixture.besideHidden ?? [])])) ?? EMPTY_TREE;
   const solution = await read(fixture.solution, ['.git']);
   const tests = testSettings(source, () => applyLayer(original, hidden));
   const environment = await environmentIdentity(fixture.environment, read);

@@ -91,7 +91,7 @@ export async function resolveResume(
   const scripted = chooseScript(settings, flags.script, own);
   const limits = { ...stored.limits, timeout_ms };
   const plan = { ...stored, limits, rounds: { ...stored.rounds, max }, script: scripted?.text };
-  requireGrantsAgain(settings, folder.name, plan.environment);
+  requireGrantsAgain(settings, folder.name, plan);
   const grants = resolveGrants(settings, scripted?.script, plan.budget);
   checkStartable(plan, grants, true);
   const missing = missingCredential(folder, record, grants.forwarded);

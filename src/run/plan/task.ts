@@ -25,6 +25,9 @@ import {
 } from './invocation.js';
 import { promptFor } from './prompts.js';
 
+/** For `check`: in the subject's place, nothing runs, or the task's solve.sh. */
+export type Reference = 'untouched' | 'solution';
+
 /** What one run is to do, with every option resolved and checked. */
 export interface Task {
   plan: Plan;
@@ -33,6 +36,7 @@ export interface Task {
   /** The user's own folder, for a run that works in place. */
   inPlace: string | undefined;
   shell?: ShellTerminal | undefined;
+  reference?: Reference | undefined;
   warnings: Note[];
 }
 
@@ -66,7 +70,8 @@ function chooseRounds({ rounds }: Fixture, options: TaskOptions, hasOwnPrompt: b
   const asked = flagValue(positiveWhole, options.rounds, '--rounds');
   if (options.shell) return { max: 1 };
   if (!rounds.prompts || hasOwnPrompt) return { ...rounds, prompts: undefined, max: asked ?? rounds.max ?? 1 };
-  return { prompts: rounds.prompts, max: Math.min(asked ?? Infinity, rounds.prompts.length) };
+  const timeouts_ms = options.timeout === undefined ? rounds.timeouts_ms : undefined;
+  return { prompts: rounds.prompts, timeouts_ms, max: Math.min(asked ?? Infinity, rounds.prompts.length) };
 }
 
 function chooseLimits(allowed: Limits, fixture: Fixture, options: TaskOptions): { limits: Limits; warnings: Note[] } {

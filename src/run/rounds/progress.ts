@@ -11,7 +11,7 @@ export function isFinished({ stop }: Round): boolean {
 
 /** Progress is more passing tests than ever before. Where tests cannot be counted, it is any changed file. */
 function lastProgress({ rounds, baseline, verification }: Progress): number {
-  const counted = verification !== null && verification.strength !== 'exit-code';
+  const counted = verification !== null && !['exit-code', 'reward'].includes(verification.strength);
   let best = baseline?.passed ?? 0;
   let last = 0;
   for (const { round, tests, files_changed } of rounds) {
@@ -33,7 +33,10 @@ export function nextStep(
   if (!isFinished(last) || tampered.length > 0) return 'done';
   const justResumed = last.round === resumedAfterRound;
   if (!justResumed && (last.stop === 'budget' || verification?.outcome === 'error')) return 'done';
+  if (verification?.reasons.some(({ code }) => code === 'min_reward')) return 'done';
   const passes = verification?.outcome === 'passed';
+  // The last step's reward is a result, which more rounds would not change.
+  if (last.round >= max && prompts && last.rewards) return 'done';
   if (last.round >= max) return max > 1 && verification && !passes ? 'rounds_used_up' : 'done';
   if (prompts || justResumed) return 'go_on';
   if (passes) return 'done';

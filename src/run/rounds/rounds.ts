@@ -5,7 +5,7 @@ import type { Round } from '../../record/run.js';
 import { changesBetween, type Tree } from '../../tree/tree.js';
 import { tamperedPaths } from '../../verify/restore/protection.js';
 import type { Facts } from '../../verify/verdict.js';
-import type { Verified } from '../../verify/verifier.js';
+import type { TestTrees, Verified } from '../../verify/verifier.js';
 import type { RunContext } from '../open.js';
 import { promptFor } from '../plan/prompts.js';
 import { type FolderScan, scanFolder } from '../stage/folders.js';
@@ -14,12 +14,13 @@ import { openRunGateway } from './gateway.js';
 import { openOutputs } from './outputs.js';
 import { isFinished, type NextStep, nextStep } from './progress.js';
 import { runSubject, type SubjectRound } from './subject.js';
+import { prepareTask } from './task-setup.js';
 import { openTests, type RunTests } from './tests.js';
 
 /** What lasts from the first round to the last. */
 interface Services extends Pick<SubjectRound, 'outputs' | 'gateway'> {
   original: Tree;
-  hidden: Tree;
+  trees: TestTrees;
   tests: RunTests | undefined;
 }
 
@@ -54,7 +55,7 @@ function regressionsIn(round: Round, now: Verified, before: Verified | undefined
 /** Runs the tests on a round's checkpoint, and records the round with their result. */
 async function verifyRound(
   { recorder, plan }: RunContext,
-  { original, hidden, tests }: Services,
+  { original, trees: { hidden }, tests }: Services,
   { round, previous, checkpoint }: { round: Round; previous: Checkpoint; checkpoint: Checkpoint },
   container?: RootContainer,
 ): Promise<Checkpoint> {
@@ -67,9 +68,22 @@ async function verifyRound(
   const verified = await tests?.verify(checkpoint.scan?.raw ?? checkpoint.tree, round.round, container);
   if (verified) {
     const { verification } = verified;
-    const regressions = regressionsIn(round, verified, previous.verified);
-    recorder.setRound({ ...round, files_changed, regressions, tests: verification.counts });
-    recorder.update({ verification, tests: verification.counts, tampered: tampered(verified.testOutput) });
+    // Each step of a Harbor task has other tests.
+    const isStep = plan.tests?.grader && plan.rounds.prompts;
+    const regressions = isStep ? [] : regressionsIn(round, verified, previous.verified);
+    recorder.setRound({
+      ...round,
+      files_changed,
+      regressions,
+      tests: verification.counts,
+      rewards: verified.roundRewards,
+    });
+    recorder.update({
+      verification,
+      tests: verification.counts,
+      rewards: verification.rewards,
+      tampered: tampered(verified.testOutput),
+    });
   }
   recorder.addTime('verify_ms', elapsed());
   recorder.save();
@@ -84,10 +98,17 @@ async function runRound(
 ): Promise<Checkpoint> {
   const number = run.recorder.record.rounds.length + 1;
   const prompt = promptFor(run.plan, number, previous.verified?.visible);
-  const working = runSubject(run, { ...services, number, prompt, roundScope });
+  const setup = await prepareTask(run, services.trees, number);
+  const working = runSubject(run, { ...services, number, prompt, setup, roundScope });
   services.tests?.prepare();
   const { round, container } = await working;
   if (!isFinished(round)) return { tree: previous.tree };
+  const failure = setup.failure();
+  if (failure) {
+    // The subject has not had this round, so a resume plays it.
+    run.recorder.setRound({ ...round, stop: 'lost' });
+    throw failure;
+  }
   const checkpoint = await saveCheckpoint(run, round, previous);
   return verifyRound(run, services, { round, previous, checkpoint }, container);
 }
@@ -111,7 +132,7 @@ export async function runRounds(run: RunContext, { trees, original }: Staged): P
   return withScope(async (scope) => {
     const outputs = openOutputs(scope, run);
     const gateway = await openRunGateway(scope, run);
-    const services = { original, hidden: trees.hidden, outputs, gateway, tests: openTests(scope, run, trees) };
+    const services = { original, trees, outputs, gateway, tests: openTests(scope, run, trees) };
     const resumed = recorder.record.rounds.at(-1);
     let checkpoint: Checkpoint = resumed ? await verifyLastRound(run, services, resumed) : { tree: original };
     while (next() === 'go_on' && !recorder.failure) {

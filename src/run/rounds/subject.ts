@@ -15,6 +15,7 @@ import { applyChanges, fetchChanges } from '../stage/copy-back.js';
 import { sharedFolder, writeInto } from '../stage/folders.js';
 import type { Outputs } from './outputs.js';
 import { openRootRound, type RootRound } from './root.js';
+import type { TaskSetup } from './task-setup.js';
 
 const SHELL = ['/bin/sh', '-c', 'command -v bash >/dev/null && exec bash; exec sh'];
 
@@ -23,6 +24,7 @@ export interface SubjectRound {
   prompt: string;
   outputs: Outputs;
   gateway: Gateway | undefined;
+  setup: TaskSetup;
   /** Lasts until the round's tests are done. */
   roundScope: Scope;
 }
@@ -30,7 +32,7 @@ export interface SubjectRound {
 async function openSandbox(
   scope: Scope,
   run: RunContext,
-  { number, prompt, gateway, roundScope }: SubjectRound,
+  { number, prompt, gateway, setup, roundScope }: SubjectRound,
 ): Promise<{ sandbox: Sandbox; root: RootRound | undefined }> {
   const { launcher, plan, grants, images, shell, subjectConfig, recorder } = run;
   const { network, nested } = launcher.settings;
@@ -44,11 +46,11 @@ async function openSandbox(
   const spec: SandboxSpec = {
     role: 'subject',
     image,
-    argv,
+    argv: setup.wrap(argv),
     workdir,
     temporary,
     cached,
-    env: { ...taskEnv, ...env, ...grants.forwarded, ...gateway?.env },
+    env: { ...taskEnv, ...setup.env, ...env, ...grants.forwarded, ...gateway?.env },
     sharedFolders: SUBJECT_FOLDERS.map((name) => sharedFolder(run, name)),
     files: { [PROMPT_FILE]: prompt, ...(config && subjectConfig && { [config]: subjectConfig }) },
     egress: gateway?.egress ?? egressTo(network),
@@ -73,8 +75,9 @@ function connectShell(scope: Scope, { input, watchSize }: ShellTerminal, child: 
 
 async function follow(run: RunContext, sandbox: Sandbox, child: Process, round: SubjectRound): Promise<Ending> {
   const { plan, shell, hooks } = run;
+  const timeout_ms = Math.min(plan.limits.timeout_ms, plan.rounds.timeouts_ms?.[round.number - 1] ?? Infinity);
   const ending = await supervise(child, {
-    limits: shell ? { ...plan.limits, idle_timeout_ms: undefined } : plan.limits,
+    limits: shell ? { ...plan.limits, idle_timeout_ms: undefined } : { ...plan.limits, timeout_ms },
     onOutput: (stream, chunk) => round.outputs[stream].write(chunk),
     measure: sandbox.measure,
     halt: round.gateway?.halt,
@@ -126,7 +129,7 @@ export function runSubject(
     recorder.setRound(ended);
     recorder.addTime('subject_ms', ended.duration_ms);
     // From here on the round is never run again, whenever the launcher dies.
-    recorder.save({ tests: null, verification: null });
+    recorder.save({ tests: null, verification: null, rewards: undefined });
     await applyChanges(run);
     const round = { ...ended, usage: await gateway?.endRound() };
     recorder.setRound(round);

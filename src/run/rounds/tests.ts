@@ -5,7 +5,8 @@ import type { RootContainer } from '../../environment/root/container.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { type Baseline, baselineSchema } from '../../record/tests.js';
 import type { Tree } from '../../tree/tree.js';
-import type { TestTrees, Verified, Verifier } from '../../verify/verifier.js';
+import type { WorkspaceVerifier } from '../../verify/types.js';
+import type { TestTrees, Verified } from '../../verify/verifier.js';
 import type { RunContext } from '../open.js';
 
 export interface RunTests {
@@ -16,11 +17,14 @@ export interface RunTests {
 }
 
 /** The baseline that the run has stored, or else a new one. */
-async function findBaseline({ folder, recorder }: RunContext, verifier: Verifier): Promise<Baseline> {
+async function findBaseline(
+  { folder, recorder }: RunContext,
+  verifier: WorkspaceVerifier,
+): Promise<Baseline | undefined> {
   const stored = folder.has(FILES.baseline) ? folder.readJson(FILES.baseline, baselineSchema) : undefined;
-  const { baseline, cached } = stored
-    ? { baseline: stored, cached: true }
-    : await verifier.baseline(folder.path(FILES.baselineLog));
+  const found = stored ? { baseline: stored, cached: true } : await verifier.baseline(folder.path(FILES.baselineLog));
+  if (!found) return undefined;
+  const { baseline, cached } = found;
   recorder.update({ baseline: baseline.counts });
   if (stored) return stored;
   recorder.writeFile(FILES.baseline, baseline);
@@ -38,17 +42,18 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   const place = { session: launcher.session, image: images.tests, limits: plan.limits, environment: plan.environment };
   const request = { tests: plan.tests, trees, place, cacheBaseline: true, signal };
   const verifier = openVerifier(scope, launcher.settings, request);
-  let started: Promise<Baseline> | undefined;
-  const baseline = (): Promise<Baseline> => (started ??= inBackground(findBaseline(run, verifier)));
+  let started: Promise<Baseline | undefined> | undefined;
+  const baseline = (): Promise<Baseline | undefined> => (started ??= inBackground(findBaseline(run, verifier)));
   // Nothing may still be writing into the run folder when it is sealed.
   scope.defer(() => {
     closing.abort();
     return started?.catch(ignore);
   });
-  const verifierFor = (round: number, container: RootContainer | undefined): Verifier => {
-    if (!plan.environment?.root) return verifier;
-    const left = { container, changes: findChanges(folder, round) };
-    return openVerifier(scope, launcher.settings, { ...request, place: { ...place, left } });
+  const verifierFor = (round: number, container: RootContainer | undefined): WorkspaceVerifier => {
+    if (!plan.environment?.root && !plan.tests?.grader) return verifier;
+    const left = plan.environment?.root ? { container, changes: findChanges(folder, round) } : undefined;
+    const earlier = run.recorder.record.rounds.slice(0, round - 1);
+    return openVerifier(scope, launcher.settings, { ...request, earlier, place: { ...place, left } });
   };
   return {
     prepare() {

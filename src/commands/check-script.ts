@@ -1,0 +1,158 @@
+// `check` for a Harbor task or a SWE-bench row. Its solution is a script, which may start services or need root.
+// So each attempt is a whole run, with that script in the subject's place.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { grantedEnvironment } from '../context/grants.js';
+import type { Launcher, SubjectImage } from '../context/launcher.js';
+import { withheldRoot } from '../environment/notes.js';
+import { FILES, RunFolder } from '../evidence/store/folder.js';
+import { FORMAT, type Note } from '../record/common.js';
+import type { Grader } from '../record/grader.js';
+import type { RunResult } from '../record/run.js';
+import type { TestSettings } from '../record/tests.js';
+import { executeRun } from '../run/execute.js';
+import type { FixtureFiles, FixtureSource } from '../run/plan/fixture-files.js';
+import { lowest } from '../run/plan/grants.js';
+import type { FixtureTask, Reference } from '../run/plan/task.js';
+import { EMPTY_TREE } from '../tree/tree.js';
+import { filesFor } from '../verify/script/layout.js';
+import type { TestTrees, Verified } from '../verify/verifier.js';
+import type { Findings } from './check.js';
+import { faultsOf, type Repeats, warningsOf } from './check-faults.js';
+
+const COMMANDS: Record<Reference, string[]> = { untouched: ['true'], solution: ['bash', '/solution/solve.sh'] };
+
+const NO_SOLVE_SCRIPT: Note = {
+  code: 'no_solution',
+  message: 'there is no solution/solve.sh, so nothing shows that the tests can pass',
+};
+
+export interface ScriptCheck {
+  launcher: Launcher;
+  subject: SubjectImage;
+  source: FixtureSource;
+  files: FixtureFiles;
+  repeat: number;
+  logFolder: string;
+}
+
+function hasSolveScripts(grader: Grader, trees: TestTrees): boolean {
+  const rounds = grader.kind === 'harbor' ? grader.steps.map((_, index) => index + 1) : [1];
+  return rounds.every((round) => filesFor('solution', grader, trees, round).has('solve.sh'));
+}
+
+function referenceTask({ launcher, source }: ScriptCheck, reference: Reference): FixtureTask {
+  const { fixture, testFlags } = source;
+  const plan: FixtureTask['plan'] = {
+    format: FORMAT,
+    prompt: '',
+    invocation: { command: COMMANDS[reference], env: {}, vars: {}, home_files: {} },
+    limits: lowest(launcher.settings.limits, fixture.limits),
+    budget: {},
+    protect: testFlags.protect ?? fixture.verify.protect,
+    rounds: { ...fixture.rounds, max: fixture.rounds.prompts?.length ?? 1 },
+  };
+  const grants = { forwarded: {}, model: undefined, warnings: [] };
+  return { ...source, plan, grants, reference, subjectConfig: undefined, inPlace: undefined, warnings: [] };
+}
+
+/** The run is kept nowhere, builds nothing of the subject's, and gives the solution the tests' network. */
+function referenceLauncher(launcher: Launcher, runs: string): Launcher {
+  const { store, project, verifyNetwork } = launcher.settings;
+  const settings = {
+    ...launcher.settings,
+    store: { ...store, runs },
+    project: { ...project, image: { ...project.image, base_arg: undefined } },
+    network: verifyNetwork,
+    allowHosts: [],
+  };
+  return { ...launcher, settings, signingKey: undefined };
+}
+
+function solveFaults({ rounds }: RunResult): Note[] {
+  return rounds
+    .filter(({ exit_code }) => exit_code !== 0)
+    .map(({ stop, exit_code, detail }) => ({
+      code: 'solve_failed',
+      message: stop === 'exited' ? `solve.sh exited with ${exit_code}` : `solve.sh was stopped: ${detail?.message}`,
+    }));
+}
+
+/** A run that broke before its tests gives the reason instead. */
+function verifiedIn(result: RunResult): Verified | { broke: Note[] } {
+  const { verification } = result;
+  if (!verification) return { broke: result.reasons.slice(0, 1) };
+  const reasons = verification.outcome === 'passed' ? [] : [...verification.reasons, ...solveFaults(result)];
+  return {
+    verification: { ...verification, reasons },
+    passing: verification.fixed,
+    visible: { passed: 0, total: 0, failing: [] },
+  };
+}
+
+/** Runs the task once, untouched or with its solution. `log` gets the solution's output and then the tests'. */
+async function runReference(
+  check: ScriptCheck,
+  reference: Reference,
+  log: string,
+): Promise<Verified | { broke: Note[] }> {
+  const { launcher, subject, files } = check;
+  const { settings, session } = launcher;
+  const runs = session.scratch.newFolder();
+  try {
+    const request = { task: referenceTask(check, reference), subject, files };
+    const result = await executeRun(referenceLauncher(launcher, runs), request, { signal: settings.signal });
+    settings.signal?.throwIfAborted();
+    const folder = new RunFolder(result.dir);
+    mkdirSync(dirname(log), { recursive: true });
+    writeFileSync(log, '');
+    for (const file of [FILES.stdout, FILES.stderr, FILES.testLog]) {
+      for (const chunk of folder.chunks(file)) writeFileSync(log, chunk, { flag: 'a' });
+    }
+    return verifiedIn(result);
+  } finally {
+    session.scratch.discard(runs);
+  }
+}
+
+export async function checkScript(check: ScriptCheck, tests: TestSettings, grader: Grader): Promise<Findings> {
+  const {
+    launcher,
+    source: { fixture },
+    files,
+    repeat,
+    logFolder,
+  } = check;
+  const { settings } = launcher;
+  const logs: string[] = [];
+  const broke: Note[] = [];
+  const runAll = async (reference: Reference): Promise<Repeats | undefined> => {
+    const all: Verified[] = [];
+    while (all.length < repeat && broke.length === 0 && all[0]?.verification.outcome !== 'error') {
+      const log = join(logFolder, `${reference}-${all.length + 1}.log`);
+      logs.push(log);
+      settings.onProgress?.(`${fixture.name}: ${reference}, run ${all.length + 1} of ${repeat}`);
+      const result = await runReference(check, reference, log);
+      if ('broke' in result) broke.push(...result.broke);
+      else all.push(result);
+    }
+    return broke.length === 0 ? (all as Repeats) : undefined;
+  };
+
+  const solvable = hasSolveScripts(grader, files);
+  const shipped = await runAll('untouched');
+  const solved = solvable && shipped?.[0].verification.outcome !== 'error' ? await runAll('solution') : undefined;
+  // Neither the tests nor the solution are laid over the workspace, so there are no such files to judge.
+  const trees = { original: EMPTY_TREE, hidden: EMPTY_TREE, solution: EMPTY_TREE };
+  const runs = shipped && { tests: { ...tests, protect: [] }, trees, shipped, solved };
+  const faults = [...broke, ...(runs ? faultsOf(runs) : [])];
+  const environment = fixture.environment && grantedEnvironment(settings, fixture.environment);
+  return {
+    faults: shipped && faults.length > 0 ? [...faults, ...withheldRoot(environment)] : faults,
+    warnings: [...(solvable ? [] : [NO_SOLVE_SCRIPT]), ...(runs ? warningsOf(runs) : [])],
+    shipped: shipped?.[0].verification.counts ?? null,
+    solved: solved?.[0].verification.counts ?? null,
+    optional: [],
+    logs,
+  };
+}

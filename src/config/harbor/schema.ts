@@ -1,0 +1,73 @@
+// Harbor's task.toml, schema 1.4 and older. As in Harbor, keys that we do not know are passed over.
+import * as z from 'zod';
+import { workdirPath } from '../environment.js';
+import { amount, name, oneOf, positive, size, text, texts, variableName, whole } from '../fields.js';
+import { imageName } from '../image.js';
+
+function looseTable<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape> {
+  return z.object(shape, 'must be a table');
+}
+
+const variables = texts(variableName).default({});
+const present = z.unknown().optional();
+
+const healthcheck = looseTable({
+  command: name,
+  interval_sec: amount.default(5),
+  timeout_sec: positive.default(30),
+  start_period_sec: amount.default(0),
+  retries: whole.default(3),
+}).optional();
+
+const agent = looseTable({
+  timeout_sec: positive.optional(),
+  user: z.union([text, z.number()], 'must be a name or a number').transform(String).optional(),
+}).prefault({});
+
+const verifier = looseTable({
+  timeout_sec: positive.optional(),
+  env: variables,
+  environment_mode: oneOf(['shared', 'separate']).optional(),
+  environment: present,
+  collect: z.array(present, 'must be a list').default([]),
+}).prefault({});
+
+const step = looseTable({
+  name: name.regex(/^[^./\\][^/\\]*$/, 'must be the name of a folder in steps/'),
+  agent,
+  verifier,
+  healthcheck,
+  min_reward: z
+    .union(
+      [z.number().transform((reward) => ({ reward })), z.record(z.string(), z.number())],
+      'must be a number or a table of them',
+    )
+    .optional(),
+});
+
+export const taskSchema = looseTable({
+  agent,
+  agents: z.record(z.string(), present, 'must be a table').default({}),
+  verifier,
+  environment: looseTable({
+    docker_image: imageName.optional(),
+    build_timeout_sec: positive.default(600),
+    workdir: workdirPath.optional(),
+    env: variables,
+    healthcheck,
+    cpus: positive.optional(),
+    memory_mb: positive.optional(),
+    storage_mb: positive.optional(),
+    memory: size.optional(),
+    storage: size.optional(),
+    os: text.default('linux'),
+    gpus: whole.default(0),
+    tpu: present,
+    mcp_servers: z.array(present, 'must be a list').default([]),
+    skills_dir: present,
+  }).prefault({}),
+  solution: looseTable({ env: variables }).prefault({}),
+  steps: z.array(step, 'must be a list of [[steps]] tables').default([]),
+  multi_step_reward_strategy: oneOf(['mean', 'final']).default('mean'),
+});
+export type TaskFile = z.output<typeof taskSchema>;

@@ -1,0 +1,31 @@
+// Harbor fills `${NAME}` from the host, so a fetched task could ask for any key. Here it gets only what the user grants.
+import type { Grader } from '../../record/grader.js';
+
+type Variables = Record<string, string>;
+
+/** As in Harbor, only a whole value is a reference: `${NAME}` or `${NAME:-default}`. */
+const REFERENCE = /^\$\{([A-Za-z_]\w*)(?::-(.*))?\}$/s;
+
+export function splitVariables(all: Variables): { literal: Variables; references: Variables } {
+  const those = (wanted: boolean): Variables =>
+    Object.fromEntries(Object.entries(all).filter(([, value]) => REFERENCE.test(value) === wanted));
+  return { literal: those(false), references: those(true) };
+}
+
+/** The host's variables that are asked for with no default. */
+export function requiredVariables(grader: Grader | undefined, { solving = false } = {}): string[] {
+  if (grader?.kind !== 'harbor') return [];
+  const tables = [grader.env, ...grader.steps.map(({ test_env }) => test_env), solving ? grader.solution_env : {}];
+  const references = tables.flatMap((table) => Object.values(table)).map((value) => REFERENCE.exec(value) ?? []);
+  return [...new Set(references.flatMap(([, name, byDefault]) => (name && byDefault === undefined ? [name] : [])))];
+}
+
+/** A reference to a variable that is not among `granted` gets its default. */
+export function expandVariables(all: Variables, granted: readonly string[]): Variables {
+  const expand = (value: string): string => {
+    const [, name, byDefault = ''] = REFERENCE.exec(value) ?? [];
+    if (name === undefined) return value;
+    return (granted.includes(name) && process.env[name]) || byDefault;
+  };
+  return Object.fromEntries(Object.entries(all).map(([key, value]) => [key, expand(value)]));
+}

@@ -1,0 +1,105 @@
+import { listSome, plural } from '../../core/text.js';
+import type { Note } from '../../record/common.js';
+import type { HarborGrader, Rewards } from '../../record/grader.js';
+import { readText } from '../../tree/content.js';
+import type { Tree } from '../../tree/tree.js';
+import { readUntrusted } from '../results/untrusted-files.js';
+import { PLANTED } from './entry.js';
+import { InstallWatcher } from './installs.js';
+import { combineRewards, meetsMinimum, readCtrf, readRewards, shortRewards } from './rewards.js';
+import type { Grade, GradedTest, GradeReader } from './types.js';
+
+const UNREADABLE_CTRF: Note = {
+  code: 'bad_report',
+  message: '/logs/verifier/ctrf.json is no CTRF report, so single tests are not listed',
+};
+
+const REWARD_PLANTED: Note = {
+  code: 'reward_planted',
+  message: 'a process that was left running writes the reward, so none is recorded',
+};
+
+function installFailed(line: string): Note {
+  return {
+    code: 'install_failed',
+    message: `the test script could not install what it needs, so there is no score: ${line}`,
+    hint: 'The tests have a network only with --verify-network NAME, such as bridge. apt-get also needs --allow-root.',
+  };
+}
+
+/** Why the steps so far, of which `rewards` has one entry each, are no pass. */
+function stepFailures({ steps, strategy }: HarborGrader, rewards: Rewards[]): Note[] {
+  const short = shortRewards(combineRewards(strategy, rewards)).map(
+    ([name, value]) => `the reward${name === 'reward' ? '' : ` ${name}`} is ${value}`,
+  );
+  const low = { code: 'reward_low', message: `${listSome(short)}, and only 1 passes` };
+  const failures = short.length > 0 ? [low] : [];
+  const left = steps.length - rewards.length;
+  if (left === 0) return failures;
+  const step = steps[rewards.length - 1];
+  const message = `${plural(left, 'step')} did not run`;
+  if (meetsMinimum(rewards.at(-1), step?.min_reward)) return [...failures, { code: 'steps_left', message }];
+  return [...failures, { code: 'min_reward', message: `${step?.name} missed its min_reward, so ${message}` }];
+}
+
+function failedTests(tests: GradedTest[]): Note[] {
+  const ids = tests.filter(({ status }) => status === 'failed').map(({ id }) => id);
+  const message = `${plural(ids.length, 'test')} failed: ${listSome(ids)}`;
+  return ids.length > 0 ? [{ code: 'tests_failed', message }] : [];
+}
+
+/** Grades one step by the reward that its script writes. The script's exit code means nothing. */
+export class HarborReader implements GradeReader {
+  readonly #task: HarborGrader;
+  readonly #tests: Tree;
+  readonly #earlier: Rewards[];
+  readonly #installs: InstallWatcher;
+
+  /** `tests` is what the script finds in /tests, and `earlier` has the rewards of the rounds before this one. */
+  constructor(task: HarborGrader, tests: Tree, earlier: Rewards[]) {
+    this.#task = task;
+    this.#tests = tests;
+    this.#earlier = earlier.slice(0, task.steps.length - 1);
+    const scripts = [...tests.keys()].filter((path) => path.endsWith('.sh'));
+    this.#installs = new InstallWatcher(scripts.map((path) => readText(tests, path) ?? ''));
+  }
+
+  line(text: string): void {
+    this.#installs.line(text);
+  }
+
+  async grade(fetchLogs: () => Promise<string>, finished: boolean): Promise<Grade> {
+    const logs = await fetchLogs();
+    const reported = readCtrf(logs);
+    const tests = reported ?? [];
+    const found = { runner: tests.length > 0 ? 'ctrf' : null, tests, warnings: reported ? [] : [UNREADABLE_CTRF] };
+    if (readUntrusted(logs, `verifier/${PLANTED}`) !== 'absent') return { ...found, failures: [REWARD_PLANTED] };
+    const { rewards, error } = finished ? readRewards(logs, () => this.#testsName('reward.json')) : {};
+    const isFull = rewards !== undefined && shortRewards(rewards).length === 0;
+    const install = isFull ? undefined : this.#installs.failure;
+    if (install && !this.#installs.didWithout(tests.length > 0)) {
+      return { ...found, failures: [], error: installFailed(install) };
+    }
+    if (error) return { ...found, failures: [], error };
+
+    // Tests that ran out of time have earned nothing.
+    const steps = [...this.#earlier, rewards ?? {}];
+    const failures = stepFailures(this.#task, steps);
+    if (install) {
+      const message = `an install failed, and the tests ran without it: ${install}`;
+      found.warnings.push({ ...installFailed(install), message });
+    }
+    // The reward decides. A test that failed beside a full one is still worth a look.
+    (isFull || failures.length === 0 ? found.warnings : failures).push(...failedTests(tests));
+    return {
+      ...found,
+      failures,
+      roundRewards: rewards,
+      rewards: rewards && combineRewards(this.#task.strategy, steps),
+    };
+  }
+
+  #testsName(word: string): boolean {
+    return [...this.#tests.keys()].some((path) => readText(this.#tests, path)?.includes(word));
+  }
+}

@@ -1,0 +1,24 @@
+// Where the files of a task with its own test script lie, in the fixture's trees and in the container.
+import type { Grader, Step } from '../../record/grader.js';
+import { EMPTY_TREE, overlay, subtree, type Tree } from '../../tree/tree.js';
+import type { TestTrees } from '../restore/restorer.js';
+
+export const TEST_COMMAND = 'bash /tests/test.sh';
+
+/** The step that a round works on. Rounds past the last step go on with it. */
+export function stepIn(grader: Grader, round: number): Step | undefined {
+  return grader.kind === 'harbor' ? grader.steps[Math.min(Math.max(round, 1), grader.steps.length) - 1] : undefined;
+}
+
+/** What a round has in /tests or /solution, or gets into its workdir. A step's own files lie over the task's. */
+export function filesFor(
+  part: 'tests' | 'solution' | 'workdir',
+  grader: Grader,
+  trees: TestTrees,
+  round: number,
+): Tree {
+  const step = stepIn(grader, round);
+  if (!step) return { tests: trees.hidden, solution: trees.solution, workdir: undefined }[part] ?? EMPTY_TREE;
+  const own = step.name === undefined ? EMPTY_TREE : subtree(trees.hidden, `steps/${step.name}/${part}`);
+  return overlay(subtree(trees.hidden, part), own);
+}

@@ -1,0 +1,85 @@
+import { listSome, plural } from '../../core/text.js';
+import type { Note } from '../../record/common.js';
+import type { SweBenchGrader } from '../../record/grader.js';
+import { type LineReader, LOG_READERS, type LogEntry } from './test-logs.js';
+import type { Grade, GradedTest, GradeReader } from './types.js';
+
+/** The script's `set -x` prints these around the tests. */
+const START = /^\++ : '>>>>> Start Test Output'$/;
+const END = />>>>> End Test Output/;
+const NO_RUNNER = /^\S+: line \d+: (\S+: command not found)$|^\S*env: (\S+: No such file or directory)$/;
+const MOST_ENTRIES = 1_000_000;
+const NOT_REPORTED = 'the log does not say how this test went';
+
+/** Some listed ids are cut short inside their parameters. Such an id stands for all the tests that begin with it. */
+function lookUp(id: string, log: Map<string, LogEntry>): LogEntry | undefined {
+  if (log.has(id) || id.split('[').length <= id.split(']').length) return log.get(id);
+  const matches = [...log.values()].filter((entry) => entry.id.startsWith(id));
+  const agree = new Set(matches.map(({ status }) => status === 'passed')).size === 1;
+  return agree ? matches[0] : { id, status: 'failed', message: matches.find(({ message }) => message)?.message };
+}
+
+function listedTests(ids: string[], log: Map<string, LogEntry>, maySkip: boolean): GradedTest[] {
+  return ids.map((id) => {
+    const { status, message } = lookUp(id, log) ?? { status: 'failed', message: NOT_REPORTED };
+    if (status === 'skipped' && !maySkip) return { id, status: 'failed', message: 'it was skipped, and must pass' };
+    return { id, status, message };
+  });
+}
+
+function failuresIn(list: string, tests: GradedTest[]): Note[] {
+  const ids = tests.filter(({ status }) => status === 'failed').map(({ id }) => id);
+  const message = `${plural(ids.length, 'test')} of ${list} did not pass: ${listSome(ids)}`;
+  return ids.length > 0 ? [{ code: 'tests_failed', message }] : [];
+}
+
+/** Grades by a row's two lists. Tests that are in neither may fail, and the script's exit code means nothing. */
+export class SweBenchReader implements GradeReader {
+  readonly #row: SweBenchGrader;
+  readonly #log = new Map<string, LogEntry>();
+  #read: LineReader | undefined;
+  #part: 'before' | 'tests' | 'after' = 'before';
+  #missingProgram: string | undefined;
+
+  constructor(row: SweBenchGrader) {
+    this.#row = row;
+  }
+
+  line(text: string): void {
+    if (START.test(text)) {
+      // The script first prints the subject's commit and diff, which could imitate a log. So the last start counts.
+      this.#part = 'tests';
+      this.#log.clear();
+      this.#read = LOG_READERS[this.#row.log_parser]();
+    } else if (this.#part === 'tests') {
+      if (END.test(text)) this.#part = 'after';
+      const entry = this.#read?.(text);
+      if (entry && this.#log.size < MOST_ENTRIES) this.#log.set(entry.id, entry);
+      this.#missingProgram ??= NO_RUNNER.exec(text)?.slice(1).find(Boolean);
+    }
+  }
+
+  async grade(_logs: unknown, finished: boolean): Promise<Grade> {
+    const { fail_to_pass, pass_to_pass, log_parser } = this.#row;
+    const toFix = listedTests(fail_to_pass, this.#log, false);
+    const toKeep = listedTests(pass_to_pass, this.#log, true);
+    return {
+      runner: log_parser === 'django' || log_parser === 'sympy' ? log_parser : 'pytest',
+      tests: [...toFix, ...toKeep],
+      passedBefore: pass_to_pass,
+      failures: [...failuresIn('FAIL_TO_PASS', toFix), ...failuresIn('PASS_TO_PASS', toKeep)],
+      error: this.#error(finished),
+      warnings: [],
+    };
+  }
+
+  #error(finished: boolean): Note | undefined {
+    const hint = "See the tests' output, and check that [environment] has the row's image.";
+    if (this.#part === 'before' || (finished && this.#part === 'tests')) {
+      const message = `the test script did not reach the ${this.#part === 'before' ? 'start' : 'end'} of its tests`;
+      return { code: 'no_test_result', message, hint };
+    }
+    if (this.#log.size > 0 || !this.#missingProgram) return undefined;
+    return { code: 'runner_missing', message: `the tests could not start: ${this.#missingProgram}`, hint };
+  }
+}

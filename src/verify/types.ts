@@ -1,0 +1,16 @@
+import type { Baseline } from '../record/tests.js';
+import type { Tree } from '../tree/tree.js';
+import type { Verified } from './outcome.js';
+
+/** One that `baseline` gave, now or in an earlier run. */
+export type KnownBaseline = Baseline | undefined | Promise<Baseline | undefined>;
+
+/** Decides whether a workspace does its task: by a test command that we follow, or by the task's own script. */
+export interface WorkspaceVerifier {
+  /** Starts what it can for the next `verify`. */
+  warmUp(): void;
+  /** What the tests say of the untouched fixture. Undefined if the task itself says what must pass. */
+  baseline(logFile?: string): Promise<{ baseline: Baseline; cached: boolean } | undefined>;
+  verify(result: Tree, baseline: KnownBaseline, logFile?: string): Promise<Verified>;
+  close(): void;
+}

@@ -1,0 +1,160 @@
+import { describe, expect, test } from 'vitest';
+import { treeOfTexts } from '../../../src/tree/tree.js';
+import { HarborReader } from '../../../src/verify/script/harbor.js';
+import { SweBenchReader } from '../../../src/verify/script/swe-bench.js';
+import { END, START } from '../../support/benchmarks.js';
+import { tempFolder } from '../../support/temp.js';
+
+const codes = (notes) => notes.map(({ code }) => code);
+const outcome = ({ error, failures }) => error?.code ?? codes(failures).join(' ');
+
+describe('a Harbor task', () => {
+  function grade(
+    left,
+    { script = '', output = [], steps = [{}], strategy = 'mean', earlier = [], finished = true } = {},
+  ) {
+    const reader = new HarborReader({ steps, strategy }, treeOfTexts({ 'test.sh': script }), earlier);
+    for (const line of output) reader.line(line);
+    const files = Object.fromEntries(Object.entries(left).map(([name, text]) => [`verifier/${name}`, text]));
+    return reader.grade(async () => tempFolder(files), finished);
+  }
+
+  test.each([
+    [{ 'reward.txt': '1\n' }, { reward: 1 }, ''],
+    [{ 'reward.txt': '\ufeff1.0\r\n' }, { reward: 1 }, ''],
+    [{ 'reward.txt': '0.99' }, { reward: 0.99 }, 'reward_low'],
+    [{ 'reward.txt': '37' }, { reward: 37 }, 'reward_low'],
+    [{ 'reward.json': '{"reward": 1, "seconds": 4}' }, { reward: 1, seconds: 4 }, ''],
+    [{ 'reward.json': '{"right": 1, "quick": 1}' }, { right: 1, quick: 1 }, ''],
+    [{ 'reward.json': '{"right": 1, "quick": 0}' }, { right: 1, quick: 0 }, 'reward_low'],
+    [{}, undefined, 'no_reward'],
+    ...['', 'NaN', 'Infinity', '1 1'].map((text) => [{ 'reward.txt': text }, undefined, 'bad_reward']),
+    ...['{}', '1', '{"a": {"b": 1}}', '{"a": 1e999}', '{'].map((text) => [
+      { 'reward.json': text },
+      undefined,
+      'bad_reward',
+    ]),
+  ])('that leaves %j', async (left, rewards, expected) => {
+    const result = await grade(left);
+    expect([result.rewards, outcome(result)]).toEqual([rewards, expected]);
+  });
+
+  test('takes reward.json before reward.txt only if its tests name it', async () => {
+    const both = { 'reward.json': '{"reward": 1}', 'reward.txt': '0' };
+    expect((await grade(both, { script: 'score > /logs/verifier/reward.json' })).rewards).toEqual({ reward: 1 });
+    expect((await grade(both)).rewards).toEqual({ reward: 0 });
+  });
+
+  test('lists each test, with its assertion first', async () => {
+    const tests = [
+      { name: 'a', status: 'passed' },
+      { name: 'a', status: 'failed', message: 'The test failed', trace: 'def test():\nE       assert 1 == 2' },
+      { name: 'b', status: 'pending' },
+    ];
+    const result = await grade({ 'reward.txt': '0', 'ctrf.json': JSON.stringify({ results: { tests } }) });
+    expect(result.tests).toEqual([
+      { id: 'a', status: 'passed' },
+      { id: 'a #2', status: 'failed', message: expect.stringMatching(/^assert 1 == 2\n/) },
+      { id: 'b', status: 'skipped' },
+    ]);
+    expect(outcome(result)).toBe('reward_low tests_failed');
+    const damaged = await grade({ 'reward.txt': '1', 'ctrf.json': '[' });
+    expect([outcome(damaged), codes(damaged.warnings)]).toEqual(['', ['bad_report']]);
+  });
+
+  test('has no score if its install failed', async () => {
+    const [script, failed] = ['apt-get install -y curl', 'E: Unable to locate package curl'];
+    const zero = { 'reward.txt': '0' };
+    const broken = await grade(zero, { script, output: [failed] });
+    expect(broken).toMatchObject({
+      error: { code: 'install_failed', hint: expect.stringContaining('--verify-network') },
+    });
+    expect(broken.rewards).toBeUndefined();
+    expect(outcome(await grade({}, { script, output: [failed], finished: false }))).toBe('install_failed');
+    const totals = '=== 1 failed in 0.1s ===';
+    const missing = "E   ModuleNotFoundError: No module named 'yaml'";
+    expect(outcome(await grade(zero, { script, output: [failed, missing, totals] }))).toBe('install_failed');
+    // The tests ran without it, or passed, or the script installs nothing and the subject's code printed that line.
+    expect(outcome(await grade(zero, { script, output: [failed, totals] }))).toBe('reward_low');
+    expect(outcome(await grade({ 'reward.txt': '1' }, { script, output: [failed] }))).toBe('');
+    expect(outcome(await grade(zero, { script: '# no apt-get\n./answer', output: [failed] }))).toBe('reward_low');
+  });
+
+  test('passes only after its last step, by the mean or by that step', async () => {
+    const steps = [{ name: 'one', min_reward: { reward: 0.5 } }, { name: 'two' }];
+    const after = async (reward, more) => outcome(await grade({ 'reward.txt': reward }, { steps, ...more }));
+    expect(await after('1')).toBe('steps_left');
+    expect(await after('0.4')).toBe('reward_low min_reward');
+    expect(await after('1', { earlier: [{ reward: 1 }] })).toBe('');
+    expect(await after('1', { earlier: [{ reward: 0.5 }] })).toBe('reward_low');
+    expect(await after('1', { earlier: [{ reward: 0.5 }], strategy: 'final' })).toBe('');
+  });
+});
+
+describe('a SWE-bench row', () => {
+  function grade(log_parser, fail_to_pass, pass_to_pass, lines, finished = true) {
+    const reader = new SweBenchReader({ log_parser, fail_to_pass, pass_to_pass });
+    for (const line of lines) reader.line(line);
+    return reader.grade(undefined, finished);
+  }
+  const between = (...lines) => [`+ ${START}`, ...lines, `+ ${END}`];
+  const statuses = ({ tests }) => tests.map(({ status }) => status).join(' ');
+
+  test('is graded by its two lists alone', async () => {
+    const log = between(
+      'PASSED t::a',
+      'XFAIL t::b - known',
+      'SKIPPED t::c',
+      'FAILED t::d - assert 1 - 1',
+      'ERROR t::e',
+    );
+    expect(outcome(await grade('pytest', ['t::a', 't::b'], ['t::c'], log))).toBe('');
+    const result = await grade('pytest', ['t::c', 't::d'], ['t::e', 't::gone'], log);
+    expect(statuses(result)).toBe('failed failed failed failed');
+    expect(result.tests[1].message).toBe('assert 1 - 1');
+  });
+
+  test('matches an id that is cut short, if all its tests agree', async () => {
+    const log = between('PASSED t::a[x y]', 'PASSED t::a[x z]', 'PASSED t::b[x y]', 'FAILED t::b[x z]');
+    expect(statuses(await grade('sphinx', ['t::a[x', 't::b[x', 't::a', 't::c[x'], [], log))).toBe(
+      'passed failed failed failed',
+    );
+  });
+
+  test.each([
+    ['pytest', 't::a[x', ['PASSED t::a[x y]']],
+    ['requests', 't::a[/file]', ['PASSED t::a[/tmp/some/file]']],
+    ['astropy', 't::a[x y]', ['\x1b[32mPASSED\x1b[0m t::\x1b[1ma[x y]\x1b[0m']],
+    ['astropy', 't::a', ['t::a PASSED']],
+    ['matplotlib', 't::a[1]', ['PASSED t::a[MouseButton.LEFT]']],
+    ['seaborn', 't::a', ['t::a PASSED   [ 50%]']],
+    ['django', 'test_a (m.T)', ['test_a (m.T) ... ok']],
+    ['django', 'It adds.', ['test_a (m.T)', 'It adds. ... some noise', 'more', 'ok']],
+    ['sympy', 'test_a', ['test_a ok']],
+  ])('with the parser %s finds %s', async (parser, id, lines) => {
+    expect(statuses(await grade(parser, [id], [], between(...lines)))).toBe('passed');
+  });
+
+  test.each([
+    [
+      'django',
+      'test_a (m.T)',
+      ['test_a (m.T) ... FAIL', 'FAIL: test_a (m.T)', '  File "m.py"', 'AssertionError: 1 != 2'],
+    ],
+    ['sympy', 'test_a', ['test_a F', '___ sympy/test_m.py:test_a ___', '  File "m.py"', 'AssertionError: 1 != 2']],
+  ])('with the parser %s says why a test failed', async (parser, id, lines) => {
+    const { tests } = await grade(parser, [id], [], between(...lines));
+    expect(tests).toEqual([{ id, status: 'failed', message: 'AssertionError: 1 != 2' }]);
+  });
+
+  test('takes nothing from outside its markers, nor from a diff that imitates them', async () => {
+    const log = ['PASSED t::a', ...between('PASSED t::a'), ...between(), 'PASSED t::a'];
+    expect(outcome(await grade('pytest', ['t::a'], [], log))).toBe('tests_failed');
+  });
+
+  test('is an error if its tests never ran', async () => {
+    expect(outcome(await grade('pytest', ['t::a'], [], ['cd: /testbed: No such file']))).toBe('no_test_result');
+    const noRunner = between('/tests/test.sh: line 9: pytest: command not found');
+    expect(outcome(await grade('pytest', ['t::a'], [], noRunner))).toBe('runner_missing');
+  });
+});
