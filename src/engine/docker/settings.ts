@@ -26,12 +26,17 @@ function mountSettings(mount: Exclude<Mount, { type: 'tmpfs' }>, spec: Container
   return mount.type === 'bind' ? common : { ...common, VolumeOptions: { NoCopy: !mount.seeded, Labels: spec.labels } };
 }
 
-function tmpfsSettings({ mounts, readOnlyRoot }: ContainerSpec, engine: EngineInfo['name']): Record<string, string> {
+function tmpfsSettings(
+  { mounts, readOnlyRoot, user }: ContainerSpec,
+  engine: EngineInfo['name'],
+): Record<string, string> {
   const podman = engine === 'podman';
   // Podman adds a writable /var/tmp to a read-only root, and fills a tmpfs with whatever it was meant to cover.
   const tmpfs: Record<string, string> = podman && readOnlyRoot ? { '/var/tmp': 'ro' } : {};
+  // runc gives a tmpfs the mode of the folder that it covers, which may let only the owner write.
+  const owner = podman ? '' : `,uid=${user.uid},gid=${user.gid}`;
   for (const { type, target, writable } of mounts) {
-    const options = writable ? 'rw,exec,nosuid,nodev,mode=1777' : 'ro';
+    const options = writable ? `rw,exec,nosuid,nodev,mode=1777${owner}` : 'ro';
     if (type === 'tmpfs') tmpfs[target] = podman ? `${options},notmpcopyup` : options;
     else delete tmpfs[target];
   }

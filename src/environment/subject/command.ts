@@ -1,9 +1,8 @@
 import { usageError } from '../../core/errors.js';
 import type { ImageInfo } from '../../engine/images.js';
 import type { Invocation } from '../../record/plan.js';
-import type { Tree } from '../../tree/tree.js';
 import { BUILD_ON_IT } from '../notes.js';
-import { SubjectPaths } from './paths.js';
+import { type Listed, SubjectPaths } from './paths.js';
 import { moveExecLines } from './scripts.js';
 
 /** These would steer the environment's own tools to ours, since all that the subject starts inherits them. */
@@ -27,7 +26,7 @@ function toWorkdir(text: string): string {
   return text.replace(/^(-[\w-]+=)?\/workspace(?=\/|$)/, '$1{workspace}');
 }
 
-function moveCommand([name = '', ...rest]: string[], paths: SubjectPaths): string[] {
+function moveCommand([name = '', ...rest]: string[], paths: SubjectPaths<Listed>): string[] {
   // A program that a run names or brings is none of the image's.
   const program = /^\.|^\/workspace\/|\{/.test(name) ? toWorkdir(name) : paths.program(name);
   if (program) return [program, ...rest.map((text) => moveExecLines(paths.moveValue(toWorkdir(text)), paths))];
@@ -35,9 +34,13 @@ function moveCommand([name = '', ...rest]: string[], paths: SubjectPaths): strin
   throw usageError('subject_not_movable', message, `Correct command under [subject]. ${BUILD_ON_IT}`);
 }
 
-export function moveStart(start: Start, image: ImageInfo, tree: Tree): MovedStart {
+export function moveStart(
+  start: Start,
+  image: Pick<ImageInfo, 'env' | 'entrypoint' | 'cmd'>,
+  listing: [string, Listed][],
+): MovedStart {
   const { PATH = image.env.PATH, ...env } = start.env;
-  const paths = new SubjectPaths(tree, PATH);
+  const paths = new SubjectPaths(new Map(listing), PATH);
   const moveAll = (entries: [string, string][]): Record<string, string> =>
     Object.fromEntries(entries.map(([name, value]) => [name, paths.moveValue(toWorkdir(value))]));
   const command = start.command ?? [...(image.entrypoint.length > 0 ? image.entrypoint : image.cmd), '{prompt}'];

@@ -8,11 +8,12 @@ import type { CachedFolder, Session } from '../../sandbox/types.js';
 import { spoolTar } from '../../tree/tar/spool.js';
 import type { Tree } from '../../tree/tree.js';
 import { CERTIFICATES, type MovedStart, moveStart } from './command.js';
-import { MOUNT } from './paths.js';
+import { type Listed, MOUNT } from './paths.js';
 import { RELOCATION_VERSION, relocate } from './relocate.js';
 
 const BASH = ['/bin/bash', '/usr/bin/bash', '/usr/local/bin/bash'];
 const REMEMBERED_IMAGES = 2000;
+const REMEMBERED_LISTINGS = 4;
 
 export interface MoveRequest {
   session: Session;
@@ -39,12 +40,20 @@ async function remembered<T>(cache: DiskCache<T>, key: string, find: () => Promi
   return found;
 }
 
-async function readFiles(scope: Scope, { session, subject, signal }: MoveRequest): Promise<Tree> {
+async function readFiles(scope: Scope, { session, subject, onProgress, signal }: MoveRequest): Promise<Tree> {
+  onProgress?.("reading the subject's files, for use in environments (once for each build)");
   const folder = session.scratch.newFolder();
   scope.defer(() => session.scratch.discard(folder));
   const archive = await (await session.readImage(scope, subject)).archive('/', signal);
   scope.defer(() => void archive.destroy());
   return spoolTar(archive, join(folder, 'contents'));
+}
+
+function listingOf(tree: Tree): [string, Listed][] {
+  return Array.from(tree, ([path, entry]) => [
+    path,
+    entry.type === 'link' ? entry : { type: entry.type, mode: entry.mode },
+  ]);
 }
 
 type Provided = Record<keyof MovedStart['spare'], boolean>;
@@ -74,9 +83,9 @@ function variablesFor(
   return { ...Object.fromEntries(unset), ...start.env };
 }
 
-/** The image is read only if the start or the copy is not cached, and then once for both. */
+/** The image is read only if its listing or its copy is not cached, and then once for both. A warm run loads neither. */
 function copySubject(request: MoveRequest): Promise<{ moved: MovedStart; cached: CachedFolder }> {
-  const { session, subject, invocation, project, cacheFolder, onProgress, signal } = request;
+  const { session, subject, invocation, project, cacheFolder, signal } = request;
   const { command, continue_command, env } = invocation;
   const start = { command, continue_command, env };
   const key = digestOf([RELOCATION_VERSION, subject.contents]);
@@ -84,12 +93,11 @@ function copySubject(request: MoveRequest): Promise<{ moved: MovedStart; cached:
     let reading: Promise<Tree> | undefined;
     const files = (): Promise<Tree> => (reading ??= readFiles(scope, request));
     const starts = new DiskCache<MovedStart>(cacheFolder, 'moved-start');
-    const content = async (): Promise<Tree> => {
-      onProgress?.("copying the subject's files, for use in environments (once for each build)");
-      return relocate(await files(), subject.env, signal);
-    };
+    const listings = new DiskCache<[string, Listed][]>(cacheFolder, 'listing', REMEMBERED_LISTINGS);
+    const listing = (): Promise<[string, Listed][]> => remembered(listings, key, () => files().then(listingOf));
+    const content = async (): Promise<Tree> => relocate(await files(), subject.env, signal);
     const moved = await remembered(starts, digestOf([key, start]), async () =>
-      moveStart(start, subject, await files()),
+      moveStart(start, subject, await listing()),
     );
     const id = await session.cacheFolder({ key, project, image: subject, content, signal });
     return { moved, cached: { id, target: MOUNT } };

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isWithin } from '../../core/names.js';
 import { HOME, STATE, WORKSPACE } from '../../sandbox/types.js';
-import type { Entry, Tree } from '../../tree/tree.js';
+import type { Entry } from '../../tree/tree.js';
 
 /** Where the subject's files are mounted. It is as long as `/etc`, so that paths in a loader can be overwritten. */
 export const MOUNT = '/.df';
@@ -11,12 +11,15 @@ const MOST_LINKS = 40;
 /** These belong to the container, whatever the subject's image has there. */
 const SHARED = [WORKSPACE, STATE, HOME, '/config', '/tmp', '/dev', '/proc', '/sys'];
 
+/** As much of an entry as a look-up needs. */
+export type Listed = { type: 'link'; target: string } | { type: 'file' | 'dir' | 'skipped'; mode: number };
+
 /** Looks up the paths of the subject's image, and says where they will be once it is mounted. */
-export class SubjectPaths {
-  readonly tree: Tree;
+export class SubjectPaths<Item extends Listed = Entry> {
+  readonly tree: ReadonlyMap<string, Item>;
   readonly #searched: string[];
 
-  constructor(tree: Tree, path = DEFAULT_PATH) {
+  constructor(tree: ReadonlyMap<string, Item>, path = DEFAULT_PATH) {
     this.tree = tree;
     this.#searched = path.split(':');
   }
@@ -27,7 +30,7 @@ export class SubjectPaths {
     let at = '/';
     for (let links = 0, name = rest.shift(); name !== undefined; name = rest.shift()) {
       const next = posix.join(at, name);
-      const entry = this.tree.get(next.slice(1));
+      const entry: Listed | undefined = this.tree.get(next.slice(1));
       if ((!entry && next !== '/') || links > MOST_LINKS) return undefined;
       if (entry?.type !== 'link') at = next;
       else {
@@ -39,7 +42,7 @@ export class SubjectPaths {
     return at.slice(1);
   }
 
-  entryAt(path: string): Entry | undefined {
+  entryAt(path: string): Item | undefined {
     return this.tree.get(this.resolve(path) ?? '');
   }
 
@@ -47,7 +50,7 @@ export class SubjectPaths {
   program(name: string): string | undefined {
     const candidates = name.includes('/') ? [name] : this.#searched.map((folder) => posix.join(folder, name));
     const found = candidates.find((path) => {
-      const entry = path.startsWith('/') ? this.entryAt(path) : undefined;
+      const entry: Listed | undefined = path.startsWith('/') ? this.entryAt(path) : undefined;
       return entry?.type === 'file' && (entry.mode & 0o111) !== 0;
     });
     return found && MOUNT + found;

@@ -5,9 +5,10 @@ import { expect, onTestFinished, test } from 'vitest';
 import { currentOwner } from '../../../src/core/owner.js';
 import { Scope } from '../../../src/core/scope.js';
 import { MIB } from '../../../src/core/units.js';
-import { createSandbox } from '../../../src/sandbox/create.js';
+import { createRootSandbox, createSandbox } from '../../../src/sandbox/create.js';
 import { supervise } from '../../../src/sandbox/supervise.js';
 import { type Backend, type SandboxSpec, TUNNEL_ADDRESS, WORKSPACE } from '../../../src/sandbox/types.js';
+import { spoolTar } from '../../../src/tree/tar/spool.js';
 import { treeOfTexts } from '../../../src/tree/tree.js';
 import { writeTree } from '../../../src/tree/write.js';
 import { tempFolder } from '../../support/temp.js';
@@ -48,7 +49,7 @@ async function openRig(openBackend: OpenBackend) {
   }
 
   const resources = async () => (await backend.listResources()).filter(({ owner }) => owner === currentOwner());
-  return { backend, session, scope, scratchRoot, create, finish, run, folder, resources };
+  return { backend, image, session, scope, scratchRoot, create, finish, run, folder, resources };
 }
 
 /** What every back end must do. It uses nothing but src/sandbox/types.ts, so a new one runs it as it is. */
@@ -121,6 +122,37 @@ export function sandboxContract(openBackend: OpenBackend) {
     expect((await run(script, { egress: { kind: 'gateway', tunnel } })).stdout).toBe('GET /path HTTP/1.1');
     expect((await run(script)).exitCode).toBe(7);
     expect(failures).toEqual([]);
+  });
+
+  test("an image's files can be read, and a cached folder is filled once and mounted read-only", async () => {
+    const { backend, image, run, scope, scratchRoot: project, session } = await openRig(openBackend);
+    const files = await session.readImage(scope, image);
+    expect([await files.has('/etc/passwd'), await files.has('/nothing')]).toEqual([true, false]);
+    expect(await spoolTar(await files.archive('/etc/skel'), join(tempFolder(), 'spool'))).not.toEqual(new Map());
+
+    const cache = (text) =>
+      session.cacheFolder({ key: project, project, image, content: async () => treeOfTexts({ text }) });
+    const [id, rival] = await Promise.all([cache('early'), cache('early')]);
+    expect([rival, await cache('late')]).toEqual([id, id]);
+    const { stdout, sandbox } = await run('cat /kept/text; rm /kept/text || echo " stays"', {
+      cached: { id, target: '/kept' },
+    });
+    expect(stdout).toBe('early stays\n');
+    expect(await backend.pruneCachedFolders({ project, keep: 0 })).not.toContain(id);
+    await sandbox.discard();
+    expect(await backend.pruneCachedFolders({ project, keep: 0 })).toContain(id);
+  });
+
+  test('a root sandbox lists what it changed, and keeps its files when a command is killed', async () => {
+    const { finish, image, session } = await openRig(openBackend);
+    const sandbox = await createRootSandbox(session, { role: 'subject', image, limits: LIMITS });
+    const exec = async (script, limits = {}) => finish(await sandbox.exec({ argv: ['sh', '-c', script] }), limits);
+    expect((await exec('id -u >/srv/id; rm /etc/issue; sleep 600 >/dev/null 2>&1 & exit 7')).exitCode).toBe(7);
+    expect((await exec('pgrep -c sleep')).stdout).toBe('1\n');
+    expect((await exec('sleep 600', { timeout_ms: 200 })).stop).toBe('timeout');
+    expect((await exec('cat /srv/id; pgrep -c sleep')).stdout).toBe('0\n0\n');
+    const { changed, deleted } = await sandbox.changedPaths();
+    expect([changed, deleted]).toEqual([expect.arrayContaining(['/srv/id']), ['/etc/issue']]);
   });
 
   test('its resources name their launcher, can be removed by another, and go with the session', async () => {

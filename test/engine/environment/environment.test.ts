@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { BASE_IMAGE, dogfood, dogfoodJson, readIn, runScript, shellProject } from '../../support/cli.js';
 import { BARE, codes, fixtureFiles, GRANT } from './rig.js';
 
-const APP = `${BARE}WORKDIR /app\nRUN echo image >kept && echo image >replaced\nENV TASK=mine\n`;
-const verify = { command: 'test -f done && test ! -e /.df && test "$PWD $TASK" = "/app mine"' };
+const APP = `${BARE}WORKDIR /app\nRUN echo image >kept && echo image >replaced && chmod 755 /tmp\nENV TASK=mine\n`;
+const verify = { command: 'touch /tmp/new && test -f done && test ! -e /.df && test "$PWD $TASK" = "/app mine"' };
 
 test('a refusal names every missing grant, and nothing is started', async () => {
   const project = shellProject(
@@ -83,7 +83,8 @@ test('the build sees neither hidden/ nor solution/, and one that fails is an err
 const AGENTS = `ARG BASE=${BASE_IMAGE}
 FROM \${BASE}
 COPY agents /app
-RUN chmod +x /app/* && ln -s /app/agent.js /usr/local/bin/agent
+COPY agents/fixed agents/data-tool /opt/
+RUN chmod +x /app/* /opt/* && ln -s /app/agent.js /usr/local/bin/agent
 RUN if command -v python3; then python3 -m venv --without-pip /opt/venv && cp /app/library.py /opt/venv/lib/*/site-packages; fi
 ENV PATH=/opt/venv/bin:$PATH AGENT_DATA=/app/data
 `;
@@ -102,7 +103,7 @@ run('sh', '-c', '${SEES}');`,
 subprocess.run([sys.executable, "-c", "import library, os; print(open(os.environ['AGENT_DATA']).read())"], check=True)
 os.system("${SEES}")`,
   'agents/wrapper': '#!/bin/sh\nexec node /app/agent.js "$@"\n',
-  'agents/fixed': '#!/bin/sh\n/app/data-tool\n',
+  'agents/fixed': '#!/bin/sh\n/opt/data-tool\n',
   'agents/data-tool': '#!/bin/sh\ntouch done\n',
   ...fixtureFiles('app', APP),
 };
@@ -120,12 +121,10 @@ test('subjects are moved with one copy of their image, and one that cannot be is
   // Debian's ldconfig is a static program.
   expect((await run(['ldconfig', '--version'])).stdout).toContain('ldconfig');
 
-  const stuck = await run(['/app/fixed']);
+  const stuck = await run(['/opt/fixed']);
   expect([stuck.verdict, codes(stuck.reasons)[0]]).toEqual(['error', 'subject_not_movable']);
   expect(stuck.reasons[0].hint).toContain('base_arg');
-  writeFileSync(join(project, 'Dockerfile'), AGENTS.replace('/app\n', '/app\nCOPY agents /opt/agent\n'));
-  writeFileSync(join(project, 'agents/fixed'), '#!/bin/sh\n/opt/agent/data-tool\n');
-  const built = await run(['sh', '/opt/agent/data-tool'], 'image.base_arg = "BASE"');
+  const built = await run(['/opt/fixed'], 'image.base_arg = "BASE"');
   expect(built).toMatchObject({ environment: { subject: 'built' }, changes: { added: ['done'] } });
   expect(built.provenance.provenance_ok).toBe(true);
 
