@@ -1,14 +1,4 @@
-import {
-  appendFileSync,
-  closeSync,
-  createReadStream,
-  mkdirSync,
-  openSync,
-  readSync,
-  renameSync,
-  writeFileSync,
-  writeSync,
-} from 'node:fs';
+import { appendFileSync, createReadStream, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { UNFINISHED, writeJson } from '../../core/files.js';
@@ -17,11 +7,11 @@ import type { RunFolder } from '../../evidence/store/folder.js';
 import { FORMAT } from '../../record/common.js';
 import type { SystemChanges } from '../../record/environment.js';
 import { HOME, STATE } from '../../sandbox/types.js';
-import type { Masker } from '../../secrets/masker.js';
+import { Masker } from '../../secrets/masker.js';
 import { type Finding, Scrubber } from '../../secrets/scrubber.js';
-import { BLOCK, checksumOf, paddingAfter } from '../../tree/tar/pack.js';
 import { spoolTar } from '../../tree/tar/spool.js';
 import { MOUNT } from '../subject/paths.js';
+import { copyScrubbed } from './archive.js';
 import type { RootContainer } from './container.js';
 import { summarizeChanges } from './summary.js';
 
@@ -40,16 +30,16 @@ const NOT_KEPT = [
   '/run/podman-init',
 ];
 
-/** GNU tar can keep ACLs, and take any name. busybox's can do neither. */
+/** GNU tar can keep ACLs, and read a list of names. busybox's can do neither. */
 const CHOOSE_TAR = `if tar --xattrs --version >/dev/null 2>&1; then
   keep='--xattrs --xattrs-include=system.posix_acl_* --xattrs-include=user.*'; gnu=1
 fi; set -f`;
-/** The engine does not list what changes in a VOLUME, so those come whole. Exit code 1: a service wrote meanwhile. */
+/** The engine does not list what changes in a VOLUME, so those come whole. Exit codes 1 and 123: a service wrote meanwhile. */
 const PACK = `${CHOOSE_TAR}
 { cat; [ $# = 0 ] || find "$@" -print0; } | if [ "$gnu" ]
 then tar -cf - $keep --numeric-owner --no-recursion --ignore-failed-read --null -T -
-else tr '\\000' '\\n' | tar -cf - --no-recursion -T -
-fi; [ $? -le 1 ]`;
+else xargs -0 tar -cf - --no-recursion
+fi; case $? in 0 | 1 | 123) ;; *) exit 1 ;; esac`;
 const UNPACK = `${CHOOSE_TAR}
 tar -xpf - $keep --numeric-owner`;
 /** The first two processes are the init and the one that keeps the container alive. */
@@ -98,30 +88,11 @@ async function leftRunning(container: RootContainer): Promise<string[]> {
   return [...new Set(lines.slice(2).map((line) => line.replace(/^\d+ /, '')))];
 }
 
-/** A name or a link that held a key has been overwritten, which leaves its header with a wrong checksum. */
-function mendChecksums(file: string): void {
-  const fd = openSync(file, 'r+');
-  const block = Buffer.alloc(BLOCK);
-  try {
-    for (let at = 0; readSync(fd, block, 0, BLOCK, at) === BLOCK && block.some(Boolean); ) {
-      writeSync(fd, `${checksumOf(block).toString(8).padStart(6, '0')}\0 `, at + 148);
-      const size = Number.parseInt(block.toString('latin1', 124, 136), 8) || 0;
-      at += BLOCK + Math.abs(size) + paddingAfter(Math.abs(size));
-    }
-  } finally {
-    closeSync(fd);
-  }
-}
-
-/** Copies an archive with its credentials overwritten, and says where they were. */
-async function copyScrubbed(from: string, to: string, masker: Masker, scratch: string): Promise<Finding[]> {
-  const stream = masker.stream({ sameLength: true });
-  writeFileSync(to, '');
-  for await (const chunk of createReadStream(from)) appendFileSync(to, stream.push(chunk));
-  appendFileSync(to, stream.end());
-  if (stream.found.size === 0) return [];
-  mendChecksums(to);
-  return new Scrubber(masker, () => scratch).find(await spoolTar(createReadStream(from), join(scratch, 'contents')));
+/** Where the credentials are. The archives may lie end to end, so they are joined first, as they are. */
+async function findCredentials(raw: string, masker: Masker, scratch: string): Promise<Finding[]> {
+  const joined = join(scratch, 'joined.tar');
+  await copyScrubbed(raw, joined, new Masker());
+  return new Scrubber(masker, () => scratch).find(await spoolTar(createReadStream(joined), join(scratch, 'contents')));
 }
 
 export interface SaveOptions extends StoredChanges {
@@ -144,6 +115,7 @@ export async function saveChanges(
   const [changed, deleted] = [all.changed.filter(isKept).sort(), all.deleted.filter(isKept)];
 
   const raw = join(scratch, 'changes.tar');
+  writeFileSync(raw, '');
   await container.run({
     purpose: 'keep what root changed',
     script: PACK,
@@ -153,7 +125,7 @@ export async function saveChanges(
   });
   mkdirSync(folder.path(FOLDER), { recursive: true });
   const draft = folder.path(fileOf(round, 'tar') + UNFINISHED);
-  const found = await copyScrubbed(raw, draft, masker, scratch);
+  const found = (await copyScrubbed(raw, draft, masker)) ? await findCredentials(raw, masker, scratch) : [];
   renameSync(draft, folder.path(fileOf(round, 'tar')));
   writeJson(folder.path(fileOf(round, 'json')), { format: FORMAT, deleted: masker.json(deleted) });
 

@@ -70,7 +70,7 @@ export class RootContainer {
     if (exitCode === 0) return;
     const why =
       stop === 'limit' ? `more than ${formatSize(STEP_LIMITS.max_output)}` : said.trim() || `${stop}, ${exitCode}`;
-    const hint = 'Under root, the image needs a working sh, rm and tar, also after the subject has run.';
+    const hint = 'Under root, the image needs a working sh, mkdir, rm and tar, also after the subject has run.';
     throw brokenError('root_step_failed', `could not ${purpose}: ${printable(why)}`, hint);
   }
 
