@@ -33,6 +33,8 @@ export const trialSchema = z.object({
   usage: totalsSchema.optional(),
   stale: z.boolean().describe('The image was not the source'),
   weaker: z.boolean().describe('The verdict rests on an exit code or on whole files, or the subject was root'),
+  root: z.boolean().optional().describe('The subject was root'),
+  verify_network: z.boolean().optional().describe('The tests had a network'),
   unconfirmed: z.boolean().optional().describe('Its sealed run is missing or altered'),
 });
 export type Trial = z.infer<typeof trialSchema>;
@@ -59,6 +61,8 @@ export function trialOf(record: RunRecord, { fixture, vars, repeat }: Slot): Tri
     ...(record.usage && { usage: totalsSchema.parse(record.usage) }),
     stale: isStale(record.provenance),
     weaker: record.environment?.user === 'root' || (record.verification?.strength ?? 'per-test') !== 'per-test',
+    ...(record.environment?.user === 'root' && { root: true }),
+    ...(record.verify_network && { verify_network: true }),
   };
 }
 

@@ -41,9 +41,20 @@ const CAVEATS: readonly Caveat[] = [
   {
     code: 'weaker_verdict',
     mark: 'weaker verdict',
-    meaning:
-      'got a weaker verdict, because the subject was root, or because it rests on an exit code or on whole files and not on each test',
-    fits: (trial) => trial.weaker,
+    meaning: 'got a weaker verdict, which rests on an exit code or on whole files and not on each test',
+    fits: (trial) => trial.weaker && !trial.root,
+  },
+  {
+    code: 'weaker_root',
+    mark: 'weaker verdict: root',
+    meaning: 'got a weaker verdict, since the subject was root and could change what runs the tests',
+    fits: (trial) => trial.root,
+  },
+  {
+    code: 'verify_network',
+    mark: 'tests had a network',
+    meaning: "gave the tests a network, and with them the subject's code",
+    fits: (trial) => trial.verify_network,
   },
   {
     code: 'scripted',

@@ -5,6 +5,7 @@ import { codes, fixtureFiles, GRANT } from './rig.js';
 
 const IMAGE = `FROM ${BASE_IMAGE}\nWORKDIR /app\nRUN touch /etc/old\n`;
 const ROOT = ['--fixture', 'root', ...GRANT, '--allow-root'];
+const NETWORK = ['--verify-network', 'bridge'];
 
 function rootProject(command, settings = {}, files = {}) {
   return shellProject(
@@ -36,19 +37,24 @@ test('root has seven capabilities and nothing else, and what it changed is kept 
   expect(again).toMatchObject({ verdict: 'passed', agrees: true });
 });
 
-test('the tests find a service running and an ACL set, and the next round finds the files but no hidden test', async () => {
+test('the tests find a service running and an ACL set, and the next round has neither their files nor their network', async () => {
   const acl =
     'bytes.fromhex("02000000 01000600ffffffff 02000400e8030000 04000400ffffffff 10000400ffffffff 20000000ffffffff")';
   const prompts = [
     `touch /srv/page; python3 -c 'import os; os.setxattr("/srv/page", "system.posix_acl_access", ${acl})'`,
-    'ls; cd /srv; python3 -m http.server 80 >/dev/null 2>&1 & until curl -s localhost >/dev/null; do sleep 0.1; done',
+    'ls /sys/class/net .; cd /srv; python3 -m http.server 80 >/dev/null 2>&1 & until curl -s localhost >/dev/null; do sleep 0.1; done',
   ];
   const hasAcl = `python3 -c 'import os; os.getxattr("/srv/page", "system.posix_acl_access")'`;
-  const project = rootProject(`${hasAcl} && curl -sf localhost/page`, { rounds: { prompts } }, { 'hidden/secret': '' });
-  const { json } = await dogfoodJson(project, ['run', ...ROOT]);
+  const project = rootProject(
+    `${hasAcl} && curl -sf localhost/page && test -e /sys/class/net/eth0`,
+    { rounds: { prompts } },
+    { 'hidden/secret': '' },
+  );
+  const { json } = await dogfoodJson(project, ['run', ...ROOT, '--allow-host', 'closed.invalid', ...NETWORK]);
+  expect(codes(json.warnings)).toContain('verify_network');
   expect(json).toMatchObject({ verdict: 'passed', environment: { system_changes: { left_running: ['python3'] } } });
-  expect(readIn(json.dir, 'out/stdout.log')).toBe('');
-  const { json: again } = await dogfoodJson(project, ['verify', json.id, '--allow-root']);
+  expect(readIn(json.dir, 'out/stdout.log')).toBe('.:\n\n/sys/class/net:\nlo\n');
+  const { json: again } = await dogfoodJson(project, ['verify', json.id, '--allow-root', ...NETWORK]);
   expect([again.agrees, codes(again.warnings)]).toEqual([false, expect.arrayContaining(['services_not_kept'])]);
 });
 
