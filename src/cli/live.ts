@@ -6,7 +6,8 @@ import type { RunResult } from '../record/run.js';
 import type { Context } from './command.js';
 import { type Line, paint, type Terminal } from './terminal.js';
 import { warningLines } from './views/notes.js';
-import { roundText, runSummary } from './views/run.js';
+import { roundText } from './views/run.js';
+import { runSummary } from './views/summary.js';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the colour codes that we drop
 const COLOUR_CODES = /\x1b\[[\d;]*m/g;

@@ -4,13 +4,6 @@ import { count } from './common.js';
 export const rewardsSchema = z.record(z.string(), z.number());
 export type Rewards = z.infer<typeof rewardsSchema>;
 
-/** `reward 1`, or `right 1, quick 0.5` */
-export function rewardsText(rewards: Rewards = {}): string {
-  return Object.entries(rewards)
-    .map(([name, value]) => `${name} ${value}`)
-    .join(', ');
-}
-
 const variables = z.record(z.string(), z.string()).describe('With every reference to the host still in it');
 
 const healthcheckSchema = z.object({

@@ -100,6 +100,11 @@ function faults({ side, runs }: Group): string {
   return `<details><summary>${title}</summary>\n\n${fitting(lines)}\n\n</details>`;
 }
 
+function rewardsOf(trial: TrialResult): string {
+  const read = readTrial(trial, (_, { rewards = {} }) => rewards);
+  return typeof read === 'string' || Object.keys(read).length === 0 ? '' : ` Rewards: ${code(say.rewardsText(read))}.`;
+}
+
 function failedTestList(trial: TrialResult): string {
   const failed = readTrial(trial, (_, { verification }) => failedTests(verification));
   const item = ({ id, message }: FailedTest): string =>
@@ -111,7 +116,7 @@ function failedTestList(trial: TrialResult): string {
 function loneTrial({ groups, comparison }: Report): string[] | undefined {
   const [trial, ...others] = [...groups[0].runs, ...groups[0].setAside];
   if (!trial || others.length > 0 || comparison) return undefined;
-  const outcome = `**${trial.verdict}** on ${code(taskLabel(trial))}. Tests: ${say.testsOf(trial.tests)}.`;
+  const outcome = `**${trial.verdict}** on ${code(taskLabel(trial))}. Tests: ${say.testsOf(trial.tests)}.${rewardsOf(trial)}`;
   if (trial.verdict === 'passed') return [outcome];
   const why = explainTrial(trial);
   return [`${outcome} ${code(why.title)}${why.quotesTest ? '' : detailOf(why)}`, failedTestList(trial)];

@@ -1,5 +1,6 @@
 import { plural } from '../core/text.js';
 import { formatDuration } from '../core/units.js';
+import type { Rewards } from '../record/grader.js';
 import type { Comparison, Interval, Shift, Summary, Tally } from '../record/summary.js';
 import type { TestCounts } from '../record/tests.js';
 import type { Usage } from '../record/usage.js';
@@ -59,6 +60,13 @@ export function costOf(usage: Usage | null | undefined): string {
 export function testsOf(counts: TestCounts | null): string {
   if (!counts) return 'not run';
   return `${counts.passed} passed, ${counts.failed} failed${counts.skipped > 0 ? `, ${counts.skipped} skipped` : ''}`;
+}
+
+/** `reward 1`, or `right 1, quick 0.5` */
+export function rewardsText(rewards: Rewards = {}): string {
+  return Object.entries(rewards)
+    .map(([name, value]) => `${name} ${value}`)
+    .join(', ');
 }
 
 /** `2 failed, 1 error` */

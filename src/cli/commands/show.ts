@@ -3,7 +3,6 @@ import type { CommandSpec } from '../command.js';
 import { runDetails } from '../views/details.js';
 import { field } from '../views/layout.js';
 import { warningLines } from '../views/notes.js';
-import { runSummary } from '../views/run.js';
 
 export const showCommand: CommandSpec<PlaceOptions> = {
   usage: 'show <run>',
@@ -17,6 +16,7 @@ export const showCommand: CommandSpec<PlaceOptions> = {
       return 0;
     }
     const result = (await import('../../commands/runs.js')).show({ ...flags, run });
+    const { runSummary } = await import('../views/summary.js');
     terminal.result(result, () => [
       ...runSummary(result, { depth: { tests: 20, lines: 12 } }),
       ...field('state', result.state === 'finished' ? undefined : result.state),

@@ -9,7 +9,7 @@ import { gate } from '../../stats/gate.js';
 import * as say from '../../stats/wording.js';
 import type { CompareResult } from '../../suite/index.js';
 import { type Line, paint, type Span } from '../terminal.js';
-import { causeLines } from './failures.js';
+import { causeLines } from './causes.js';
 import { field, INDENT, shortPath, table } from './layout.js';
 import { noteLines } from './notes.js';
 import { imageSpans } from './run.js';

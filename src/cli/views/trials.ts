@@ -1,6 +1,7 @@
 import { plural } from '../../core/text.js';
 import { formatDuration } from '../../core/units.js';
 import { taskLabel } from '../../record/trial.js';
+import { explainTrial } from '../../report/causes.js';
 import type { SuiteEvent } from '../../suite/index.js';
 import { type Line, paint, type Terminal } from '../terminal.js';
 import { verdictSpan } from './layout.js';
@@ -61,7 +62,7 @@ export class TrialProgress {
   #trialLine(trial: Extract<SuiteEvent, { type: 'trial.finished' }>): Line {
     const { planned, done } = this.#count;
     const side = this.#suites.length > 1 ? `${'AB'[this.#suites.indexOf(trial.suite)]} ` : '';
-    const why = trial.reason?.message.split('\n')[0]?.slice(0, 100);
+    const why = trial.reason && explainTrial(trial).title.slice(0, 100);
     const remarks = [formatDuration(trial.duration_ms), trial.set_aside && 'set aside', why && `${trial.id}: ${why}`];
     return [
       paint('dim', `[${String(done).padStart(String(planned).length)}/${planned}] `),

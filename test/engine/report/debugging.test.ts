@@ -31,7 +31,8 @@ test('the terminal and the page each give the cause of a wrong fix, a crash and 
     },
   );
   const causes = ['AssertionError: 8 != 5', "KeyError: 'tool'", 'waiting for the lock'];
-  const { stdout } = await dogfood(project, ['suite', 'tasks']);
+  const { stdout, stderr } = await dogfood(project, ['suite', 'tasks']);
+  expect(stderr).toMatch(/crash #1 .*the subject exited with 1/);
   const page = await open(project, ['last']);
   for (const cause of causes) {
     expect(stdout).toContain(cause);

@@ -21,7 +21,7 @@ const shownRun = (page) => texts(page, '.run-id');
 test('a suite opens on its causes, and labels its figures', async () => {
   const page = await openSuite(GRID);
   await texts(page, 'h1').toEqual(['7 of 9 trials passed']);
-  await texts(page, '.cause > a').toEqual(['failed 1 test fails', 'tampered 1 test fails']);
+  await texts(page, '.cause > a').toEqual(['failed\n1 test fails', 'tampered\n1 test fails']);
   await texts(page, 'thead th').toEqual(expect.arrayContaining(['Median time', 'Total tokens', 'Total cost']));
   await page.click('.cause > a');
   await shownRun(page).toEqual(['s-1.1']);
@@ -51,7 +51,7 @@ test('works by keyboard alone, with one tab stop for the grid', async () => {
   await press('/', 'c', 'h', 'Escape');
   await texts(page, 'tbody th').toEqual([expect.stringContaining('cheat')]);
   await press('Tab', 'Tab', 'Tab');
-  await texts(page, ':focus').toEqual(['failed 1 test fails']);
+  await texts(page, ':focus').toEqual(['failed\n1 test fails']);
 });
 
 describe('an address', () => {

@@ -36,6 +36,14 @@ test('the tests of a file that failed to load are counted as not run', async () 
   await texts(page, '.failure .message').toEqual(['SyntaxError: invalid syntax']);
 });
 
+test('a task that only gives rewards shows them, and no count of tests', async () => {
+  const record = runRecord('r', 'failed', { rewards: { right: 1, quick: 0.5 } });
+  const tests = { passed: 0, failed: 0, skipped: 0 };
+  const page = await openRun({ ...record, tests, verification: { ...record.verification, strength: 'reward' } });
+  await texts(page, '.facts dd').toEqual(['right 1, quick 0.5']);
+  await texts(page, '.run-head .tag').toEqual(['weaker verdict']);
+});
+
 test('200 changed files are a list, with the logs one click away', async () => {
   const { changes, files } = changed({}, Object.fromEntries(many(200, (n) => [`src/f${n}.py`, 'line\n'.repeat(30)])));
   const page = await openRun(runRecord('r', 'failed', { changes }), files, '#r/changes/src%2Ff99.py');

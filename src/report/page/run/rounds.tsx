@@ -1,7 +1,7 @@
 import { listSome, plural } from '../../../core/text.js';
 import { formatDuration } from '../../../core/units.js';
 import type { Round } from '../../../record/run.js';
-import { costOf, tokensOf } from '../../../stats/wording.js';
+import { costOf, rewardsText, tokensOf } from '../../../stats/wording.js';
 import { hrefOf } from '../address.js';
 import { useTarget } from '../keys.js';
 import { Facts, Fold, Section, type View } from '../parts.js';
@@ -10,7 +10,7 @@ import type { TabProps } from './run.js';
 import { TestBar } from './summary.js';
 
 function RoundRow({ trial, run, item, round }: TabProps & { round: Round }): View {
-  const { round: number, stop, exit_code, detail, duration_ms, tests, regressions, usage } = round;
+  const { round: number, stop, exit_code, detail, duration_ms, tests, regressions, usage, rewards } = round;
   const named = item === String(number);
   const changed = run.rounds[number - 1];
   const command = `dogfood diff ${trial.id} --since ${number - 1} --round ${number}`;
@@ -18,7 +18,7 @@ function RoundRow({ trial, run, item, round }: TabProps & { round: Round }): Vie
   const title = (
     <span class="round">
       <b>Round {number}</b>
-      <TestBar counts={tests} />
+      {rewards ? rewardsText(rewards) : <TestBar counts={tests} />}
       <span class="quiet">
         {regressions.length > 0 && <b class="worse">{plural(regressions.length, 'regression')} · </b>}
         {[

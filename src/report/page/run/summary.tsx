@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
 import { plural, shellQuote } from '../../../core/text.js';
 import type { TestCounts } from '../../../record/tests.js';
-import { testsOf } from '../../../stats/wording.js';
+import { rewardsText, testsOf } from '../../../stats/wording.js';
 import { type FailedTest, firstLines } from '../../failed-tests.js';
 import type { PageRun } from '../../html/data.js';
 import type { LastOutput } from '../../read/last-output.js';
@@ -79,15 +79,19 @@ function LastLines({ output: { from, lines, step }, runKey }: { output: LastOutp
 }
 
 function Tests({ run: { record, notRun, fixed } }: { run: PageRun }): View {
-  const { baseline, tests, verification } = record;
+  const { baseline, tests, verification, rewards } = record;
   if (!baseline && !tests) return null;
-  const counts =
-    verification?.strength === 'exit-code'
-      ? { 'Exit code': `${verification.exit_code ?? 'none'}, which alone decided` }
-      : { Before: <TestBar counts={baseline} />, After: <TestBar counts={tests} notRun={notRun} /> };
+  const counted = verification?.strength !== 'reward' || (tests !== null && tests.passed + tests.failed > 0);
+  const bars = counted && {
+    Before: baseline && <TestBar counts={baseline} />,
+    After: <TestBar counts={tests} notRun={notRun} />,
+  };
+  const byExitCode = verification?.strength === 'exit-code' && {
+    'Exit code': `${verification.exit_code ?? 'none'}, which alone decided`,
+  };
   return (
     <Section title="Tests" aside={<code>{verification?.command}</code>}>
-      <Facts facts={counts} />
+      <Facts facts={{ Rewards: rewardsText(rewards), ...(byExitCode || bars) }} />
       <Names title="Fixed" names={fixed} command={`dogfood show ${record.id} --output json`} />
     </Section>
   );

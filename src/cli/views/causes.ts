@@ -1,45 +1,14 @@
 import { listSome, plural } from '../../core/text.js';
 import type { RunResult } from '../../record/run.js';
-import type { Verification } from '../../record/tests.js';
 import type { TrialResult } from '../../record/trial.js';
 import { causesOf, taskLabelsOf } from '../../report/causes.js';
-import { failedTests, firstLines } from '../../report/failed-tests.js';
-import { clip } from '../../report/model.js';
 import { readTrial } from '../../report/read/folder.js';
 import { readLastOutput } from '../../report/read/last-output.js';
-import { withoutColours } from '../../report/read/room.js';
 import { type Line, paint } from '../terminal.js';
-import { field, INDENT, runArgument, verdictSpan } from './layout.js';
+import { quoted } from './failed-tests.js';
+import { field, runArgument, verdictSpan } from './layout.js';
 
-const LONGEST_LINE = 200;
 const MOST_CAUSES = 10;
-
-/** How many failed tests to print, and how many lines of each message. */
-export interface Depth {
-  tests: number;
-  lines: number;
-}
-
-function quoted(lines: readonly string[], indent = INDENT): Line[] {
-  return lines.map((line) => [indent, paint('dim', '| '), clip(line.replaceAll('\t', '  '), LONGEST_LINE)]);
-}
-
-export function failedTestLines(verification: Verification, depth: Depth): Line[] {
-  const all = failedTests(verification);
-  const explained = all.slice(0, depth.tests).filter(({ message }) => message !== '');
-  const others = (label: string, broken: boolean): Line[] => {
-    const ids = all.slice(explained.length).flatMap((test) => (test.broken === broken ? test.id : []));
-    return field(label, listSome(ids, 2));
-  };
-  return [
-    ...explained.flatMap(({ id, message, broken }) => [
-      ...field(broken ? 'broken' : 'failing', id),
-      ...quoted(firstLines(withoutColours(message), depth.lines)),
-    ]),
-    ...others('failing', false),
-    ...others('broken', true),
-  ];
-}
 
 /** The last output of a subject that crashed or was stopped, or of tests that failed without a message. */
 export function lastOutputLines(run: RunResult): Line[] {

@@ -1,0 +1,84 @@
+import { listSome, plural, shortDigest } from '../../core/text.js';
+import { formatDuration } from '../../core/units.js';
+import type { RunResult } from '../../record/run.js';
+import { badEnding } from '../../report/read/last-output.js';
+import { type Line, paint, type Span } from '../terminal.js';
+import { lastOutputLines } from './causes.js';
+import { BRIEF, type Depth } from './failed-tests.js';
+import { field, runArgument, shortPath, verdictSpan } from './layout.js';
+import { imageSpans, joined, reasonLines, stopText, testLines, usageText } from './run.js';
+
+const NAMES_ONLY: Depth = { tests: 0, lines: 0 };
+
+function workIn({ changes, ignored }: RunResult): string[] {
+  const apart = new Set(ignored);
+  const marked = (paths: string[], mark: string): string[] =>
+    paths.flatMap((path) => (apart.has(path) ? [] : path + mark));
+  return [
+    ...marked(changes.modified, ''),
+    ...marked(changes.deleted, ' (deleted)'),
+    ...marked(changes.added, ' (new)'),
+  ];
+}
+
+function changeSpans(run: RunResult): Span[] {
+  const apart = run.ignored?.length
+    ? [paint('dim', ` (apart from ${plural(run.ignored.length, 'ignored file')})`)]
+    : [];
+  return [listSome(workIn(run), 6) || 'nothing', ...apart];
+}
+
+/** The commands that say more about this outcome, the most useful first. */
+function nextLines(run: RunResult): Line[] {
+  const { verdict, verification, usage } = run;
+  const id = runArgument(run);
+  const amiss = verdict !== 'passed' && verdict !== 'unverified';
+  const stopped = badEnding(run) !== undefined;
+  const testsFailed = verification !== null && verification.outcome !== 'passed' && !stopped;
+  const commands: [unknown, string, string][] = [
+    [stopped, `logs ${id}`, 'all that the subject printed'],
+    [testsFailed, `logs ${id} --tests`, 'all that the tests printed'],
+    [amiss && usage?.requests, `transcript ${id}`, 'what the model and its tools said'],
+    [workIn(run).length, `diff ${id}`, 'what the subject changed'],
+    [testsFailed, `shell ${id}`, 'run the tests yourself, on a copy'],
+    [verdict === 'incomplete', `resume ${id}`, 'go on from there'],
+    [true, `report ${id}`, 'all of it, on one page'],
+  ];
+  const chosen = commands.filter(([fits]) => fits);
+  const width = Math.max(...chosen.map(([, command]) => command.length));
+  return chosen.flatMap(([, command, gives], index) =>
+    field(index === 0 ? 'next' : '', `dogfood ${command.padEnd(width)}`, paint('dim', `  # ${gives}`)),
+  );
+}
+
+/** The short account of a run. */
+export function runSummary(run: RunResult, { removed = false, depth = BRIEF } = {}): Line[] {
+  const { verdict, verification, usage, environment, hosts = [] } = run;
+  const last = run.rounds.at(-1);
+  const rounds = run.rounds.length > 1 && `after ${run.rounds.length} rounds`;
+  const hostsThat = (allowed: boolean): string =>
+    listSome(hosts.filter((one) => one.allowed === allowed).map(({ host }) => host));
+  return [
+    [
+      verdictSpan(verdict, verdict.toUpperCase()),
+      `  ${run.fixture.name}, run ${run.id}, ${formatDuration(run.timings.total_ms)}`,
+    ],
+    ...field('weaker', environment?.user === 'root' ? paint('yellow', 'the subject was root') : undefined),
+    ...reasonLines(run.reasons),
+    ...lastOutputLines(run),
+    // After a crash, what the tests say is seldom the cause.
+    ...(verification ? testLines(verification, run.baseline, badEnding(run) ? NAMES_ONLY : depth) : []),
+    ...field('subject', last && joined(stopText(last), rounds)),
+    ...(run.finished_at ? field('changed', ...changeSpans(run)) : []),
+    ...field('model', usage && usageText(usage)),
+    ...field('reached', hostsThat(true)),
+    ...field('refused', hostsThat(false)),
+    ...field('image', ...imageSpans(run.provenance)),
+    ...field(
+      'ran in',
+      environment && `${environment.image} (${shortDigest(environment.image_id)}), at ${environment.workdir}`,
+    ),
+    ...field('kept', removed ? 'nothing (--remove)' : shortPath(run.dir)),
+    ...(removed ? [] : nextLines(run)),
+  ];
+}
