@@ -26,7 +26,9 @@ export function subjectSandbox(
 
     async send() {
       if (earlier) await restoreChanges(container, earlier);
-      if (temporary.length > 0) await container.empty(temporary);
+      // Only the workdir builds on what the image has there.
+      const others = sharedFolders.map(({ target }) => target).filter((target) => target !== workdir);
+      await container.empty([...temporary, ...others]);
       for (const { host, target } of sharedFolders) {
         const tree = await scanTree(host);
         sent.set(target, tree);

@@ -46,7 +46,7 @@ test('the tests find a service running and an ACL set, and the next round has ne
   ];
   const hasAcl = `python3 -c 'import os; os.getxattr("/srv/page", "system.posix_acl_access")'`;
   const project = rootProject(
-    `${hasAcl} && curl -sf localhost/page && test -e /sys/class/net/eth0`,
+    `${hasAcl} && curl -sf localhost/page && grep -q eth /proc/net/dev`,
     { rounds: { prompts } },
     { 'hidden/secret': '' },
   );
