@@ -23,10 +23,24 @@ test('a range keeps its sound commits, and the real commit passes: with a rename
   commit(repo, { 'calc.py': 'TWO = 1 + 1', 'tests/test_net.py': testOf('0') }, 'Tidy');
 
   const project = shellProject();
-  const args = ['import', 'commit', 'HEAD~2..HEAD', '--repo', repo, '--out', 'out', '--output', 'json'];
+  const args = [
+    'import',
+    'commit',
+    'HEAD~2..HEAD',
+    '--repo',
+    repo,
+    '--out',
+    'out',
+    '--repeat',
+    '1',
+    '--output',
+    'json',
+  ];
   const { stdout, exitCode } = await dogfood(project, args);
   const { imported, dropped } = JSON.parse(stdout);
-  expect(dropped).toMatchObject([{ title: 'Tidy', reasons: [{ code: 'passes_untouched' }] }]);
+  expect(dropped).toMatchObject([
+    { title: 'Tidy', reasons: [{ code: 'solution_fails' }, { code: 'passes_untouched' }] },
+  ]);
   expect(imported).toMatchObject([{ title: 'Fix two', sound: true, optional: ['test_net.T.test'] }]);
   expect(exitCode).toBe(0);
   const [{ fixture }] = imported;

@@ -69,7 +69,7 @@ function checkerFor(options: SharedOptions): Checker {
   };
 }
 
-/** Tests that fail either way become optional. A second check shows that the rest still tell the two apart. */
+/** Tests that are flaky or fail with the solution become optional. A second check shows that the rest still tell the two apart. */
 async function checkDraft(
   draft: Draft,
   checkOne: (draft: Draft) => Promise<FixtureCheck>,
@@ -78,7 +78,13 @@ async function checkDraft(
   const { optional } = first;
   if (optional.length === 0) return { draft, checked: first };
   const relaxed = { ...draft, verify: { ...draft.verify, optional } };
-  return { draft: relaxed, checked: { ...(await checkOne(relaxed)), optional } };
+  const second = await checkOne(relaxed);
+  if (second.sound) return { draft: relaxed, checked: { ...second, optional } };
+  // The first faults are often the cause: a solution that does not compile makes every test optional.
+  const further = second.faults
+    .filter(({ message }) => !first.faults.some((fault) => fault.message === message))
+    .map((fault) => ({ ...fault, message: `if the failing tests are optional, ${fault.message}` }));
+  return { draft, checked: { ...first, faults: [...first.faults, ...further], optional: [] } };
 }
 
 interface ImportContext {
