@@ -18,6 +18,8 @@ install_engine() {
 write_podman_config() {
   local prefix=$1
   cp "$prefix/etc/containers/policy.json" /etc/containers/
+  # Docker, too, needs no TLS for a registry on this address.
+  printf '%s\n' '[[registry]]' 'location = "localhost"' 'insecure = true' >/etc/containers/registries.conf
   # Podman's default limits are higher than a host without CAP_SYS_RESOURCE can grant.
   cat >/etc/containers/containers.conf <<CONFIG
 [containers]

@@ -76,7 +76,9 @@ export class DockerImages implements Images {
   }
 
   async import(tar: Readable, { tag, labels }: { tag: string; labels: Labels }): Promise<ImageInfo> {
-    const quoted = (text: string): string => `"${text.replace(/["\\$]/g, '\\$&')}"`;
+    // Docker reads a change as a line of a Dockerfile. Podman only takes off the outer quotes.
+    const isPodman = (await this.#info()).name === 'podman';
+    const quoted = (text: string): string => `"${isPodman ? text : text.replace(/["\\$]/g, '\\$&')}"`;
     const changes = Object.entries(labels).map(([key, value]) => `LABEL ${key}=${quoted(value)}`);
     const reply = await this.#client.docker.importImage(tar, { repo: tag, changes });
     for await (const message of messagesOf(this.#client, reply)) {

@@ -24,7 +24,7 @@ export type ProvidedImage = BuildResult & NamedImage & { warnings: Note[] };
 const GIT_COPIED: Note = {
   code: 'git_in_image',
   message: 'the build can read .git, so every commit needs a new build',
-  hint: 'Add .git to .dockerignore, unless the build needs it.',
+  hint: 'Add .git to .dockerignore, unless the build needs it. It also holds any solution or hidden test that is committed.',
 };
 
 /** An image of this source, by preference one that already has its revision. */

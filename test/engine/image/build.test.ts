@@ -30,7 +30,7 @@ describe('the context', () => {
     [...names, 'src/node_modules/p/i.js', `${'long'.repeat(40)}/f`].map((name) => [name, name]),
   );
 
-  test.each([
+  test.for([
     [
       'nested exceptions',
       { '.dockerignore': '# note\n*.md\n!README.md\n/docs/\n!docs/keep\ndocs/keep/no\n**/*.log\n**/node_modules\n' },
@@ -40,7 +40,9 @@ describe('the context', () => {
       "the Dockerfile's own ignore file",
       { '.dockerignore': 'src', 'Dockerfile.dockerignore': 'docs\nDockerfile*\n[a-b].md' },
     ],
-  ])('holds what docker build sends, with %s', async (_, ignoreFiles) => {
+  ])('holds what docker build sends, with %s', async ([, ignoreFiles], { skip }) => {
+    const hasBuildKit = (await engine.info()).name === 'docker';
+    skip(!hasBuildKit && 'Dockerfile.dockerignore' in ignoreFiles, 'without BuildKit, docker build knows no such file');
     const source = project({ Dockerfile, ...files, ...ignoreFiles });
     mkdirSync(source.path('src/empty'));
     chmodSync(source.path('src/m.js'), 0o775);
@@ -48,7 +50,7 @@ describe('the context', () => {
     symlinkSync('/etc/passwd', source.path('src/absolute'));
     const witness = `${defaultName(source.root)}-witness`;
     removeAfterTest(witness);
-    vi.stubEnv('DOCKER_BUILDKIT', (await engine.info()).name === 'docker' ? '1' : '0');
+    vi.stubEnv('DOCKER_BUILDKIT', hasBuildKit ? '1' : '0');
     docker(['build', '--tag', witness, source.root]);
     const { image } = await resolveImage(engine.images, source.request());
     expect(listingIn(image.id, '/app')).toEqual(listingIn(witness, '/app'));
@@ -80,6 +82,18 @@ describe('the context', () => {
     );
     expect(listingIn(image.id, '/app')).toEqual([expect.stringMatching(/app\/a$/)]);
   });
+});
+
+test('git in a build takes a solution that was left out for deleted, and revision_arg does not', async () => {
+  const source = project({
+    Dockerfile: `FROM ${BASE}\nCOPY . /app\nARG REV\nRUN cd /app && echo $REV $(git describe --always --dirty) >/said\n`,
+    'f/fixture.toml': '',
+    'f/solution/a': '',
+  });
+  const commit = source.commit();
+  const { image, warnings } = await resolveImage(engine.images, source.request({ config: { revision_arg: 'REV' } }));
+  expect(textIn(image.id, '/said')).toBe(`${commit} ${commit.slice(0, 7)}-dirty\n`);
+  expect(warnings).toMatchObject([{ code: 'git_in_image', hint: expect.stringContaining('solution') }]);
 });
 
 describe('a forwarded value', () => {

@@ -59,8 +59,14 @@ async function startRegistry(address: string): Promise<void> {
 /** An image with one layer, which no other has. */
 function makeImage(tag: string) {
   const bytes = Buffer.from(randomUUID());
+  const { root } = new Project({ f: bytes.toString() });
   const file = { type: 'file', path: 'f', mode: 0o644, mtime: 0, size: bytes.length, read: () => [bytes] } as const;
-  return engine.images.build({ tag, files: [file], dockerfile: { text: Buffer.from('FROM scratch\nCOPY f /\n') } });
+  return engine.images.build({
+    tag,
+    folder: root,
+    files: [file],
+    dockerfile: { text: Buffer.from('FROM scratch\nCOPY f /\n') },
+  });
 }
 
 /** Puts an image in the registry, and leaves none on the engine. Returns its digest. */
@@ -134,10 +140,11 @@ test.each([
   await expect(resolving).rejects.toMatchObject({ code, hint: expect.stringContaining(hint) });
 });
 
-test.each([
+test.for([
   ['a base', `${NOWHERE}/base`, '', 'docker load'],
   ['a syntax line', 'scratch', `# syntax=${NOWHERE}/dockerfile:1\n`, 'remove that line'],
-])('an unreachable registry for %s is named', async (_, base, syntax, hint) => {
+])('an unreachable registry for %s is named', async ([, base, syntax, hint], { skip }) => {
+  skip(Boolean(syntax) && FLAVOUR === 'podman', 'Podman passes over a syntax line');
   useDockerConfig({});
   await expect(resolveImage(engine.images, projectOn(base, syntax).request())).rejects.toMatchObject({
     kind: 'broken',

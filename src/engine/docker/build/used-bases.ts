@@ -6,7 +6,7 @@ const LOOKED_UP = /^(?:\[[^\]]*\] load metadata|resolve image config) for (?:doc
 const READ = /^(?:(?:\[[^\]]*\] )?FROM |docker-image:\/\/)(\S+)$/;
 /** Docker 20.10 does this for `COPY --from`. */
 const READ_WITHOUT_LOOK_UP = /^FROM ([^\s@]+)$/;
-const CLASSIC_FROM = /^(?:\[\d+\/\d+\] )?STEP 1\/\d+: FROM (\S+)(?: AS (\S+))?$/;
+const CLASSIC_FROM = /^(?:\[\d+\/\d+\] )?STEP 1\/\d+: FROM (?:--\S+ )*(\S+)(?: AS (\S+))?$/;
 
 /**
  * BuildKit looks each name up, and then reads the image, with the digest if it found one. A step that reads may also
@@ -14,8 +14,9 @@ const CLASSIC_FROM = /^(?:\[\d+\/\d+\] )?STEP 1\/\d+: FROM (\S+)(?: AS (\S+))?$/
  */
 function usedByBuildKit(titles: string[]): UsedBase[] {
   const named = (pattern: RegExp): string[] => titles.flatMap((title) => pattern.exec(title)?.[1] ?? []);
-  const digests = new Map(named(READ).map((name) => [name.split('@')[0], name.split('@')[1]]));
   const references = new Set([...named(LOOKED_UP), ...named(READ_WITHOUT_LOOK_UP)]);
+  const resolved = named(READ).filter((name) => !references.has(name));
+  const digests = new Map(resolved.map((name) => [name.split('@')[0], name.split('@')[1]]));
   return [...references].map((reference) => ({ reference, digest: digests.get(reference) }));
 }
 
