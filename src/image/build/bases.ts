@@ -72,7 +72,8 @@ export async function correctedBases(
 }
 
 /** The base that the image is built on. Its layers tell, unless it has none or is for another platform. */
-export function parentOf({ layers }: ImageInfo, bases: FoundBase[]): FoundBase | undefined {
+export function parentOf({ layers }: ImageInfo, source: BuildSource, used: UsedBase[]): FoundBase | undefined {
+  const bases = source.bases.filter((base) => used.some((one) => isSameName(one, base)));
   const isBeneath = ({ image }: FoundBase): boolean =>
     Boolean(image?.layers.length && image.layers.every((layer, at) => layer === layers[at]));
   const expected = bases.filter(({ role }) => role === 'parent');

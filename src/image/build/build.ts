@@ -7,7 +7,7 @@ import { ContextUpload } from '../context/upload.js';
 import { filesLabel } from '../provenance/differences.js';
 import { inputLabels, isOurs, OCI, withSealLabel } from '../provenance/labels.js';
 import { remoteOf, revisionOf } from '../provenance/revision.js';
-import { type BuildSource, inputsOf } from '../provenance/source.js';
+import { type BuildSource, type FoundBase, inputsOf } from '../provenance/source.js';
 import type { ImageRequest } from '../request.js';
 import { correctedBases, parentOf } from './bases.js';
 import { idTag, newDraftTag } from './tags.js';
@@ -64,10 +64,10 @@ async function applyLabels(
 /** A label that we have no value for is blanked if a base set it, since it would describe the base. */
 async function standardLabels(
   image: ImageInfo,
-  { revision, bases }: BuildSource,
+  { revision }: BuildSource,
   request: ImageRequest,
+  parent?: FoundBase,
 ): Promise<Labels> {
-  const parent = parentOf(image, bases);
   const pulled = parent && (parent.reference.includes('@') ? parent.reference : parent.image?.registryDigests[0]);
   const values = {
     [OCI.revision]: revision.name,
@@ -80,7 +80,7 @@ async function standardLabels(
   return Object.fromEntries(entries.map(([key, value]) => [key, value ?? '']));
 }
 
-/** The same image under the source's revision. */
+/** The same image under the source's revision. What it says of its base stays. */
 export function relabel(
   images: Images,
   image: ImageInfo,
@@ -139,7 +139,7 @@ export function buildImage(
     const source = await asBuilt(planned, upload, request);
     const inputs = inputsOf(source, request);
     const labels = {
-      ...(await standardLabels(draft, source, request)),
+      ...(await standardLabels(draft, source, request, parentOf(draft, source, draft.usedBases))),
       ...inputLabels(inputs),
       ...filesLabel(upload.manifest, inputs, request),
     };

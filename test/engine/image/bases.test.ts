@@ -61,6 +61,18 @@ test.for([
   expect(image.labels[OCI.baseName]).toBe(parent);
 });
 
+test('a base that we expected, and the builder did not use, is not named as the parent', async () => {
+  const { source, names } = await projectOnBases((a) => `FROM ${a}\nCOPY unique /mine\n`);
+  await engine.images.remove(names.b);
+  await engine.images.tag(names.a, names.b);
+  vi.mocked(dependenciesOf).mockReturnValue({ bases: [{ reference: names.b, role: 'parent' }], stages: [] });
+  for (const built of [true, false]) {
+    source.commit();
+    const { image, provenance } = await resolveImage(engine.images, source.request());
+    expect([provenance.built, image.labels[OCI.baseName]]).toEqual([built, names.a]);
+  }
+});
+
 test("an image for another platform than the engine's is built, and labelled again for a new commit", async () => {
   const platform = (await engine.info()).arch === 'amd64' ? 'linux/arm64' : 'linux/amd64';
   const source = project({ '.dockerignore': '.git' });
