@@ -53,7 +53,7 @@ async function openRig(openBackend: OpenBackend) {
 }
 
 /** What every back end must do. It uses nothing but src/sandbox/types.ts, so a new one runs it as it is. */
-export function sandboxContract(openBackend: OpenBackend) {
+export function sandboxContract(openBackend: OpenBackend, { namesUserById = false } = {}) {
   test('a sandbox gets its arguments, variables and files, and gives its two outputs and exit code', async () => {
     const { run } = await openRig(openBackend);
     const spec = { env: { WORD: 'a b=é' }, files: { '/config/file': 'given' } };
@@ -67,7 +67,8 @@ export function sandboxContract(openBackend: OpenBackend) {
       sed -n 's/^\\(CapEff\\|CapBnd\\|NoNewPrivs\\|Seccomp\\):\\s*//p' /proc/self/status
       for path in / /etc /usr /tmp "$HOME"; do if touch "$path/new" 2>/dev/null; then echo "$path"; fi; done`);
     const none = '0'.repeat(16);
-    const expected = ['dogfood', `${session.user.uid}`, none, none, '1', '2', '/tmp', '/home/dogfood'];
+    const name = namesUserById ? `${session.user.uid}` : 'dogfood';
+    const expected = [name, `${session.user.uid}`, none, none, '1', '2', '/tmp', '/home/dogfood'];
     expect(stdout.trim().split('\n')).toEqual(expected);
     expect(sandbox.isolation).toMatchObject({ read_only_root: true, network: 'none', memory: LIMITS.memory });
   });
