@@ -18,6 +18,7 @@ import { reportCommand } from './commands/report.js';
 import { resumeCommand } from './commands/resume.js';
 import { rmCommand } from './commands/rm.js';
 import { runCommand } from './commands/run.js';
+import { shellCommand } from './commands/shell.js';
 import { showCommand } from './commands/show.js';
 import { suiteCommand } from './commands/suite.js';
 import { transcriptCommand } from './commands/transcript.js';
@@ -41,6 +42,7 @@ const COMMANDS: (CommandSpec<never> | CommandGroup)[] = [
   exportCommand,
   logsCommand,
   transcriptCommand,
+  shellCommand,
   rmCommand,
   cleanCommand,
   initCommand,

@@ -16,7 +16,7 @@ import { buildKey } from '../record/suite.js';
 import { patchBetween } from '../tree/git/patch.js';
 import { filterTree, type Tree } from '../tree/tree.js';
 import { isCache } from '../verify/restore/paths.js';
-import { audited } from './verify.js';
+import { audited } from './kept-run.js';
 
 export interface ExportOptions extends PlaceOptions, Pick<Hooks, 'signal'> {
   /** Runs or suites: ids, paths or `last`. */

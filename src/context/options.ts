@@ -1,5 +1,7 @@
-import type { Readable } from 'node:stream';
 import type { RunEvent } from '../record/events.js';
+import type { ShellTerminal } from '../sandbox/terminal.js';
+
+export type { ShellTerminal };
 
 // A path in an option is relative to the current folder. Options beat files, and a list replaces the file's.
 
@@ -76,12 +78,6 @@ export interface TaskOptions {
   remove?: boolean | undefined;
   /** Runs a shell in place of the subject. */
   shell?: ShellTerminal | undefined;
-}
-
-export interface ShellTerminal {
-  input: Readable;
-  /** With a size, the shell gets a terminal. Call `resize` whenever it changes; the function returned stops that. */
-  watchSize?: ((resize: (columns: number, rows: number) => void) => () => void) | undefined;
 }
 
 export interface RunOptions extends LaunchOptions, TaskOptions {}

@@ -1,6 +1,8 @@
 import type { Baseline } from '../record/tests.js';
+import type { Ending } from '../sandbox/supervise.js';
 import type { Tree } from '../tree/tree.js';
 import type { Verified } from './outcome.js';
+import type { ShellRequest } from './runner/shell.js';
 
 /** One that `baseline` gave, now or in an earlier run. */
 export type KnownBaseline = Baseline | undefined | Promise<Baseline | undefined>;
@@ -12,5 +14,7 @@ export interface WorkspaceVerifier {
   /** What the tests say of the untouched fixture. Undefined if the task itself says what must pass. */
   baseline(logFile?: string): Promise<{ baseline: Baseline; cached: boolean } | undefined>;
   verify(result: Tree, baseline: KnownBaseline, logFile?: string): Promise<Verified>;
+  /** Opens a shell where `verify` would run the tests. */
+  shell(result: Tree, baseline: Baseline | undefined, request: ShellRequest): Promise<Ending>;
   close(): void;
 }

@@ -3,6 +3,7 @@ import { inBackground } from '../core/scope.js';
 import { unlessAborted } from '../core/timing.js';
 import { VERSION } from '../core/version.js';
 import type { Baseline, TestSettings } from '../record/tests.js';
+import type { Ending } from '../sandbox/supervise.js';
 import type { Masker } from '../secrets/masker.js';
 import { applyLayer } from '../tree/layer.js';
 import { EMPTY_TREE, filterTree, type Tree, treeDigest } from '../tree/tree.js';
@@ -21,7 +22,9 @@ import { outcomeOf, type Verified } from './outcome.js';
 import { isCache } from './restore/paths.js';
 import { type RestoredWorkspace, type TestTrees, WorkspaceRestorer } from './restore/restorer.js';
 import { attempt, discardLater } from './runner/attempt.js';
-import { hookFiles } from './runner/hooks.js';
+import { hookFiles, hooksFor } from './runner/hooks.js';
+import { withPythonHooksKept } from './runner/python-path.js';
+import { runShell, type ShellRequest } from './runner/shell.js';
 import type { TestRunner, TestSandbox } from './runner/types.js';
 import type { KnownBaseline, WorkspaceVerifier } from './types.js';
 
@@ -71,6 +74,12 @@ export class Verifier implements WorkspaceVerifier {
     this.#warm = undefined;
     const run = await this.#attempt(restored, logFile, warm);
     return masker.record(outcomeOf({ settings, restored, attempt: run, baseline: await known, ids: this.#ids }));
+  }
+
+  async shell(result: Tree, baseline: Baseline | undefined, request: ShellRequest): Promise<Ending> {
+    const { tree, newModules } = await this.#restorer.restore(result, () => Boolean(baseline?.runner));
+    const workspace = withPythonHooksKept(tree, this.#restorer.references);
+    return runShell(this.#options, { workspace, hooks: hooksFor(this.#options.settings, newModules) }, request);
   }
 
   /** Discards a container that was warmed and never used. */

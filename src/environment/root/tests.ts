@@ -1,6 +1,6 @@
 import { digestOf } from '../../core/digest.js';
 import { supervise } from '../../sandbox/supervise.js';
-import { type Session, WORKSPACE } from '../../sandbox/types.js';
+import { type Command, type Session, WORKSPACE } from '../../sandbox/types.js';
 import { HOOKS_FOLDER, type SandboxRunnerOptions } from '../../verify/runner/sandbox-runner.js';
 import { ENTRY_SCRIPT, type TestRunner, type TestSandbox } from '../../verify/runner/types.js';
 import { restoreChanges, type StoredChanges } from './changes.js';
@@ -13,21 +13,32 @@ export interface LeftByRoot {
   changes?: StoredChanges | undefined;
 }
 
-function testSandbox(container: RootContainer, options: SandboxRunnerOptions, changes?: StoredChanges): TestSandbox {
+function testSandbox(
+  container: RootContainer,
+  options: SandboxRunnerOptions,
+  changes?: StoredChanges,
+  stdin?: Command['stdin'],
+): TestSandbox {
   const { workdir = WORKSPACE, temporary = [], env, egress } = options;
   const targets = { workspace: workdir, hooks: HOOKS_FOLDER };
   const fetched: Partial<Record<keyof typeof targets, Promise<string>>> = {};
   return {
     discard: () => container.discard(),
     fetch: (part) => (fetched[part] ??= container.read(targets[part]).then(({ folder }) => folder)),
-    async run({ workspace, hooks, timeoutMs, onOutput, signal }) {
+    async run({ workspace, hooks, timeoutMs, onStart, onOutput, signal }) {
       const { sandbox } = container;
       if (changes) await restoreChanges(container, changes);
       await sandbox.useNetwork(egress?.kind === 'network' ? egress.name : 'none');
       await container.empty([HOOKS_FOLDER, ...temporary]);
       await container.write(workdir, workspace);
       await container.write(HOOKS_FOLDER, hooks);
-      const child = await sandbox.exec({ argv: ['sh', `${HOOKS_FOLDER}/${ENTRY_SCRIPT}`, HOOKS_FOLDER], env, workdir });
+      const child = await sandbox.exec({
+        argv: ['sh', `${HOOKS_FOLDER}/${ENTRY_SCRIPT}`, HOOKS_FOLDER],
+        env,
+        workdir,
+        stdin,
+      });
+      onStart?.(child);
       const limits = { ...options.limits, timeout_ms: timeoutMs, idle_timeout_ms: undefined, max_workspace: undefined };
       return supervise(child, { limits, onOutput, signal }).finally(() => child.kill());
     },
@@ -44,7 +55,7 @@ export function rootRunner(session: Session, options: SandboxRunnerOptions, left
     identity: isUntouched
       ? digestOf([image.id, 'root', pids, memory, cpus, egress, workdir, env, temporary])
       : undefined,
-    async open() {
+    async open(stdin) {
       const live = unused;
       unused = undefined;
       if (live) return testSandbox(live, options);
@@ -52,6 +63,7 @@ export function rootRunner(session: Session, options: SandboxRunnerOptions, left
         await RootContainer.open(session, { role: 'verify', image, limits, egress }),
         options,
         left.changes,
+        stdin,
       );
     },
   };

@@ -17,13 +17,17 @@ export const HOOKS_FOLDER = '/dogfood';
 /** Waiting for a line lets the container start before its files exist. */
 const WAIT_THEN_RUN = ['sh', '-c', `read -r go && . "$1/${ENTRY_SCRIPT}"`, 'sh', HOOKS_FOLDER];
 
-async function openTestSandbox(session: Session, options: SandboxRunnerOptions): Promise<TestSandbox> {
+async function openTestSandbox(
+  session: Session,
+  options: SandboxRunnerOptions,
+  stdin: SandboxSpec['stdin'],
+): Promise<TestSandbox> {
   const { owner, scratch } = session;
   const targets = { workspace: options.workdir ?? WORKSPACE, hooks: HOOKS_FOLDER };
   const folders = { workspace: scratch.newFolder(), hooks: scratch.newFolder() };
   for (const part of PARTS) makeFolder(folders[part], owner);
   const sharedFolders = PARTS.map((part) => ({ host: folders[part], target: targets[part], writable: true }));
-  const spec: SandboxSpec = { ...options, role: 'verify', argv: WAIT_THEN_RUN, stdin: 'open', sharedFolders };
+  const spec: SandboxSpec = { ...options, role: 'verify', argv: WAIT_THEN_RUN, stdin, sharedFolders };
   const sandbox = await createSandbox(session, spec);
   const discard = (): void => {
     void sandbox.discard();
@@ -39,10 +43,11 @@ async function openTestSandbox(session: Session, options: SandboxRunnerOptions):
   const fetched: { workspace?: Promise<unknown>; hooks?: Promise<unknown> } = {};
   return {
     discard,
-    async run({ timeoutMs, onOutput, signal, ...trees }) {
+    async run({ timeoutMs, onStart, onOutput, signal, ...trees }) {
       for (const part of PARTS) await writeTree(trees[part], folders[part], { owner, signal });
       await sandbox.send();
       child.stdin.write('\n');
+      onStart?.(child);
       // Quiet tests are not idle.
       const limits = { ...options.limits, timeout_ms: timeoutMs, idle_timeout_ms: undefined };
       return supervise(child, { limits, onOutput, measure: sandbox.measure, signal });
@@ -61,6 +66,6 @@ export function sandboxRunner(session: Session, options: SandboxRunnerOptions): 
   const { pids, memory, cpus } = limits;
   return {
     identity: digestOf([image.id, nested, session.user, pids, memory, cpus, egress, workdir, env, temporary]),
-    open: () => openTestSandbox(session, options),
+    open: (stdin = 'open') => openTestSandbox(session, options, stdin),
   };
 }

@@ -1,4 +1,5 @@
 import type { Ending } from '../../sandbox/supervise.js';
+import type { Process } from '../../sandbox/types.js';
 import type { Tree } from '../../tree/tree.js';
 
 /** The script among the hooks that a runner starts, with the workspace as its working folder and their folder as `$1`. */
@@ -9,6 +10,8 @@ export interface TestJob {
   /** Our own files: the entry script, the hooks, and later their results. */
   hooks: Tree;
   timeoutMs: number;
+  /** For a job that reads input. */
+  onStart?(child: Process): void;
   onOutput(stream: 'stdout' | 'stderr', chunk: Buffer): void;
   signal: AbortSignal | undefined;
 }
@@ -26,5 +29,6 @@ export interface TestSandbox {
 export interface TestRunner {
   /** Equal for sandboxes that give equal results. Undefined where that cannot be known, so nothing is cached. */
   identity: string | undefined;
-  open(): Promise<TestSandbox>;
+  /** `stdin` is for a job that reads input. */
+  open(stdin?: 'open' | 'terminal'): Promise<TestSandbox>;
 }

@@ -4,9 +4,11 @@ import { TEST_COMMAND } from './layout.js';
 /** The file among the results which says that something else than the script wrote a reward. */
 export const PLANTED = 'planted';
 
+export const COPY_TESTS = 'cp -R "$1/tests/." /tests/ && chmod +x /tests/test.sh';
+
 /** Both streams go into one, since the order of their lines matters. */
 const RUN = `exec 2>&1 </dev/null
-cp -R "$1/tests/." /tests/ && chmod +x /tests/test.sh
+${COPY_TESTS}
 ${TEST_COMMAND}
 status=$?
 `;

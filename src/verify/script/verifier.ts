@@ -10,12 +10,13 @@ import { fileEntry, nestTree, type Tree } from '../../tree/tree.js';
 import { stopReasons, type Verified } from '../outcome.js';
 import { cleanMessage, failuresOf } from '../results/failures.js';
 import { TestLog } from '../runner/log.js';
+import { runShell, type ShellRequest } from '../runner/shell.js';
 import { ENTRY_SCRIPT } from '../runner/types.js';
 import type { WorkspaceVerifier } from '../types.js';
 import type { VerifierOptions } from '../verifier.js';
-import { entryScript } from './entry.js';
+import { COPY_TESTS, entryScript } from './entry.js';
 import { HarborReader } from './harbor.js';
-import { filesFor, stepIn } from './layout.js';
+import { filesFor, stepIn, TEST_COMMAND } from './layout.js';
 import { SweBenchReader } from './swe-bench.js';
 import type { Grade, GradeReader } from './types.js';
 
@@ -88,6 +89,13 @@ export class ScriptVerifier implements WorkspaceVerifier {
       roundRewards: run.grade.roundRewards,
       visible: { passed: 0, total: 0, failing: [] },
     });
+  }
+
+  shell(workspace: Tree, _baseline: unknown, request: ShellRequest): Promise<Ending> {
+    const { grader, trees, earlier } = this.#options;
+    const tests = nestTree('tests', filesFor('tests', grader, trees, earlier.length + 1));
+    const hooks = new Map([...tests, [ENTRY_SCRIPT, fileEntry(TEST_COMMAND)]]);
+    return runShell(this.#options, { workspace, hooks, setup: COPY_TESTS }, request);
   }
 
   #run(workspace: Tree, logFile: string | undefined): Promise<ScriptRun> {
