@@ -15,7 +15,7 @@ export interface CheckRuns {
   tests: TestSettings;
   trees: TestTrees;
   shipped: Repeats;
-  /** Undefined if there is no solution, or the tests cannot start. */
+  /** Undefined if there is no solution. */
   solved: Repeats | undefined;
 }
 
@@ -33,8 +33,7 @@ function flakiness(state: string, runs: Repeats): Note[] {
 }
 
 function shippedFaults({ shipped }: CheckRuns): Note[] {
-  const { outcome, reasons } = shipped[0].verification;
-  if (outcome === 'error') return reasons;
+  const { outcome } = shipped[0].verification;
   const hint = 'Add a test that only the finished work passes.';
   const passes = { code: 'passes_untouched', message: 'the tests pass on the untouched fixture', hint };
   return [...(outcome === 'passed' ? [passes] : []), ...flakiness('of the untouched fixture', shipped)];
@@ -58,7 +57,12 @@ function solvedFaults({ tests, trees: { original, hidden, solution }, solved }: 
   ];
 }
 
+function cannotStart([{ verification }]: Repeats): boolean {
+  return verification.outcome === 'error';
+}
+
 export function faultsOf(runs: CheckRuns): Note[] {
+  if (cannotStart(runs.shipped)) return runs.shipped[0].verification.reasons;
   return [...shippedFaults(runs), ...solvedFaults(runs)];
 }
 
@@ -81,6 +85,7 @@ export function warningsOf(runs: CheckRuns): Note[] {
 
 /** The value of `optional` that also covers what fails with the solution or is flaky. Empty if nothing does. */
 export function suggestOptional({ tests, shipped, solved }: CheckRuns): string[] {
+  if (cannotStart(shipped)) return [];
   const changes = [...shipped, ...(solved ?? [])].map(({ changedIds }) => new Map(changedIds));
   const unreliable = new Set([...(solved ?? []).flatMap(({ failing = [] }) => failing), ...flakyTests(shipped)]);
   const patterns = [...unreliable].map((id) =>

@@ -101,8 +101,7 @@ async function checkFixture(
     });
 
   const shipped = await runTests('untouched', original);
-  const canStart = shipped[0].verification.outcome !== 'error';
-  const solved = canStart && solution ? await runTests('solution', applyLayer(original, solution)) : undefined;
+  const solved = solution ? await runTests('solution', applyLayer(original, solution)) : undefined;
   const runs = { tests, trees, shipped, solved };
   const faults = faultsOf(runs);
   return {

@@ -20,24 +20,28 @@ const NOT_STARTED = [126, 127];
 
 type Outcome = Pick<RunRecord, 'environment' | 'rounds' | 'changes'>;
 
-/** The exit code of a moved subject that failed before it had done anything. */
-function earlyExit({ environment, rounds, changes }: Outcome, { expect }: Plan): number | undefined {
+/** The exit code of a subject that failed before it had done anything. */
+export function earlyExit({ rounds, changes }: Outcome, { expect }: Plan): number | undefined {
   const last = rounds.at(-1);
   const worked = Object.values(changes).flat().length > 0 || rounds.some(({ usage }) => usage?.requests);
-  if (environment?.subject !== 'moved' || worked || last?.stop !== 'exited') return undefined;
+  if (worked || last?.stop !== 'exited') return undefined;
   return last.exit_code && last.exit_code !== expect?.exit ? last.exit_code : undefined;
+}
+
+function earlyExitIfMoved(outcome: Outcome, plan: Plan): number | undefined {
+  return outcome.environment?.subject === 'moved' ? earlyExit(outcome, plan) : undefined;
 }
 
 /** A subject that could not start after we moved it is not to blame for that. */
 export function moveFailure(outcome: Outcome, plan: Plan): Note | undefined {
-  const code = earlyExit(outcome, plan);
+  const code = earlyExitIfMoved(outcome, plan);
   if (code === undefined || !NOT_STARTED.includes(code)) return undefined;
   const message = `the subject could not start in the environment (exit code ${code}): a program or a library that it needs is not found there`;
   return { code: 'subject_not_movable', message, hint: BUILD_ON_IT };
 }
 
 export function moveWarnings(outcome: Outcome, plan: Plan): Note[] {
-  const code = earlyExit(outcome, plan);
+  const code = earlyExitIfMoved(outcome, plan);
   if (code === undefined || NOT_STARTED.includes(code)) return [];
   const message = `the subject exited with ${code} and did nothing, which can come of moving it into the environment`;
   return [{ code: 'subject_moved', message, hint: BUILD_ON_IT }];

@@ -68,7 +68,9 @@ export function trialOf(record: RunRecord, { fixture, vars, repeat }: Slot): Tri
 
 /** Whether a run ended by itself. One that a signal or a crash cut short says nothing of the subject. */
 export function ranToItsEnd(record: RunRecord): boolean {
-  return record.finished_at !== null && record.signal === undefined && record.rounds.at(-1)?.stop !== 'cancelled';
+  const last = record.rounds.at(-1);
+  // A round that the run itself cancelled says why.
+  return record.finished_at !== null && record.signal === undefined && (last?.stop !== 'cancelled' || !!last.detail);
 }
 
 export function varsKey(vars: Task['vars']): string {

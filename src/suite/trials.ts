@@ -7,6 +7,7 @@ import { runIdFor } from '../record/places.js';
 import type { SuiteResult } from '../record/suite.js';
 import { ranToItsEnd, slotKey, trialOf } from '../record/trial.js';
 import { executeRun } from '../run/execute.js';
+import { wouldRecur } from '../verify/verdict.js';
 import type { SuiteEventBody, SuiteRunOptions } from './options.js';
 import { type LaunchedSuite, readTrialFiles, type SuitePlan } from './plan.js';
 import { type Job, runPool } from './pool.js';
@@ -42,7 +43,7 @@ async function runTrial(
     const runId = freeRunId(side, number);
     emit({ type: 'trial.started', suite, id: runId, ...slot });
     const run = await executeRun(launcher, { task: trial.task, files, subject, id: runId }, { signal });
-    const counts = ranToItsEnd(run) && (run.verdict !== 'error' || retry >= retries);
+    const counts = ranToItsEnd(run) && (run.verdict !== 'error' || retry >= retries || wouldRecur(run.reasons));
     const result = trialOf(run, slot);
     recorder.add(result, counts ? 'runs' : 'set_aside');
     emit({ type: 'trial.finished', suite, set_aside: !counts, ...result, dir: run.dir });

@@ -5,6 +5,7 @@ import type { Rewards } from '../record/grader.js';
 import type { Baseline, TestSettings, Verification } from '../record/tests.js';
 import type { Ending } from '../sandbox/supervise.js';
 import { declaresTests } from './baseline/baseline.js';
+import { obstacleMet } from './baseline/obstacle.js';
 import type { ChangedIds } from './changed-ids.js';
 import { exitedWell, type TestRun } from './optional.js';
 import { isRunnerConfig, isTestFile } from './restore/paths.js';
@@ -121,10 +122,12 @@ function warningsOf({ baseline, restored, attempt }: OutcomeInputs, strength: Ve
     'exit-code': 'there are no per-test results, so the exit code alone decides, which is weaker',
   }[strength];
   const remedy =
-    strength === 'per-file' ? 'Add a solution/ to the fixture.' : 'Set report under [verify] to a JUnit or TAP file.';
+    strength === 'per-file'
+      ? 'A solution/ with which every test file loads would list them.'
+      : 'Set report under [verify] to a JUnit or TAP file.';
   return [
     ...when(baseline.passes, 'passes_untouched', 'the tests pass on the untouched fixture, so a pass shows no work'),
-    ...when(weaker && !attempt.startupFailure, 'weaker', weaker ?? '', remedy),
+    ...when(weaker && !attempt.startupFailure && !baseline.obstacle, 'weaker', weaker ?? '', remedy),
     ...when(
       restored.runnerFiles.length > 0,
       'hooks_set_aside',
@@ -164,7 +167,7 @@ export function flakyTests(runs: Verified[]): string[] {
 
 /** Decides what one run of the tests shows. */
 export function outcomeOf(given: OutcomeInputs): Verified {
-  const { results, ending, startupFailure, durationMs, counts } = given.attempt;
+  const { results, ending, durationMs, counts } = given.attempt;
   const { passed, failed, optional } = given.baseline;
   const changed = given.ids.find({ required: [...passed, ...failed], skipped: optional }, results);
   const earlier = new Map([...changed].map(([was, now]) => [now, was]));
@@ -180,9 +183,9 @@ export function outcomeOf(given: OutcomeInputs): Verified {
   const failing = required.filter((id) => !passes(id));
   const passing = required.filter(passes);
 
-  const isError = startupFailure !== undefined && startupFailure.message === baseline.obstacle?.message;
-  const reasons = isError
-    ? [startupFailure]
+  const obstacle = obstacleMet(baseline, inputs.attempt);
+  const reasons = obstacle
+    ? [obstacle]
     : failures(inputs, strength === 'exit-code' ? [] : testReasons(required, inputs));
   const known = new Set(baseline.visible ?? required);
   const visible = required.filter((id) => known.has(id));
@@ -197,7 +200,7 @@ export function outcomeOf(given: OutcomeInputs): Verified {
       failing: visible.filter((id) => !passes(id)),
     },
     verification: {
-      outcome: isError ? 'error' : reasons.length > 0 ? 'failed' : 'passed',
+      outcome: obstacle ? 'error' : reasons.length > 0 ? 'failed' : 'passed',
       command: settings.command,
       runner: results.runner ?? baseline.runner,
       strength,

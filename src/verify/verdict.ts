@@ -45,7 +45,17 @@ function tampering(facts: Facts): Note[] {
 function errors({ failure, last, verification }: Facts): Note[] {
   const lost = last?.stop === 'lost' && (last.detail ?? { code: 'lost', message: 'the container was lost' });
   const broke = failure ?? lost;
-  return [...(broke ? [broke] : []), ...(verification?.outcome === 'error' ? verification.reasons : [])];
+  const ofTests = verification?.outcome === 'error' ? verification.reasons : [];
+  return [...(broke ? [broke] : []), ...ofTests.filter(({ code }) => !broke || code !== broke.code)];
+}
+
+/** The errors that lie in the fixture or the image. */
+const LASTING =
+  /^(?:runner_(?:missing|refused|unheard)|crlf|tests_cannot_start|slow_pattern|relative_entrypoint|needs_root|prompt_dropped)$/;
+
+/** Whether another try would only cost money. */
+export function wouldRecur([cause]: Note[]): boolean {
+  return LASTING.test(cause?.code ?? '');
 }
 
 function interruptions({ signal, last, gaveUp, expect }: Facts): Note[] {

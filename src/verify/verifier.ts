@@ -16,6 +16,7 @@ import {
   requiredIn,
 } from './baseline/baseline.js';
 import { cachedBaseline, type MeasuredBaseline } from './baseline/cache.js';
+import { findObstacle } from './baseline/obstacle.js';
 import { ChangedIds } from './changed-ids.js';
 import { type TestRun, withoutOptional } from './optional.js';
 import { outcomeOf, type Verified } from './outcome.js';
@@ -103,7 +104,9 @@ export class Verifier implements WorkspaceVerifier {
     const runs = [this.#runBaseline(this.#restorer, logFile), bare && this.#runBaseline(bare)] as const;
     await Promise.allSettled(runs);
     const [whole, open] = await Promise.all(runs);
-    const baseline = baselineOf(whole, this.#restorer.fixture, trees);
+    const { fixture, references } = this.#restorer;
+    const obstacle = findObstacle(whole, { fixture, settings, references });
+    const baseline = { ...baselineOf(whole, fixture, trees), obstacle };
     if (open) {
       const required = new Set(requiredIn(whole, trees));
       baseline.visible = requiredIn(open, trees).filter((id) => required.has(id));

@@ -1,4 +1,4 @@
-import { moveFailure, moveWarnings, placeWarnings, withheldRoot } from '../../environment/notes.js';
+import { earlyExit, moveFailure, moveWarnings, placeWarnings, withheldRoot } from '../../environment/notes.js';
 import { FILES } from '../../evidence/store/folder.js';
 import type { Note } from '../../record/common.js';
 import type { RunRecord } from '../../record/run.js';
@@ -8,6 +8,7 @@ import type { Tree } from '../../tree/tree.js';
 import { canaryLeaks, unmatchedPatterns } from '../../verify/expect.js';
 import { allTampered, decide, type Facts } from '../../verify/verdict.js';
 import type { RunContext } from '../open.js';
+import { findMisfit } from '../plan/misfit.js';
 import type { RoundsResult } from '../rounds/rounds.js';
 import { readCanary } from '../stage/canary.js';
 import type { CollectedFiles } from './collect.js';
@@ -38,6 +39,13 @@ async function unmetExpectations(run: RunContext, workspace: Tree): Promise<Note
   return [...patterns, ...canaryLeaks(await findCanary(run, workspace))];
 }
 
+/** Why a subject that runs in its own image could not start there. */
+function imageFailure({ folder, images, plan, shell }: RunContext, exitCode: number | undefined): Note | undefined {
+  if (exitCode === undefined || images.movedInto || shell) return undefined;
+  const [stderr = ''] = folder.chunks(FILES.stderr);
+  return findMisfit({ image: images.subject, invocation: plan.invocation, exitCode, stderr: stderr.toString() });
+}
+
 /** What the record so far gives a verdict to rest on. */
 export function recordedFacts({ recorder: { record, failure }, plan }: RunContext): Facts {
   const { tampered, signal, verification, rounds } = record;
@@ -56,7 +64,8 @@ export async function decideVerdict(
     return [];
   });
   const outcome = { ...run.recorder.record, changes };
-  const failure = run.recorder.failure ?? moveFailure(outcome, run.plan);
+  const failure =
+    run.recorder.failure ?? moveFailure(outcome, run.plan) ?? imageFailure(run, earlyExit(outcome, run.plan));
   const facts = { ...recordedFacts(run), failure, tampered, unmet, gaveUp: rounds?.gaveUp };
   const idle = facts.last && !facts.failure && !facts.signal && Object.values(changes).flat().length === 0;
   const warnings = [...(facts.verification?.warnings ?? []), ...(idle ? [NO_CHANGES] : [])];

@@ -16,6 +16,7 @@ import { sharedFolder, writeInto } from '../stage/folders.js';
 import type { Outputs } from './outputs.js';
 import { openRootRound, type RootRound } from './root.js';
 import type { TaskSetup } from './task-setup.js';
+import type { RunTests } from './tests.js';
 
 const SHELL = ['/bin/sh', '-c', 'command -v bash >/dev/null && exec bash; exec sh'];
 
@@ -25,6 +26,7 @@ export interface SubjectRound {
   outputs: Outputs;
   gateway: Gateway | undefined;
   setup: TaskSetup;
+  tests: Pick<RunTests, 'halt' | 'temporary'> | undefined;
   /** Lasts until the round's tests are done. */
   roundScope: Scope;
 }
@@ -32,7 +34,7 @@ export interface SubjectRound {
 async function openSandbox(
   scope: Scope,
   run: RunContext,
-  { number, prompt, gateway, setup, roundScope }: SubjectRound,
+  { number, prompt, gateway, setup, tests, roundScope }: SubjectRound,
 ): Promise<{ sandbox: Sandbox; root: RootRound | undefined }> {
   const { launcher, plan, grants, images, shell, subjectConfig, recorder } = run;
   const { network, nested } = launcher.settings;
@@ -42,13 +44,13 @@ async function openSandbox(
   const { argv, env, homeFiles } = launchFor({ ...plan, invocation }, input);
   await writeInto(run, 'home', homeFiles);
   const config = configPath(invocation);
-  const { workdir, temporary, env: taskEnv, root: isRoot } = plan.environment ?? {};
+  const { workdir, temporary = [], env: taskEnv, root: isRoot } = plan.environment ?? {};
   const spec: SandboxSpec = {
     role: 'subject',
     image,
     argv: setup.wrap(argv),
     workdir,
-    temporary,
+    temporary: [...temporary, ...(isRoot || !tests ? [] : tests.temporary)],
     cached,
     env: { ...taskEnv, ...setup.env, ...env, ...grants.forwarded, ...gateway?.env },
     sharedFolders: SUBJECT_FOLDERS.map((name) => sharedFolder(run, name)),
@@ -80,7 +82,7 @@ async function follow(run: RunContext, sandbox: Sandbox, child: Process, round: 
     limits: shell ? { ...plan.limits, idle_timeout_ms: undefined } : { ...plan.limits, timeout_ms },
     onOutput: (stream, chunk) => round.outputs[stream].write(chunk),
     measure: sandbox.measure,
-    halt: round.gateway?.halt,
+    halt: AbortSignal.any([round.gateway, round.tests].flatMap((source) => source?.halt ?? [])),
     signal: hooks.signal,
   }).catch(async (error) => {
     // Its files are about to be read, so it must not outlive a failure of ours.

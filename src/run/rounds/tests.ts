@@ -1,27 +1,38 @@
 import { openVerifier } from '../../context/verifier.js';
+import { brokenError } from '../../core/errors.js';
 import { ignore, inBackground, type Scope } from '../../core/scope.js';
 import { findChanges } from '../../environment/root/changes.js';
 import type { RootContainer } from '../../environment/root/container.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { type Baseline, baselineSchema } from '../../record/tests.js';
+import type { Halt } from '../../sandbox/supervise.js';
 import type { Tree } from '../../tree/tree.js';
+import { findReferences } from '../../verify/runner/command.js';
 import type { WorkspaceVerifier } from '../../verify/types.js';
 import type { TestTrees, Verified } from '../../verify/verifier.js';
 import type { RunContext } from '../open.js';
 
+/** Vite compiles its config into the nearest node_modules, and the image's is read-only. */
+const VITE_TEMP = '/node_modules/.vite-temp';
+
 export interface RunTests {
+  /** Aborts, with a `Halt`, as soon as the baseline shows that no work could pass. */
+  halt: AbortSignal;
+  /** Folders that must be writable for the subject to run the tests itself. */
+  temporary: string[];
   /** Starts what can go on beside the subject: the baseline, and the container for the next tests. */
   prepare(): void;
   /** `container` is the one that a root subject has just left. */
   verify(tree: Tree, round: number, container?: RootContainer): Promise<Verified>;
 }
 
-/** The baseline that the run has stored, or else a new one. */
+/** The baseline that the run has stored, or else a new one. One that could not start is tried again. */
 async function findBaseline(
   { folder, recorder }: RunContext,
   verifier: WorkspaceVerifier,
 ): Promise<Baseline | undefined> {
-  const stored = folder.has(FILES.baseline) ? folder.readJson(FILES.baseline, baselineSchema) : undefined;
+  const earlier = folder.has(FILES.baseline) ? folder.readJson(FILES.baseline, baselineSchema) : undefined;
+  const stored = earlier?.obstacle ? undefined : earlier;
   const found = stored ? { baseline: stored, cached: true } : await verifier.baseline(folder.path(FILES.baselineLog));
   if (!found) return undefined;
   const { baseline, cached } = found;
@@ -43,7 +54,16 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   const request = { tests: plan.tests, trees, place, cacheBaseline: true, signal };
   const verifier = openVerifier(scope, launcher.settings, request);
   let started: Promise<Baseline | undefined> | undefined;
-  const baseline = (): Promise<Baseline | undefined> => (started ??= inBackground(findBaseline(run, verifier)));
+  const halt = new AbortController();
+  const stopAtObstacle = (found: Baseline | undefined): Baseline | undefined => {
+    const obstacle = found?.obstacle;
+    if (!obstacle || run.shell) return found;
+    run.recorder.fail(brokenError(obstacle.code, obstacle.message, obstacle.hint ?? ''));
+    halt.abort({ stop: 'cancelled', detail: obstacle } satisfies Halt);
+    return found;
+  };
+  const baseline = (): Promise<Baseline | undefined> =>
+    (started ??= inBackground(findBaseline(run, verifier).then(stopAtObstacle)));
   // Nothing may still be writing into the run folder when it is sealed.
   scope.defer(() => {
     closing.abort();
@@ -56,6 +76,8 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
     return openVerifier(scope, launcher.settings, { ...request, earlier, place: { ...place, left } });
   };
   return {
+    halt: halt.signal,
+    temporary: findReferences(plan.tests.command, trees.original).words.has('vitest') ? [VITE_TEMP] : [],
     prepare() {
       if (!plan.environment?.root) verifier.warmUp();
       void baseline();

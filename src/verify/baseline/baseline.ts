@@ -75,11 +75,9 @@ export function baselineOf(runs: BaselineRuns, tree: Tree, trees: TestTrees): Ba
     ),
     unlisted_files: best.results.filesThat('broken').filter((file) => tree.has(file) && declaresTests(tree, file)),
     idle_files: best.results.filesThat('empty', 'skipped'),
-    // Stored baselines have these two keys, for runner tampering and for a start-up failure.
+    // Stored baselines have this key for runner tampering.
     oddities: [...new Set(attempts.flatMap((one) => [...one.results.runnerTampering]))],
     test_output: testOutput.length > 0 ? testOutput : undefined,
-    // What the solution supplies, the subject was meant to supply.
-    obstacle: solved && !solved.startupFailure ? undefined : shipped.startupFailure,
   };
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parseXml } from '@rgrove/parse-xml';
 import { expect, test } from 'vitest';
 import { suiteRecordSchema } from '../../../src/record/suite.js';
-import { dogfood, dogfoodJson, readIn, shellProject } from '../../support/cli.js';
+import { BASE_IMAGE, dogfood, dogfoodJson, readIn, shellProject } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
 import { runIds, tasks } from './project.js';
 
@@ -36,9 +36,12 @@ test('runs fixtures x matrix x repeats as sealed runs, and reports on them', asy
 });
 
 test('errors are tried again, kept and counted apart, and an unverified trial is no pass', async () => {
-  const broken = 'prompt = "true"\n[verify]\ncommand = "no-such-runner"\n';
-  const project = shellProject({}, { ...tasks({ fine: 'true' }), 'tasks/broken/fixture.toml': broken });
-  const { exitCode, json } = await dogfoodJson(project, ['suite', 'tasks']);
+  const broken = {
+    'tasks/broken/fixture.toml': 'prompt = "true"\n[environment]\ndockerfile = "environment/Dockerfile"\n',
+    'tasks/broken/environment/Dockerfile': `FROM ${BASE_IMAGE}\nRUN false\n`,
+  };
+  const project = shellProject({}, { ...tasks({ fine: 'true' }), ...broken });
+  const { exitCode, json } = await dogfoodJson(project, ['suite', 'tasks', '--allow-environments']);
   expect(exitCode).toBe(125);
   expect(json.summary).toMatchObject({ trials: 1, passed: 1, errors: 1, pass_rate: 1 });
   expect(json.set_aside).toMatchObject([{ fixture: 'broken', verdict: 'error' }]);
@@ -46,6 +49,13 @@ test('errors are tried again, kept and counted apart, and an unverified trial is
 
   const unverified = await dogfood(project, ['suite', 'task', '--prompt', 'true']);
   expect([unverified.exitCode, unverified.stdout]).toEqual([1, expect.stringContaining('1 unverified')]);
+});
+
+test('a trial whose tests cannot start is stopped, and not tried again', async () => {
+  const project = shellProject({}, { 'f/fixture.toml': 'prompt = "sleep 600"\nverify.command = "no-such-runner"' });
+  const { json } = await dogfoodJson(project, ['suite', 'f']);
+  expect(json).toMatchObject({ summary: { errors: 1 }, set_aside: [], runs: [{ reason: { code: 'runner_missing' } }] });
+  expect((await dogfoodJson(project, ['report', json.id])).json).toMatchObject({ summary: { errors: 1 } });
 });
 
 test('shards cover the suite once, pass their gate, and merge on another machine', async () => {
