@@ -59,7 +59,6 @@ function scriptVerifier(settings: Settings, request: VerifierRequest, grader: Gr
     trees,
     grader,
     earlier: earlier.map(({ rewards = {} }) => rewards),
-    besideSubject: place.left?.container !== undefined,
     runner: testRunner(settings, { ...place, environment: { ...place.environment, env } }),
     masker: settings.masker,
     signal,

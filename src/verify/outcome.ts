@@ -90,7 +90,12 @@ export function stopReasons(ending: Ending, timeoutMs: number): Note[] {
   if (ending.stop !== 'timeout')
     return when(true, 'tests_stopped', `the tests were stopped: ${ending.detail?.message}`);
   const message = `the tests did not finish in ${formatDuration(timeoutMs)}`;
-  return when(true, 'tests_timeout', message, 'If they are only slow, raise timeout under [verify].');
+  return when(
+    true,
+    'tests_timeout',
+    message,
+    "If they are only slow, raise timeout under [verify], or a Harbor task's timeout_sec.",
+  );
 }
 
 /** The exit code is given as the reason only where nothing explains it. */

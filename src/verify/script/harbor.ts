@@ -16,7 +16,7 @@ const UNREADABLE_CTRF: Note = {
 
 const REWARD_PLANTED: Note = {
   code: 'reward_planted',
-  message: 'a process that was left running writes the reward, so none is recorded',
+  message: 'the reward file was locked, or a process that was left running writes to it, so no reward is recorded',
 };
 
 function installFailed(line: string): Note {

@@ -27,8 +27,6 @@ export interface ScriptVerifierOptions extends VerifierOptions {
   grader: Grader;
   /** The rewards of each round before the one that is verified. */
   earlier: Rewards[];
-  /** Whether processes of the subject may still be running beside the tests. */
-  besideSubject: boolean;
 }
 
 type ScriptRun = { grade: Grade; ending: Ending; timeout_ms: number; duration_ms: number };
@@ -99,12 +97,12 @@ export class ScriptVerifier implements WorkspaceVerifier {
   }
 
   #run(workspace: Tree, logFile: string | undefined): Promise<ScriptRun> {
-    const { grader, settings, trees, earlier, besideSubject, runner, masker, signal } = this.#options;
+    const { grader, settings, trees, earlier, runner, masker, signal } = this.#options;
     const round = earlier.length + 1;
     const tests = filesFor('tests', grader, trees, round);
     const reader: GradeReader =
       grader.kind === 'harbor' ? new HarborReader(grader, tests, earlier) : new SweBenchReader(grader);
-    const entry = fileEntry(entryScript(grader, besideSubject));
+    const entry = fileEntry(entryScript(grader));
     const timeout_ms = stepIn(grader, round)?.test_timeout_ms ?? settings.timeout_ms;
     const lines = new LineSplitter({ separator: /\r\n?|\n/, maxPending: LONGEST_LINE });
     const read = (all: string[]): void => {
