@@ -31,7 +31,7 @@ function transcriptOf(place: PlaceOptions, run: string): RunTranscript {
   const trajectory = readTrajectory(folder);
   if (trajectory) return { id, dir: folder.dir, trajectory };
   const [why, fix] = usage
-    ? ['its traffic was not recorded', 'Run it again, without record = false under [model]']
+    ? ['its traffic was not recorded', 'Run it again: it is recorded unless [model] has record = false']
     : ['no model was asked through the gateway', 'Set [model] in dogfood.toml and run it again'];
   const hint = `${fix}. \`dogfood logs ${folder.name}\` shows what the subject printed.`;
   throw usageError('no_transcript', `${id} has no transcript: ${why}`, hint);

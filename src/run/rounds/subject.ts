@@ -1,4 +1,3 @@
-import type { ShellTerminal } from '../../context/options.js';
 import { type Scope, withScope } from '../../core/scope.js';
 import { stopwatch } from '../../core/timing.js';
 import type { RootContainer } from '../../environment/root/container.js';
@@ -7,6 +6,7 @@ import type { Gateway } from '../../gateway/types.js';
 import type { Round } from '../../record/run.js';
 import { createSandbox } from '../../sandbox/create.js';
 import { type Ending, supervise } from '../../sandbox/supervise.js';
+import { connectShell, SHELL_LINE } from '../../sandbox/terminal.js';
 import { egressTo, type Process, type Sandbox, type SandboxSpec } from '../../sandbox/types.js';
 import type { RunContext } from '../open.js';
 import { placeSubject } from '../plan/environment.js';
@@ -18,7 +18,7 @@ import { openRootRound, type RootRound } from './root.js';
 import type { TaskSetup } from './task-setup.js';
 import type { RunTests } from './tests.js';
 
-const SHELL = ['/bin/sh', '-c', 'command -v bash >/dev/null && exec bash; exec sh'];
+const SHELL = ['/bin/sh', '-c', SHELL_LINE];
 
 export interface SubjectRound {
   number: number;
@@ -67,12 +67,6 @@ async function openSandbox(
   if (number === 1) recorder.update({ command: argv });
   await sandbox.send();
   return { sandbox, root };
-}
-
-function connectShell(scope: Scope, { input, watchSize }: ShellTerminal, child: Process): void {
-  input.pipe(child.stdin);
-  scope.defer(() => input.unpipe(child.stdin));
-  if (watchSize) scope.defer(watchSize((columns, rows) => void child.resize(columns, rows)));
 }
 
 async function follow(run: RunContext, sandbox: Sandbox, child: Process, round: SubjectRound): Promise<Ending> {
