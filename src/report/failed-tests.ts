@@ -9,13 +9,14 @@ export interface FailedTest {
   broken: boolean;
 }
 
-/** All that did not pass: first what has a message, and among those what the subject broke. */
+/** All that did not pass: files that failed to load, what the subject broke, and the rest. Those with no message go last. */
 export function failedTests(verification: Verification | null): FailedTest[] {
   if (!verification) return [];
   const { newly_broken, still_failing, failures = [] } = verification;
   const messages = new Map(failures.map(({ id, message }) => [id, message]));
   const broken = new Set(newly_broken);
-  return [...new Set([...newly_broken, ...still_failing, ...messages.keys()])]
+  const tests = new Set([...newly_broken, ...still_failing]);
+  return [...[...messages.keys()].filter((id) => !tests.has(id)), ...tests]
     .map((id) => ({ id, message: messages.get(id) ?? '', broken: broken.has(id) }))
     .sort((a, b) => Number(a.message === '') - Number(b.message === ''));
 }

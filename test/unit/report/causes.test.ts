@@ -41,6 +41,12 @@ test('trials are grouped by cause, and a crash comes before the tests that it le
   ]);
 });
 
+test('a file that failed to load is the cause, before a test that failed all along', () => {
+  const record = failing('s-1', { 'tests/test_a.py': 'SyntaxError', test_old: 'AssertionError' });
+  record.verification.still_failing = ['test_old'];
+  expect(causesOf(storeSuite(tempFolder(), 's', [record]).runs)).toMatchObject([{ detail: ['SyntaxError'] }]);
+});
+
 test('the terminal and every format give each cause', async () => {
   const { root } = suiteWithFaults();
   const { render } = await report({ source: root, targets: ['s'], files: {} });
