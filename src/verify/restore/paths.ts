@@ -20,7 +20,7 @@ const TEST_NAME = anyOf(
 );
 const CODE = new RegExp(String.raw`\.(?:py|so|go|rs|java|kt|sh|rb|snap|node|${SCRIPT})$|(?:^|/)package\.json$`);
 const RUNNER_CONFIG = anyOf(
-  String.raw`(?:\.npmrc|\.yarnrc(?:\.yml)?|\.mocharc\.\w+)$`,
+  String.raw`(?:\.npmrc|\.yarnrc(?:\.yml)?)$`,
   ...SUPPORTED_RUNNERS.flatMap(({ configFiles }) => configFiles ?? []),
 );
 

@@ -29,8 +29,7 @@ const STATUS = new Map<unknown, Status>([
 const LISTED_FILES = 'command-line-arguments';
 const PROGRESS_LINE = /(?:=== (?:RUN|PAUSE|CONT|NAME) |--- (?:PASS|FAIL|SKIP): ).*\n?/g;
 const CLOSING_LINE = /^(?:PASS|FAIL)$|PASS\n(?:coverage: .{0,200}\n)?ok /m;
-/** How much of a package's output explains a crash. */
-const CRASH = 8000;
+const LONGEST_OUTPUT = 20_000;
 
 function packagesIn(events: string): { packages: Map<string, Package>; buildErrors: string } {
   const packages = new Map<string, Package>();
@@ -68,9 +67,18 @@ function overlookedSteps({ steps, output }: Package): Step[] {
   return [...found.values()];
 }
 
+/** Rewrites the stack of a panic as one line for each frame, without those of Go itself. */
+function withPlainFrames(output: string): string {
+  const [said = '', stack = ''] = output.slice(0, LONGEST_OUTPUT).split(/^goroutine \d+ .*:$/m, 2);
+  const frames = [...stack.matchAll(/^(\S+)\(.{0,500}\)\n\t(.*:\d+)/gm)]
+    .filter(([, name = '']) => !/^(?:panic$|(?:runtime|testing)\.)/.test(name))
+    .map(([, name, place]) => `    at ${name} (${place})`);
+  return [said.trim(), ...frames].join('\n');
+}
+
 function messageOf(test: string, { outputByTest }: Package): string {
   const said = (outputByTest.get(test) ?? '').replace(PROGRESS_LINE, '').replace(/^ {4}/gm, '');
-  return said.trim() || 'it failed with no message of its own; see its subtests, if it has any';
+  return withPlainFrames(said) || 'it failed with no message of its own; see its subtests, if it has any';
 }
 
 /** The compiler starts what it says of each package with `# PACKAGE`. The fault may be in one that this one imports. */
@@ -85,7 +93,7 @@ function buildErrorsByPackage(text: string): Map<string, string> {
 
 function crashOf({ output }: Package): string {
   const start = output.search(/^(?:panic|fatal error): /m);
-  return start < 0 ? '' : output.slice(start, start + CRASH);
+  return start < 0 ? '' : withPlainFrames(output.slice(start));
 }
 
 /** Reads `go test -json`. A package stands for a file. */

@@ -30,7 +30,27 @@ function messageIn(failure: XmlElement): string {
   return (repeats ? text : `${summary}\n${text}`).replaceAll(ESCAPE_SYMBOL, '\x1b');
 }
 
-function readCase(element: XmlElement, suites: string[], results: Results, fileNamed: FileFinder): void {
+interface Case {
+  element: XmlElement;
+  id: string;
+}
+
+function* casesIn(element: XmlElement, suites: string[]): Generator<Case> {
+  const { name = '', classname = '' } = element.attributes;
+  if (element.name === 'testcase') {
+    yield { element, id: nameIn([...new Set([...suites, classname, name])].filter(Boolean).join(' > ')) ?? '' };
+    return;
+  }
+  for (const child of elementsIn(element))
+    yield* casesIn(child, element.name === 'testsuite' ? [...suites, name] : suites);
+}
+
+/** `a` and `a > b`, for `a > b > c`. */
+function suitesAround({ id }: Case): string[] {
+  return [...id.matchAll(/ > /g)].map(({ index }) => id.slice(0, index));
+}
+
+function readCase({ element, id }: Case, suites: Set<string>, results: Results, fileNamed: FileFinder): void {
   const { name = '', classname = '', file } = element.attributes;
   const children = elementsIn(element);
   const failure = children.find((child) => child.name === 'failure' || child.name === 'error');
@@ -41,21 +61,18 @@ function readCase(element: XmlElement, suites: string[], results: Results, fileN
   const message = failure && messageIn(failure);
   if (skip?.attributes.message === 'collection skipped') return;
   if (whole !== undefined) results.mark(whole, failure ? 'broken' : 'empty', message);
+  // Vitest gives a suite an entry only for as long as one of its hooks fails.
+  else if (failure && suites.has(id)) results.mark(id, 'broken', message);
   else {
-    const id = [...new Set([...suites, classname, name])].filter(Boolean).join(' > ');
     const notRun = skip || /^(notrun|disabled|skipped)$/.test(element.attributes.status ?? '');
-    const status = failure ? 'failed' : notRun ? 'skipped' : 'passed';
-    results.add(nameIn(id) ?? '', { status, file: nameIn(file), message });
+    results.add(id, { status: failure ? 'failed' : notRun ? 'skipped' : 'passed', file: nameIn(file), message });
   }
 }
 
 /** Throws on XML that is cut off. */
 export function readJunit(text: string, results: Results, fileNamed: FileFinder): void {
-  const visit = (element: XmlElement, suites: string[]): void => {
-    const inner = element.name === 'testsuite' ? [...suites, element.attributes.name ?? ''] : suites;
-    if (element.name === 'testcase') readCase(element, suites, results, fileNamed);
-    else for (const child of elementsIn(element)) visit(child, inner);
-  };
   const { root } = parseXml(withLegalCharacters(text), { ignoreUndefinedEntities: true });
-  if (root) visit(root, []);
+  const cases = root ? [...casesIn(root, [])] : [];
+  const suites = new Set(cases.flatMap(suitesAround));
+  for (const one of cases) readCase(one, suites, results, fileNamed);
 }

@@ -48,9 +48,12 @@ function readLevel(events: Event[], above: string[], results: Results, fileNamed
     const status = skip || todo ? 'skipped' : ok ? 'passed' : 'failed';
     const message = status === 'failed' ? messageAt(events, index, diag) : undefined;
     readLevel(children, path, results, fileNamed);
-    if (fileNamed(name) || diag?.type === 'suite') {
+    // Tape gives an exception an entry of its own, which is gone once nothing throws.
+    const isException = status === 'failed' && ['error', 'fail'].includes(diag?.operator);
+    if (fileNamed(name) || diag?.type === 'suite' || isException) {
       const explained = children.some(([kind, child]) => kind === 'assert' && !(child as Result).ok);
-      if (!ok && !explained) results.mark(fileNamed(name) ?? name, 'broken', message);
+      if (!ok && !explained)
+        results.mark(fileNamed(name) ?? nameIn(name) ?? '', 'broken', isException ? `${name}\n${message}` : message);
     } else results.add(nameIn(path.join(' > ')) ?? '', { status, message });
     children = [];
   }

@@ -79,6 +79,13 @@ test('a failed test and a package that does not build each say why', async () =>
   ]);
 });
 
+test("a panic's message has the project's frames alone", async () => {
+  const panics = trial({ command: QUICKER, files: { ...module, ...source('panic("todo")') } });
+  expect((await panics.after({})).failures?.[0]?.message).toMatch(
+    /^panic: todo.*\n {4}at \S+Add \(calc\/calc.go:3\)\n.*:7\)$/s,
+  );
+});
+
 test('output with no line end hides no result', async () => {
   const checked = await after(source('print("."); return a + b', 'func init() { print(".") }'));
   expect(checked).toMatchObject({ outcome: 'passed', counts: { passed: 3, failed: 0, skipped: 1 } });

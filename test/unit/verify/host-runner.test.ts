@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { Masker } from '../../../src/secrets/masker.js';
@@ -46,4 +46,18 @@ test('what the tests leave running is killed', async () => {
   const before = readFileSync(marks, 'utf8');
   await new Promise((done) => setTimeout(done, 200));
   expect(readFileSync(marks, 'utf8')).toBe(before);
+});
+
+test.each([
+  ['test -C sub ./...', 'test -C sub -json ./...'],
+  ['-C sub test ./...', '-C sub test -json ./...'],
+  ['test -C=sub', 'test -C=sub -json'],
+  ['vet test', 'vet test'],
+])('go %s becomes go %s, since -C must be the first flag', async (typed, given) => {
+  const tools = tempFolder();
+  writeFileSync(join(tools, 'go'), '#!/bin/sh\necho "$*"\n', { mode: 0o755 });
+  vi.stubEnv('PATH', `${tools}:${process.env.PATH}`);
+  const { log } = await onHost(`go ${typed}`, {}, {});
+  vi.unstubAllEnvs();
+  expect(log).toBe(`${given}\n`);
 });

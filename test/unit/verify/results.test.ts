@@ -39,3 +39,16 @@ test('TAP: SKIP and TODO are skips', () => {
 test.each(['1..2\nok 1\n', 'ok 1\n', '1..1\nok 1\nBail out!\n'])('TAP: %j is not whole', (text) => {
   expect(read(readTap, text).cutShort).toMatch(/stops short/);
 });
+
+test("JUnit: the entry that vitest makes for a suite's failed hook is no test", () => {
+  const xml = `<testsuite name="a.js"><testcase name="add > two"><skipped/></testcase>
+    <testcase name="add"><failure message="no set-up"/></testcase></testsuite>`;
+  const { tests, fileMessages } = read(readJunit, xml);
+  expect([[...tests.keys()], [...fileMessages]]).toEqual([['a.js > add > two'], [['a.js > add', 'no set-up\n']]]);
+});
+
+test('TAP: the entry that tape makes for an exception is no test', () => {
+  const block = (operator: string): string => `  ---\n    operator: ${operator}\n  ...`;
+  const results = read(readTap, lines('not ok 1 Error: no', block('error'), 'not ok 2 sums', block('equal'), '1..2'));
+  expect([results.testsThat('failed'), results.filesThat('broken')]).toEqual([['sums'], ['Error: no']]);
+});
