@@ -33,10 +33,11 @@ def describe(error: BaseException, traceback: object) -> str:
     except Exception:
         text = ""
     frames = []
-    while traceback is not None:
+    # The test's mocks may still be in place, so this calls nothing of `os`.
+    while hasattr(traceback, "tb_frame"):
         code = traceback.tb_frame.f_code
-        if not os.path.isabs(relative(code.co_filename)):
-            frames.append("    at %s (%s:%s)" % (code.co_name, relative(code.co_filename), traceback.tb_lineno))
+        if code.co_filename.startswith(WORKSPACE) or not code.co_filename.startswith(("/", "<")):
+            frames.append("    at %s (%s:%s)" % (code.co_name, code.co_filename, traceback.tb_lineno))
         traceback = traceback.tb_next
     return "\n".join([(type(error).__name__ + ": " + text).rstrip(": ")[:LONGEST_MESSAGE], *frames[::-1][:20]])
 
