@@ -33,6 +33,8 @@ export interface WriteOptions {
 
 /** The set-id bits are dropped from files: a stranger's program must never run as someone else. */
 const FILE_MODE_BITS = 0o1777;
+/** The most that a plain tar header can say. The kernel refuses a time that is far later. */
+const LATEST_TIME = 8 ** 11 - 1;
 
 /** How long a name may be is for the file system to say. */
 function creating<T>(path: string, create: () => T): T {
@@ -107,7 +109,8 @@ export class TreeWriter {
     try {
       if (this.#owner) fchownSync(fd, this.#owner.uid, this.#owner.gid);
       fchmodSync(fd, mode & FILE_MODE_BITS);
-      if (mtime !== undefined) futimesSync(fd, Math.max(0, mtime), Math.max(0, mtime));
+      const time = mtime && Math.min(Math.max(0, mtime), LATEST_TIME);
+      if (time !== undefined) futimesSync(fd, time, time);
     } finally {
       closeSync(fd);
     }

@@ -22,9 +22,6 @@ const TYPES: Record<string, TarMember['type']> = {
   '5': 'dir',
 };
 
-/** The most that a plain header can say. */
-const LATEST_TIME = 8 ** 11 - 1;
-
 export function badArchive(why: string): Error {
   const message = `the archive from the engine is not sound: ${why}`;
   return brokenError('bad_archive', message, 'Check the engine and the connection to it, and run again.');
@@ -111,7 +108,7 @@ export async function* readTar(source: AsyncIterable<Buffer>): AsyncGenerator<Ta
         link: extended.get('linkpath') ?? textField(block, 157, 100),
         mode: numberField(block, 100, 8) & 0o7777,
         size,
-        mtime: Math.min(Number(extended.get('mtime')) || numberField(block, 136, 12), LATEST_TIME),
+        mtime: Number(extended.get('mtime')) || numberField(block, 136, 12),
         content: () => reader.chunks(size),
       };
       extended = new Map();

@@ -127,5 +127,6 @@ test('a snapshot with any rows and a damaged pack is written out or refused, and
       restore(root).catch(allowing('bad_snapshot', 'bad_record', 'unsafe_path', 'name_too_long', 'file_changed')),
     );
   });
-  await fc.assert(property, runs(200));
+  const farFuture = [[['a', 'file', 0o644, 5, known.digest, 1e300]], null];
+  await fc.assert(property, { ...runs(200), examples: [farFuture] });
 });
