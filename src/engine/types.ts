@@ -59,13 +59,15 @@ export interface ContainerSpec {
   nesting?: { seccompFile: string } | undefined;
 }
 
+export type Exec = Pick<Process, 'stdin' | 'stdout' | 'stderr' | 'resize'> & { exitCode: Promise<number> };
+
 export interface Container {
   id: string;
   isolation(): Promise<Isolation>;
   start(): Promise<Process>;
   isRunning(): Promise<boolean>;
-  /** Starts another process in it. Killing that kills the whole container. */
-  exec(command: Command): Promise<Process>;
+  /** Starts another process in it, which can be killed only along with the container. */
+  exec(command: Command): Promise<Exec>;
   /** How its root file system differs from its image. */
   changedPaths(): Promise<{ changed: string[]; deleted: string[] }>;
   /** The bytes that it has written to its root file system. */

@@ -21,9 +21,10 @@ const NOT_STARTED = [126, 127];
 type Outcome = Pick<RunRecord, 'environment' | 'rounds' | 'changes'>;
 
 /** The exit code of a subject that failed before it had done anything. */
-export function earlyExit({ rounds, changes }: Outcome, { expect }: Plan): number | undefined {
+export function earlyExit({ rounds, changes, environment }: Outcome, { expect }: Plan): number | undefined {
   const last = rounds.at(-1);
-  const worked = Object.values(changes).flat().length > 0 || rounds.some(({ usage }) => usage?.requests);
+  const changed = Object.values(changes).flat().length + (environment?.system_changes?.changed ?? 0);
+  const worked = changed > 0 || rounds.some(({ usage }) => usage?.requests);
   if (worked || last?.stop !== 'exited') return undefined;
   return last.exit_code && last.exit_code !== expect?.exit ? last.exit_code : undefined;
 }

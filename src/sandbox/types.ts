@@ -110,8 +110,10 @@ export type RootSpec = Pick<SandboxSpec, 'role' | 'image' | 'cached' | 'egress' 
 
 /** A container with uid 0, `ROOT_CAPABILITIES` and a writable root. It shares no folder, and only waits for commands. */
 export interface RootSandbox extends ImageFiles, Pick<Sandbox, 'id' | 'isolation' | 'discard'> {
-  /** What a command leaves running goes on. Killing one kills all, and the next command finds the files as they were. */
+  /** What a command leaves running goes on. Killing one is a `stop`. */
   exec(command: Command): Promise<Process>;
+  /** Kills every process. The next command finds the files as they were. */
+  stop(): Promise<void>;
   /** How its files differ from its image, by absolute path. */
   changedPaths(): Promise<{ changed: string[]; deleted: string[] }>;
   writtenSize(): Promise<number>;

@@ -4,7 +4,7 @@ import { brokenError } from '../../core/errors.js';
 import type { Command, Exit, Process } from '../../core/process.js';
 import { ignore, inBackground } from '../../core/scope.js';
 import type { Isolation } from '../../record/isolation.js';
-import type { Container, EngineInfo } from '../types.js';
+import type { Container, EngineInfo, Exec } from '../types.js';
 import { type Client, noDeadline, unlessMissing } from './api/client.js';
 import { demultiplex } from './api/demux.js';
 import { execIn } from './exec.js';
@@ -55,15 +55,8 @@ export class DockerContainer implements Container {
     return (await this.#container.inspect()).State.Running;
   }
 
-  async exec(command: Command): Promise<Process> {
-    const { exitCode, ...streams } = await execIn(this.#client, this.id, command);
-    const exited = exitCode.then(async (code) => ({ code, outOfMemory: (await this.#state()).OOMKilled ?? false }));
-    return {
-      ...streams,
-      exited: inBackground(exited),
-      kill: () => this.#kill(),
-      countPids: () => this.#countPids().catch(ignore),
-    };
+  exec(command: Command): Promise<Exec> {
+    return execIn(this.#client, this.id, command);
   }
 
   async changedPaths(): ReturnType<Container['changedPaths']> {

@@ -2,8 +2,9 @@ import { type Duplex, Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Dockerode from 'dockerode';
-import type { Command, Process } from '../../core/process.js';
+import type { Command } from '../../core/process.js';
 import { ignore, inBackground } from '../../core/scope.js';
+import type { Exec } from '../types.js';
 import type { Client } from './api/client.js';
 import { demultiplex } from './api/demux.js';
 
@@ -24,7 +25,7 @@ export async function execIn(
   client: Client,
   container: string,
   { argv, env = {}, workdir = '/', stdin = 'closed' }: Command,
-): Promise<Pick<Process, 'stdin' | 'stdout' | 'stderr' | 'resize'> & { exitCode: Promise<number> }> {
+): Promise<Exec> {
   const Tty = stdin === 'terminal';
   const post = <T>(path: string, body: object, more = {}): Promise<T> =>
     client.request({ method: 'POST', path: `${path}?`, options: { _query: {}, _body: body }, ...more });

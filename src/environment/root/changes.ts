@@ -1,6 +1,7 @@
 import { appendFileSync, createReadStream, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { errnoOf } from '../../core/errors.js';
 import { UNFINISHED, writeJson } from '../../core/files.js';
 import { isPlainPath, isWithin, nameToBytes } from '../../core/names.js';
 import type { RunFolder } from '../../evidence/store/folder.js';
@@ -103,11 +104,15 @@ export interface SaveOptions extends StoredChanges {
   scratch: string;
 }
 
-/** Stores what differs from the image. The workdir's changes are among that, for their owners and ACLs. */
-export async function saveChanges(
+interface SavedChanges {
+  summary: SystemChanges;
+  credentials: Finding[];
+}
+
+async function save(
   container: RootContainer,
   { folder, round, workdir, temporary, masker, scratch }: SaveOptions,
-): Promise<{ summary: SystemChanges; credentials: Finding[] }> {
+): Promise<SavedChanges> {
   const left_running = await leftRunning(container);
   const all = await container.sandbox.changedPaths();
   const left = [...NOT_KEPT, ...temporary];
@@ -137,4 +142,14 @@ export async function saveChanges(
     },
     credentials: found.filter(({ path }) => !isWithin(workdir, `/${path}`)),
   };
+}
+
+/** Stores what differs from the image. The workdir's changes are among that, for their owners and ACLs. */
+export function saveChanges(container: RootContainer, options: SaveOptions): Promise<SavedChanges> {
+  return save(container, options).catch(async (error) => {
+    if (errnoOf(error) !== 'root_step_failed') throw error;
+    // What the subject left running may have used up the processes or the memory, which is no fault of ours.
+    await container.sandbox.stop();
+    return save(container, options);
+  });
 }

@@ -64,8 +64,12 @@ export async function decideVerdict(
     return [];
   });
   const outcome = { ...run.recorder.record, changes };
+  // A shell or a reference solution is the environment's own program.
+  const isMoved = !run.shell && !run.reference;
   const failure =
-    run.recorder.failure ?? moveFailure(outcome, run.plan) ?? imageFailure(run, earlyExit(outcome, run.plan));
+    run.recorder.failure ??
+    (isMoved ? moveFailure(outcome, run.plan) : undefined) ??
+    imageFailure(run, earlyExit(outcome, run.plan));
   const facts = { ...recordedFacts(run), failure, tampered, unmet, gaveUp: rounds?.gaveUp };
   const idle = facts.last && !facts.failure && !facts.signal && Object.values(changes).flat().length === 0;
   const warnings = [...(facts.verification?.warnings ?? []), ...(idle ? [NO_CHANGES] : [])];
@@ -74,6 +78,6 @@ export async function decideVerdict(
     verdict,
     reasons: [...reasons, ...(facts.last && reasons.length > 0 ? withheldRoot(run.plan.environment) : [])],
     tampered: allTampered(facts),
-    warnings: [...warnings, ...moveWarnings(outcome, run.plan), ...placeWarnings(outcome)],
+    warnings: [...warnings, ...(isMoved ? moveWarnings(outcome, run.plan) : []), ...placeWarnings(outcome)],
   };
 }

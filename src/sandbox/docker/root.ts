@@ -1,30 +1,50 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { ignore } from '../../core/scope.js';
-import type { Container, Engine } from '../../engine/types.js';
-import type { Command, Process, RootSandbox, RootSpec } from '../types.js';
+import type { Exit } from '../../core/process.js';
+import { ignore, inBackground } from '../../core/scope.js';
+import type { Container, Engine, Exec } from '../../engine/types.js';
+import type { Process, RootSandbox, RootSpec } from '../types.js';
 
 /** The main process only waits, and the container ends with it when the launcher's connection does. */
 export const WAIT_FOR_LAUNCHER: readonly string[] = ['sh', '-c', 'read -r line'];
 const KILLED = 137;
-/** How long the engine may take to notice that a container has died along with a command in it. */
-const NOTICE_MS = 1000;
 
-/** Runs commands in a container, and starts it again if it was killed. That keeps its files. */
-function commandRunner(container: Container): RootSandbox['exec'] {
-  let ended: Promise<unknown> | undefined;
-  return async (command: Command): Promise<Process> => {
-    if (!ended || !(await container.isRunning())) {
-      const main = await container.start();
-      for (const output of [main.stdout, main.stderr]) output.resume();
-      ended = main.exited.catch(ignore);
-    }
-    const child = await container.exec(command);
-    const exited = child.exited.then(async (exit) => {
-      if (exit.code === KILLED) await Promise.race([ended, sleep(NOTICE_MS, undefined, { ref: false })]);
-      return exit;
-    });
-    exited.catch(ignore);
-    return { ...child, exited, kill: () => child.kill().then(() => ended?.then(ignore)) };
+/** A container from one start to its end. */
+class Started {
+  readonly main: Process;
+  /** Set from the moment that it is killed. */
+  stopping: Promise<Exit> | undefined;
+
+  constructor(main: Process) {
+    this.main = main;
+    for (const output of [main.stdout, main.stderr]) output.resume();
+  }
+
+  stop(): Promise<Exit> {
+    this.stopping ??= this.main.kill().then(() => this.main.exited);
+    return this.stopping;
+  }
+
+  async exitOf(command: Exec): Promise<Exit> {
+    const code = await command.exitCode;
+    if (code !== KILLED && !this.stopping) return { code, outOfMemory: false };
+    // Only when a container has ended does every engine say whether memory ran out in it.
+    return { code: KILLED, outOfMemory: (await this.stop()).outOfMemory };
+  }
+}
+
+/** Runs commands in a container, and starts it again if it was stopped. That keeps its files. */
+function commandRunner(container: Container): Pick<RootSandbox, 'exec' | 'stop'> {
+  let started: Started | undefined;
+  return {
+    stop: async () => void (await started?.stop()),
+    async exec(command) {
+      await started?.stopping;
+      if (!started || started.stopping || !(await container.isRunning()))
+        started = new Started(await container.start());
+      const current = started;
+      const child = await container.exec(command);
+      const exited = inBackground(current.exitOf(child));
+      return { ...child, exited, kill: () => current.stop().then(ignore), countPids: current.main.countPids };
+    },
   };
 }
 
@@ -45,7 +65,7 @@ export async function rootSandbox(
   return {
     id: container.id,
     isolation: await container.isolation(),
-    exec: commandRunner(container),
+    ...commandRunner(container),
     has: (path) => container.exists(path),
     archive: (folder) => container.download(`${folder}/.`),
     changedPaths: () => container.changedPaths(),

@@ -152,6 +152,7 @@ export function sandboxContract(openBackend: OpenBackend, { namesUserById = fals
     expect((await exec('pgrep -c sleep')).stdout).toBe('1\n');
     expect((await exec('sleep 600', { timeout_ms: 200 })).stop).toBe('timeout');
     expect((await exec('cat /srv/id; pgrep -c sleep')).stdout).toBe('0\n0\n');
+    expect((await exec('exec python3 -c "bytearray(2**30)"')).stop).toBe('oom');
     const { changed, deleted } = await sandbox.changedPaths();
     expect([changed, deleted]).toEqual([expect.arrayContaining(['/srv/id']), ['/etc/issue']]);
   });
