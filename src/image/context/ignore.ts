@@ -56,7 +56,8 @@ export class IgnoreRules {
   mayKeepBelow(folder: string): boolean {
     return this.#rules.slice(this.#decidingRule(folder) + 1).some(({ keeps, pattern }) => {
       const fixed = pattern.replace(/[*?[\\].*/s, '');
-      const deep = pattern.includes('**') || pattern.split('/').length > folder.split('/').length;
+      // A set such as [^a] matches a slash too.
+      const deep = /\*\*|\[/.test(pattern) || pattern.split('/').length > folder.split('/').length;
       return keeps && deep && (fixed.startsWith(`${folder}/`) || (fixed !== pattern && folder.startsWith(fixed)));
     });
   }

@@ -40,6 +40,7 @@ describe('ignore rules', () => {
     ['*\n!**/a.md', ['a.md', 'b/a.md', 'b/c/a.md']],
     ['*\n!*/a.md', ['b/a.md']],
     ['Icon[\r]\nb', ['#e', 'a.md']],
+    ['*\n!b[^x]a.md', ['b/a.md']],
     ['**.md', ['#e', 'b/c/d']],
     ['!b/c/d\nb', ['#e', 'a.md']],
     ['**\n!b/**\nb/x/../c', ['b/a.md']],
