@@ -74,12 +74,15 @@ function findStarts(turns: LinkedTurn[]): Starts {
 
 /** After a compaction, the same agent goes on with a new history, and the old one is never used again. */
 function isCompactedInto({ turns }: Thread, first: LinkedTurn): boolean {
-  const last = turns.at(-1);
-  if (!last?.parent || last.turn > first.turn || last.launch !== first.launch) return false;
+  const [before, last] = turns.slice(-2);
+  if (!before || !last || last.turn > first.turn || last.launch !== first.launch) return false;
   // The last request may have been the one for the summary, with no tools.
-  if (last.setup !== first.setup && last.parent.setup !== first.setup) return false;
+  if (last.setup !== first.setup && before.setup !== first.setup) return false;
   const unfinished = last.reply?.outcome !== 'ok' || last.reply.calls.length > 0;
-  return unfinished || promptsOf(first).some((text) => /summar/i.test(text));
+  return (
+    unfinished ||
+    first.added.some(({ role, text }) => role === 'assistant' || (role === 'user' && /summar/i.test(text)))
+  );
 }
 
 function findThreads(turns: LinkedTurn[]): Thread[] {

@@ -93,7 +93,7 @@ export class StepWriter {
       this.#mark({ type: 'reset', boundary: 'replace' }, `Round ${round} ${began} with a fresh context.`, []);
       return added.filter((entry) => entry.role !== 'system' || isNew(entry));
     }
-    const summary = added.filter((entry) => entry.role === 'user' && isNew(entry));
+    const summary = added.filter((entry) => (entry.role === 'user' || entry.role === 'assistant') && isNew(entry));
     this.#mark(
       { type: 'compaction', boundary: 'replace' },
       'The history was compacted: all of it was replaced.',

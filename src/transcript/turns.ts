@@ -66,12 +66,13 @@ export class TurnLinker {
     const history = historyOf(protocol, body);
     const { tools, follows } = protocol.parseRequest(body);
     const named = follows === undefined ? undefined : this.#byLink.get(`reply ${follows}`)?.at(-1);
-    const parent = named ?? this.#findParent(history);
+    const setup = setupOf(history, tools);
+    const parent = named ?? this.#findParent(history, setup);
     const change = parent
       ? this.#changeSince(parent, history, parent === named)
       : { inserted: [], added: history, dropped: 0 };
     const place = { turn, round, time, launch: this.#launch, parent };
-    const linked = { ...place, ...change, setup: setupOf(history, tools), tools: parent ? [] : tools };
+    const linked = { ...place, ...change, setup, tools: parent ? [] : tools };
     for (const { text } of [...change.inserted, ...change.added]) this.#size += text.length;
     this.#turns.set(turn, linked);
     this.#histories.set(linked, history);
@@ -96,11 +97,17 @@ export class TurnLinker {
   }
 
   /** Of the turns that a history may follow, the one whose own history it has most of. The latest wins a tie. */
-  #findParent(history: Entry[]): LinkedTurn | undefined {
+  #findParent(history: Entry[], setup: string): LinkedTurn | undefined {
     const keys = new Set(history.map(({ key }) => key));
     const link = history.findLast((entry) => this.#byLink.has(entry.link ?? ''))?.link ?? '';
+    // A summary is a reply too, but the history that quotes it does not go on from the request for it.
+    const goesOnFrom = (turn: LinkedTurn): boolean => {
+      const before = this.#histories.get(turn);
+      if (!before) return false;
+      return turn.setup === setup || before.some(({ role, key }) => role !== 'system' && keys.has(key));
+    };
     const candidates = [
-      ...(this.#byLink.get(link) ?? []).filter((turn) => this.#histories.has(turn)),
+      ...(this.#byLink.get(link) ?? []).filter(goesOnFrom),
       ...[...this.#ends].slice(-MOST_TRIED).filter((turn) => this.#isExtended(turn, history, keys)),
     ];
     const score = (turn: LinkedTurn): number =>

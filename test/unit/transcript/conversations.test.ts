@@ -104,6 +104,24 @@ test('a compaction belongs to the conversation that spoke last, though it asked 
   ]);
 });
 
+test('a summary that comes back as a reply does not tie the conversation to the request for it', async () => {
+  const { turn, transcript } = await dialogue();
+  await twoCalls(turn);
+  await turn([START[0], user('Sum this up: ls, cat')], says('A bug'), []);
+  await turn([START[0], user('So far?'), says('A bug')], says('Done'));
+  const trajectory = await transcript();
+  expect(outline(trajectory).slice(-2)).toEqual(['compaction: -> So far?\n\nA bug', 'agent: Done']);
+  expect(trajectory.subagent_trajectories.map(({ steps }) => steps.length)).toEqual([3]);
+});
+
+test('a compaction between two rounds that keeps only the last reply is no fresh start', async () => {
+  const { turn, transcript, beginRound } = await dialogue();
+  await turn([...(await twoCalls(turn)), result('b', 'bug')], says('Half done'));
+  beginRound(2);
+  await turn([START[0], user('So far: a bug'), says('Half done'), user('Go on')], says('Done'));
+  expect(outline(await transcript()).slice(-3)).toEqual(['compaction: -> So far: a bug', 'user: Go on', 'agent: Done']);
+});
+
 test('a new history is no compaction if the old one goes on', async () => {
   const { turn, transcript } = await dialogue();
   const history = await twoCalls(turn);
