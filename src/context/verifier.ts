@@ -34,8 +34,8 @@ export interface VerifierRequest {
   place: SandboxPlace | 'host';
   /** The rounds before the one whose work is verified. A Harbor task's steps follow them. */
   earlier?: Round[];
-  /** Whether a baseline that an earlier run measured will do. */
-  cacheBaseline?: boolean;
+  /** A run may take the baseline of an earlier one, and must know which tests its subject can see. */
+  forRun?: boolean;
   signal: AbortSignal | undefined;
 }
 
@@ -68,11 +68,11 @@ function scriptVerifier(settings: Settings, request: VerifierRequest, grader: Gr
 /** The one way in which `run`, `check` and `verify` get a verifier. */
 export function openVerifier(scope: Scope, settings: Settings, request: VerifierRequest): WorkspaceVerifier {
   const { masker, store } = settings;
-  const { tests, trees, place, cacheBaseline, signal } = request;
+  const { tests, trees, place, forRun, signal } = request;
   if (tests.grader) return scriptVerifier(settings, request, tests.grader);
   const runner = testRunner(settings, place);
-  const cacheFolder = cacheBaseline ? store.cache : undefined;
-  const verifier = new Verifier({ settings: tests, trees, runner, masker, cacheFolder, signal });
+  const cacheFolder = forRun ? store.cache : undefined;
+  const verifier = new Verifier({ settings: tests, trees, runner, masker, cacheFolder, skipVisible: !forRun, signal });
   scope.defer(() => verifier.close());
   return verifier;
 }

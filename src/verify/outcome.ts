@@ -180,6 +180,7 @@ export function outcomeOf(given: OutcomeInputs): Verified {
   const inputs = { ...given, baseline: withIds(given.baseline, changed) };
   const { baseline, settings, restored } = inputs;
   const newIds = [...changed].map((pair) => pair.join(' is now '));
+  const renamed = `${plural(newIds.length, 'test')} ran under a new id: ${listSome(newIds, 1)}`;
   const rewritten = subjectsOwn(restored.rewrittenTests, baseline);
   const strength = strengthOf(inputs);
   const required = requiredTests(baseline, results);
@@ -218,7 +219,7 @@ export function outcomeOf(given: OutcomeInputs): Verified {
       failures: failuresOf(inputs.attempt.messages, [...results.filesThat('broken'), ...failing]),
       ...(rewritten.length > 0 && { rewritten_tests: rewritten }),
       reasons,
-      warnings: [...warningsOf(inputs, strength), ...about('ids_changed', newIds, 'test', 'ran under a new id')],
+      warnings: [...warningsOf(inputs, strength), ...when(changed.size > 0, 'ids_changed', renamed)],
       duration_ms: durationMs,
     },
   };

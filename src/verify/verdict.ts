@@ -31,7 +31,7 @@ export function allTampered({ tampered, verification, failure, signal }: Tamperi
 }
 
 export function allowEditHint([path]: string[]): string {
-  return `To allow such an edit, add ${JSON.stringify(`!${path}`)} to protect under [verify], or to --protect.`;
+  return `If the task needs such an edit, allow it: add ${JSON.stringify(`!${path}`)} to protect under [verify], or to --protect.`;
 }
 
 function tampering(facts: Facts): Note[] {

@@ -37,6 +37,8 @@ export interface VerifierOptions {
   runner: TestRunner;
   masker: Masker;
   cacheFolder?: string | undefined;
+  /** Saves finding out which tests are not hidden, where there is no subject to tell. */
+  skipVisible?: boolean | undefined;
   signal?: AbortSignal | undefined;
 }
 
@@ -98,9 +100,12 @@ export class Verifier implements WorkspaceVerifier {
   }
 
   async #measure(logFile: string | undefined): Promise<MeasuredBaseline> {
-    const { trees, settings } = this.#options;
+    const { trees, settings, skipVisible } = this.#options;
     // Names can come from hidden data as well as from hidden tests, so only a run without either tells what is visible.
-    const bare = trees.hidden.size > 0 ? new WorkspaceRestorer({ ...trees, hidden: EMPTY_TREE }, settings) : undefined;
+    const bare =
+      trees.hidden.size > 0 && !skipVisible
+        ? new WorkspaceRestorer({ ...trees, hidden: EMPTY_TREE }, settings)
+        : undefined;
     const runs = [this.#runBaseline(this.#restorer, logFile), bare && this.#runBaseline(bare)] as const;
     await Promise.allSettled(runs);
     const [whole, open] = await Promise.all(runs);

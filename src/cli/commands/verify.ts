@@ -27,7 +27,7 @@ function view(result: VerifyResult): Line[] {
     ...field(
       'record',
       agrees === null ? 'has no such test result' : agreement,
-      ` (its verdict: ${result.recorded_verdict})`,
+      `${agrees === null ? '' : ' on the tests'} (its verdict: ${result.recorded_verdict})`,
     ),
     ...field('images', imagesText(result)),
     ...result.logs.flatMap((log, at) => field(at === 0 ? 'log' : '', shortPath(log))),

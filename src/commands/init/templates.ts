@@ -95,7 +95,6 @@ export const STARTER_FILES: Record<string, string> = {
 # unittest, pytest, node --test, vitest, jest and go test need no report: their results are read directly.
 command = "sh tests/check.sh > results.tap"
 report = "results.tap"
-protect = ["tests/**"]
 `,
   'workspace/README.md': 'Create `hello.txt`, holding the word hello. `sh tests/check.sh` checks it.\n',
   'workspace/tests/check.sh': `echo '1..1'

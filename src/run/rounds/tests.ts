@@ -51,7 +51,7 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   const closing = new AbortController();
   const signal = hooks.signal ? AbortSignal.any([closing.signal, hooks.signal]) : closing.signal;
   const place = { session: launcher.session, image: images.tests, limits: plan.limits, environment: plan.environment };
-  const request = { tests: plan.tests, trees, place, cacheBaseline: true, signal };
+  const request = { tests: plan.tests, trees, place, forRun: true, signal };
   const verifier = openVerifier(scope, launcher.settings, request);
   let started: Promise<Baseline | undefined> | undefined;
   const halt = new AbortController();
