@@ -15,7 +15,7 @@ export interface DetectedProject {
   command: string[] | undefined;
 }
 
-const NOT_AN_ENTRY = /^(\.|settings\.py|conftest\.py|noxfile\.py|test_)|\.(config|test)\./;
+const NOT_AN_ENTRY = /^(\.|setup\.py|conftest\.py|noxfile\.py|test_)|\.(config|test)\./;
 
 const optionalTable = z.record(z.string(), z.string()).catch({});
 
@@ -101,7 +101,7 @@ function detectPython(root: string): DetectedProject {
 
 export function detectProject(root: string): DetectedProject {
   if (existsSync(join(root, 'package.json'))) return detectNode(root);
-  const manifest = firstPresent(root, ['pyproject.toml', 'settings.py', 'requirements.txt', 'main.py', 'agent.py']);
+  const manifest = firstPresent(root, ['pyproject.toml', 'setup.py', 'requirements.txt', 'main.py', 'agent.py']);
   if (manifest ?? onlyScript(root, /\.py$/)) return detectPython(root);
   return { kind: 'other', base: 'buildpack-deps:bookworm', steps: [], command: undefined };
 }
