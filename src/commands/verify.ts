@@ -7,7 +7,7 @@ import { openVerifier, type VerifierRequest } from '../context/verifier.js';
 import { usageError } from '../core/errors.js';
 import { writeJson } from '../core/files.js';
 import { withScope } from '../core/scope.js';
-import { placeWarnings, serviceWarnings } from '../environment/notes.js';
+import { lostNetworkWarnings, placeWarnings, serviceWarnings } from '../environment/notes.js';
 import { FILES } from '../evidence/store/folder.js';
 import { newId } from '../evidence/store/runs.js';
 import { FORMAT } from '../record/common.js';
@@ -115,6 +115,7 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
         ...worst.warnings,
         ...placeWarnings({ ...record, verify_network }),
         ...serviceWarnings(record.environment),
+        ...(options.host ? [] : lostNetworkWarnings(record, verify_network)),
       ],
       recorded_verdict: record.verdict,
       agrees: number === 0 || tests !== plan.tests ? null : agreement(record, round, results),

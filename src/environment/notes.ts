@@ -76,6 +76,12 @@ export function serviceWarnings(environment: EnvironmentRecord | undefined): Not
   return [{ code: 'services_not_kept', message }];
 }
 
+export function lostNetworkWarnings({ verify_network: earlier }: RunRecord, now: string | undefined): Note[] {
+  if (earlier === undefined || now !== undefined) return [];
+  const message = `the run's tests had the network "${earlier}", and now have none`;
+  return [{ code: 'no_verify_network', message, hint: 'If they need one, give --verify-network again.' }];
+}
+
 function networkWarnings(network: string | undefined): Note[] {
   if (network === undefined) return [];
   return [

@@ -13,7 +13,7 @@ type Inflated = { buffer: Buffer; engine: { bytesWritten: number } };
 
 const SAME_LENGTH = { sameLength: true };
 
-const LOOSE_OBJECT = /(^|\/)objects\/[\da-f]{2}\/[\da-f]{38,62}$/;
+export const LOOSE_OBJECT: RegExp = /(^|\/)objects\/[\da-f]{2}\/[\da-f]{38,62}$/;
 const LARGEST_OBJECT = 64 * MIB;
 
 /** What a subject commits lies compressed in such a file. Undefined for any other. */

@@ -20,12 +20,12 @@ function* rawMembers(fd: number, file: string): Generator<{ header: Buffer; body
 
 /**
  * Joins the tar archives in one file into one, and overwrites each credential in it. Unlike a tree, that keeps the
- * owners and ACLs. Says whether it found any.
+ * owners and ACLs.
  */
-export async function copyScrubbed(from: string, to: string, masker: Masker): Promise<boolean> {
+export async function copyScrubbed(from: string, to: string, masker: Masker): Promise<void> {
   const [source, target] = [openSync(from, 'r'), openSync(to, 'w')];
   const slice = new TimeSlice();
-  let [members, found] = [0, false];
+  let members = 0;
   try {
     for (const { header, body } of rawMembers(source, from)) {
       const [names, content] = [masker.stream({ sameLength: true }), masker.stream({ sameLength: true })];
@@ -37,12 +37,10 @@ export async function copyScrubbed(from: string, to: string, masker: Masker): Pr
         if (slice.expired) await slice.yield();
       }
       writeFileSync(target, content.end());
-      found ||= names.found.size + content.found.size > 0;
       members++;
     }
     if (members === 0) throw badArchive("the container's tar gave nothing");
     writeFileSync(target, Buffer.alloc(2 * BLOCK));
-    return found;
   } finally {
     for (const fd of [source, target]) closeSync(fd);
   }

@@ -1,4 +1,4 @@
-import { appendFileSync, createReadStream, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { appendFileSync, createReadStream, mkdirSync, mkdtempSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { errnoOf } from '../../core/errors.js';
@@ -9,7 +9,7 @@ import { FORMAT } from '../../record/common.js';
 import type { SystemChanges } from '../../record/environment.js';
 import { HOME, STATE } from '../../sandbox/types.js';
 import { Masker } from '../../secrets/masker.js';
-import { type Finding, Scrubber } from '../../secrets/scrubber.js';
+import { type Finding, LOOSE_OBJECT, Scrubber } from '../../secrets/scrubber.js';
 import { spoolTar } from '../../tree/tar/spool.js';
 import { MOUNT } from '../subject/paths.js';
 import { copyScrubbed } from './archive.js';
@@ -89,6 +89,17 @@ async function leftRunning(container: RootContainer): Promise<string[]> {
   return [...new Set(lines.slice(2).map((line) => line.replace(/^\d+ /, '')))];
 }
 
+function pack(container: RootContainer, paths: string[], file: string): Promise<void> {
+  writeFileSync(file, '');
+  return container.run({
+    purpose: 'keep what root changed',
+    script: PACK,
+    args: container.spec.image.volumes.map((path) => `.${path}`),
+    input: [nameToBytes(['/', ...paths].map((path) => `.${path}\0`).join(''))],
+    onOutput: (chunk) => appendFileSync(file, chunk),
+  });
+}
+
 /** Where the credentials are. The archives may lie end to end, so they are joined first, as they are. */
 async function findCredentials(raw: string, masker: Masker, scratch: string): Promise<Finding[]> {
   const joined = join(scratch, 'joined.tar');
@@ -120,17 +131,19 @@ async function save(
   const [changed, deleted] = [all.changed.filter(isKept).sort(), all.deleted.filter(isKept)];
 
   const raw = join(scratch, 'changes.tar');
-  writeFileSync(raw, '');
-  await container.run({
-    purpose: 'keep what root changed',
-    script: PACK,
-    args: container.spec.image.volumes.map((path) => `.${path}`),
-    input: [nameToBytes(['/', ...changed].map((path) => `.${path}\0`).join(''))],
-    onOutput: (chunk) => appendFileSync(raw, chunk),
-  });
+  await pack(container, changed, raw);
+  const found = masker.isEmpty ? [] : await findCredentials(raw, masker, mkdtempSync(join(scratch, 'search-')));
+  // A git object is compressed, so a key in it cannot be overwritten where it lies.
+  const dropped = new Set(found.filter(({ path }) => LOOSE_OBJECT.test(path)).map(({ path }) => `/${path}`));
+  if (dropped.size > 0)
+    await pack(
+      container,
+      changed.filter((path) => !dropped.has(path)),
+      raw,
+    );
   mkdirSync(folder.path(FOLDER), { recursive: true });
   const draft = folder.path(fileOf(round, 'tar') + UNFINISHED);
-  const found = (await copyScrubbed(raw, draft, masker)) ? await findCredentials(raw, masker, scratch) : [];
+  await copyScrubbed(raw, draft, masker);
   renameSync(draft, folder.path(fileOf(round, 'tar')));
   writeJson(folder.path(fileOf(round, 'json')), { format: FORMAT, deleted: masker.json(deleted) });
 

@@ -18,6 +18,7 @@ test('root has seven capabilities and nothing else, and what it changed is kept 
   const project = rootProject('test "$(stat -c %U /srv/data mine)" = "$(printf "bob\\nbob")" && test ! -e /etc/old');
   const script = `grep -E '^(CapBnd|NoNewPrivs|Seccomp):' /proc/self/status; ls /sys/class/net
     useradd bob && echo "$KEY" >/srv/data && ln -s "$KEY" "/srv/$KEY" && touch mine && chown bob /srv/data mine
+    git init -q --bare /srv/repo && echo "$KEY" | git -C /srv/repo hash-object -w --stdin >/dev/null
     rm /etc/old; echo >/usr/local/bin/pytest; echo >/var/lib/dpkg/info/made-up.list`;
   const KEY = 'made-up-key-0123456789';
   const { json } = await runScript(project, script, [...ROOT, '--provider-env', 'KEY'], { env: { KEY } });
@@ -30,6 +31,7 @@ test('root has seven capabilities and nothing else, and what it changed is kept 
   });
   expect(codes(json.warnings)).toEqual(expect.arrayContaining(['weaker_root', 'programs_changed', 'packages_changed']));
   expect(json.credentials_found).toContainEqual({ name: 'KEY', path: 'system/srv/data', scrubbed: true });
+  expect((await execa('tar', ['-tf', `${json.dir}/system/round-1.tar`])).stdout).not.toMatch(/objects\/\w\w\/\w/);
   expect((await execa('grep', ['-r', KEY, project], { reject: false })).exitCode).toBe(1);
 
   expect((await dogfood(project, ['verify', json.id])).exitCode).toBe(2);

@@ -17,11 +17,10 @@ test('archives that lie end to end become one that tar reads, with no key in a c
   const both = Buffer.concat([tar('-cf', '-', 'content', KEY), tar('-cf', '-', 'link', long)]);
   writeFileSync(raw, both);
 
-  expect(await copyScrubbed(raw, kept, new Masker({ KEY }))).toBe(true);
+  await copyScrubbed(raw, kept, new Masker({ KEY }));
   expect(readFileSync(kept).includes(KEY)).toBe(false);
   const names = ['content', KEY, 'link', long].map((name) => name.replace(KEY, '*'.repeat(KEY.length)));
   expect(String(tar('-tf', kept)).trim().split('\n')).toEqual(names);
-  expect(await copyScrubbed(raw, kept, new Masker({ KEY: 'another-key' }))).toBe(false);
 
   for (const length of [0, 2000]) {
     writeFileSync(raw, both.subarray(0, length));
