@@ -59,7 +59,7 @@ export function roundText(round: Round): string {
 export function testLines(verification: Verification, baseline: TestCounts | null, depth = BRIEF): Line[] {
   const { counts, strength, exit_code, fixed } = verification;
   const notRun = testsNotRun(verification);
-  const weaker = WEAKER[strength];
+  const weaker = verification.outcome === 'error' ? undefined : WEAKER[strength];
   const tally = joined(
     baseline && `${countsText(baseline)} before`,
     `${countsText(counts)} ${baseline ? 'after' : 'pass'}`,
