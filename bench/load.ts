@@ -14,7 +14,7 @@ import { type Scope, withScope } from '../src/core/scope.js';
 import { stopwatch } from '../src/core/timing.js';
 import { formatDuration, formatSize, KIB, MIB } from '../src/core/units.js';
 import { connectEngine } from '../src/engine/connect.js';
-import { audit, report, suite } from '../src/index.js';
+import { audit, suite } from '../src/index.js';
 import type { TrialResult } from '../src/record/trial.js';
 import { LABEL } from '../src/sandbox/docker/labels.js';
 import { median } from '../src/stats/basics.js';
@@ -126,10 +126,6 @@ async function endurance(scope: Scope, runs: number): Promise<void> {
   print('  resident memory', samples.map(({ rss }) => formatSize(rss)).join(', '));
   await leftBehind(scope, project.source);
   await listing(project.source, runs);
-
-  const reporting = stopwatch();
-  const page = (await report({ source: project.source, targets: [result.id], files: {} })).render('html');
-  print('their report', `${formatDuration(reporting())}, ${formatSize(Buffer.byteLength(page))}`);
 }
 
 const size = (byDefault: string) => ({ type: 'string', default: byDefault }) as const;

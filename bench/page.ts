@@ -46,13 +46,17 @@ await withScope(async (scope) => {
   const executablePath = process.env.CHROMIUM ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim();
   const browser = await chromium.launch({ executablePath });
   scope.defer(() => browser.close());
-  const [opening, showing]: [number[], number[]] = [[], []];
+  const [opening, working, showing]: [number[], number[], number[]] = [[], [], []];
   for (let attempt = 0; attempt < 5; attempt++) {
     const page = await browser.newPage({ offline: true });
+    const debug = await page.context().newCDPSession(page);
+    await debug.send('Performance.enable');
     const elapsed = stopwatch();
     await page.goto(pathToFileURL(html).href);
     await page.locator('.grid a.cell').last().waitFor();
     opening.push(elapsed());
+    const { metrics } = await debug.send('Performance.getMetrics');
+    working.push(1000 * (metrics.find(({ name }) => name === 'ProcessTime')?.value ?? Number.NaN));
     const clicked = stopwatch();
     await page.goto(`${page.url()}#copy-${RUNS - 1}/transcript`);
     await page.locator('.step').last().waitFor();
@@ -61,6 +65,7 @@ await withScope(async (scope) => {
   }
   const met = median(opening) < MOST_OPEN_MS;
   console.log(`opening it (median of 5): ${formatDuration(median(opening))}${met ? '' : '   MISSED'}`);
+  console.log(`  the tab's processor time, which a busy host changes little: ${formatDuration(median(working))}`);
   console.log(`showing a transcript (median of 5): ${formatDuration(median(showing))}`);
   process.exitCode = met ? 0 : 1;
 });
