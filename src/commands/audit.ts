@@ -82,7 +82,10 @@ function claimFaults(stored: SuiteRecord, sealed: SuiteRecord): Fault[] {
   });
   const comparable = stored.finished_at !== null && wrong.length === 0 && !sealed.runs.some((one) => one.unconfirmed);
   const totalsDiffer = differ(['trials', 'passed', 'errors', 'verdicts', 'pass_rate'], stored.summary, sealed.summary);
+  const listed = new Set(stored.runs.map(({ id }) => id));
+  const left = stored.finished_at === null ? [] : sealed.runs.filter(({ id }) => !listed.has(id));
   return [
+    ...left.map(({ id }) => claim(`leaves out the sealed run ${id}`)),
     ...wrong.map(({ id }) => claim(`gives ${id} another result than its sealed run`)),
     ...(comparable && totalsDiffer ? [claim('has other totals than its sealed runs')] : []),
   ];
@@ -106,7 +109,7 @@ async function auditSuite(dir: string, options: AuditOptions): Promise<AuditResu
     ),
   ];
   const signature = WORST_FIRST.find((one) => runs.some((run) => run.signature === one)) ?? 'none';
-  const hint = `Restore what was changed from a copy. \`dogfood resume ${stored.id}\` seals killed runs, and runs missing trials again.`;
+  const hint = `Restore what was changed from a copy. If trials were killed or are missing, run \`dogfood resume ${new RunFolder(dir).argument}\`.`;
   return {
     id: stored.id,
     dir,

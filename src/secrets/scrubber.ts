@@ -1,34 +1,15 @@
 import { createHash } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { deflateSync, inflateSync } from 'node:zlib';
+import { deflateSync } from 'node:zlib';
 import { TimeSlice } from '../core/timing.js';
 import { MIB } from '../core/units.js';
 import { contentChunks, readContent } from '../tree/content.js';
 import { type Entry, type FileEntry, fileEntry, type Tree } from '../tree/tree.js';
+import { LOOSE_OBJECT, looseObjectIn, PACK_FILE, packedObjectsIn } from './git-objects.js';
 import type { Masker } from './masker.js';
 
-/** What zlib returns with `info`, which its types leave out. */
-type Inflated = { buffer: Buffer; engine: { bytesWritten: number } };
-
 const SAME_LENGTH = { sameLength: true };
-
-export const LOOSE_OBJECT: RegExp = /(^|\/)objects\/[\da-f]{2}\/[\da-f]{38,62}$/;
-const LARGEST_OBJECT = 64 * MIB;
-
-/** What a subject commits lies compressed in such a file. Undefined for any other. */
-function gitObjectIn(path: string, entry: FileEntry): Buffer | undefined {
-  if (entry.size > LARGEST_OBJECT || !LOOSE_OBJECT.test(path)) return undefined;
-  try {
-    const { buffer, engine } = inflateSync(readContent(entry), {
-      maxOutputLength: LARGEST_OBJECT,
-      info: true,
-    }) as never as Inflated;
-    return engine.bytesWritten === entry.size ? buffer : undefined;
-  } catch {
-    return undefined;
-  }
-}
 
 export interface Finding {
   name: string;
@@ -41,6 +22,10 @@ export interface Scrubbed {
   found: Finding[];
 }
 
+function searchKey(path: string, { digest }: FileEntry): string {
+  return `${digest} ${LOOSE_OBJECT.test(path)} ${PACK_FILE.test(path)}`;
+}
+
 /** Makes copies of trees in which no content, name or link holds a credential. */
 export class Scrubber {
   readonly #masker: Masker;
@@ -51,6 +36,15 @@ export class Scrubber {
   constructor(masker: Masker, scratch: () => string) {
     this.#masker = masker;
     this.#scratch = scratch;
+  }
+
+  /** Leaves the packs of a repository that the subject is given compressed. They can be large, and none is its doing. */
+  skipPacksOf(tree: Tree): void {
+    if (this.#masker.isEmpty) return;
+    for (const [path, entry] of tree) {
+      if (entry.type === 'file' && PACK_FILE.test(path))
+        this.#searched.set(searchKey(path, entry), this.#masker.find(contentChunks(entry)));
+    }
   }
 
   async find(tree: Tree): Promise<Finding[]> {
@@ -76,12 +70,16 @@ export class Scrubber {
 
   #namesIn(path: string, entry: Entry): string[] {
     if (entry.type !== 'file') return [];
-    const key = `${entry.digest} ${LOOSE_OBJECT.test(path)}`;
-    const search = (object: Buffer | undefined): string[] =>
-      this.#masker.find(object ? [object] : contentChunks(entry));
-    const names = this.#searched.get(key) ?? search(gitObjectIn(path, entry));
+    const key = searchKey(path, entry);
+    const names = this.#searched.get(key) ?? this.#search(path, entry);
     this.#searched.set(key, names);
     return names;
+  }
+
+  #search(path: string, entry: FileEntry): string[] {
+    const object = looseObjectIn(path, entry);
+    const packed = PACK_FILE.test(path) ? this.#masker.find(packedObjectsIn(entry)) : [];
+    return [...new Set([...packed, ...this.#masker.find(object ? [object] : contentChunks(entry))])];
   }
 
   #scrubPath(path: string): string {
@@ -91,7 +89,9 @@ export class Scrubber {
   #scrubEntry(path: string, entry: Entry): Entry {
     if (entry.type === 'link') return { type: 'link', target: this.#masker.text(entry.target, SAME_LENGTH) };
     if (entry.type !== 'file' || this.#namesIn(path, entry).length === 0) return entry;
-    const object = gitObjectIn(path, entry);
+    // An object cannot be changed inside a pack, whose index holds its offsets.
+    if (PACK_FILE.test(path)) return { ...entry, ...fileEntry('', entry.mode) };
+    const object = looseObjectIn(path, entry);
     if (!object) return { ...entry, ...this.#scrubContent(entry) };
     return { ...entry, ...fileEntry(deflateSync(this.#masker.stream(SAME_LENGTH).end(object)), entry.mode) };
   }

@@ -5,12 +5,15 @@ import type { Settings } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { type Scope, withScope } from '../core/scope.js';
 import { shellQuote } from '../core/text.js';
-import { RunFolder } from '../evidence/store/folder.js';
+import { FILES, RunFolder } from '../evidence/store/folder.js';
 import { LIVE, lock, unlock } from '../evidence/store/lock.js';
 import type { StorePaths } from '../evidence/store/paths.js';
 import { readSuite } from '../evidence/store/suites.js';
+import { runFoldersOf } from '../evidence/store/trials.js';
+import type { Note } from '../record/common.js';
 import { buildKey, type SuiteResult, suiteRecordSchema } from '../record/suite.js';
 import type { Trial } from '../record/trial.js';
+import { notForwarded } from '../run/plan/resume.js';
 import { type Build, openBuild } from './builds.js';
 import { jobsFrom } from './design.js';
 import { killedRuns, sealKilledRuns } from './killed-runs.js';
@@ -61,6 +64,17 @@ function recordedImage(build: Build, { provenance }: SuiteResult): ImageSource {
   };
 }
 
+/** Trials that lack a key which the earlier ones had would fail for no fault of the subject. */
+function grantWarnings({ id }: SuiteResult, settings: Settings): Note[] {
+  const first = runFoldersOf(id, settings.store.runs).find((folder) => folder.has(FILES.record));
+  try {
+    return first ? notForwarded(first.record(), settings) : [];
+  } catch {
+    // A damaged run is for `audit` to name.
+    return [];
+  }
+}
+
 /** An error is no verdict, and neither is a result that no sealed run confirms. */
 function isMissing({ verdict, unconfirmed }: Trial): boolean {
   return verdict === 'error' || unconfirmed === true;
@@ -97,7 +111,8 @@ export async function resumeSuites(
     const planned: { suite: SuiteResult; plan: SuitePlan }[] = [];
     for (const suite of found.map((one) => lockSuite(scope, one, current.store))) {
       const build = await openBuild(scope, current, suite.build, suite.provenance.source_commit);
-      planned.push({ suite, plan: await planAgain(build, suite) });
+      const plan = await planAgain(build, suite);
+      planned.push({ suite, plan: { ...plan, warnings: [...plan.warnings, ...grantWarnings(suite, current)] } });
     }
     const sides: Side[] = [];
     for (const { suite, plan } of planned) {

@@ -1,4 +1,4 @@
-import { listSome, plural, shortDigest } from '../../core/text.js';
+import { listSome, plural, shellQuote, shortDigest } from '../../core/text.js';
 import { formatDuration } from '../../core/units.js';
 import type { RunResult } from '../../record/run.js';
 import { badEnding } from '../../report/read/last-output.js';
@@ -28,6 +28,12 @@ function changeSpans(run: RunResult): Span[] {
   return [listSome(workIn(run), 6) || 'nothing', ...apart];
 }
 
+/** What a resume must be given again. */
+function resumeFlags({ forwarded_env, fixture }: RunResult): string {
+  const names = forwarded_env.map((name) => ` --provider-env ${shellQuote(name)}`).join('');
+  return fixture.in_place ? `${names} --workspace DIR` : names;
+}
+
 /** The commands that say more about this outcome, the most useful first. */
 function nextLines(run: RunResult): Line[] {
   const { verdict, verification, usage } = run;
@@ -41,7 +47,7 @@ function nextLines(run: RunResult): Line[] {
     [amiss && usage?.requests, `transcript ${id}`, 'what the model and its tools said'],
     [workIn(run).length, `diff ${id}`, 'what the subject changed'],
     [testsFailed, `shell ${id}`, 'run the tests yourself, on a copy'],
-    [verdict === 'incomplete', `resume ${id}`, 'go on from there'],
+    [verdict === 'incomplete', `resume ${id}${resumeFlags(run)}`, 'go on from there'],
     [true, `report ${id}`, 'all of it, on one page'],
   ];
   const chosen = commands.filter(([fits]) => fits);

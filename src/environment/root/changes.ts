@@ -8,8 +8,9 @@ import type { RunFolder } from '../../evidence/store/folder.js';
 import { FORMAT } from '../../record/common.js';
 import type { SystemChanges } from '../../record/environment.js';
 import { HOME, STATE } from '../../sandbox/types.js';
+import { LOOSE_OBJECT, PACK_FILE } from '../../secrets/git-objects.js';
 import { Masker } from '../../secrets/masker.js';
-import { type Finding, LOOSE_OBJECT, Scrubber } from '../../secrets/scrubber.js';
+import { type Finding, Scrubber } from '../../secrets/scrubber.js';
 import { spoolTar } from '../../tree/tar/spool.js';
 import { MOUNT } from '../subject/paths.js';
 import { copyScrubbed } from './archive.js';
@@ -134,7 +135,9 @@ async function save(
   await pack(container, changed, raw);
   const found = masker.isEmpty ? [] : await findCredentials(raw, masker, mkdtempSync(join(scratch, 'search-')));
   // A git object is compressed, so a key in it cannot be overwritten where it lies.
-  const dropped = new Set(found.filter(({ path }) => LOOSE_OBJECT.test(path)).map(({ path }) => `/${path}`));
+  const dropped = new Set(
+    found.filter(({ path }) => LOOSE_OBJECT.test(path) || PACK_FILE.test(path)).map(({ path }) => `/${path}`),
+  );
   if (dropped.size > 0)
     await pack(
       container,

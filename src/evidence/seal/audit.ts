@@ -4,6 +4,7 @@ import { sha256 } from '../../core/digest.js';
 import { trustError } from '../../core/errors.js';
 import { listSome } from '../../core/text.js';
 import { storedTreeSchema } from '../../record/tree.js';
+import { isGitIndex, stagesTheSame } from '../../tree/git/index-file.js';
 import { scanTree } from '../../tree/scan.js';
 import { differingPaths, type Entry, type FileEntry, type Tree } from '../../tree/tree.js';
 import { fromRow } from '../snapshots/rows.js';
@@ -11,7 +12,7 @@ import { Snapshots } from '../snapshots/snapshots.js';
 import { FILES, type RunFolder } from '../store/folder.js';
 import { holderOf } from '../store/lock.js';
 import { isOutsideSeal, manifestLine, renderSums } from './seal.js';
-import { isGitIndex, isViewerFile, stagesTheSame } from './viewing.js';
+import { isViewerFile } from './viewing.js';
 
 export interface SealFault {
   path: string;
@@ -96,7 +97,7 @@ function canResume(folder: RunFolder): boolean {
 
 /** What to do about a run that fails its audit. */
 export function wayOut(folder: RunFolder): string {
-  if (canResume(folder)) return `Its launcher was killed: \`dogfood resume ${folder.name}\` finishes and seals it.`;
+  if (canResume(folder)) return `Its launcher was killed: \`dogfood resume ${folder.argument}\` finishes and seals it.`;
   return folder.restoreOrRemove;
 }
 

@@ -1,8 +1,9 @@
 import { closeSync, existsSync, lstatSync, readFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, join, relative as relativePath } from 'node:path';
 import type * as z from 'zod';
 import { trustError, usageError } from '../../core/errors.js';
 import { LineSplitter } from '../../core/lines.js';
+import { shellQuote } from '../../core/text.js';
 import { parseStored } from '../../record/common.js';
 import { eventSchema, type RunEvent } from '../../record/events.js';
 import { type RunRecord, type RunResult, runRecordSchema } from '../../record/run.js';
@@ -61,9 +62,15 @@ export class RunFolder {
     return basename(this.dir);
   }
 
+  /** For a command in a hint. It is a path, since the name could be that of another run in the runs folder. */
+  get argument(): string {
+    const path = relativePath('.', this.dir);
+    return shellQuote(path.startsWith('..') || !path.includes('/') ? this.dir : path);
+  }
+
   /** The way out of damage that no command can mend. */
   get restoreOrRemove(): string {
-    return `Restore the folder from a copy, or remove it with \`dogfood rm ${this.name}\`.`;
+    return `Restore the folder from a copy, or remove it with \`dogfood rm ${this.argument}\`.`;
   }
 
   /** The full path of something inside, which need not exist yet. */

@@ -4,6 +4,7 @@ import { trustError } from '../../core/errors.js';
 import { writeAtomic } from '../../core/files.js';
 import { FORMAT } from '../../record/common.js';
 import { storedTreeSchema } from '../../record/tree.js';
+import { gitIndexesIn } from '../../tree/git/index-file.js';
 import { removeTree } from '../../tree/remove.js';
 import { differingPaths, type FileEntry, parentOf, type Tree } from '../../tree/tree.js';
 import { Pack } from '../snapshots/pack.js';
@@ -32,7 +33,10 @@ export async function storeIncoming(folder: RunFolder, name: string, { base, wan
   if (paths.size === 0) return;
   const [before = [], after = []] = [base, wanted].map((tree) => [...tree].filter(([path]) => paths.has(path)));
   mkdirSync(folder.path(INCOMING), { recursive: true });
-  const files = after.flatMap(([, entry]) => (entry.type === 'file' ? entry : []));
+  const files = [
+    ...after.flatMap(([, entry]) => (entry.type === 'file' ? entry : [])),
+    ...gitIndexesIn(new Map(before)),
+  ];
   await new Pack(folder.path(`${INCOMING}/contents`)).add(files);
   const stored = { base: before.map((row) => toRow(...row)), wanted: after.map((row) => toRow(...row)) };
   writeAtomic(folder.path(`${INCOMING}/${name}.json`), JSON.stringify({ format: FORMAT, ...stored }));
@@ -49,8 +53,13 @@ export function loadIncoming(folder: RunFolder, name: string): Incoming | undefi
     throw trustError('bad_snapshot', `the content that the subject gave ${path} is missing`, hint);
   };
   return {
-    // The old contents are only compared, by their digests.
-    base: new Map(base.map((row) => [row[0], fromRow(row, () => Buffer.alloc(0))])),
+    // Of the old files, only git's indexes are ever read. The others are compared by their digests.
+    base: new Map(
+      base.map((row) => [
+        row[0],
+        fromRow(row, (path, digest) => (pack.offsetOf(digest) === undefined ? Buffer.alloc(0) : locate(path, digest))),
+      ]),
+    ),
     wanted: new Map(wanted.map((row) => [row[0], fromRow(row, locate)])),
   };
 }

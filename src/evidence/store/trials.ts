@@ -53,7 +53,8 @@ export function withSealedTrials(suite: SuiteRecord, dir: string): SuiteRecord {
     }
     // An error counts once the retries are used up, which only the suite knows.
     const counts = sealed ? sealed.whole && (counted || trial.verdict !== 'error') : counted;
-    if (counts && !runs.has(slotKey(slot))) runs.set(slotKey(slot), trial);
+    const key = `${numberIn(id)} ${slotKey(slot)}`;
+    if (counts && !runs.has(key)) runs.set(key, trial);
     else setAside.push(trial);
   }
 
@@ -62,8 +63,9 @@ export function withSealedTrials(suite: SuiteRecord, dir: string): SuiteRecord {
   const unlisted = [...folders.keys()].filter((id) => !seen.has(id));
   const slots = unlisted.length > 0 ? slotsByNumber(suite) : undefined;
   for (const id of unlisted) {
-    const slot = slots?.get(numberIn(id));
-    if (slot) add(id, slot, undefined, false);
+    // A sealed run counts even if the record's plan has no place for it.
+    const number = numberIn(id);
+    add(id, slots?.get(number) ?? { fixture: id, vars: {}, repeat: 1 }, undefined, false);
   }
   const counted = [...runs.values()].sort((a, b) => numberIn(a.id) - numberIn(b.id));
   return { ...suite, runs: counted, set_aside: setAside, summary: summarize(counted, setAside) };

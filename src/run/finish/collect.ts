@@ -64,7 +64,9 @@ function conflictWarnings({ folder, recorder }: RunContext): Note[] {
     ({ path, kept }) => `${path} (${kept ? `the subject's is ${kept}` : 'the subject removed it'})`,
   );
   const message = `you and the subject both changed these, and yours stayed in place: ${listSome(both)}`;
-  return [{ code: 'conflict', message, hint: `Those paths start at ${folder.dir}. The tests ran on your versions.` }];
+  const git = conflicts.findLast(({ path }) => path === '.git')?.kept;
+  const commits = git ? ` The subject's commits are in your repository, on no branch: ${git}/refs has their ids.` : '';
+  return [{ code: 'conflict', message, hint: `Those paths start at ${folder.dir}.${commits}` }];
 }
 
 /** Scrubs what the subject left, and writes the patch. `staged` or `rounds` is missing if that step did not end. */

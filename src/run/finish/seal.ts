@@ -1,11 +1,11 @@
 import { writeJson } from '../../core/files.js';
 import { seal } from '../../evidence/seal/seal.js';
-import { gitIndexesIn } from '../../evidence/seal/viewing.js';
 import { attest } from '../../evidence/signing/attestation.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { abandon, unlock } from '../../evidence/store/lock.js';
 import { noteUnscrubbed } from '../../evidence/store/unscrubbed.js';
 import type { RunResult } from '../../record/run.js';
+import { gitIndexesIn } from '../../tree/git/index-file.js';
 import { decide } from '../../verify/verdict.js';
 import type { RunContext } from '../open.js';
 import type { CollectedFiles } from './collect.js';
@@ -33,6 +33,7 @@ export async function sealRun(
   recorder.save({ ...files.fields, tampered, verdict, reasons, finished_at: new Date().toISOString() });
   recorder.emit({ type: 'run.finished', id: recorder.record.id, verdict, reasons });
   noteUnscrubbed(folder, leftInPlace(run));
+  // With their sealed bytes at hand, an audit can tell a refresh by `git status` from an edit.
   await snapshots.saveContents(Object.values(files.trees).flatMap(gitIndexesIn));
   const digest = await seal(folder, files.trees);
   if (signingKey) writeJson(folder.path(FILES.attestation), attest(signingKey, folder.record(), digest));

@@ -31,7 +31,7 @@ async function checkResumable(folder: RunFolder, signal?: AbortSignal): Promise<
   // This throws on a link, which would otherwise be mounted or written through.
   for (const name of [LIVE, ...SUBJECT_FOLDERS, ...Object.values(FILES)]) folder.path(name);
   if (!new Snapshots(folder).has('round-0')) {
-    const hint = `Nothing is lost: remove it with \`dogfood rm ${folder.name}\`, and run again.`;
+    const hint = `Nothing is lost: remove it with \`dogfood rm ${folder.argument}\`, and run again.`;
     throw usageError('not_resumable', `${folder.name} was cut off before it had kept its fixture`, hint);
   }
   return { viewerFiles };
@@ -58,7 +58,7 @@ function inPlaceFolder({ fixture }: RunRecord, workspace: string | undefined): s
   return folder;
 }
 
-function notForwarded({ forwarded_env }: RunRecord, { providerEnv }: Settings): Note[] {
+export function notForwarded({ forwarded_env }: Pick<RunRecord, 'forwarded_env'>, { providerEnv }: Settings): Note[] {
   return forwarded_env
     .filter((name) => !providerEnv.includes(name))
     .map((name) => ({
@@ -96,7 +96,7 @@ export async function resolveResume(
   checkStartable(plan, grants, true);
   const missing = missingCredential(folder, record, grants.forwarded);
   if (missing && !sealOnly) {
-    const hint = `Give --provider-env ${missing.name} with the value that the run had, or \`dogfood rm ${folder.name}\`.`;
+    const hint = `Give --provider-env ${missing.name} with the value that the run had, or \`dogfood rm ${folder.argument}\`.`;
     throw usageError('credential_needed', missing.message, hint);
   }
   const discarded = missing ? [{ code: 'files_discarded', message: `${missing.message}, and that was dropped` }] : [];

@@ -1,9 +1,11 @@
 import { mkdirSync, statSync } from 'node:fs';
 import { sha256 } from '../../core/digest.js';
+import { isWithin } from '../../core/names.js';
 import { FILES, SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import { dropIncoming, loadIncoming, storeIncoming } from '../../evidence/store/incoming.js';
 import type { RunRecord } from '../../record/run.js';
 import type { Sandbox } from '../../sandbox/types.js';
+import { prepareGitMerge } from '../../tree/git/merge.js';
 import { SKIP_REASONS } from '../../tree/intake.js';
 import { mergeTree } from '../../tree/merge.js';
 import { EMPTY_TREE, type Tree, treeOf } from '../../tree/tree.js';
@@ -27,16 +29,21 @@ export async function fetchChanges(run: RunContext, sandbox: Sandbox): Promise<v
 }
 
 /** Keeps the subject's version of each path in the run folder. The user's stays where it is. */
-async function keepConflicts({ folder, recorder, scrubber }: RunContext, paths: string[], wanted: Tree): Promise<void> {
+async function keepConflicts(
+  { folder, recorder, scrubber }: RunContext,
+  paths: string[],
+  files: Set<string>,
+  wanted: Tree,
+): Promise<void> {
   const known = recorder.record.conflicts ?? [];
   const place = `${FILES.conflicts}/${known.length + 1}`;
-  const versions = [...wanted].filter(([path, entry]) => entry.type !== 'dir' && paths.includes(path));
+  const versions = [...wanted].filter(([path, entry]) => entry.type !== 'dir' && files.has(path));
   const { tree } = await scrubber.scrub(treeOf(versions));
   mkdirSync(folder.path(place), { recursive: true });
   await updateTree(folder.path(place), EMPTY_TREE, tree);
   const conflicts: RunRecord['conflicts'] = paths.map((path) => ({
     path,
-    kept: versions.some(([one]) => one === path) ? `${place}/${path}` : null,
+    kept: versions.some(([one]) => isWithin(path, one)) ? `${place}/${path}` : null,
   }));
   recorder.save({ conflicts: [...known, ...conflicts] });
 }
@@ -49,8 +56,11 @@ export async function applyChanges(run: RunContext): Promise<void> {
     if (!incoming) continue;
     const { host } = sharedFolder(run, name);
     const owner = process.getuid?.() === 0 ? statSync(host) : undefined;
-    const conflicts = await mergeTree(host, incoming.base, incoming.wanted, { draftName, owner });
-    if (conflicts.length > 0) await keepConflicts(run, conflicts, incoming.wanted);
+    const { base, wanted, withheld } = await prepareGitMerge(host, incoming);
+    const conflicts = await mergeTree(host, base, wanted, { draftName, owner });
+    if (withheld.length > 0) conflicts.push('.git');
+    if (conflicts.length > 0)
+      await keepConflicts(run, conflicts, new Set([...conflicts, ...withheld]), incoming.wanted);
   }
   await dropIncoming(run.folder, SUBJECT_FOLDERS);
 }

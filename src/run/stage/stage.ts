@@ -45,7 +45,9 @@ export async function stageRun(run: RunContext): Promise<Staged> {
   const elapsed = stopwatch();
   announce(run);
   if (run.obstacle) throw run.obstacle;
+  if (start.kind === 'new') run.scrubber.skipPacksOf(start.trees.original);
   const staged = start.kind === 'new' ? await storeInputs(run, start.trees) : loadInputs(snapshots);
+  if (start.kind === 'resume') run.scrubber.skipPacksOf(staged.original);
   if (start.kind === 'new' || !wasStaged(run)) await writeFolders(run, staged.trees.original);
   if (start.kind === 'resume') await applyChanges(run);
   recorder.addTime('stage_ms', elapsed());

@@ -32,7 +32,7 @@ async function resumeRun(project, flags = []) {
   const { json } = await dogfoodJson(project, ['resume', 'killed', ...GRANT, ...flags], { env: KEYS });
   if (!json.error) return json;
   expect(existsSync(join(project, '.dogfood/runs/killed/snapshots/round-0.json')), json.error.message).toBe(false);
-  expect(json.error.hint).toContain('dogfood rm killed');
+  expect(json.error.hint).toContain('dogfood rm .dogfood/runs/killed');
   expect((await dogfood(project, ['rm', 'killed'])).exitCode).toBe(0);
   return undefined;
 }

@@ -22,7 +22,7 @@ test('a killed run is sealed only by a resume that has the same key, even with a
   run.kill('SIGKILL');
   await run.ended;
   appendFileSync(join(project, '.dogfood/runs/r/events.jsonl'), '\0\0\0\0\n');
-  expect((await dogfoodJson(project, ['audit', 'r'])).json.hint).toContain('dogfood resume r');
+  expect((await dogfoodJson(project, ['audit', 'r'])).json.hint).toContain('dogfood resume .dogfood/runs/r');
 
   for (const flags of [[], GRANT]) {
     const { exitCode, json } = await dogfoodJson(project, ['resume', 'r', ...flags], {

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { dogfood, dogfoodJson, eventually, readIn, runScript, shellProject } from '../../support/cli.js';
 import { writeFiles } from '../../support/temp.js';
@@ -51,4 +52,26 @@ test('a folder inside a kept run is refused, as a workspace and as a place for r
   }
   expect(existsSync(join(dir, 'workspace/new'))).toBe(false);
   await expectSealed(project, dir);
+});
+
+test.each([
+  ['only looks', 'touch a; git status', undefined, 'subject'],
+  ['commits too', 'echo mine >b; git add b; git commit -m user', [{ path: '.git', kept: 'conflicts/1/.git' }], 'user'],
+])('a repository stays whole if the subject commits and the user %s', async (_what, meanwhile, conflicts, head) => {
+  const project = shellProject({ sandbox: { transport: 'copy' } }, { 'own/a': 'old\n' });
+  const env = { GIT_AUTHOR_NAME: 'a', GIT_COMMITTER_NAME: 'a', EMAIL: 'a@localhost' };
+  const sh = async (line) => (await execa('sh', ['-ec', line], { cwd: join(project, 'own'), env })).stdout;
+  await sh('git init -b main; git add a; git commit -m first');
+  const running = dogfood(project, ['run', '--workspace', 'own', '--shell', '--run-id', 'r'], { stdin: 'pipe' });
+  const dir = join(project, '.dogfood/runs/r');
+  running.stdin.write('echo new >n; git add n; git commit -qm subject; echo ready; read go\n');
+  await eventually(() => readIn(dir, 'out/stdout.log').includes('ready'));
+  await sh(meanwhile);
+  running.stdin.end('\n');
+  await running;
+
+  expect(JSON.parse(readIn(dir, 'run.json')).conflicts).toEqual(conflicts);
+  expect(await sh('git fsck >&2; git log -1 --format=%s; git status --short')).toBe(conflicts ? `${head}\n?? n` : head);
+  if (conflicts)
+    expect(await sh(`git log -1 --format=%s ${readIn(dir, 'conflicts/1/.git/refs/heads/main')}`)).toBe('subject');
 });

@@ -14,7 +14,7 @@ import { describe, expect, test } from 'vitest';
 import { audit, findSuite, init, report, rm, show, verify } from '../../../src/index.js';
 import { dogfoodJson, readIn } from '../../support/cli.js';
 import { SUITES, unpackFormat1, unpackRelease } from '../../support/stored.js';
-import { writeFiles } from '../../support/temp.js';
+import { tempFolder, writeFiles } from '../../support/temp.js';
 
 /** Every trial of it failed. */
 const SUITE = SUITES.before;
@@ -85,10 +85,10 @@ test.each([
   const [resumed, audited] = await Promise.all(
     ['resume', 'audit'].map((command) => dogfoodJson(source, [command, id])),
   );
-  expect(resumed.json.error.hint).toContain(`\`dogfood rm ${id}\``);
+  const [, path] = /`dogfood rm (.+)`/.exec(resumed.json.error.hint);
   expect((audited.json.error ?? audited.json).hint).toBe(resumed.json.error.hint);
   // The samples were locked on another machine.
-  expect((await rm({ source, runs: [id], force: id === 'killed' })).runs.at(-1).id).toBe(id);
+  expect((await rm({ source, runs: [join(source, path)], force: id === 'killed' })).runs.at(-1).id).toBe(id);
 });
 
 describe("a suite's figures", () => {
@@ -101,6 +101,7 @@ describe("a suite's figures", () => {
     const runs = record.runs.filter(({ verdict }) => verdict === 'passed');
     return passAll({ ...record, runs, planned: runs.length });
   };
+  const dropFromPlan = (record) => ({ ...dropFailures(record), fixtures: [] });
   const edit = (file, change) => writeFileSync(file, JSON.stringify(change(JSON.parse(readIn(file, '')))));
   const gate = (source) => dogfoodJson(source, ['report', SUITE, '--min-pass-rate', '1']);
 
@@ -117,6 +118,14 @@ describe("a suite's figures", () => {
     );
   });
 
+  test('include the sealed runs that its plan no longer has', async () => {
+    const { source, suiteFile } = release();
+    const { trials } = findSuite(SUITE, { source }).summary;
+    edit(suiteFile, dropFromPlan);
+    expect(findSuite(SUITE, { source }).summary).toMatchObject({ trials, passed: 0 });
+    expect((await audit({ source, run: SUITE })).faults[0].message).toContain('leaves out');
+  });
+
   test.each([
     ['edited too', (dir) => edit(join(dir, 'run.json'), (record) => ({ ...record, verdict: 'passed' }))],
     ['removed', (dir) => rmSync(dir, { recursive: true })],
@@ -129,6 +138,14 @@ describe("a suite's figures", () => {
     expect((await gate(source)).exitCode).not.toBe(0);
     expect((await audit({ source, run: SUITE })).ok).toBe(false);
   });
+});
+
+test('the way out for a damaged copy of a run does not name the original', async () => {
+  const { source, runs } = release();
+  const copy = join(tempFolder(), 'passed');
+  execFileSync('cp', ['-a', join(runs, 'passed'), copy]);
+  appendFileSync(join(copy, 'changes.diff'), 'x');
+  expect((await audit({ source, run: copy })).hint).toContain(`dogfood rm ${copy}`);
 });
 
 describe('looking at a run', () => {

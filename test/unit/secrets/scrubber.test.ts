@@ -4,7 +4,7 @@ import { Masker } from '../../../src/secrets/masker.js';
 import { Scrubber } from '../../../src/secrets/scrubber.js';
 import { scanTree } from '../../../src/tree/scan.js';
 import { updateTree } from '../../../src/tree/write.js';
-import { tempFolder } from '../../support/temp.js';
+import { tempFolder, writeFiles } from '../../support/temp.js';
 
 const KEY = 'sk-made-up-0123456789abcdef';
 
@@ -28,4 +28,25 @@ test("a key that was committed and then deleted is removed from git's objects", 
   expect(objects).not.toContain(KEY);
   git('commit', '--quiet', '-m', 'second');
   expect(git('show', 'HEAD:other')).toBe('kept\n');
+});
+
+test('a pack that holds a key is emptied, unless the subject was given that pack', async () => {
+  const root = tempFolder({ other: 'kept\n'.repeat(50) });
+  const git = (...args) =>
+    execFileSync('git', ['-c', 'user.name=a', '-c', 'user.email=a@localhost', ...args], { cwd: root });
+  git('init', '--quiet');
+  for (const text of ['one', 'two', `${'kept\n'.repeat(50)}${KEY}`]) {
+    writeFiles(root, { file: text });
+    git('add', '.');
+    git('commit', '--quiet', '-m', 'next');
+  }
+  git('rm', '--quiet', 'file');
+  git('gc', '--quiet');
+  const packed = await scanTree(root);
+  const { tree, found } = await new Scrubber(new Masker({ KEY }), tempFolder).scrub(packed);
+  expect(found).toEqual([{ name: 'KEY', path: expect.stringMatching(/\.pack$/) }]);
+  expect(tree.get(found[0].path)).toMatchObject({ size: 0 });
+  const given = new Scrubber(new Masker({ KEY }), tempFolder);
+  given.skipPacksOf(packed);
+  expect(await given.find(packed)).toEqual([]);
 });
