@@ -30,10 +30,13 @@ export interface TaskSetup {
 
 const NO_SETUP: TaskSetup = { wrap: (argv) => argv, env: {}, failure: () => undefined };
 
-/** Harbor lets an image's ENTRYPOINT start its services. Some never end, so we wait for ten seconds at most. */
+/**
+ * Harbor lets an image's ENTRYPOINT start its services. Some never end, so we wait for ten seconds at most, and
+ * then one more, in which what it sent to the background can start to listen.
+ */
 function startEntrypoint(entrypoint: string[]): string {
   const start = `${entrypoint.map(shellQuote).join(' ')} sh -c : >/dev/null 2>&1 &`;
-  return `${start} left=100; while [ $left -gt 0 ] && kill -0 $! 2>/dev/null; do left=$((left - 1)); sleep 0.1; done`;
+  return `${start} left=100; while [ $left -gt 0 ] && kill -0 $! 2>/dev/null; do left=$((left - 1)); sleep 0.1; done; sleep 1`;
 }
 
 function untilHealthy({ command, attempts, interval_s, timeout_s }: Healthcheck): string {
