@@ -27,3 +27,12 @@ test('times, durations and generated ids are no difference, but other numbers ar
   expect(stepKey(a)).toBe(stepKey(b));
   expect(stepKey(ran('test', 'Ran 3 tests'))).not.toBe(stepKey(ran('test', 'Ran 4 tests')));
 });
+
+test.each(['  duration_ms: N', '# duration_ms N', 'ℹ duration_ms N', '{"durationMs":N}'])(
+  '%s is a duration',
+  (form) => {
+    const key = (ms, passed) => stepKey(ran('npm test', `${form.replace('N', ms)}\n# pass ${passed}`));
+    expect(key('1.756325', 7)).toBe(key('916', 7));
+    expect(key('916', 7)).not.toBe(key('916', 8));
+  },
+);
