@@ -21,13 +21,13 @@ function hearStderr({ file = '', message = '' }) {
 }
 
 /**
- * Node prints the line that threw above the error.
+ * Above the error, Node prints its place and that line of code. It marks no column at the end of a file.
  * @param {string} file
  */
 function crashOf(file) {
   const text = (stderr.get(file) ?? []).join('').replace(/\nNode\.js v.*\s*$/, '');
   const start = Math.max(0, text.search(/^\w*Error\b/m));
-  const place = /^(\S+:\d+)\n.*\n *\^/m.exec(text.slice(0, start))?.[1];
+  const place = /(?:^|\n)(\S+:\d+)\n.*(?:\n\s*\^|\s*$)/.exec(text.slice(0, start))?.[1];
   return `${text.slice(start).trimEnd()}${place ? `\n    at ${place}` : ''}`;
 }
 
