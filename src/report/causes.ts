@@ -35,9 +35,9 @@ function mainReason(record: RunRecord): Note | undefined {
 function explain(record: RunRecord, [output]: LastOutput[]): Explanation {
   const reason = mainReason(record);
   const title = reason?.message ?? record.verdict;
-  const [test] = failedTests(record.verification);
+  const [test, other] = failedTests(record.verification);
   if (test?.message && ABOUT_TESTS.test(reason?.code ?? '')) {
-    const failed = `${test.id} failed`;
+    const failed = `${test.id}${other ? ' and others' : ''} failed`;
     const detail = firstLines(withoutColours(test.message), DETAIL_LINES);
     return { title: record.verdict === 'failed' ? failed : `${title}; ${failed}`, detail, quotesTest: true };
   }

@@ -57,9 +57,12 @@ export function costOf(usage: Usage | null | undefined): string {
   return usage && usage.cost !== null ? `${usage.lower_bound ? '≥' : ''}${money(usage.cost)}` : NO_FIGURE;
 }
 
-export function testsOf(counts: TestCounts | null): string {
+export function testsOf(counts: TestCounts | null, notRun = 0): string {
   if (!counts) return 'not run';
-  return `${counts.passed} passed, ${counts.failed} failed${counts.skipped > 0 ? `, ${counts.skipped} skipped` : ''}`;
+  const { passed, failed, skipped } = counts;
+  const rest = `${failed} failed${skipped > 0 ? `, ${skipped} skipped` : ''}`;
+  if (notRun === 0) return `${passed} passed, ${rest}`;
+  return `${passed} of ${passed + failed + notRun} passed, ${rest}, ${notRun} did not run`;
 }
 
 /** `reward 1`, or `right 1, quick 0.5` */
@@ -105,7 +108,11 @@ export function summaryFigures(summary: Summary): Figure[] {
   return [
     { label: 'Pass rate', value: percent(summary.pass_rate), detail: `95% interval ${range(summary.interval)}` },
     ...(k === '1' ? [] : tries),
-    { label: 'Time', value: timeOf(summary.median_ms), detail: `median; ${timeOf(summary.total_ms)} in all` },
+    {
+      label: 'Time',
+      value: timeOf(summary.median_ms),
+      detail: `the subject's own: median; ${timeOf(summary.total_ms)} in all`,
+    },
     ...usageFigures(summary.usage),
   ];
 }

@@ -19,8 +19,8 @@ const WEAKER: Record<Verification['strength'], string | undefined> = {
   reward: ' (weaker: only the reward decided)',
 };
 
-export function countsText({ passed, failed }: TestCounts): string {
-  return `${passed}/${passed + failed}`;
+export function countsText({ passed, failed }: TestCounts, notRun = 0): string {
+  return `${passed}/${passed + failed + notRun}`;
 }
 
 export function joined(...parts: (string | false | null | undefined | 0)[]): string {
@@ -62,7 +62,7 @@ export function testLines(verification: Verification, baseline: TestCounts | nul
   const weaker = verification.outcome === 'error' ? undefined : WEAKER[strength];
   const tally = joined(
     baseline && `${countsText(baseline)} before`,
-    `${countsText(counts)} ${baseline ? 'after' : 'pass'}`,
+    `${countsText(counts, notRun)} ${baseline ? 'after' : 'pass'}`,
     counts.skipped && `${counts.skipped} skipped`,
     notRun && `${notRun} did not run`,
   );

@@ -46,7 +46,7 @@ function tallyTable(heading: string, rows: (Tally & { name: string })[]): Line[]
       paint('red', say.othersOf(row)),
     ),
   );
-  return [...table(columns([heading, 'passed', '95% interval', 'time'], 'tokens', 'cost', ''), cells), ''];
+  return [...table(columns([heading, 'passed', '95% interval', 'subject time'], 'tokens', 'cost', ''), cells), ''];
 }
 
 export function summaryLines(summary: Summary, caveats: readonly Note[]): Line[] {

@@ -63,7 +63,11 @@ export class TrialProgress {
     const { planned, done } = this.#count;
     const side = this.#suites.length > 1 ? `${'AB'[this.#suites.indexOf(trial.suite)]} ` : '';
     const why = trial.reason && explainTrial(trial).title.slice(0, 100);
-    const remarks = [formatDuration(trial.duration_ms), trial.set_aside && 'set aside', why && `${trial.id}: ${why}`];
+    const remarks = [
+      `subject ${formatDuration(trial.duration_ms)}`,
+      trial.set_aside && 'set aside',
+      why && `${trial.id}: ${why}`,
+    ];
     return [
       paint('dim', `[${String(done).padStart(String(planned).length)}/${planned}] `),
       verdictSpan(trial.verdict, trial.verdict.padEnd(11)),

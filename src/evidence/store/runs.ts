@@ -1,9 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { DogfoodError, errnoOf, usageError } from '../../core/errors.js';
-import { nearest } from '../../core/text.js';
+import { nearest, shellQuote } from '../../core/text.js';
+import { isRunOf } from '../../record/places.js';
 import type { RunRecord } from '../../record/run.js';
+import { SUITE_FILE } from '../../record/suite.js';
 import { FILES, RunFolder } from './folder.js';
 import { LIVE, lock } from './lock.js';
 import type { StorePaths } from './paths.js';
@@ -100,6 +102,13 @@ export function listRuns(store: StorePaths): ListedRun[] {
   return runs.sort((a, b) => (`${a.start} ${a.folder.name}` < `${b.start} ${b.folder.name}` ? -1 : 1));
 }
 
+function isSuite(reference: string, ids: string[]): Error {
+  const run = ids.find((id) => isRunOf(basename(reference), id));
+  const show = `\`dogfood show ${shellQuote(reference)}\` names those that did not pass.`;
+  const hint = `Name one of its runs${run ? `, such as ${run}` : ''}. ${show}`;
+  return usageError('no_such_run', `"${reference}" is a suite, not a run`, hint);
+}
+
 /** Finds a run by its id, its folder's path, or the word `last`. */
 export function findRun(store: StorePaths, reference: string): RunFolder {
   if (reference === 'last') {
@@ -110,6 +119,8 @@ export function findRun(store: StorePaths, reference: string): RunFolder {
   const dir = [...(isRunId(reference) ? [join(store.runs, reference)] : []), reference].find(isRunFolder);
   if (reference !== '' && dir) return new RunFolder(realpathSync(dir));
   const ids = runFolders(store).map((folder) => folder.name);
+  if (reference !== '' && [join(store.suites, reference), reference].some((one) => existsSync(join(one, SUITE_FILE))))
+    throw isSuite(reference, ids);
   const guess = nearest(reference, ids);
   const listed = `${guess ? `Did you mean ${guess}? ` : ''}\`dogfood ls\` lists them.`;
   const hint = ids.length > 0 ? listed : 'Name its folder, or use --runs-dir.';

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { tempFolder } from '../../support/temp.js';
 import { HOSTILE, storeHostileRun } from '../../unit/report/hostile.js';
 import { runsOf, storeRun, storeSuite } from '../../unit/report/records.js';
-import { shellStep, transcript } from '../../unit/report/samples.js';
+import { failing, shellStep, transcript } from '../../unit/report/samples.js';
 import { isInView, texts, useBrowser } from './pages.js';
 
 const open = useBrowser();
@@ -149,4 +149,11 @@ test('a thousand runs add only their cells to the document', async () => {
   expect(await page.evaluate('document.querySelectorAll("body :not(script)").length')).toBeLessThan(4000);
   await page.locator('.grid a.cell').last().click();
   await shownRun(page).toEqual(['s-49.19']);
+});
+
+test('side by side, failed tests that are not listed are counted', async () => {
+  const root = tempFolder();
+  storeSuite(root, 's', [failing('s-1', { a: 'no', b: 'no', c: 'no', d: 'no' }), failing('s-2', { a: 'no' })]);
+  const page = await open(root, ['s'], { hash: '#s-1/vs/s-2' });
+  await texts(page, '.card .left-out').toEqual(['1 more did not pass']);
 });

@@ -32,7 +32,7 @@ test('the tests of a file that failed to load are counted as not run', async () 
   const counts = { passed: 2, failed: 0, skipped: 0 };
   const verification = { ...record.verification, counts, still_failing: ['a1', 'a2', 'a3'] };
   const page = await openRun({ ...record, tests: counts, verification });
-  await texts(page, '.test-bar').toEqual(['1 passed, 2 failed', '2 passed, 0 failed, 3 did not run']);
+  await texts(page, '.test-bar').toEqual(['1 passed, 2 failed', '2 of 5 passed, 0 failed, 3 did not run']);
   await texts(page, '.failure .message').toEqual(['SyntaxError: invalid syntax']);
 });
 
@@ -106,7 +106,7 @@ test('the transcript is searchable, marks failed calls, and has an address for e
   await page.keyboard.press('f');
   await texts(page, '.step[aria-current] .call.failed .more').toEqual(['Show 90 more lines']);
   expect(page.url()).toMatch(/#r\/transcript\/42$/);
-  await texts(page, '.step:last-child .tag').toEqual(['no result was sent to the model']);
+  await texts(page, '.step:last-child .tag').toEqual(['no result reached the model']);
   await page.fill('[type=search]', 'NEEDLE');
   await texts(page, '.step:has(mark) > header a').toEqual(['Step 42', 'Step 2.2']);
   await page.goto(page.url().replace('/42', '/99'));

@@ -89,3 +89,29 @@ test('a long transcript keeps both its ends, and both ends of each text', () => 
   });
   expect(JSON.stringify(kept).length).toBeLessThan(2 * 60_000);
 });
+
+test('a cause says so if other tests failed too', () => {
+  const runs = [failing('s-1', { a: 'no', b: 'no' }), failing('s-2', { a: 'no' })];
+  const causes = causesOf(storeSuite(tempFolder(), 's', runs).runs);
+  expect(causes.map(({ title }) => title)).toEqual(['a and others failed', 'a failed']);
+});
+
+test('tests that did not run are in the total', async () => {
+  const root = tempFolder();
+  const record = failing('r', { 'tests/test_a.py': 'SyntaxError' });
+  const counts = { passed: 2, failed: 0, skipped: 0 };
+  const verification = { ...record.verification, counts, still_failing: ['a1', 'a2', 'a3'] };
+  storeRun(root, { ...record, tests: counts, verification });
+  expect((await dogfood(root, ['show', 'r'])).stdout).toContain('2/5 after, 3 did not run');
+});
+
+test.each(['transcript', 'logs'])('%s of a suite names one of its runs', async (command) => {
+  const { stderr, exitCode } = await dogfood(suiteWithFaults().root, [command, 's']);
+  expect(stderr).toMatch(/"s" is a suite, not a run.*such as s-1\./s);
+  expect(exitCode).toBe(2);
+});
+
+test("a suite's times are labelled as the subject's", async () => {
+  const { stdout } = await dogfood(suiteWithFaults().root, ['show', 's']);
+  expect(stdout).toMatch(/subject time.*time +\S+ \(the subject's own: median/s);
+});

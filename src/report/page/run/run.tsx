@@ -54,7 +54,7 @@ export function RunFacts({ trial }: { trial: PageTrial }): View {
   const spent = usage ? [`${tokensOf(usage)} tokens`, usage.cost !== null && `cost ${costOf(usage)}`] : [];
   return (
     <p class="quiet">
-      {[placeOf(trial), timeOf(trial.duration_ms), ...spent].filter(Boolean).join(' · ')} ·{' '}
+      {[placeOf(trial), `subject time ${timeOf(trial.duration_ms)}`, ...spent].filter(Boolean).join(' · ')} ·{' '}
       <code class="run-id">{trial.id}</code> <Tags marks={trial.marks} />
     </p>
   );

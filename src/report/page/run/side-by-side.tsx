@@ -1,5 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { plural } from '../../../core/text.js';
+import { withoutVolatile } from '../../../transcript/volatile.js';
 import type { PageRow, PageRun, PageTrial } from '../../html/data.js';
 import type { Step } from '../../read/transcript.js';
 import { goTo, hrefOf } from '../address.js';
@@ -59,6 +60,8 @@ function Chooser({ trial, pair }: { trial: PageTrial; pair: Pair }): View {
 }
 
 function Outcome({ run, trial, pair }: { run: PageRun; trial: PageTrial; pair: Pair }): View {
+  const listed = run.failed.items.slice(0, MOST_FAILURES);
+  const unlisted = run.failed.total - listed.length;
   return (
     <div class="card">
       <header>
@@ -70,10 +73,15 @@ function Outcome({ run, trial, pair }: { run: PageRun; trial: PageTrial; pair: P
       <TestBar counts={run.record.tests} notRun={run.notRun} />
       <Notes tone="reasons" notes={run.record.reasons.filter(({ code }) => code !== 'tests_failed')} />
       <ul class="rows">
-        {run.failed.items.slice(0, MOST_FAILURES).map((test) => (
+        {listed.map((test) => (
           <TestFailure key={test.id} test={test} open={false} />
         ))}
       </ul>
+      {unlisted > 0 && (
+        <a class="left-out" href={hrefOf(trial.key)}>
+          {unlisted} more did not pass
+        </a>
+      )}
     </div>
   );
 }
@@ -88,10 +96,10 @@ function stepsOf(trial: PageTrial): { steps: Step[]; whole: boolean } {
 /** The difference may be one line in a long prompt, which the step itself shows folded. */
 function OnlyHere({ step, other }: { step: Step | undefined; other: Step | undefined }): View {
   if (!step) return <p class="quiet">This run had ended.</p>;
-  const shared = new Set(other && textOf(other).split('\n'));
+  const shared = new Set(other && textOf(other).split('\n').map(withoutVolatile));
   const own = textOf(step)
     .split('\n')
-    .filter((line) => !shared.has(line));
+    .filter((line) => !shared.has(withoutVolatile(line)));
   if (!other || own.length === 0) return null;
   return (
     <div>

@@ -28,7 +28,7 @@ function ToolCall({ call, query, runKey }: { call: Call; query: string; runKey: 
       <header>
         <b>{name}</b>
         {failed && <span class="badge failed">failed</span>}
-        {result === undefined && !started && <span class="tag">no result was sent to the model</span>}
+        {result === undefined && !started && <span class="tag">no result reached the model</span>}
         {started && <a href={hrefOf(runKey, 'transcript', started)}>Its conversation</a>}
       </header>
       {input !== '' && <LongText kind="input" text={input} query={query} />}

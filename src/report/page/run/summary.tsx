@@ -23,8 +23,7 @@ export function TestBar({ counts, notRun = 0 }: { counts: TestCounts | null; not
           <i key={kind} class={kind} style={{ flexGrow: count }} />
         ))}
       </span>
-      {testsOf(counts)}
-      {notRun > 0 && `, ${notRun} did not run`}
+      {testsOf(counts, notRun)}
     </span>
   );
 }
