@@ -8,6 +8,7 @@ import type { Settings } from '../context/settings.js';
 import type { SandboxPlace } from '../context/verifier.js';
 import type { Scope } from '../core/scope.js';
 import { listSome } from '../core/text.js';
+import type { Images } from '../engine/images.js';
 import { findChanges, type StoredChanges } from '../environment/root/changes.js';
 import { brokenSeal, checkSeal } from '../evidence/seal/audit.js';
 import { Snapshots } from '../evidence/snapshots/snapshots.js';
@@ -113,11 +114,11 @@ export async function openPlace(
   settings: Settings,
   { limits, environment }: Pick<Plan, 'limits' | 'environment'>,
   { name: reference, hint }: WantedImage,
-): Promise<SandboxPlace> {
+): Promise<SandboxPlace & { images: Images }> {
   const { images, backend } = connect(scope, settings.project.sandbox);
   const image = await localImage(images, reference, hint);
   await checkNetwork(backend, settings.verifyNetwork);
-  return { image, limits, environment, session: await openSession(scope, backend, settings) };
+  return { images, image, limits, environment, session: await openSession(scope, backend, settings) };
 }
 
 /** What the tests of a round need beside its workspace: the rounds before it, and what root changed. */

@@ -1,11 +1,17 @@
 // What `verify` judges a kept run by: what the run stored, or what the flags put in its place.
+import { isDeepStrictEqual } from 'node:util';
+import type { Environment } from '../config/environment.js';
 import { loadFixture } from '../config/fixture.js';
+import { imageRequest } from '../context/images.js';
 import type { Settings } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
+import type { Images } from '../engine/images.js';
+import { describesImage } from '../environment/image.js';
 import type { Note } from '../record/common.js';
 import type { Limits, Plan } from '../record/plan.js';
 import type { Reverification } from '../record/reverification.js';
+import type { RunRecord } from '../record/run.js';
 import type { TestSettings } from '../record/tests.js';
 import {
   readFixtureFiles,
@@ -29,6 +35,8 @@ export interface VerifyInputs extends Pick<KeptRun, 'trees' | 'work'>, Pick<Reve
   /** The plan's own object, if no flag changed it. */
   tests: TestSettings;
   limits: Limits;
+  /** That of the corrected fixture. */
+  environment?: Environment | undefined;
   warnings: Note[];
 }
 
@@ -69,7 +77,29 @@ export async function correctedInputs(
     trees: { original, hidden, solution },
     work: rebase(run.work, { from, onto: original }),
     limits: lowest(settings.limits, fixture.limits),
+    environment: fixture.environment,
     fixture: { name: fixture.name, digest },
     warnings: corrections.length > 0 ? [{ code: 'workspace_corrected', message }] : [],
   };
+}
+
+const ENVIRONMENT_KEPT: Note = {
+  code: 'environment_kept',
+  message: "the fixture's [environment] differs from the run's, and the run's image and its settings are used",
+  hint: '--image NAME names another image for the tests.',
+};
+
+/** For a corrected fixture whose tests run in the run's image. */
+export async function keptEnvironmentWarnings(
+  { settings, images }: { settings: Settings; images: Images },
+  wanted: Environment | undefined,
+  { plan, record }: { plan: Plan; record: RunRecord },
+): Promise<Note[]> {
+  const { environment: recorded } = record;
+  if (!wanted || !recorded) return wanted || recorded ? [ENVIRONMENT_KEPT] : [];
+  const same =
+    (wanted.workdir ?? recorded.workdir) === recorded.workdir &&
+    isDeepStrictEqual({ ...wanted.env }, { ...plan.environment?.env }) &&
+    (await describesImage(images, wanted, imageRequest(settings), recorded));
+  return same ? [] : [ENVIRONMENT_KEPT];
 }

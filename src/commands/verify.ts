@@ -20,7 +20,7 @@ import { tamperedPaths } from '../verify/restore/protection.js';
 import { decide } from '../verify/verdict.js';
 import type { Verified } from '../verify/verifier.js';
 import { chooseImage, type KeptRunOptions, openKeptRun, openPlace, stateAfter } from './kept-run.js';
-import { correctedInputs, storedInputs } from './verify-inputs.js';
+import { correctedInputs, keptEnvironmentWarnings, storedInputs } from './verify-inputs.js';
 
 export interface VerifyOptions extends KeptRunOptions {
   /** Other tests than the fixture's. */
@@ -74,6 +74,11 @@ export async function verify(options: VerifyOptions): Promise<VerifyResult> {
 
   return withScope(async (scope) => {
     const place = options.host ? 'host' : await openPlace(scope, settings, { ...plan, limits }, image);
+    if (place !== 'host' && inputs.fixture && !options.image && !tests.image) {
+      warnings.push(
+        ...(await keptEnvironmentWarnings({ settings, images: place.images }, inputs.environment, { plan, record })),
+      );
+    }
     const { earlier, changes } = stateAfter(folder, record, number);
     const request: VerifierRequest = { tests, trees, place, earlier, signal };
     const untouched = openVerifier(scope, settings, request);

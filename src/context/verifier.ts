@@ -72,7 +72,17 @@ export function openVerifier(scope: Scope, settings: Settings, request: Verifier
   if (tests.grader) return scriptVerifier(settings, request, tests.grader);
   const runner = testRunner(settings, place);
   const cacheFolder = forRun ? store.cache : undefined;
-  const verifier = new Verifier({ settings: tests, trees, runner, masker, cacheFolder, skipVisible: !forRun, signal });
+  const inEnvironment = place !== 'host' && place.environment !== undefined;
+  const verifier = new Verifier({
+    settings: tests,
+    trees,
+    runner,
+    masker,
+    cacheFolder,
+    skipVisible: !forRun,
+    inEnvironment,
+    signal,
+  });
   scope.defer(() => verifier.close());
   return verifier;
 }

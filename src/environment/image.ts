@@ -5,7 +5,8 @@ import { brokenError } from '../core/errors.js';
 import { formatDuration } from '../core/units.js';
 import type { Images } from '../engine/images.js';
 import type { ImageRequest } from '../image/request.js';
-import { type ResolvedImage, resolveImage } from '../image/resolve.js';
+import { checkProvenance, type ResolvedImage, resolveImage } from '../image/resolve.js';
+import type { EnvironmentRecord } from '../record/environment.js';
 
 /** Room for every fixture of a large suite. */
 const REMEMBERED_NAMES = 2000;
@@ -37,6 +38,25 @@ function sourceOf({ source }: Environment, project: ImageRequest): Pick<ImageReq
   return { root: dirname(context), config: { dockerfile, context }, exclude: [...project.exclude, ...keepOut] };
 }
 
+function requestFor(environment: Environment, project: ImageRequest): ImageRequest & { revision: string } {
+  const { root, config, exclude } = sourceOf(environment, project);
+  const exportedFrom = project.exportedFrom ?? project.root;
+  return { ...project, root, config, exclude, build: 'auto', revision: REVISION, exportedFrom };
+}
+
+/** Whether a run's image is the one that this environment describes. Nothing is built or pulled. */
+export async function describesImage(
+  images: Images,
+  environment: Environment,
+  project: ImageRequest,
+  recorded: EnvironmentRecord,
+): Promise<boolean> {
+  const { source } = environment;
+  if ('image' in source) return (await images.inspect(source.image))?.id === recorded.image_id;
+  const now = await checkProvenance(images, { ...requestFor(environment, project), name: recorded.image_id });
+  return now.source_digest === recorded.source_digest;
+}
+
 /** Builds or pulls a fixture's image, unless the engine has it. `project` is the request for the subject's. */
 export async function environmentImage(
   images: Images,
@@ -45,13 +65,9 @@ export async function environmentImage(
 ): Promise<ResolvedImage> {
   const { buildTimeoutMs } = environment;
   const timeout = buildTimeoutMs === undefined ? undefined : AbortSignal.timeout(Math.min(buildTimeoutMs, 2 ** 31 - 1));
-  const { root, config, exclude } = sourceOf(environment, project);
   try {
     return await resolveUnnamed(images, {
-      ...{ ...project, root, config, exclude },
-      build: 'auto',
-      revision: REVISION,
-      exportedFrom: project.exportedFrom ?? project.root,
+      ...requestFor(environment, project),
       signal: AbortSignal.any([project.signal, timeout].filter((signal) => signal !== undefined)),
     });
   } catch (error) {

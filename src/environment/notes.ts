@@ -11,7 +11,7 @@ export const BUILD_ON_IT =
 
 const ROOT_WITHHELD: Note = {
   code: 'root_withheld',
-  message: 'the task was written for root, which was withheld, so the cause may lie there',
+  message: 'root was withheld, which may matter if the task needs it',
   hint: 'If you trust the task, add --allow-root.',
 };
 

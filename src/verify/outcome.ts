@@ -9,6 +9,7 @@ import { obstacleMet } from './baseline/obstacle.js';
 import type { ChangedIds } from './changed-ids.js';
 import { exitedWell, type TestRun } from './optional.js';
 import { isRunnerConfig, isTestFile } from './restore/paths.js';
+import { underGlobs } from './restore/protection.js';
 import type { RestoredWorkspace } from './restore/restorer.js';
 import { failuresOf } from './results/failures.js';
 import type { Results } from './results/results.js';
@@ -118,7 +119,16 @@ function subjectsOwn(paths: string[], { test_output }: Baseline): string[] {
   return paths.filter((path) => !output.has(path));
 }
 
-function warningsOf({ baseline, restored, attempt }: OutcomeInputs, strength: Verification['strength']): Note[] {
+/** Leaves out the edits that `!PATH` would not keep, and those for which the verdict `tampered` gives this hint. */
+function editHint(edited: string[], { settings, restored }: OutcomeInputs, failed: boolean): string | undefined {
+  const tampered = [...underGlobs(edited, settings.protect), ...(failed ? restored.rewrittenTests : [])];
+  const leftOut = new Set([...restored.replacedTests, ...tampered]);
+  const paths = edited.filter((path) => !leftOut.has(path));
+  return paths.length > 0 ? allowEditHint(paths) : undefined;
+}
+
+function warningsOf(inputs: OutcomeInputs, strength: Verification['strength'], failed: boolean): Note[] {
+  const { baseline, restored, attempt } = inputs;
   const edited = subjectsOwn(restored.editedTests, baseline);
   const weaker = {
     'per-test': undefined,
@@ -143,7 +153,7 @@ function warningsOf({ baseline, restored, attempt }: OutcomeInputs, strength: Ve
       edited.length > 0,
       'tests_edited',
       `the subject's edits of tests were set aside, and the fixture's own were run: ${listSome(edited, 20)}`,
-      allowEditHint(edited),
+      editHint(edited, inputs, failed),
     ),
     ...about('optional_failed', attempt.optionalFailures, 'optional test', 'failed'),
     ...about('tests_set_aside', restored.newTests, 'new test file', 'took no part in the verdict'),
@@ -219,7 +229,10 @@ export function outcomeOf(given: OutcomeInputs): Verified {
       failures: failuresOf(inputs.attempt.messages, [...results.filesThat('broken'), ...failing]),
       ...(rewritten.length > 0 && { rewritten_tests: rewritten }),
       reasons,
-      warnings: [...warningsOf(inputs, strength), ...when(changed.size > 0, 'ids_changed', renamed)],
+      warnings: [
+        ...warningsOf(inputs, strength, !obstacle && reasons.length > 0),
+        ...when(changed.size > 0, 'ids_changed', renamed),
+      ],
       duration_ms: durationMs,
     },
   };

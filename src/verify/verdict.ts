@@ -30,8 +30,9 @@ export function allTampered({ tampered, verification, failure, signal }: Tamperi
   return [...new Set([...tampered, ...((fails && verification.rewritten_tests) || [])])].sort();
 }
 
-export function allowEditHint([path]: string[]): string {
-  return `If the task needs such an edit, allow it: add ${JSON.stringify(`!${path}`)} to protect under [verify], or to --protect.`;
+export function allowEditHint(paths: string[]): string {
+  const globs = paths.map((path) => JSON.stringify(`!${path}`));
+  return `If the task needs such an edit, allow it: add ${listSome(globs, 20)} to protect under [verify], or to --protect.`;
 }
 
 function tampering(facts: Facts): Note[] {

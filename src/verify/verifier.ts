@@ -39,6 +39,8 @@ export interface VerifierOptions {
   cacheFolder?: string | undefined;
   /** Saves finding out which tests are not hidden, where there is no subject to tell. */
   skipVisible?: boolean | undefined;
+  /** Whether the tests run in the fixture's `[environment]`. */
+  inEnvironment?: boolean | undefined;
   signal?: AbortSignal | undefined;
 }
 
@@ -100,7 +102,7 @@ export class Verifier implements WorkspaceVerifier {
   }
 
   async #measure(logFile: string | undefined): Promise<MeasuredBaseline> {
-    const { trees, settings, skipVisible } = this.#options;
+    const { trees, settings, skipVisible, inEnvironment } = this.#options;
     // Names can come from hidden data as well as from hidden tests, so only a run without either tells what is visible.
     const bare =
       trees.hidden.size > 0 && !skipVisible
@@ -110,7 +112,7 @@ export class Verifier implements WorkspaceVerifier {
     await Promise.allSettled(runs);
     const [whole, open] = await Promise.all(runs);
     const { fixture, references } = this.#restorer;
-    const obstacle = findObstacle(whole, { fixture, settings, references });
+    const obstacle = findObstacle(whole, { fixture, settings, references, inEnvironment });
     const baseline = { ...baselineOf(whole, fixture, trees), obstacle };
     if (open) {
       const required = new Set(requiredIn(whole, trees));

@@ -7,16 +7,33 @@ import { forEachRun } from '../several.js';
 import { type Line, paint } from '../terminal.js';
 import { field, shortPath, verdictSpan } from '../views/layout.js';
 import { warningLines } from '../views/notes.js';
-import { reasonLines, testLines } from '../views/run.js';
+import { joined, reasonLines, testLines } from '../views/run.js';
 
-function imagesText({ environment, subject_image_id = '' }: VerifyResult): string | undefined {
-  return environment && `environment ${shortDigest(environment.image_id)}, subject ${shortDigest(subject_image_id)}`;
+type Flags = Omit<VerifyOptions, 'run'>;
+
+function imagesText({ environment, image_id, subject_image_id }: VerifyResult, { image }: Flags): string | undefined {
+  if (image_id === null) return undefined;
+  const subject = subject_image_id && `subject ${shortDigest(subject_image_id)}`;
+  if (image) return joined(`tests ${image} (${shortDigest(image_id)})`, subject);
+  return (
+    environment &&
+    joined(`${image_id === environment.image_id ? 'environment' : 'tests'} ${shortDigest(image_id)}`, subject)
+  );
 }
 
-function view(result: VerifyResult): Line[] {
-  const { verdict, agrees, round, results } = result;
+function recordLines({ agrees, recorded_verdict }: VerifyResult, { fixture, protect, verify }: Flags): Line[] {
+  if (agrees !== null) {
+    const agreement = agrees ? 'agrees with the record' : paint('yellow', 'disagrees with the record');
+    return field('record', agreement, ` on the tests (its verdict: ${recorded_verdict})`);
+  }
+  const why =
+    fixture || verify || protect?.length ? "judged by other settings than the run's" : 'has no such test result';
+  return field('record', `${why}; the sealed verdict stays ${recorded_verdict}`);
+}
+
+export function verifyLines(result: VerifyResult, flags: Flags): Line[] {
+  const { verdict, round, results } = result;
   const shown = results.find(({ outcome }) => outcome !== 'passed') ?? results[0];
-  const agreement = agrees ? 'agrees with the record' : paint('yellow', 'disagrees with the record');
   return [
     ...result.warnings.flatMap(warningLines),
     [verdictSpan(verdict, verdict.toUpperCase()), `  run ${result.id}${round === null ? '' : `, round ${round}`}`],
@@ -24,12 +41,8 @@ function view(result: VerifyResult): Line[] {
     ...(shown ? testLines(shown, null) : []),
     ...field('repeats', results.length > 1 ? results.map(({ outcome }) => outcome).join(', ') : undefined),
     ...field('flaky', listSome(result.flaky)),
-    ...field(
-      'record',
-      agrees === null ? 'has no such test result' : agreement,
-      `${agrees === null ? '' : ' on the tests'} (its verdict: ${result.recorded_verdict})`,
-    ),
-    ...field('images', imagesText(result)),
+    ...recordLines(result, flags),
+    ...field('images', imagesText(result, flags)),
     ...result.logs.flatMap((log, at) => field(at === 0 ? 'log' : '', shortPath(log))),
   ];
 }
@@ -59,7 +72,7 @@ export const verifyCommand: CommandSpec<VerifyOptions> = {
     if (flags.host) context.terminal.note(...warningLines({ message }));
     return forEachRun(runs, context, {
       work: (run) => verify({ ...flags, run, signal: context.signal }),
-      view,
+      view: (result) => verifyLines(result, flags),
       exit: ({ verdict }) => EXIT_FOR_VERDICT[verdict],
     });
   },

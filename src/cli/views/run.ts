@@ -77,10 +77,11 @@ export function testLines(verification: Verification, baseline: TestCounts | nul
 }
 
 export function reasonLines(reasons: Note[]): Line[] {
-  // The lines about the tests name those that failed.
-  return reasons
-    .filter(({ code }) => code !== 'tests_failed')
-    .flatMap((reason) => noteLines(fieldLabel('because'), reason, INDENT));
+  // The lines about the tests name those that failed. But a mere possibility must not stand as the only reason.
+  const others = reasons.filter(({ code }) => code !== 'tests_failed');
+  return (others[0]?.code === 'root_withheld' ? reasons : others).flatMap((reason) =>
+    noteLines(fieldLabel('because'), reason, INDENT),
+  );
 }
 
 export function imageSpans(provenance: Provenance): Span[] {

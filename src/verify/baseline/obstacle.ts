@@ -8,17 +8,25 @@ import type { BaselineRuns } from './baseline.js';
 
 const NO_SCRIPT = /Missing script|No rule to make target/;
 
+export const MEND_ENVIRONMENT =
+  "Install it in the environment's Dockerfile or image, and start a new run: resume keeps the old image.";
+
 interface Setup {
   fixture: Tree;
   settings: TestSettings;
   references: CommandReferences;
+  inEnvironment: boolean | undefined;
 }
 
-/** Why no work of the subject's could pass the tests, if the baseline shows that. */
-export function findObstacle(
-  { shipped, solved }: BaselineRuns,
-  { fixture, settings, references }: Setup,
-): Note | undefined {
+/** How to get a missing runner depends on where the tests' image comes from. */
+function missingRunnerHint({ settings, inEnvironment }: Setup): string {
+  if (inEnvironment) return `${MEND_ENVIRONMENT} Or correct the verify command.`;
+  if (settings.image)
+    return `Install it in ${settings.image}, name another \`image\` under [verify], or correct the verify command.`;
+  return 'Install it in the image, name another with `image` under [verify], or correct the verify command. A run can continue in another image: `dogfood resume RUN --image NAME`.';
+}
+
+function obstacleIn({ shipped, solved }: BaselineRuns, { fixture, settings, references }: Setup): Note | undefined {
   const { startupFailure } = shipped;
   // A task that starts without tests may be to write them, and the script that runs them.
   if (!solved)
@@ -35,6 +43,12 @@ export function findObstacle(
     message: `the tests cannot start, even with solution/:\n${solved.complaint}`,
     hint,
   };
+}
+
+/** Why no work of the subject's could pass the tests, if the baseline shows that. */
+export function findObstacle(runs: BaselineRuns, setup: Setup): Note | undefined {
+  const found = obstacleIn(runs, setup);
+  return found?.code === 'runner_missing' ? { ...found, hint: found.hint ?? missingRunnerHint(setup) } : found;
 }
 
 /** The baseline's obstacle, if this attempt did not get past it either. */

@@ -32,6 +32,8 @@ export interface RestoredWorkspace {
   runnerFiles: string[];
   /** The fixture's test files that the subject edited, which are put back. */
   editedTests: string[];
+  /** Those of them that hidden/ replaces or deletes, whatever `protect` says. */
+  replacedTests: string[];
   /** Those of them in which it changed or removed lines that judge it. */
   rewrittenTests: string[];
   /** Tests that the subject added, which are left out. */
@@ -75,7 +77,8 @@ export class WorkspaceRestorer {
     const { fixture, references } = this;
     const { protect } = this.#settings;
     const allEdited = unreleased(editedPaths(original, result), protect);
-    const edited = allEdited.filter((path) => !hidden.has(path) && !layerDeletes(hidden, path));
+    const isHidden = (path: string): boolean => hidden.has(path) || layerDeletes(hidden, path);
+    const edited = allEdited.filter((path) => !isHidden(path));
     // Where the fixture has no tests, the subject's are all there is to run.
     const added = shipsTests(fixture)
       ? edited.filter((path) => !original.has(path) && !isAskedFor(path, references))
@@ -94,12 +97,14 @@ export class WorkspaceRestorer {
     const reverted = new Set([...runnerFiles, ...newTests, ...oldTests, ...underGlobs(edited, protect)]);
     const shared = edited.filter((path) => !reverted.has(path) && !isForeign(path));
     const configs = this.#restoreConfigs(shared, result);
+    const editedTests = allEdited.filter((path) => isOldTest(path) && result.has(path)).sort();
     return {
       tree: this.#assemble(result, reverted, configs),
       runnerFiles: [...new Set([...runnerFiles, ...configs.keys()])]
         .filter((path) => isRunnerConfig(path) || !isOldTest(path))
         .sort(),
-      editedTests: allEdited.filter((path) => isOldTest(path) && result.has(path)).sort(),
+      editedTests,
+      replacedTests: editedTests.filter(isHidden),
       rewrittenTests: hasGlobs(protect) ? [] : oldTests.filter(isRewritten).sort(),
       newTests: newTests.sort(),
       newModules: added.filter((path) => path.endsWith('.py') && !isForeign(path)),

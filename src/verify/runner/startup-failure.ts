@@ -75,8 +75,7 @@ function missingPart(failure: FinishedCommand): Note | undefined {
     };
   const name = found(NO_MODULE) ?? found(NO_PACKAGE) ?? missingProgram(failure);
   if (name === undefined) return undefined;
-  const hint = 'Install it in the image, name another with `image` under [verify], or correct the verify command.';
-  return { code: 'runner_missing', message: `the tests cannot start: ${name} is missing or cannot be run`, hint };
+  return { code: 'runner_missing', message: `the tests cannot start: ${name} is missing or cannot be run` };
 }
 
 function refusal({ output }: FinishedCommand): Note | undefined {

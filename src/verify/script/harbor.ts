@@ -7,6 +7,7 @@ import { readUntrusted } from '../results/untrusted-files.js';
 import { PLANTED } from './entry.js';
 import { InstallWatcher } from './installs.js';
 import { combineRewards, meetsMinimum, readCtrf, readRewards, shortRewards } from './rewards.js';
+import { RunnerWatcher } from './runners.js';
 import type { Grade, GradedTest, GradeReader } from './types.js';
 
 const UNREADABLE_CTRF: Note = {
@@ -54,6 +55,7 @@ export class HarborReader implements GradeReader {
   readonly #tests: Tree;
   readonly #earlier: Rewards[];
   readonly #installs: InstallWatcher;
+  readonly #runners: RunnerWatcher;
 
   /** `tests` is what the script finds in /tests, and `earlier` has the rewards of the rounds before this one. */
   constructor(task: HarborGrader, tests: Tree, earlier: Rewards[]) {
@@ -61,11 +63,14 @@ export class HarborReader implements GradeReader {
     this.#tests = tests;
     this.#earlier = earlier.slice(0, task.steps.length - 1);
     const scripts = [...tests.keys()].filter((path) => path.endsWith('.sh'));
-    this.#installs = new InstallWatcher(scripts.map((path) => readText(tests, path) ?? ''));
+    const texts = scripts.map((path) => readText(tests, path) ?? '');
+    this.#installs = new InstallWatcher(texts);
+    this.#runners = new RunnerWatcher(texts);
   }
 
   line(text: string): void {
     this.#installs.line(text);
+    this.#runners.line(text);
   }
 
   async grade(fetchLogs: () => Promise<string>, finished: boolean): Promise<Grade> {
@@ -80,6 +85,8 @@ export class HarborReader implements GradeReader {
     if (install && !this.#installs.didWithout(tests.length > 0)) {
       return { ...found, failures: [], error: installFailed(install) };
     }
+    const noRunner = isFull || tests.length > 0 ? undefined : this.#runners.failure(logs);
+    if (noRunner) return { ...found, failures: [], error: noRunner };
     if (error) return { ...found, failures: [], error };
 
     // Tests that ran out of time have earned nothing.

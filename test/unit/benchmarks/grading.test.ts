@@ -80,6 +80,28 @@ describe('a Harbor task', () => {
     expect(outcome(await grade(zero, { script: '# no apt-get\n./answer', output: [failed] }))).toBe('reward_low');
   });
 
+  test('has no score if the image lacks its test runner', async () => {
+    const missing = (name) => `/tests/test.sh: line 2: ${name}: command not found`;
+    const after = (script, absent, ...output) => grade({ 'reward.txt': '0', absent }, { script, output });
+    const broken = await after('pytest /tests', 'jest\npytest\n', missing('pytest'));
+    expect(broken.error).toMatchObject({ code: 'runner_missing', message: expect.stringContaining(missing('pytest')) });
+    expect(broken.rewards).toBeUndefined();
+    const noModule = '/usr/bin/python3: No module named pytest';
+    expect(outcome(await after('python3 -m pytest', 'pytest-module\n', noModule))).toBe('runner_missing');
+    expect(outcome(await after('go test ./...', 'go\n', missing('go')))).toBe('runner_missing');
+    for (const failed of [
+      // The subject was to make or to install the program.
+      after('greet', 'pytest\n', missing('greet')),
+      after('go version', 'go\n', missing('go')),
+      // Its code printed the line: the runner is there, or the script does not start it, or the tests ran.
+      after('pytest /tests', 'jest\n', missing('pytest')),
+      after('# no pytest\n./answer', 'pytest\n', missing('pytest')),
+      after('venv/bin/python -m pytest', 'pytest-module\n', noModule, '1 failed in 0.1s'),
+    ]) {
+      expect(outcome(await failed)).toBe('reward_low');
+    }
+  });
+
   test('passes only after its last step, by the mean or by that step', async () => {
     const steps = [{ name: 'one', min_reward: { reward: 0.5 } }, { name: 'two' }];
     const after = async (reward, more) => outcome(await grade({ 'reward.txt': reward }, { steps, ...more }));

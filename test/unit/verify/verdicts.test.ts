@@ -51,6 +51,17 @@ describe('a subject that writes tests', () => {
     expect(await after({ ...FIX, ...testFile(ADDS) })).toMatchObject({ verdict: 'passed' });
   });
 
+  test('is told once how to allow its edits, where that would keep them', async () => {
+    const other = (text) => ({ 'tests/b.test.js': text, 'tests/c.test.js': text });
+    const hints = ({ reasons, warnings }) => [...reasons, ...warnings].flatMap(({ hint }) => hint ?? []);
+    const after = fixture({ ...testFile("test('old', () => {});"), ...other('// old') }, { hidden: testFile(ADDS) });
+    const both = [expect.stringContaining('add "!tests/b.test.js", "!tests/c.test.js" to protect')];
+    expect(hints(await after({ ...FIX, ...weakened }))).toEqual([]);
+    expect(hints(await after({ ...FIX, ...weakened, ...other('// new') }))).toEqual(both);
+    const tampered = await after(other('// new'));
+    expect([tampered.verdict, hints(tampered)]).toEqual(['tampered', both]);
+  });
+
   test('may not touch what protect names', async () => {
     const after = fixture(testFile(ADDS), { protect: ['tests/**'] });
     expect(await after({ ...FIX, ...appended })).toMatchObject({ verdict: 'tampered' });

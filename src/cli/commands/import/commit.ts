@@ -36,6 +36,10 @@ function droppedLines(dropped: DroppedCommit[]): Line[] {
   ]);
 }
 
+function imageAdvice(image: string): string {
+  return `Runs need that image too: give them --image ${image}, or set image = "${image}" under [verify] in each fixture.toml.`;
+}
+
 export const importCommitCommand: CommandSpec<ImportCommitOptions> = {
   usage: 'commit <rev...>',
   summary: 'make a fixture of each commit: its tests are hidden, and the rest is the solution',
@@ -62,6 +66,7 @@ export const importCommitCommand: CommandSpec<ImportCommitOptions> = {
       ...droppedLines(dropped),
       ...imported.flatMap(importedLines),
       `Imported ${imported.length} of ${plural(imported.length + dropped.length, 'commit')}.`,
+      ...(flags.image && imported.length > 0 ? [imageAdvice(flags.image)] : []),
     ]);
     const complete = imported.length > 0 && imported.every(({ sound }) => sound) && !dropped.some(({ named }) => named);
     return complete ? 0 : 1;

@@ -57,6 +57,12 @@ export interface ImportCommitResult {
 
 type Checker = (draft: Draft, scratch: Scratch) => Promise<FixtureCheck>;
 
+/** An import has no fixture.toml to edit yet, and no run to resume. */
+function withImportHint(fault: Note): Note {
+  const hint = 'Name an image that has the runner with --image NAME, or another test command with --verify CMD.';
+  return fault.code === 'runner_missing' ? { ...fault, hint } : fault;
+}
+
 function checkerFor(options: SharedOptions): Checker {
   let { build } = options;
   return async (draft, scratch) => {
@@ -65,7 +71,8 @@ function checkerFor(options: SharedOptions): Checker {
     const { fixtures } = await check({ ...options, build, fixtures: [folder] });
     // One forced build serves all the commits.
     build &&= undefined;
-    return fixtures[0] as FixtureCheck;
+    const checked = fixtures[0] as FixtureCheck;
+    return { ...checked, faults: checked.faults.map(withImportHint) };
   };
 }
 
