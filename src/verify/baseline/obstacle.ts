@@ -23,7 +23,7 @@ function missingRunnerHint({ settings, inEnvironment }: Setup): string {
   if (inEnvironment) return `${MEND_ENVIRONMENT} Or correct the verify command.`;
   if (settings.image)
     return `Install it in ${settings.image}, name another \`image\` under [verify], or correct the verify command.`;
-  return 'Install it in the image, name another with `image` under [verify], or correct the verify command. A run can continue in another image: `dogfood resume RUN --image NAME`.';
+  return 'Install it in the image, name another with `image` under [verify], or correct the verify command. A run continues in the mended image with `dogfood resume RUN --build`.';
 }
 
 function obstacleIn({ shipped, solved }: BaselineRuns, { fixture, settings, references }: Setup): Note | undefined {

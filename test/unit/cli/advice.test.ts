@@ -37,5 +37,5 @@ test('the hint for a missing runner fits where the image comes from', () => {
   const hint = (inEnvironment) => findObstacle(runs, { settings: {}, inEnvironment })?.hint;
   expect(hint(true)).toMatch(/Dockerfile.*start a new run/);
   expect(hint(true)).not.toContain('[verify]');
-  expect(hint(false)).toContain('resume RUN --image NAME');
+  expect(hint(false)).toContain('resume RUN --build');
 });

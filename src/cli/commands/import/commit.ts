@@ -37,7 +37,7 @@ function droppedLines(dropped: DroppedCommit[]): Line[] {
 }
 
 function imageAdvice(image: string): string {
-  return `Runs need that image too: give them --image ${image}, or set image = "${image}" under [verify] in each fixture.toml.`;
+  return `Runs need that image too: set image = "${image}" under [verify] in each fixture.toml.`;
 }
 
 export const importCommitCommand: CommandSpec<ImportCommitOptions> = {

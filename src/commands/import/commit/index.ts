@@ -59,7 +59,8 @@ type Checker = (draft: Draft, scratch: Scratch) => Promise<FixtureCheck>;
 
 /** An import has no fixture.toml to edit yet, and no run to resume. */
 function withImportHint(fault: Note): Note {
-  const hint = 'Name an image that has the runner with --image NAME, or another test command with --verify CMD.';
+  const hint =
+    'Name an image that has the runner with --image NAME --no-build --allow-stale, or another test command with --verify CMD.';
   return fault.code === 'runner_missing' ? { ...fault, hint } : fault;
 }
 
