@@ -1,7 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
-import { runInNewContext } from 'node:vm';
+import { runInThisContext } from 'node:vm';
 import { errnoOf } from './errors.js';
 
+const WORK = Symbol.for('dogfood.work');
 const SLICE_MS = 8;
 
 /**
@@ -45,10 +46,14 @@ export function stopwatch(): () => number {
 
 /** Cuts off synchronous work, such as a stranger's pattern that backtracks for ever, and then gives undefined. */
 export function withinTime<T>(ms: number, work: () => T): T | undefined {
+  // Only a script can have a time limit. It finds the work in a global, as a new context takes milliseconds to make.
+  Reflect.set(globalThis, WORK, work);
   try {
-    return runInNewContext('work()', { work }, { timeout: ms });
+    return runInThisContext(`globalThis[Symbol.for('${WORK.description}')]()`, { timeout: ms });
   } catch (error) {
     if (errnoOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return undefined;
     throw error;
+  } finally {
+    Reflect.deleteProperty(globalThis, WORK);
   }
 }
