@@ -11,7 +11,9 @@ function compare(
   const { baseline = Number.NaN, ...others } = race<string>(contenders, laps, warmUps);
   console.log(`${title} (median of ${laps}): baseline ${baseline.toFixed(0)} ms`);
   for (const [name, ms] of Object.entries(others))
-    console.log(`  ${name} ${ms.toFixed(0)} ms, ${(ms / baseline).toFixed(2)}x, ${(ms - baseline).toFixed(0)} ms more`);
+    console.log(
+      `  ${name} ${ms.toFixed(0)} ms, ${(ms / baseline).toFixed(2)}x, a difference of ${(ms - baseline).toFixed(0)} ms`,
+    );
 }
 
 function oneRun(ground: Ground, fixture: string): { baseline: Contender; dogfood: Contender } {
