@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# Installs the programs of a private cluster.
+
+# Later versions refuse hosts with cgroup v1.
+KUBERNETES=1.34
+PROGRAMS=$CACHE_DIR/kubernetes-$KUBERNETES
+
+fetch_kubernetes() {
+  have micromamba || die "a private cluster needs micromamba on PATH, to fetch Kubernetes from conda-forge." \
+    "It is one file: see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+  say "fetching Kubernetes from conda-forge (once; it is cached)"
+  micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$1" --relocate-prefix "$PROGRAMS" \
+    kubernetes-{server,node,client}="$KUBERNETES" etcd cni-plugins
+}
+
+install_cluster() {
+  need_packages catatonit curl iproute2 iptables openssl socat
+  # Installing Debian's containerd beside another vendor's would remove that one.
+  have containerd || need_packages containerd runc
+  cached registry unpack_packages docker-registry
+  cached "${PROGRAMS##*/}" fetch_kubernetes
+}
