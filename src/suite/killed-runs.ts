@@ -2,6 +2,7 @@ import type { Settings } from '../context/settings.js';
 import { Snapshots } from '../evidence/snapshots/snapshots.js';
 import type { RunFolder } from '../evidence/store/folder.js';
 import { holderOf } from '../evidence/store/lock.js';
+import { isUnstarted } from '../evidence/store/runs.js';
 import { runFoldersOf } from '../evidence/store/trials.js';
 import { executeRun } from '../run/execute.js';
 import { resolveResume } from '../run/plan/resume.js';
@@ -10,7 +11,8 @@ import type { LaunchedSuite } from './plan.js';
 
 /** The runs that a killed launcher left unsealed. A forwarded credential may still lie in them. */
 export function killedRuns(suiteId: string, { store }: Settings): RunFolder[] {
-  return runFoldersOf(suiteId, store.runs).filter((folder) => folder.state() === 'interrupted' && holderOf(folder.dir));
+  const unsealed = runFoldersOf(suiteId, store.runs).filter((folder) => folder.state() === 'interrupted');
+  return unsealed.filter(({ dir }) => holderOf(dir) ?? isUnstarted(dir));
 }
 
 /** Scrubs and seals them as they are. Their trials are run again from the beginning. */

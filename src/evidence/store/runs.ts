@@ -51,6 +51,15 @@ export function createRunFolder(store: StorePaths, id: string): RunFolder {
   return new RunFolder(dir);
 }
 
+/** What a launcher leaves if it is killed between making a run's folder and locking it. It holds no file. */
+export function isUnstarted(dir: string): boolean {
+  try {
+    return readdirSync(dir).every((name) => name === LIVE && readdirSync(join(dir, name)).length === 0);
+  } catch {
+    return false;
+  }
+}
+
 function isRunFolder(dir: string): boolean {
   const marks = [FILES.record, `${LIVE}/1`, ...(existsSync(join(dir, FILES.events)) ? [FILES.manifest] : [])];
   return marks.some((mark) => {
@@ -116,7 +125,8 @@ export function findRun(store: StorePaths, reference: string): RunFolder {
     if (last) return last.folder;
     throw usageError('no_such_run', `there is no run in ${store.runs} yet`, 'Make one with `dogfood run`.');
   }
-  const dir = [...(isRunId(reference) ? [join(store.runs, reference)] : []), reference].find(isRunFolder);
+  const byId = isRunId(reference) ? [join(store.runs, reference)] : [];
+  const dir = [...byId, reference].find(isRunFolder) ?? byId.find(isUnstarted);
   if (reference !== '' && dir) return new RunFolder(realpathSync(dir));
   const ids = runFolders(store).map((folder) => folder.name);
   if (reference !== '' && [join(store.suites, reference), reference].some((one) => existsSync(join(one, SUITE_FILE))))

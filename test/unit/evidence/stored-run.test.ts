@@ -63,6 +63,16 @@ test('a newer format is refused by name, and hides no other run', async () => {
   expect((await dogfoodJson(project, ['ls'])).json.runs[0].problem).toContain('has format 2');
 });
 
+test.each(['begun', 'begun/live'])('a kill before the lock leaves only %s, which rm takes by name', async (left) => {
+  const { project, dir } = unpackFormat1();
+  mkdirSync(join(dir, '..', left), { recursive: true });
+  expect((await dogfoodJson(project, ['show', 'last'])).json.id).toBe('format-1');
+  const { json } = await dogfoodJson(project, ['resume', 'begun'], NO_ENGINE);
+  expect(json.error.hint).toContain('dogfood rm .dogfood/runs/begun');
+  expect((await dogfood(project, ['rm', 'begun'])).exitCode).toBe(0);
+  expect(existsSync(join(dir, '../begun'))).toBe(false);
+});
+
 test('rm deletes nothing outside the runs folder', async () => {
   const [ours, theirs] = [unpackFormat1(), unpackFormat1()];
   const runs = join(ours.dir, '..');
