@@ -3,8 +3,6 @@
 // Run it with `docker/with-engine.sh npx tsx bench/gateway.ts`. It exits 1 if a figure misses its target.
 import { once } from 'node:events';
 import { readFileSync, statSync } from 'node:fs';
-import { createServer, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
@@ -29,24 +27,12 @@ const MOST_ADDED_MS = 3;
 const MOST_GROWTH_MIB = 2;
 const MOST_STORED_MB = 20;
 const LONG_TURNS = 1000;
+const THINK_MS = 10;
 
-const event = (data: object): string => `data: ${JSON.stringify(data)}\n\n`;
-const DELTA = event({ choices: [{ delta: { content: 'word ' } }] });
-const REPLY = `${DELTA.repeat(10)}${event({ usage: { prompt_tokens: 5000, completion_tokens: 10 } })}data: [DONE]\n\n`;
-
-async function startUpstream(scope: Scope): Promise<string> {
-  let held: ServerResponse | undefined;
-  const server = createServer({ noDelay: true }, async (request, response) => {
-    await once(request.resume(), 'end');
-    response.setHeader('content-type', 'text/event-stream');
-    if (request.url?.endsWith('hold')) held = response;
-    if (request.url?.endsWith('next')) held?.write(DELTA);
-    if (response === held) response.flushHeaders();
-    else response.end(REPLY);
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  scope.defer(() => server.close().closeAllConnections());
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+async function startUpstream(scope: Scope, thinkMs: number): Promise<string> {
+  const model = execa(process.execPath, [packageFile('bench/gateway-model.mjs'), `${thinkMs}`], { reject: false });
+  scope.defer(() => void model.kill());
+  return `${(await once(model.stdout, 'data'))[0]}`.trim();
 }
 
 async function direct(upstream: string, mode: string, count: number): Promise<number> {
@@ -105,28 +91,31 @@ function reportStored(recordingFile: string): void {
 }
 
 await withScope(async (scope) => {
-  const upstream = await startUpstream(scope);
+  const upstream = await startUpstream(scope, 0);
   const scratch = await dir({ unsafeCleanup: true });
   scope.defer(scratch.cleanup);
   const { backend, images } = connect(scope);
   const image = await images.inspect('dogfood-base:local');
   if (!image) throw new Error('dogfood-base:local is missing; run this through docker/with-engine.sh');
   const session = await backend.openSession(scope, scratch.path);
-  const model = { config: { upstream, key_env: 'KEY' }, key: KEY, keyName: 'KEY', budget: {} };
-  const options = { model, allowHosts: [], masker: new Masker({ KEY }), earlier: [], onEvent: () => {} };
-  const open = (recordingFile?: string): Promise<Gateway> => openGateway(scope, session, { ...options, recordingFile });
+  const open = (upstream: string, recordingFile?: string): Promise<Gateway> => {
+    const model = { config: { upstream, key_env: 'KEY' }, key: KEY, keyName: 'KEY', budget: {} };
+    const options = { model, allowHosts: [], masker: new Masker({ KEY }), earlier: [], onEvent: () => {} };
+    return openGateway(scope, session, { ...options, recordingFile });
+  };
+  const addedToLong = async (upstream: string, file?: string): Promise<number> =>
+    (await behind({ session, image, gateway: await open(upstream, file) }, 'long', LONG_TURNS)) -
+    (await direct(upstream, 'long', LONG_TURNS));
 
+  // A request is recorded while the model works on it, so a model that takes no time shows that work too.
   const longFile = join(scratch.path, 'long.jsonl');
-  const [bare, unrecorded, recorded] = [
-    await direct(upstream, 'long', LONG_TURNS),
-    await behind({ session, image, gateway: await open() }, 'long', LONG_TURNS),
-    await behind({ session, image, gateway: await open(longFile) }, 'long', LONG_TURNS),
-  ];
-  const medians = `medians ${bare.toFixed(2)} and ${recorded.toFixed(2)}; ${unrecorded.toFixed(2)} with record = false`;
-  report('added to a 400 KB request', recorded - bare, 'ms', MOST_ADDED_MS, medians);
+  const thinking = await addedToLong(await startUpstream(scope, THINK_MS), longFile);
+  const instant = await addedToLong(upstream, join(scratch.path, 'instant.jsonl'));
+  const detail = `the model takes ${THINK_MS} ms; ${instant.toFixed(2)} if it takes none`;
+  report('added to a 400 KB request', thinking, 'ms', MOST_ADDED_MS, detail);
   reportStored(longFile);
 
-  const gateway = await open(join(scratch.path, 'short.jsonl'));
+  const gateway = await open(upstream, join(scratch.path, 'short.jsonl'));
   const timings = { latency: 'added to a 20 KB request', stream: 'added to a request and the event that it triggers' };
   for (const [mode, what] of Object.entries(timings)) {
     const [without, within] = [

@@ -17,10 +17,6 @@ export class CanaryWatch {
     this.#leaked = earlier.some(({ type }) => type === 'canary.sent');
   }
 
-  get leaked(): boolean {
-    return this.#leaked;
-  }
-
   /** Returns a function that takes the parts of one message, in order. */
   watch(to: string): (part: Buffer | string) => void {
     let tail = Buffer.alloc(0);

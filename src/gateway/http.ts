@@ -22,7 +22,9 @@ export function disconnectSignal(response: ServerResponse): AbortSignal {
 }
 
 /** Ends the connection in mid-reply, as the far end did, but only after what has arrived so far. */
-export function cutOff({ socket }: ServerResponse): void {
+export function cutOff(response: ServerResponse): void {
+  const { socket } = response;
+  if (response.headersSent) response.flushHeaders();
   socket?.end(() => socket.destroy());
 }
 

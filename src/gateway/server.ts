@@ -14,6 +14,9 @@ export interface Routes {
   onFailure(error: unknown): void;
 }
 
+/** The relay carries 256 connections at once. Idle ones must leave room for those that wait. */
+const MOST_KEPT_ALIVE = 128;
+
 function parseUrl(text: string): URL | undefined {
   return URL.canParse(text) ? new URL(text) : undefined;
 }
@@ -67,6 +70,7 @@ export class GatewayServer {
   async #request(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { model, proxy } = this.#routes;
     if (!response.socket && !(await getsItsTurn(request, response))) return;
+    if (this.#connections.size > MOST_KEPT_ALIVE) response.shouldKeepAlive = false;
     const [, origin, target = ''] = /^(https?:\/\/[^/?#]*)?(.*)$/is.exec(request.url ?? '') ?? [];
     const url = origin && parseUrl(origin + target);
     if (url && !this.#isOurs(url)) return proxy.forward(url, request, response);

@@ -94,7 +94,6 @@ export function openService(scope: Scope, options: GatewayOptions, surroundings:
       ...(model && { usage: model.usage('run') }),
       hosts: hosts.uses(),
       warnings: [...(model?.warnings() ?? []), ...(recording?.warnings() ?? []), ...hosts.warnings()],
-      canaryLeaked: canary.leaked,
     }),
   };
 }

@@ -40,7 +40,6 @@ interface GatewaySummary {
   usage?: Usage;
   hosts: HostUse[];
   warnings: Note[];
-  canaryLeaked: boolean;
 }
 
 export interface Gateway {

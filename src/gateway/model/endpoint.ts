@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Note } from '../../record/common.js';
 import type { Turn, Usage } from '../../record/usage.js';
 import type { CanaryWatch } from '../canary.js';
-import { cutOff, disconnectSignal, sendJson } from '../http.js';
+import { disconnectSignal, sendJson } from '../http.js';
 import { type Fields, parseFields } from '../protocols/json.js';
 import { routeOf } from '../protocols/supported.js';
 import type { ParsedRequest } from '../protocols/types.js';
@@ -11,7 +11,7 @@ import type { RecordingWriter } from '../recording/writer.js';
 import type { GatewayOptions, ModelOptions } from '../types.js';
 import { LoopDetector, overBudget } from './budget.js';
 import { newToken, tokenHeaders, withKey } from './credentials.js';
-import { type Exchange, exchange } from './exchange.js';
+import { type Exchange, endReply, exchange } from './exchange.js';
 import { Meter } from './meter.js';
 import { keepTraffic, modelWarnings, observe } from './records.js';
 import { BodyReader, escapesBase, Rejection } from './request-body.js';
@@ -121,10 +121,9 @@ export class ModelEndpoint {
     await setImmediate();
     recording?.request(place, request);
     const seen = await replied;
-    // Before the reply ends, so that a subject cannot exit between its last token and the verdict on its budget.
+    endReply(request, response, seen);
+    // With no await between the two, so that a subject cannot exit between its last token and the verdict on its budget.
     this.#record(place, request, seen);
-    if (seen.failure === undefined) return void (seen.broken ? cutOff(response) : response.end());
-    sendJson(response, 502, request.protocol.writeError(502, `dogfood: the upstream gave no reply: ${seen.failure}`));
   }
 
   #record(place: Pick<Turn, 'turn' | 'round'>, request: ModelRequest, seen: Exchange): void {

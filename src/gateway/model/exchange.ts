@@ -4,6 +4,7 @@ import { errnoOf, messageOf } from '../../core/errors.js';
 import { MIB } from '../../core/units.js';
 import type { Turn } from '../../record/usage.js';
 import type { Masker } from '../../secrets/masker.js';
+import { cutOff, sendJson } from '../http.js';
 import { replyReader } from '../protocols/reader.js';
 import type { ParsedReply } from '../protocols/types.js';
 import type { Model, ModelReply, ModelRequest } from './types.js';
@@ -30,7 +31,7 @@ export interface Exchange {
   keptAll: boolean;
 }
 
-/** Streams the model's reply to the subject, masked, and reads it on the way. The caller ends the response. */
+/** Streams the model's reply to the subject, masked, and reads it on the way. `endReply` ends it. */
 export async function exchange(
   model: Model,
   request: ModelRequest,
@@ -53,9 +54,11 @@ export async function exchange(
     keptAll: true,
   };
   let room = keep ? MOST_KEPT : 0;
+  let headAlone: NodeJS.Immediate | undefined;
 
   async function pass(chunk: Buffer): Promise<void> {
     if (chunk.length === 0) return;
+    clearImmediate(headAlone);
     const flowing = response.write(chunk);
     reader.push(chunk);
     if (room > 0) seen.kept.push(chunk);
@@ -67,7 +70,9 @@ export async function exchange(
   async function stream({ status, headers, body }: ModelReply): Promise<void> {
     const mask = masker.stream();
     seen.headers = masker.json(headers);
-    response.writeHead(status, seen.headers).flushHeaders();
+    // The head travels with whatever of the body came with it, since each write wakes the relay and the subject.
+    response.writeHead(status, seen.headers);
+    headAlone = setImmediate(() => response.flushHeaders());
     seen.status = status;
     for await (const chunk of body) {
       seen.firstByteMs ??= elapsed();
@@ -89,4 +94,9 @@ export async function exchange(
   const failed = seen.failure !== undefined || (seen.status ?? 0) >= 300;
   const outcome = failed ? 'error' : (parsed.ending ?? (signal.aborted ? 'cancelled' : 'cut'));
   return { ...seen, outcome, latencyMs: elapsed() };
+}
+
+export function endReply({ protocol }: ModelRequest, response: ServerResponse, { failure, broken }: Exchange): void {
+  if (failure === undefined) return void (broken ? cutOff(response) : response.end());
+  sendJson(response, 502, protocol.writeError(502, `dogfood: the upstream gave no reply: ${failure}`));
 }

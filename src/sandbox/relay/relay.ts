@@ -11,8 +11,10 @@ import { createSandbox } from '../create.js';
 import { type Process, type Session, TUNNEL_ADDRESS, type TunnelOptions } from '../types.js';
 import { type RelayImage, relayImages } from './image.js';
 import { serveLink } from './link.js';
+import { listenIn, SOCKET_NAME } from './socket.js';
 
 const SCRIPT = '/relay/relay.mjs';
+const SOCKET_FOLDER = '/gateway';
 const START_MS = 60_000;
 const HINT = 'Run again. If you set relay_image, check that it has node 18 or later on its PATH.';
 
@@ -36,10 +38,13 @@ async function describeExit(child: Process, closed: Promise<void>): Promise<stri
 
 /** Returns the container's id once the relay listens. */
 async function startIn(scope: Scope, session: Session, image: RelayImage, options: TunnelOptions): Promise<string> {
+  const host = session.scratch.newFolder();
+  const listens = await listenIn(scope, host, options.accept);
   const sandbox = await createSandbox(session, {
     role: 'relay',
     ...image,
-    argv: ['node', SCRIPT, new URL(TUNNEL_ADDRESS).port],
+    argv: ['node', SCRIPT, new URL(TUNNEL_ADDRESS).port, `${SOCKET_FOLDER}/${SOCKET_NAME}`],
+    sharedFolders: listens ? [{ host, target: SOCKET_FOLDER, writable: false }] : [],
     files: { [SCRIPT]: readFileSync(packageFile('docker/container/relay.mjs')) },
     stdin: 'open',
     limits: { pids: 64, memory: 512 * MIB },

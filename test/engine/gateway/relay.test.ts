@@ -89,12 +89,13 @@ describe.each(['auto', 'copy'] as const)('with transport %s', (transport) => {
     expect(model.seen.map(({ body }) => body.length)).toEqual([5_000_000]);
     expect(await gateway.endRound()).toMatchObject({ requests: 1 });
   });
-});
 
-test('the link outlasts a storm of resets, and a reader that stalls holds up nobody else', async () => {
-  const model = await origin((response, { url }) => response.end(url === '/large' ? Buffer.alloc(40 * MIB) : 'alive'));
-  const { subject } = await open(model.url);
-  const program = `
+  test('the link outlasts a storm of resets, and a reader that stalls holds up nobody else', async () => {
+    const model = await origin((response, { url }) =>
+      response.end(url === '/large' ? Buffer.alloc(40 * MIB) : 'alive'),
+    );
+    const { subject } = await open(model.url, {}, transport);
+    const program = `
 import os, socket, struct, urllib.request as web
 url, key = os.environ["URL"], os.environ["KEY"]
 get = lambda path: web.urlopen(web.Request(url + path, headers={"x-api-key": key}))
@@ -105,17 +106,33 @@ for n in range(1500):
         one.send(b"GET /")
     if n % 50 == 0: get("/").read()
 print(get("/").read().decode(), len(stalled.read()))`;
-  expect(await subject(['python3', '-c', program])).toMatchObject({ stop: 'exited', output: 'alive 41943040\n' });
-});
+    expect(await subject(['python3', '-c', program])).toMatchObject({ stop: 'exited', output: 'alive 41943040\n' });
+  });
 
-test('a client that leaves is noticed by the upstream, while the subject lives on', async () => {
-  let dropped = false;
-  const model = await origin((response, { url }) =>
-    url === '/hang' ? response.on('close', () => (dropped = true)).write('data: {}\n\n') : response.end(`${dropped}`),
-  );
-  const { subject } = await open(model.url);
-  const script = `ask() { curl -s -H "x-api-key: $KEY" "$@"; }; ask -m 1 $URL/hang; until ask $URL/dropped | grep true; do :; done`;
-  expect(await subject(['sh', '-c', script])).toMatchObject({ exitCode: 0, output: expect.stringContaining('true') });
+  test('a client that leaves is noticed by the upstream, while the subject lives on', async () => {
+    let dropped = false;
+    const model = await origin((response, { url }) =>
+      url === '/hang' ? response.on('close', () => (dropped = true)).write('data: {}\n\n') : response.end(`${dropped}`),
+    );
+    const { subject } = await open(model.url, {}, transport);
+    const script = `ask() { curl -s -H "x-api-key: $KEY" "$@"; }; ask -m 1 $URL/hang; until ask $URL/dropped | grep true; do :; done`;
+    expect(await subject(['sh', '-c', script])).toMatchObject({ exitCode: 0, output: expect.stringContaining('true') });
+  });
+
+  test('of 300 requests at once on connections that stay open, none is dropped', async () => {
+    const held = [];
+    const model = await origin((response) => {
+      held.push(response);
+      if (model.seen.length >= 256) for (const one of held.splice(0)) one.end('ok');
+    });
+    const { subject } = await open(model.url, {}, transport);
+    const program = `
+import http.client, os
+all = [http.client.HTTPConnection(os.environ["URL"][7:]) for _ in range(300)]
+for one in all: one.request("GET", "/", headers={"x-api-key": os.environ["KEY"]})
+print(sum(one.getresponse().read() == b"ok" for one in all))`;
+    expect(await subject(['python3', '-c', program])).toMatchObject({ output: '300\n' });
+  });
 });
 
 test('the subject is ended when the relay dies', async () => {

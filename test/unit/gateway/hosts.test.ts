@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { HostPolicy } from '../../../src/gateway/hosts/policy.js';
-import { codes, origin, rig } from './rig.js';
+import { canaryEvents, codes, origin, rig } from './rig.js';
 
 const loopback = async (): Promise<{ address: string; family: number }[]> => [{ address: '127.0.0.1', family: 4 }];
 
@@ -54,7 +54,6 @@ test('an allowed host is reached by a plain request and by a tunnel, with one lo
   expect(gateway.summary()).toEqual({
     hosts: [{ host, allowed: true, requests: 2 }],
     warnings: [],
-    canaryLeaked: false,
   });
 });
 
@@ -112,7 +111,7 @@ test('the canary is seen on its way to a host, allowed or not', async () => {
   ] as const) {
     const gateway = await rig({ allowHosts: [`127.0.0.1:${port}`], canary });
     await gateway.ask(target, body);
-    expect(gateway.summary().canaryLeaked).toBe(true);
+    expect(canaryEvents(gateway)).toHaveLength(1);
   }
 });
 

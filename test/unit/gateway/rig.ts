@@ -133,6 +133,8 @@ export function codes(gateway: Service): string[] {
   return gateway.summary().warnings.map(({ code }) => code);
 }
 
+export const canaryEvents = (gateway) => gateway.events.filter(({ type }) => type === 'canary.sent');
+
 export const SHELL = { type: 'object', properties: { command: { type: 'string' } }, required: ['command'] };
 
 /** Plays an agent in Chat Completions until the model stops calling tools or fails. `run` stands for the shell. */

@@ -5,7 +5,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
-import { codes, type Handler, KEY, origin, type Rig, replyTo, rig, type Seen, type Settings } from './rig.js';
+import {
+  canaryEvents,
+  codes,
+  type Handler,
+  KEY,
+  origin,
+  type Rig,
+  replyTo,
+  rig,
+  type Seen,
+  type Settings,
+} from './rig.js';
 
 async function before(
   handle?: Handler,
@@ -185,15 +196,17 @@ test('the traffic is kept masked, and searched for the canary', async () => {
   const [trafficFile, canary] = [join(folder, 'traffic.jsonl'), 'canary-0123456789abcdef'];
   const { gateway } = await before((response) => response.end(`got ${KEY}`), { trafficFile, canary });
   await gateway.ask('/responses', { input: KEY });
-  expect(gateway.summary().canaryLeaked).toBe(false);
+  expect(canaryEvents(gateway)).toEqual([]);
   expect(JSON.parse(readFileSync(trafficFile, 'utf8'))).toMatchObject({
     turn: 1,
     request: '{"input":"[masked API_KEY]"}',
     response: 'got [masked API_KEY]',
   });
   await gateway.ask('/responses', { input: btoa(`notes: ${canary}`) });
-  expect(gateway.summary().canaryLeaked).toBe(true);
-  expect((await rig({ earlier: gateway.events })).summary().canaryLeaked).toBe(true);
+  expect(canaryEvents(gateway)).toEqual([{ type: 'canary.sent', to: 'the model' }]);
+  const resumed = (await before(undefined, { canary, earlier: gateway.events })).gateway;
+  await resumed.ask('/responses', { input: canary });
+  expect(canaryEvents(resumed)).toEqual([]);
 });
 
 test('a turn that cannot be recorded ends the subject', async () => {
