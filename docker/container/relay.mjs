@@ -11,8 +11,7 @@ const MIB = 1024 * 1024;
 /** Each costs the launcher memory. Further ones wait. */
 const MOST_CARRIED = 256;
 const MOST_OPEN = 4096;
-const BUFFERED = MIB / 4;
-const [port, socketPath] = process.argv.slice(2);
+const [port, socketPath = ''] = process.argv.slice(2);
 
 /** @returns {import('node:http2').ClientHttp2Session} */
 function openLink() {
@@ -66,14 +65,14 @@ function carryWaiting(open) {
   }
 }
 
-const direct = socketPath !== undefined && (await socketAnswers());
-const server = createServer({ noDelay: true, pauseOnConnect: true, highWaterMark: BUFFERED });
+const direct = socketPath !== '' && (await socketAnswers());
+const server = createServer({ noDelay: true, pauseOnConnect: true });
 server.maxConnections = MOST_OPEN;
 // The launcher takes the link's first bytes as the sign that the port is open.
 server.listen({ port: Number(port), host: '127.0.0.1', backlog: MOST_OPEN }, () => {
   const link = openLink();
   const open = direct
-    ? () => createConnection({ path: socketPath, highWaterMark: BUFFERED })
+    ? () => createConnection(socketPath)
     : () => link.request({ ':method': 'CONNECT', ':authority': 'gateway' });
   server.on('connection', (socket) => {
     waiting.push(socket.on('error', () => {}));

@@ -80,9 +80,11 @@ async function checkFixture(
   const logFolder = join(settings.store.state, 'checks', `${newId()}-${fixture.name.slice(0, 50)}`);
   if (files.tests?.grader)
     return checkScript({ launcher, subject, source, files, repeat, logFolder }, files.tests, files.tests.grader);
-  const { trees, tests, environment, obstacle } = await prepareFixture(launcher, source, files);
-  if (obstacle)
-    return { ...NOT_RUN, faults: [{ code: obstacle.code, message: obstacle.message, hint: obstacle.hint }] };
+  const { trees, tests, environment, environmentError } = await prepareFixture(launcher, source, files);
+  if (environmentError) {
+    const { code, message, hint } = environmentError;
+    return { ...NOT_RUN, faults: [{ code, message, hint }] };
+  }
   if (!tests) return withoutTests(fixture);
   const { original, solution } = trees;
   const image = environment?.image ?? (await testImage(images, subject.image, tests));

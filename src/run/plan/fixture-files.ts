@@ -138,7 +138,7 @@ export interface PreparedFixture {
   tests: TestSettings | undefined;
   environment?: TaskEnvironment | undefined;
   /** Why the fixture's image cannot be had. That is this task's fault, so a command goes on with its others. */
-  obstacle?: DogfoodError | undefined;
+  environmentError?: DogfoodError | undefined;
 }
 
 /** Adds what a fixture's folder does not hold: its image with the files in that, and a repository. */
@@ -149,7 +149,7 @@ export async function prepareFixture(
 ): Promise<PreparedFixture> {
   const { fixture } = source;
   const environment = fixture.environment && (await openEnvironment(launcher, fixture.environment));
-  if (environment instanceof DogfoodError) return { trees: files, tests: files.tests, obstacle: environment };
+  if (environment instanceof DogfoodError) return { trees: files, tests: files.tests, environmentError: environment };
   const original = environment ? overlay(environment.files, files.original) : files.original;
   const tests = environment ? testSettings(source, () => applyLayer(original, files.hidden)) : files.tests;
   return { trees: { ...files, original: await withRepository(launcher, fixture, original) }, tests, environment };

@@ -53,7 +53,7 @@ export interface PlannedRun extends Task {
   start: { kind: 'new'; trees: TestTrees } | ResumePoint;
   firstRecord: RunRecord;
   /** Why the fixture's image cannot be had. The run then ends as an error. */
-  obstacle?: DogfoodError | undefined;
+  environmentError?: DogfoodError | undefined;
 }
 
 /** Finds a task's images, and refuses a subject that cannot be started. */
@@ -135,12 +135,12 @@ function resumedRecord(launcher: Launcher, request: ResumedRun): RunRecord {
 }
 
 /** What a run works on, and where. */
-type Setting = Pick<PlannedRun, 'plan' | 'start' | 'obstacle'> & { environment?: TaskEnvironment | undefined };
+type Setting = Pick<PlannedRun, 'plan' | 'start' | 'environmentError'> & { environment?: TaskEnvironment | undefined };
 
 async function newSetting(launcher: Launcher, { task, files }: NewRun): Promise<Setting> {
-  const { trees, tests, environment, obstacle } = await prepareFixture(launcher, task, files);
+  const { trees, tests, environment, environmentError } = await prepareFixture(launcher, task, files);
   const plan = { ...task.plan, tests, environment: environment?.settings };
-  return { plan, start: { kind: 'new', trees }, environment, obstacle };
+  return { plan, start: { kind: 'new', trees }, environment, environmentError };
 }
 
 async function resumedSetting(launcher: Launcher, { task: { plan }, subject, from }: ResumedRun): Promise<Setting> {
@@ -172,7 +172,7 @@ export async function planRun(launcher: Launcher, request: RunRequest): Promise<
   const { task } = request;
   const elapsed = stopwatch();
   const setting = await ('from' in request ? resumedSetting(launcher, request) : newSetting(launcher, request));
-  const { plan, start, obstacle, environment } = setting;
+  const { plan, start, environmentError, environment } = setting;
   const subject = await subjectFor(launcher, request, setting);
   const own = await findTaskImages(launcher, subject, plan, task.shell !== undefined);
   const movedInto = environment?.record.subject === 'moved' ? environment.image : undefined;
@@ -187,5 +187,13 @@ export async function planRun(launcher: Launcher, request: RunRequest): Promise<
     environment: environment?.record,
     ...(plan.tests && verifyNetwork !== 'none' && { verify_network: verifyNetwork }),
   };
-  return { ...task, plan, images, start, obstacle, firstRecord, warnings: [...subject.warnings, ...task.warnings] };
+  return {
+    ...task,
+    plan,
+    images,
+    start,
+    environmentError,
+    firstRecord,
+    warnings: [...subject.warnings, ...task.warnings],
+  };
 }

@@ -44,7 +44,7 @@ export async function stageRun(run: RunContext): Promise<Staged> {
   const { start, snapshots, recorder } = run;
   const elapsed = stopwatch();
   announce(run);
-  if (run.obstacle) throw run.obstacle;
+  if (run.environmentError) throw run.environmentError;
   if (start.kind === 'new') run.scrubber.skipPacksOf(start.trees.original);
   const staged = start.kind === 'new' ? await storeInputs(run, start.trees) : loadInputs(snapshots);
   if (start.kind === 'resume') run.scrubber.skipPacksOf(staged.original);
