@@ -7,15 +7,22 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [create, get, list, watch, delete, deletecollection]
-  # A WebSocket starts with GET.
+  # Files, output and model traffic all go through exec. Its WebSocket starts with a GET.
   - apiGroups: [""]
     resources: [pods/exec]
     verbs: [create, get]
+  # A Job with a deadline owns the pods of a command, so that the cluster removes them if the launcher vanishes.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [create, patch, delete]
 ---
+# Closes the network of each pod that was not granted one. Only a network plugin that enforces policies makes it work.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
-  name: dogfood
+  name: dogfood-no-network
 spec:
-  podSelector: {}
+  podSelector:
+    matchLabels:
+      dogfood.network: none
   policyTypes: [Ingress, Egress]

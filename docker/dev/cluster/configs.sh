@@ -29,6 +29,7 @@ write_access() {
     -addext subjectAltName=IP:127.0.0.1 -keyout server.key -out server.crt 2>/dev/null
   openssl ecparam -name prime256v1 -genkey -noout -out accounts.key
   printf '%s\n' "$admin,admin,admin,system:masters" "$developer,developer,developer" >tokens.csv
+  echo "Authorization: Bearer $admin" >admin.header
   kubeconfig 443 "$admin" >node.kubeconfig
   kubeconfig "$API_PORT" "$admin" >../admin.kubeconfig
   kubeconfig "$API_PORT" "$developer" >../kubeconfig

@@ -10,7 +10,7 @@ fetch_kubernetes() {
     "It is one file: see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
   say "fetching Kubernetes from conda-forge (once; it is cached)"
   micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$1" --relocate-prefix "$PROGRAMS" \
-    kubernetes-{server,node,client}="$KUBERNETES" etcd cni-plugins
+    kubernetes-{server,node,client}="$KUBERNETES" etcd cni-plugins jq
 }
 
 install_cluster() {
