@@ -59,7 +59,7 @@ export interface BuildSpec extends ProgressOptions {
   labels?: Record<string, string>;
 }
 
-/** Builds, pulls and finds images. Sandboxes are another interface: a cluster runs images that it did not build. */
+/** Builds, pulls, pushes and finds images. Sandboxes are another interface: a cluster runs images that it did not build. */
 export interface Images {
   /** `arch` is as Docker spells it: `amd64`, `arm64`. Podman's builder passes over a `# syntax` line. */
   describeBuilder(): Promise<{ arch: string; readsSyntaxLine: boolean }>;
@@ -69,6 +69,8 @@ export interface Images {
   build(spec: BuildSpec): Promise<ImageInfo & { usedBases: UsedBase[] }>;
   /** Uses the user's Docker logins and credential helpers. */
   pull(reference: string, options?: ProgressOptions & { platform?: string | undefined }): Promise<ImageInfo>;
+  /** Uses the same logins. Returns the digest under which `repository` has the image; quickly, if it has it already. */
+  push(id: string, repository: string, options?: ProgressOptions): Promise<string>;
   /** Makes an image of a root file system. */
   import(tar: Readable, options: { tag: string; labels: Record<string, string> }): Promise<ImageInfo>;
   /** Moves the tag if it exists. */

@@ -1,3 +1,5 @@
+import { shortDigest } from '../core/text.js';
+
 export const DOCKER_HUB = 'docker.io';
 const REGISTRY = /^(localhost|[^/.:]*[.:][^/]*)\//;
 
@@ -23,4 +25,13 @@ export function fullName(reference: string): string {
   const path = repository.replace(REGISTRY, '');
   const library = registry === DOCKER_HUB && !path.includes('/') ? 'library/' : '';
   return `${registry}/${library}${path}${digest ? `@${digest}` : `:${tag}`}`;
+}
+
+/** The name under which an image is pushed. It stays on the engine, which remembers the digest only as long. */
+export function pushedTag(repository: string, id: string): string {
+  return `${repository}:dogfood-${shortDigest(id)}`;
+}
+
+export function isPushedTag(reference: string): boolean {
+  return /:dogfood-[\da-f]{12}$/.test(reference);
 }

@@ -2,14 +2,14 @@ import type { Readable } from 'node:stream';
 import type Dockerode from 'dockerode';
 import { digestOf } from '../../core/digest.js';
 import { brokenError } from '../../core/errors.js';
-import type { BuildSpec, ImageInfo, Images, Labels } from '../images.js';
-import { parseReference } from '../reference.js';
+import type { BuildSpec, ImageInfo, Images, Labels, ProgressOptions } from '../images.js';
+import { fullName, parseReference, pushedTag } from '../reference.js';
 import type { EngineInfo } from '../types.js';
 import { type Client, unlessMissing } from './api/client.js';
 import { statusOf } from './api/failures.js';
 import { failureIn, messagesOf } from './api/messages.js';
 import type { Builder } from './build/build.js';
-import { pull } from './registry/pull.js';
+import { pull, push } from './registry/transfer.js';
 
 /** Engines differ in how they spell an empty setting, and in which of the rest they show. */
 function contentsOf({ Os, Architecture, RootFS, Config }: Dockerode.ImageInspectInfo): string {
@@ -73,6 +73,16 @@ export class DockerImages implements Images {
   async pull(reference: string, options: Parameters<Images['pull']>[1] = {}): Promise<ImageInfo> {
     await pull(this.#client, reference, options);
     return this.#expectImage(reference);
+  }
+
+  async push(id: string, repository: string, options: ProgressOptions = {}): Promise<string> {
+    const image = await this.#expectImage(id);
+    const reference = pushedTag(repository, image.id);
+    const lastDigest = image.registryDigests
+      .map(parseReference)
+      .find((known) => fullName(known.repository) === fullName(repository))?.digest;
+    await this.tag(image.id, reference);
+    return push(this.#client, reference, { ...options, lastDigest });
   }
 
   async import(tar: Readable, { tag, labels }: { tag: string; labels: Labels }): Promise<ImageInfo> {

@@ -1,4 +1,5 @@
 import type { Images } from '../../engine/images.js';
+import { isPushedTag } from '../../engine/reference.js';
 import { isOurs } from '../provenance/labels.js';
 import { isAbandonedDraft, isIdTag, ownRepository } from './tags.js';
 
@@ -16,8 +17,8 @@ export async function pruneImages(images: Images, { keep, root, dryRun }: PruneO
   for (const id of await images.list({ repository })) {
     const image = await images.inspect(id);
     if (!image || keep.has(image.id)) continue;
-    const isOld = isOurs(image) && image.tags.every((tag) => isIdTag(tag));
-    for (const tag of image.tags.filter((name) => name.startsWith(`${repository}:`))) {
+    const isOld = isOurs(image) && image.tags.every((tag) => isIdTag(tag) || isPushedTag(tag));
+    for (const tag of image.tags.filter((name) => name.startsWith(`${repository}:`) || isPushedTag(name))) {
       const isAbandoned = isAbandonedDraft(tag);
       if ((isOld || isAbandoned) && (dryRun || (await images.remove(tag)))) removed.push(tag);
     }

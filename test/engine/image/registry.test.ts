@@ -154,6 +154,29 @@ test.for([
   });
 });
 
+test('an image is pushed with a login, once, and can be pulled by the digest', async () => {
+  const image = await makeImage('to-push');
+  const repository = `${REGISTRY}/team/pushed`;
+  const lines: string[] = [];
+  const options = { onProgress: (line: string) => lines.push(line) };
+  useDockerConfig({ credHelpers: { [REGISTRY]: 'test' } }, helper);
+  const digest = await engine.images.push(image.id, repository, options);
+  expect(lines.splice(0)[0]).toMatch(`pushing ${repository}:`);
+  expect(await engine.images.push(image.id, repository, options)).toBe(digest);
+  if (FLAVOUR !== 'podman') expect(lines).toEqual([]);
+
+  docker(['rmi', '--force', image.id]);
+  expect((await engine.images.pull(`${repository}@${digest}`)).contents).toBe(image.contents);
+});
+
+test('a push with no login says what to do', async () => {
+  useDockerConfig({});
+  await expect(engine.images.push((await makeImage('refused')).id, `${REGISTRY}/refused`)).rejects.toMatchObject({
+    code: 'registry_refused',
+    hint: expect.stringContaining(`docker login ${REGISTRY}`),
+  });
+});
+
 /** The engine gets one image under a name, and then the registry gets another. */
 async function moveInRegistry(name: string) {
   const digest = await publish(name);

@@ -1,54 +1,69 @@
-import { brokenError, messageOf, usageError } from '../../../core/errors.js';
+import type Dockerode from 'dockerode';
+import { messageOf } from '../../../core/errors.js';
+import { ignore } from '../../../core/scope.js';
 import type { ProgressOptions } from '../../images.js';
 import { parseReference } from '../../reference.js';
 import { type Client, noDeadline } from '../api/client.js';
 import { statusOf } from '../api/failures.js';
 import { failureIn, messagesOf } from '../api/messages.js';
+import { registryFailure } from './failures.js';
 import { findLogin } from './logins.js';
 
-const UNREACHABLE =
-  /dial tcp|no such host|timeout|timed out|unreachable|connection re|server misbehaving|x509|tls:|\bEOF/i;
-const REFUSED = /unauthorized|denied|authenticat|authoriz|credentials|forbidden/i;
-const MISSING = /not found|manifest unknown|name unknown|no matching manifest|does not exist/i;
-
-function pullFailure(reference: string, said: string, helperError: string | undefined): Error {
-  const { registry } = parseReference(reference);
-  const failed = (why: string): string =>
-    `cannot pull ${reference}: ${why} (${said.replace(/^the engine refused: /, '')})`;
-  if (UNREACHABLE.test(said)) {
-    const hint = 'Check the network and the proxy of the engine. Offline, bring the image in with `docker load`.';
-    return brokenError('registry_unreachable', failed(`the registry ${registry} is unreachable`), hint);
+/** Reads a reply to its end, and shows each layer that is done. A failure comes as a status code or as a message. */
+async function follow(
+  client: Client,
+  reply: Promise<NodeJS.ReadableStream>,
+  { onProgress, signal }: ProgressOptions,
+): Promise<{ failure?: string | undefined; digest?: string | undefined }> {
+  let failure: string | undefined;
+  let digest: string | undefined;
+  try {
+    for await (const message of messagesOf(client, await reply, signal)) {
+      const { id, status = '' } = message;
+      failure ??= failureIn(message);
+      digest ??= /digest: (sha256:\w{64})/.exec(status)?.[1];
+      if (/ complete$|^Pushed$/.test(status)) onProgress?.(`  ${id}: ${status}`);
+    }
+    return { failure, digest };
+  } catch (error) {
+    if (statusOf(error) === undefined) throw error;
+    return { failure: messageOf(error) };
   }
-  if (REFUSED.test(said)) {
-    const hint = helperError
-      ? `Mend your credential helper: ${helperError}.`
-      : `Check its name, or run \`docker login ${registry}\`.`;
-    return usageError('registry_refused', failed(`${registry} refused access, or has no such image`), hint);
-  }
-  if (MISSING.test(said))
-    return usageError('no_image', failed(`${registry} has no such image`), 'Check its name and tag.');
-  return brokenError('pull_failed', failed('the engine gave up'), `Try \`docker pull ${reference}\`.`);
 }
 
 export async function pull(
   client: Client,
   reference: string,
-  { platform, onProgress, signal }: ProgressOptions & { platform?: string | undefined },
+  options: ProgressOptions & { platform?: string | undefined },
 ): Promise<void> {
+  const { platform, onProgress, signal } = options;
   const { registry, repository, tag, digest } = parseReference(reference);
   const { login, helperError } = await findLogin(registry, signal);
   const query = { fromImage: repository, tag: digest ?? tag, ...(platform && { platform }) };
-  let failure: string | undefined;
   onProgress?.(`pulling ${reference}`);
-  try {
-    const reply = await client.docker.createImage(login, { ...query, abortSignal: signal ?? noDeadline() });
-    for await (const message of messagesOf(client, reply, signal)) {
-      failure ??= failureIn(message);
-      if (message.status?.endsWith(' complete')) onProgress?.(`  ${message.id}: ${message.status}`);
-    }
-  } catch (error) {
-    if (statusOf(error) === undefined) throw error;
-    failure = messageOf(error);
+  const reply = client.docker.createImage(login, { ...query, abortSignal: signal ?? noDeadline() });
+  const { failure } = await follow(client, reply, options);
+  if (failure !== undefined) throw registryFailure('pull', reference, failure, helperError);
+}
+
+/** Returns the image's digest in the registry. `lastDigest` saves the push, if the registry still has it. */
+export async function push(
+  client: Client,
+  reference: string,
+  options: ProgressOptions & { lastDigest: string | undefined },
+): Promise<string> {
+  const { lastDigest, onProgress, signal } = options;
+  const { registry, repository, tag } = parseReference(reference);
+  const { login, helperError } = await findLogin(registry, signal);
+  const authconfig = login as Dockerode.AuthConfig;
+  if (lastDigest) {
+    const asked = client.docker.getImage(`${repository}@${lastDigest}`).distribution({ authconfig });
+    // Whatever is wrong, the push will mend it or say it.
+    if (await asked.catch(ignore)) return lastDigest;
   }
-  if (failure !== undefined) throw pullFailure(reference, failure, helperError);
+  onProgress?.(`pushing ${reference}`);
+  const reply = client.docker.getImage(repository).push({ tag, authconfig, abortSignal: signal ?? noDeadline() });
+  const { failure, digest } = await follow(client, reply, options);
+  if (failure === undefined && digest) return digest;
+  throw registryFailure('push', reference, failure ?? 'it named no digest', helperError);
 }
