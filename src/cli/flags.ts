@@ -10,8 +10,11 @@ export const IMAGE_FLAGS: Flag[] = [
   flag('--allow-stale', 'with --no-build, run such an image anyway and mark the record'),
 ];
 
+export const BACKEND_FLAG: Flag = flag('--backend <name>', 'where containers run: docker (the default) or kubernetes');
+
 /** For every command that starts containers. */
 export const SANDBOX_FLAGS: Flag[] = [
+  BACKEND_FLAG,
   flag('--nested', 'let the subject run its own Bubblewrap'),
   flag('--allow-environments', "build or pull a fixture's own image"),
   flag('--allow-root', 'let a fixture that asks for root have it, inside its container'),

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { findProjectRoot } from '../config/project.js';
 import { connect } from '../context/connect.js';
-import type { PlaceOptions } from '../context/options.js';
+import type { PlaceOptions, SandboxOptions } from '../context/options.js';
 import { findStore } from '../context/settings.js';
 import { errnoOf } from '../core/errors.js';
 import { ownerState } from '../core/owner.js';
@@ -12,7 +12,7 @@ import { listRuns } from '../evidence/store/runs.js';
 import { pruneImages } from '../image/build/prune.js';
 import { abandonedScratch, Scratch } from '../tree/scratch.js';
 
-export interface CleanOptions extends PlaceOptions {
+export interface CleanOptions extends PlaceOptions, Pick<SandboxOptions, 'backend'> {
   /** Also removes this project's old images, but none that a kept run needs. */
   images?: boolean | undefined;
   /** Also empties the cache of baselines, repositories, file digests and copies of the subject. */

@@ -7,6 +7,7 @@ import { GIB, MIB } from '../core/units.js';
 import type { Limits } from '../record/plan.js';
 import { duration, flag, list, name, oneOf, positive, positiveWhole, size, table } from './fields.js';
 import { imageSchema } from './image.js';
+import { backendName, kubernetesSchema } from './kubernetes.js';
 import { allowedHost, modelSchema } from './model.js';
 import { subjectSchema } from './subject.js';
 import { readToml } from './toml.js';
@@ -49,6 +50,7 @@ export const projectSchema = table({
   image: imageSchema.prefault({}),
   subject: subjectSchema.prefault({}),
   sandbox: table({
+    backend: backendName.default('docker').describe('Where containers run'),
     network: networkName.default('none'),
     allow_hosts: list(allowedHost).default([]),
     nested: flag.default(false).describe('Lets the subject run Bubblewrap'),
@@ -59,6 +61,7 @@ export const projectSchema = table({
     ...limitFields,
   }).prefault({}),
   model: modelSchema.optional(),
+  kubernetes: kubernetesSchema.prefault({}),
 });
 
 export interface Project extends z.output<typeof projectSchema> {

@@ -1,3 +1,4 @@
+import type { BackendName } from '../config/kubernetes.js';
 import type { RunEvent } from '../record/events.js';
 import type { ShellTerminal } from '../sandbox/terminal.js';
 
@@ -12,7 +13,7 @@ export interface Hooks {
   onEvent?: ((event: RunEvent) => void) | undefined;
   /** Gets the subject's output, masked. Return a promise to be given no more until it settles. */
   onOutput?: ((stream: 'stdout' | 'stderr', chunk: Buffer) => unknown) | undefined;
-  /** Gets the progress of builds and pulls, a line at a time. */
+  /** Gets the progress of builds, pulls and pushes, a line at a time. */
   onProgress?: ((line: string) => void) | undefined;
 }
 
@@ -31,6 +32,8 @@ export interface ImageOptions {
 
 /** The grants of every command that starts containers. */
 export interface SandboxOptions {
+  /** Where containers run. Default: docker. */
+  backend?: BackendName | undefined;
   nested?: boolean | undefined;
   /** Lets a fixture's own image be built or pulled. */
   allowEnvironments?: boolean | undefined;

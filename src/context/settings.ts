@@ -1,5 +1,6 @@
 import { variableName } from '../config/fields.js';
 import { imageName } from '../config/image.js';
+import { type BackendName, backendName } from '../config/kubernetes.js';
 import { allowedHost } from '../config/model.js';
 import {
   DEFAULT_LIMITS,
@@ -24,6 +25,7 @@ export interface Settings extends Pick<Hooks, 'signal' | 'onProgress'> {
   image: Pick<ImageRequest, 'name' | 'build' | 'allowStale'>;
   /** The most that a task may ask for. */
   limits: Limits;
+  backend: BackendName;
   providerEnv: string[];
   network: string;
   allowHosts: string[];
@@ -61,6 +63,7 @@ export function resolveSettings(options: Omit<LaunchOptions, 'onEvent'>): Settin
     store: storePathsOf(project.root, options.runsDir),
     image: { name, build, allowStale: options.allowStale ?? false },
     limits: { ...DEFAULT_LIMITS, ...limitsIn(project.sandbox) },
+    backend: flagValue(backendName, options.backend, '--backend') ?? project.sandbox.backend,
     providerEnv,
     network: flagValue(networkName, options.network, '--network') ?? project.sandbox.network,
     allowHosts: flagValues(allowedHost, options.allowHosts, '--allow-host') ?? project.sandbox.allow_hosts,

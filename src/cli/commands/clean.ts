@@ -1,11 +1,13 @@
 import type { CleanOptions } from '../../commands/clean.js';
 import { type CommandSpec, flag } from '../command.js';
+import { BACKEND_FLAG } from '../flags.js';
 
 export const cleanCommand: CommandSpec<CleanOptions> = {
   usage: 'clean',
   summary: 'remove what crashes left on the engine',
   examples: ['dogfood clean --images --dry-run'],
   flags: [
+    BACKEND_FLAG,
     flag('--images', "also this project's old images, but none that a kept run needs"),
     flag('--cache', 'also the cached baselines, repositories, file digests and copies of the subject'),
     flag('--dry-run', 'only say what would go'),

@@ -1,6 +1,7 @@
 import type { DoctorOptions } from '../../commands/doctor/doctor.js';
 import type { DoctorCheck } from '../../commands/doctor/inside.js';
 import { type CommandSpec, flag } from '../command.js';
+import { BACKEND_FLAG } from '../flags.js';
 import { type Line, paint } from '../terminal.js';
 import { noteLines } from '../views/notes.js';
 
@@ -16,6 +17,7 @@ export const doctorCommand: CommandSpec<DoctorOptions> = {
   summary: 'test the engine, and the sandbox from inside',
   examples: ['dogfood doctor --nested'],
   flags: [
+    BACKEND_FLAG,
     flag('--image <name>', "a local image to try it with (default: the project's)"),
     flag('--nested', 'count it as a fault if Bubblewrap cannot run inside'),
   ],

@@ -18,7 +18,7 @@ import { checked, type DoctorCheck, insideChecks, LOOK_AROUND } from './inside.j
 
 const COMMON_IMAGES = ['dogfood-base:local', 'debian', 'ubuntu', 'alpine', 'busybox'];
 
-export type DoctorOptions = Pick<LaunchOptions, 'source' | 'runsDir' | 'image' | 'nested' | 'signal'>;
+export type DoctorOptions = Pick<LaunchOptions, 'source' | 'runsDir' | 'backend' | 'image' | 'nested' | 'signal'>;
 
 export interface DoctorResult {
   ok: boolean;
