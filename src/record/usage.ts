@@ -23,6 +23,7 @@ export const turnSchema = z.object({
   cost: z.number().nullable().optional(),
   rewarm_tokens: count.optional().describe('On a rollover: the input that the cache did not hold'),
   rewarm_cost: z.number().nullable().optional(),
+  retry_after_ms: count.optional().describe('How long a failed reply asked the subject to wait'),
   script_place: count.optional().describe('With a script: how many of its plays are done'),
 });
 export type Turn = z.infer<typeof turnSchema>;
@@ -43,6 +44,7 @@ export const usageSchema = z.object({
   rollovers: count.optional(),
   rewarm_tokens: count.optional(),
   rewarm_cost: z.number().nullable().optional(),
+  retry_after_ms: count.optional().describe('How long the last reply asked the subject to wait, if it failed'),
 });
 export type Usage = z.infer<typeof usageSchema>;
 

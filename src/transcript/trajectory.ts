@@ -45,6 +45,20 @@ function referTo(trajectory_id: string, step: Step, source_call_id: string): voi
   result.subagent_trajectory_ref = [...(result.subagent_trajectory_ref ?? []), { trajectory_id }];
 }
 
+/** Some providers reuse their ids, and Gemini's calls are known only by their name and order. */
+function makeCallIdsUnique(steps: Step[]): void {
+  const used = new Set<string>();
+  for (const { step_id, tool_calls = [], observation } of steps) {
+    for (const call of tool_calls) {
+      const id = call.tool_call_id;
+      if (used.has(id)) call.tool_call_id = `${id}_step_${step_id}`;
+      used.add(id);
+      const result = observation?.results.find(({ source_call_id }) => source_call_id === id);
+      if (result) result.source_call_id = call.tool_call_id;
+    }
+  }
+}
+
 function writeConversations(run: RunFacts, threads: Thread[]): (Conversation & { trajectory_id: string })[] {
   const replies = new Map<LinkedTurn, Step>();
   const idOf = (index: number): string => `conversation-${index + 1}`;
@@ -64,6 +78,7 @@ function writeConversations(run: RunFacts, threads: Thread[]): (Conversation & {
     const step = startedBy && replies.get(startedBy.turn);
     if (step) referTo(idOf(index), step, startedBy.callId);
   }
+  for (const { steps } of conversations) makeCallIdsUnique(steps);
   return conversations;
 }
 

@@ -10,7 +10,7 @@ import type { ParsedRequest } from '../protocols/types.js';
 import type { RecordingWriter } from '../recording/writer.js';
 import type { GatewayOptions, ModelOptions } from '../types.js';
 import { LoopDetector, overBudget } from './budget.js';
-import { newToken, tokenHeaders, withKey } from './credentials.js';
+import { type Credentials, newToken, swapToken } from './credentials.js';
 import { type Exchange, endReply, exchange } from './exchange.js';
 import { Meter } from './meter.js';
 import { keepTraffic, modelWarnings, observe } from './records.js';
@@ -74,15 +74,15 @@ export class ModelEndpoint {
     const route = routeOf(method, path);
     const signal = disconnectSignal(response);
     try {
-      const headers = withKey(incoming.headers, this.#check(path, incoming), this.#parts.key);
+      const credentials = this.#check(path, query, incoming);
       await this.#bodies.withBody(incoming, (body) => {
         const watch = this.#parts.canary.watch('the model');
         for (const part of [body, [target, ...incoming.rawHeaders].join('\n')]) watch(part);
         let fields: Fields | undefined;
         let parsed: ParsedRequest | undefined;
         const json = (): Fields => (fields ??= parseFields(body.toString()));
-        const parse = (): ParsedRequest => (parsed ??= route.protocol.parseRequest(json()));
-        return this.#turn({ ...route, method, path, query, headers, body, json, parse, signal }, response);
+        const parse = (): ParsedRequest => (parsed ??= { ...route.protocol.parseRequest(json()), ...route.inPath });
+        return this.#turn({ ...route, ...credentials, method, path, body, json, parse, signal }, response);
       });
     } catch (error) {
       // A subject that left in mid-request needs no answer.
@@ -94,15 +94,14 @@ export class ModelEndpoint {
     }
   }
 
-  /** Returns the headers that hold the token. */
-  #check(path: string, { headers, method }: IncomingMessage): string[] {
+  #check(path: string, query: string, { headers, method }: IncomingMessage): Credentials {
     // 426 makes a client fall back to plain requests at once.
     if (/websocket/i.test(headers.upgrade ?? '')) throw new Rejection(426, 'the gateway takes no WebSockets');
     if (escapesBase(path)) throw new Rejection(400, 'the path must stay under the base URL');
     if (method === 'TRACE') throw new Rejection(405, 'TRACE would echo the key');
-    const places = tokenHeaders(headers, this.token);
+    const credentials = swapToken({ headers, query }, this.token, this.#parts.key);
     // With no key configured, the subject has no reason to send one.
-    if (places.length > 0 || !(this.#parts.config.key_env || this.#parts.key)) return places;
+    if (credentials.hadToken || !(this.#parts.config.key_env || this.#parts.key)) return credentials;
     if (method !== 'HEAD') this.#unauthorised += 1;
     throw new Rejection(401, `the key must be this run's token, which is in ${this.#parts.keyName}`);
   }

@@ -5,6 +5,7 @@ import { MIB } from '../../core/units.js';
 import type { Turn } from '../../record/usage.js';
 import type { Masker } from '../../secrets/masker.js';
 import { cutOff, sendJson } from '../http.js';
+import { readError } from '../protocols/common.js';
 import { replyReader } from '../protocols/reader.js';
 import type { ParsedReply } from '../protocols/types.js';
 import type { Model, ModelReply, ModelRequest } from './types.js';
@@ -80,6 +81,9 @@ export async function exchange(
     }
     await pass(mask.end());
     reader.end();
+    // Only of a turn do we know how its reply should look, and how it should end.
+    if (request.kind !== 'turn') parsed.ending ??= 'ok';
+    else if (status < 300) readError(parsed.unreadable, parsed);
   }
 
   try {

@@ -6,8 +6,10 @@ import type { ParsedRequest } from '../protocols/types.js';
 export interface ModelRequest extends Route {
   method: string;
   path: string;
-  /** Without its `?`. */
+  /** Without its `?`, and without the token. */
   query: string;
+  /** `key=` and the real key, if the token came in the query. It is for the upstream alone. */
+  keyParameter?: string | undefined;
   headers: IncomingHttpHeaders;
   body: Buffer;
   /** These two work on first use, so that a large body is on its way before we read it. */

@@ -41,8 +41,8 @@ async function* untilCut(body: Readable): AsyncGenerator<Buffer> {
 export function upstreamModel(base: URL, outbound: Outbound): Model {
   outbound.prepare(base);
   return {
-    async ask({ method, path, query, headers, body, signal }) {
-      const search = [base.search.slice(1), query].filter(Boolean).join('&');
+    async ask({ method, path, query, keyParameter, headers, body, signal }) {
+      const search = [base.search.slice(1), query, keyParameter].filter(Boolean).join('&');
       const sent = outbound.request(base, {
         method,
         path: `${base.pathname.replace(/\/+$/, '')}${path}${search && `?${search}`}`,

@@ -3,9 +3,10 @@ import {
   appendText,
   callMessage,
   deltasOf,
-  errorText,
   openAiError,
+  openAiTokens,
   readableParts,
+  readError,
   resultMessage,
   textMessages,
   unixTime,
@@ -45,9 +46,13 @@ function readItem({ role, content, tool_call_id, tool_calls }: Fields): Message[
   return [...textMessages(role, content), ...items(tool_calls).map(callOf).map(callMessage)];
 }
 
-function readCall(part: Fields, place: string, { calls }: ParsedReply): void {
+/** Some providers give every call the same index. Then a new id starts a new call, and a delta with none goes on. */
+function readCall(part: Fields, index: string, { calls }: ParsedReply): void {
   const delta = callOf(part);
-  const { id, name, args = '' } = calls.get(place) ?? {};
+  const continues = ([place, { id }]: [unknown, ToolCall]): boolean =>
+    String(place).startsWith(`${index} `) && (!id || !delta.id || !delta.name || id === delta.id);
+  const [place = `${index} ${calls.size}`, call] = [...calls].findLast(continues) ?? [];
+  const { id, name, args = '' } = call ?? {};
   calls.set(place, { id: id || delta.id, name: name || delta.name, args: args + delta.args });
 }
 
@@ -64,15 +69,8 @@ function readPart(body: Fields, parsed: ParsedReply): void {
     }
     if (choice.finish_reason) parsed.ending ??= 'ok';
   }
-  if (body.error) parsed.ending = 'error';
-  parsed.error ??= errorText(body.error);
-  if (!body.usage) return;
-  const usage = fields(body.usage);
-  parsed.tokens = {
-    input: countOf(usage.prompt_tokens),
-    cached: countOf(fields(usage.prompt_tokens_details).cached_tokens ?? usage.prompt_cache_hit_tokens),
-    output: countOf(usage.completion_tokens),
-  };
+  readError(body.error, parsed);
+  if (body.usage) parsed.tokens = openAiTokens(fields(body.usage), 'prompt_tokens', 'completion_tokens');
 }
 
 function writeUsage({ input, cached, output }: Figures): Fields {

@@ -1,5 +1,5 @@
-import { type Fields, fields, items, textOf } from './json.js';
-import type { Message, ServerEvent, ToolCall } from './types.js';
+import { countOf, type Fields, fields, items, textOf } from './json.js';
+import type { Message, ParsedReply, ServerEvent, Tokens, ToolCall } from './types.js';
 
 const ERROR_TYPES: Record<number, string> = {
   401: 'authentication_error',
@@ -17,8 +17,23 @@ export function openAiError(status: number, message: string): Fields {
   return { error: { message, type: errorType(status), param: null, code: null } };
 }
 
-export function errorText(error: unknown): string | undefined {
-  return textOf(error) ?? textOf(fields(error).message);
+export function readError(error: unknown, parsed: ParsedReply): void {
+  if (!error) return;
+  parsed.ending = 'error';
+  parsed.error ??= textOf(error) ?? textOf(fields(error).message);
+  parsed.errorDetails ??= fields(error);
+}
+
+/** Some providers leave reasoning out of the output, and count it only in the total. */
+export function openAiTokens(usage: Fields, inputName: string, outputName: string): Tokens {
+  const [input, output, total] = [inputName, outputName, 'total_tokens'].map((name) => countOf(usage[name]));
+  const details = fields(usage[`${inputName}_details`]);
+  return {
+    input,
+    cached: countOf(details.cached_tokens ?? usage.prompt_cache_hit_tokens),
+    cacheWrite: countOf(details.cache_write_tokens),
+    output: input === undefined || total === undefined ? output : Math.max(output ?? 0, total - input),
+  };
 }
 
 /** Adds a delta to the text at a place in a reply. */

@@ -18,12 +18,16 @@ export function countOf(value: unknown): number | undefined {
   return Number.isSafeInteger(value) && Number(value) >= 0 ? Number(value) : undefined;
 }
 
-export function parseFields(text: string): Fields {
+export function parseJson(text: string): unknown {
   try {
-    return fields(JSON.parse(text));
+    return JSON.parse(text);
   } catch {
-    return {};
+    return undefined;
   }
+}
+
+export function parseFields(text: string): Fields {
+  return fields(parseJson(text));
 }
 
 /** A message's content, which is a text or a list of parts. */

@@ -2,14 +2,17 @@ import {
   appendText,
   callMessage,
   deltasOf,
-  errorText,
   errorType,
+  readError,
   resultMessage,
   textMessages,
   typedEvent,
 } from './common.js';
 import { contentText, countOf, type Fields, fields, items, textOf } from './json.js';
 import type { Message, ParsedReply, ParsedRequest, Protocol, ScriptedReply, ServerEvent, ToolCall } from './types.js';
+
+/** The kinds of iteration whose tokens a reply's own figures leave out. */
+const COUNTED_APART = new Set<unknown>(['compaction', 'advisor_message']);
 
 function parseRequest(body: Fields): ParsedRequest {
   return {
@@ -54,14 +57,22 @@ function readItem({ role, content }: Fields): Message[] {
 }
 
 /** Here the input leaves out the cache. A later event may correct any of the figures. */
-function readUsage(usage: Fields, parsed: ParsedReply): void {
-  const before = parsed.tokens;
-  const freshBefore = before.input && before.input - (before.cached ?? 0) - (before.cacheWrite ?? 0);
-  const fresh = countOf(usage.input_tokens) ?? freshBefore;
-  const cached = countOf(usage.cache_read_input_tokens) ?? before.cached;
-  const cacheWrite = countOf(usage.cache_creation_input_tokens) ?? before.cacheWrite;
+function readUsage(update: Fields, parsed: ParsedReply): void {
+  const usage = {
+    ...parsed.usage,
+    ...Object.fromEntries(Object.entries(update).filter(([, value]) => value !== null)),
+  };
+  const apart = items(usage.iterations).filter(({ type }) => COUNTED_APART.has(type));
+  const total = (name: string): number | undefined => {
+    const figures = [usage, ...apart].flatMap((one) => countOf(one[name]) ?? []);
+    return figures.length > 0 ? figures.reduce((sum, figure) => sum + figure) : undefined;
+  };
+  const fresh = total('input_tokens');
+  const cached = total('cache_read_input_tokens');
+  const cacheWrite = total('cache_creation_input_tokens');
   const input = fresh === undefined ? undefined : fresh + (cached ?? 0) + (cacheWrite ?? 0);
-  parsed.tokens = { input, cached, cacheWrite, output: countOf(usage.output_tokens) ?? before.output };
+  parsed.usage = usage;
+  parsed.tokens = { input, cached, cacheWrite, output: total('output_tokens') };
 }
 
 /** A block and a delta of one name their texts alike. */
@@ -74,7 +85,7 @@ function readBlock(block: Fields, place: unknown, { texts, reasoning, calls }: P
 
 function readWhole(message: Fields, parsed: ParsedReply): void {
   parsed.model = textOf(message.model);
-  parsed.error = errorText(message.error);
+  readError(message.error, parsed);
   for (const [index, block] of items(message.content).entries()) readBlock(block, index, parsed);
   readUsage(fields(message.usage), parsed);
 }
@@ -84,7 +95,7 @@ function readEvent(data: Fields, parsed: ParsedReply): void {
     case 'message_start':
       readWhole(fields(data.message), parsed);
       // The figure at the start is a placeholder, which a cut stream would pass off as the real one.
-      parsed.tokens.output = undefined;
+      readUsage({ output_tokens: undefined }, parsed);
       break;
     case 'content_block_start':
       readBlock(fields(data.content_block), data.index, parsed);
@@ -99,8 +110,7 @@ function readEvent(data: Fields, parsed: ParsedReply): void {
       parsed.ending ??= 'ok';
       break;
     case 'error':
-      parsed.ending = 'error';
-      parsed.error = errorText(data.error);
+      readError(data.error ?? data, parsed);
   }
 }
 

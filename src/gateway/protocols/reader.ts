@@ -1,7 +1,8 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
 import { MIB } from '../../core/units.js';
-import { parseFields } from './json.js';
+import { bedrockEvents, isBedrockStream } from './bedrock-stream.js';
+import { fields, items, parseFields, parseJson } from './json.js';
 import type { ParsedReply, Protocol } from './types.js';
 
 /** A larger reply or event is passed on unread, and its usage is unknown. */
@@ -12,6 +13,14 @@ export interface ReplyReader {
   push(chunk: Buffer): void;
   /** Call it only for a reply that arrived in full. */
   end(): void;
+}
+
+/** Without `alt=sse`, Gemini streams one JSON list of its chunks. */
+function readWhole(protocol: Protocol, text: string, parsed: ParsedReply): void {
+  const body = parseJson(text.trim());
+  if (Array.isArray(body)) for (const chunk of items(body)) protocol.readWhole(chunk, parsed);
+  else if (body instanceof Object) protocol.readWhole(fields(body), parsed);
+  else parsed.unreadable = text.trim() === '' ? 'the reply is empty' : 'the reply is no complete JSON object';
 }
 
 /** Follows a reply as it passes. Of a stream it holds one event at a time. */
@@ -32,9 +41,18 @@ export function replyReader(protocol: Protocol): ReplyReader {
   // Servers mislabel their streams, so the first line decides.
   let isStream: boolean | undefined;
   let held = '';
+  let pushFrames: ReplyReader['push'] | undefined;
 
   function push(chunk: Buffer): void {
     if (tooLarge) return;
+    if (isStream === undefined && isBedrockStream(chunk)) {
+      isStream = true;
+      pushFrames = bedrockEvents((data) => protocol.readEvent(data, parsed));
+    }
+    (pushFrames ?? pushText)(chunk);
+  }
+
+  function pushText(chunk: Buffer): void {
     held += decoder.write(chunk);
     if (isStream === undefined && held.trimStart().length >= 6) isStream = /^\s*(data|event|id|retry|):/.test(held);
     tooLarge = held.length > LARGEST_READ;
@@ -43,9 +61,10 @@ export function replyReader(protocol: Protocol): ReplyReader {
   }
 
   function end(): void {
-    if (!isStream) protocol.readWhole(parseFields(held), parsed);
     if (!isStream || tooLarge) parsed.ending ??= 'ok';
-    else events.feed('\n\n');
+    if (tooLarge) return;
+    if (isStream) events.feed('\n\n');
+    else readWhole(protocol, held, parsed);
   }
 
   return { parsed, push, end };

@@ -2,15 +2,16 @@ import {
   appendText,
   callMessage,
   deltasOf,
-  errorText,
   openAiError,
+  openAiTokens,
   readableParts,
+  readError,
   resultMessage,
   textMessages,
   typedEvent,
   unixTime,
 } from './common.js';
-import { contentText, countOf, type Fields, fields, items, textOf } from './json.js';
+import { contentText, type Fields, fields, items, textOf } from './json.js';
 import type {
   Message,
   ParsedReply,
@@ -26,7 +27,6 @@ const ENDINGS = new Map<unknown, 'ok' | 'error'>([
   ['response.completed', 'ok'],
   ['response.incomplete', 'ok'],
   ['response.failed', 'error'],
-  ['error', 'error'],
 ]);
 
 const REASONING_DELTAS = new Set<unknown>(['response.reasoning_text.delta', 'response.reasoning_summary_text.delta']);
@@ -92,15 +92,8 @@ function readWhole(response: Fields, parsed: ParsedReply): void {
   parsed.model = textOf(response.model) ?? parsed.model;
   parsed.id = textOf(response.id) ?? parsed.id;
   for (const [index, item] of items(response.output).entries()) readOutput(item, index, parsed);
-  if (response.error) parsed.ending = 'error';
-  parsed.error ??= errorText(response.error);
-  if (!response.usage) return;
-  const usage = fields(response.usage);
-  parsed.tokens = {
-    input: countOf(usage.input_tokens),
-    cached: countOf(fields(usage.input_tokens_details).cached_tokens),
-    output: countOf(usage.output_tokens),
-  };
+  readError(response.error, parsed);
+  if (response.usage) parsed.tokens = openAiTokens(fields(response.usage), 'input_tokens', 'output_tokens');
 }
 
 function readEvent(data: Fields, parsed: ParsedReply): void {
@@ -109,7 +102,7 @@ function readEvent(data: Fields, parsed: ParsedReply): void {
   readOutput(fields(data.item), place, parsed);
   if (data.type === 'response.output_text.delta') appendText(parsed.texts, place, data.delta);
   if (REASONING_DELTAS.has(data.type)) appendText(parsed.reasoning, place, data.delta);
-  if (data.type === 'error') parsed.error = errorText(data.error ?? data);
+  if (data.type === 'error') readError(data.error ?? data, parsed);
   const ending = ENDINGS.get(data.type);
   if (ending) parsed.ending = ending;
 }

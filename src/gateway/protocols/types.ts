@@ -25,8 +25,8 @@ export interface ParsedRequest {
   /** Whether a real model would report its usage. */
   wantsUsage: boolean;
   tools: Tool[];
-  /** The tool results in the conversation, oldest first. */
-  results: { id: string; output: string }[];
+  /** The tool results in the conversation, oldest first. Where `id` is our own making, `sentId` is the subject's. */
+  results: { id: string; sentId?: string; output: string }[];
   /** The id of the reply that it follows, if the provider keeps the history. */
   follows?: string | undefined;
 }
@@ -45,12 +45,18 @@ export interface ParsedReply {
   id?: string | undefined;
   model?: string | undefined;
   tokens: Tokens;
+  /** The figures as the provider names them, where a stream gives them piece by piece. */
+  usage?: Fields;
   /** These three are by their place in the reply. */
   texts: Map<unknown, string>;
   reasoning: Map<unknown, string>;
   calls: Map<unknown, ToolCall>;
   /** The provider's own words for a failure. */
   error?: string | undefined;
+  /** All that it said of the failure, such as a code. */
+  errorDetails?: Fields;
+  /** Why the reply could not be read, if it is neither a stream nor JSON. */
+  unreadable?: string;
   /** Set once the reply has said that it is over. */
   ending?: 'ok' | 'error';
 }
@@ -80,4 +86,6 @@ export interface Protocol {
   writeWhole(answer: ScriptedReply): Fields;
   writeEvents(answer: ScriptedReply): Iterable<ServerEvent>;
   writeError(status: number, message: string): Fields;
+  /** The answer to a request that only counts tokens. Default: `input_tokens`. */
+  writeCount?(tokens: number): Fields;
 }

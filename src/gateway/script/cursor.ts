@@ -1,6 +1,8 @@
 import type { Script, Step } from '../../config/script.js';
 import type { ParsedRequest } from '../protocols/types.js';
 
+const ID_PREFIX = 'call_dogfood_';
+
 export interface Play {
   step: Step;
   /** Which of the step's plays this is, from 1. */
@@ -15,7 +17,7 @@ export function callsTools(step: Step): boolean {
 
 /** The id holds the place, so that a result says which play it answers, even after a resume. */
 export function callId(place: number, index: number): string {
-  return `call_dogfood_${place}_${index}`;
+  return `${ID_PREFIX}${place}_${index}`;
 }
 
 function playsOf({ count }: Step): number {
@@ -29,6 +31,8 @@ function playsOf({ count }: Step): number {
 export class Cursor {
   readonly #script: Script;
   #place: number;
+  /** How many results the request had that got the current call. */
+  #resultsAtCall = Infinity;
 
   constructor(script: Script, place: number) {
     this.#script = script;
@@ -42,13 +46,19 @@ export class Cursor {
   acknowledge({ results }: ParsedRequest): void {
     const awaited = callId(this.#place, 0);
     const step = this.#current()?.step;
-    if (step && callsTools(step) && results.some(({ id }) => id === awaited)) this.#place += 1;
+    const byId = results.some(({ id, sentId = id }) => sentId === awaited);
+    // Gemini's clients need not send the id back.
+    const byCount = results.at(-1)?.sentId?.startsWith(ID_PREFIX) === false && results.length > this.#resultsAtCall;
+    if (!step || !callsTools(step) || !(byId || byCount)) return;
+    this.#place += 1;
+    this.#resultsAtCall = Infinity;
   }
 
   /** Undefined after the end. */
-  next(): Play | undefined {
+  next({ results }: ParsedRequest): Play | undefined {
     const play = this.#current();
-    if (play && !callsTools(play.step)) this.#place += 1;
+    if (play && callsTools(play.step)) this.#resultsAtCall = results.length;
+    else if (play) this.#place += 1;
     return play;
   }
 

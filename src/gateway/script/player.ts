@@ -46,11 +46,12 @@ export class ScriptedModel implements Model {
   }
 
   async ask(request: ModelRequest): Promise<ModelReply> {
-    if (request.kind !== 'turn') return this.#serveOther(request);
+    // Bedrock streams in binary frames, which are read but not written.
+    if (request.kind !== 'turn' || request.path.endsWith('-response-stream')) return this.#serveOther(request);
     const parsed = request.parse();
     this.#cursor.acknowledge(parsed);
     if (this.#needsTools && parsed.tools.length === 0) return this.#say(request, this.#script.aside);
-    const play = this.#cursor.next();
+    const play = this.#cursor.next(parsed);
     if (!play) return this.#say(request, THE_END);
     const { signal } = request;
     if (play.step.delay) await sleep(Math.min(play.step.delay, LONGEST_TIMER), undefined, { signal });
@@ -100,8 +101,10 @@ export class ScriptedModel implements Model {
   }
 
   #serveOther(request: ModelRequest): ModelReply {
-    const { method, path, kind, body } = request;
-    if (method === 'POST' && kind === 'free') return jsonReply(200, { input_tokens: estimateTokens(body.length) });
+    const { method, path, kind, body, protocol } = request;
+    const tokens = estimateTokens(body.length);
+    if (method === 'POST' && kind === 'free')
+      return jsonReply(200, protocol.writeCount?.(tokens) ?? { input_tokens: tokens });
     if (!path.endsWith('/models'))
       return errorReply(request, 404, `dogfood: a script does not serve ${method} ${path}`);
     const model = { id: this.#script.model ?? 'scripted', object: 'model', type: 'model', created: 0 };

@@ -29,8 +29,14 @@ export function* cutShort(body: Iterable<Buffer>): Iterable<Buffer> {
   throw new Error('the script cut the reply');
 }
 
-export function answerReply({ protocol, parse }: ModelRequest, answer: ScriptedReply): Reply {
+export function answerReply({ protocol, parse, path, query }: ModelRequest, answer: ScriptedReply): Reply {
   if (!parse().stream) return jsonReply(200, protocol.writeWhole(answer));
+  const asList = path.endsWith('GenerateContent') && !/\balt=sse\b/.test(query);
+  if (asList)
+    return jsonReply(
+      200,
+      Array.from(protocol.writeEvents(answer), ({ data }) => data),
+    );
   const headers = { 'content-type': 'text/event-stream', 'cache-control': 'no-cache' };
   return { status: 200, headers, body: encode(protocol.writeEvents(answer)) };
 }

@@ -23,9 +23,14 @@ function commandKey({ name, parameters }: Tool): string | undefined {
   return COMMAND_KEYS.find((key) => keys.includes(key)) ?? only;
 }
 
+/** Gemini writes types in capitals. */
+function typeOf(schema: Fields): string {
+  return String([schema.type].flat()[0]).toLowerCase();
+}
+
 function filler(schema: Fields): unknown {
   const [choice] = Array.isArray(schema.enum) ? schema.enum : [];
-  return schema.default ?? choice ?? FILLERS.get([schema.type].flat()[0]) ?? 'Scripted step';
+  return schema.default ?? choice ?? FILLERS.get(typeOf(schema)) ?? 'Scripted step';
 }
 
 /** For its newer models, Codex offers its shell only inside a tool that runs JavaScript. */
@@ -47,7 +52,7 @@ export function shellCall(tools: Tool[], command: string): { name: string; args:
   const args = {
     ...Object.fromEntries(required.map((name) => [name, filler(fields(properties[name]))])),
     ...(PATIENCE.key in properties && { [PATIENCE.key]: PATIENCE.value }),
-    [key]: fields(properties[key]).type === 'array' ? asList : command,
+    [key]: typeOf(fields(properties[key])) === 'array' ? asList : command,
   };
   return { name: tool.name, args };
 }

@@ -9,6 +9,31 @@ import { codes, converse, origin, rig } from './rig.js';
 
 const stream = (...events: object[]): string => events.map((data) => `data: ${JSON.stringify(data)}\r\n\r\n`).join('');
 
+const ITERATIONS = [
+  { type: 'compaction', input_tokens: 1000, cache_read_input_tokens: 200, output_tokens: 300 },
+  { type: 'message', input_tokens: 3, output_tokens: 10 },
+];
+const MESSAGE = [
+  { type: 'message_start', message: { usage: { input_tokens: 30, output_tokens: 1 } } },
+  { type: 'content_block_start', index: 0, content_block: { type: 'tool_use', id: 't', name: 'é', input: {} } },
+  { type: 'content_block_delta', index: 0, delta: { partial_json: '{}' } },
+  { type: 'message_delta', usage: { output_tokens: 9 } },
+  { type: 'message_stop' },
+];
+
+/** The checksums, which the meter does not read, are left 0. */
+function bedrockStream(events: object[]): Buffer {
+  const headers = Buffer.from('\x0b:event-type\x07\x00\x05chunk');
+  const frames = events.map((event) => {
+    const payload = Buffer.from(JSON.stringify({ bytes: Buffer.from(JSON.stringify(event)).toString('base64') }));
+    const frame = Buffer.concat([Buffer.alloc(12), headers, payload, Buffer.alloc(4)]);
+    frame.writeUInt32BE(frame.length, 0);
+    frame.writeUInt32BE(headers.length, 4);
+    return frame;
+  });
+  return Buffer.concat(frames);
+}
+
 // Shapes that real providers send and our script does not.
 test.each([
   {
@@ -48,6 +73,60 @@ test.each([
     tokens: { input: 123, cached: 100, cacheWrite: 20, output: 9 },
     calls: [],
   },
+  {
+    name: 'Chat with two calls at one index, and reasoning that only the total holds',
+    protocol: chat,
+    wire: stream(
+      ...[
+        { id: 'one', function: { name: 'a', arguments: '{' } },
+        { function: { arguments: '}' } },
+        { id: 'two', function: { name: 'a', arguments: '[' } },
+        { id: 'two', function: { arguments: ']' } },
+      ].map((call) => ({ choices: [{ delta: { tool_calls: [{ index: 0, ...call }] } }] })),
+      { choices: [{ finish_reason: 'stop' }], usage: { prompt_tokens: 100, completion_tokens: 7, total_tokens: 5107 } },
+    ),
+    tokens: { input: 100, output: 5007 },
+    calls: ['a {}', 'a []'],
+  },
+  {
+    name: 'Chat with a cache write, and reasoning that the output already holds',
+    protocol: chat,
+    wire: JSON.stringify({
+      usage: {
+        ...{ prompt_tokens: 100, prompt_tokens_details: { cached_tokens: 10, cache_write_tokens: 80 } },
+        ...{ completion_tokens: 57, completion_tokens_details: { reasoning_tokens: 50 }, total_tokens: 157 },
+      },
+    }),
+    tokens: { input: 100, cached: 10, cacheWrite: 80, output: 57 },
+    calls: [],
+  },
+  {
+    name: 'Responses with a cache write',
+    protocol: responses,
+    wire: JSON.stringify({
+      usage: { input_tokens: 100, input_tokens_details: { cache_write_tokens: 80 }, output_tokens: 7 },
+    }),
+    tokens: { input: 100, cacheWrite: 80, output: 7 },
+    calls: [],
+  },
+  {
+    name: 'Messages with a compaction, which its own figures leave out',
+    protocol: messages,
+    wire: stream(
+      { type: 'message_start', message: { usage: { input_tokens: 3, output_tokens: 1 } } },
+      ...[9, 10].map((output_tokens) => ({ type: 'message_delta', usage: { output_tokens, iterations: ITERATIONS } })),
+      { type: 'message_stop' },
+    ),
+    tokens: { input: 1203, cached: 200, output: 310 },
+    calls: [],
+  },
+  {
+    name: "Messages in Bedrock's frames",
+    protocol: messages,
+    wire: bedrockStream(MESSAGE),
+    tokens: { input: 30, output: 9 },
+    calls: ['é {}'],
+  },
 ])('reads $name, however the bytes are cut', ({ protocol, wire, tokens, calls }) => {
   const bytes = Buffer.from(wire);
   const property = fc.property(fc.array(fc.nat(bytes.length), { maxLength: 60 }), (cuts) => {
@@ -60,6 +139,35 @@ test.each([
   });
   fc.assert(property, { seed: 6, numRuns: 50 });
 });
+
+const VERTEX = '/v1/projects/p/locations/global/publishers/anthropic/models';
+const WHOLE = JSON.stringify({ usage: { input_tokens: 30, output_tokens: 9 } });
+
+test.each([
+  [`${VERTEX}/claude-x@1:streamRawPredict`, 'claude-x@1', stream(...MESSAGE)],
+  [`${VERTEX}/claude-x:rawPredict`, 'claude-x', WHOLE],
+  ['/model/us.anthropic.x-v1%3A0/invoke-with-response-stream', 'us.anthropic.x-v1:0', bedrockStream(MESSAGE)],
+  ['/model/arn:aws:bedrock:r:1:profile%2Fp/invoke', 'arn:aws:bedrock:r:1:profile/p', WHOLE],
+])('Messages at %s is metered', async (path, model_requested, wire) => {
+  const { url } = await origin((response) => response.end(wire));
+  const gateway = await rig({ config: { upstream: url } });
+  await gateway.ask(path, {});
+  await gateway.ask(`${VERTEX}/count-tokens:rawPredict`, {});
+  expect((await gateway.turns())[0]).toMatchObject({ outcome: 'ok', model_requested });
+  expect(gateway.summary().usage).toMatchObject({ turns: 1, input_tokens: 30, output_tokens: 9, lower_bound: false });
+});
+
+test.each(['<html>Bad gateway</html>', '', '{"choices": [{"mess'])(
+  'a 200 with the body %j is an error',
+  async (body) => {
+    const { url } = await origin((response) => response.end(body));
+    const gateway = await rig({ config: { upstream: url } });
+    await gateway.ask('/chat/completions', {});
+    await gateway.ask('/audio/speech', {});
+    // Other paths may well answer with something that is no JSON.
+    expect(await gateway.turns()).toMatchObject([{ status: 200, outcome: 'error' }, { outcome: 'ok' }]);
+  },
+);
 
 const prices = { input: 2, cached: 0.5, output: 10 };
 
