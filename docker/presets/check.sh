@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: check.sh [PRESET...]
-# Installs the pinned real agents (default: all four) into images. Each then fixes fixtures/taskqueue through the
+# Installs the pinned real agents (default: all of them) into images. Each then fixes fixtures/taskqueue through the
 # scripted model, and continues its own session over two rounds. Both must show in the transcript.
 # It needs a built dist/ and an engine, but no key.
 set -euo pipefail
@@ -9,7 +9,7 @@ root=$(cd "$here/../.." && pwd)
 # shellcheck source-path=SCRIPTDIR source=../dev/lib/common.sh
 . "$here/../dev/lib/common.sh"
 
-[ $# -gt 0 ] || set -- claude-code codex opencode pi
+[ $# -gt 0 ] || set -- claude-code codex gemini-cli opencode pi
 for preset in "$@"; do [ -f "$here/$preset/preset.toml" ] || usage; done
 
 work=$(mktemp -d)

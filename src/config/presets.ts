@@ -5,7 +5,7 @@ import { didYouMean } from '../core/text.js';
 import { type SubjectConfig, subjectSchema } from './subject.js';
 import { readToml } from './toml.js';
 
-export const PRESETS: readonly string[] = ['claude-code', 'codex', 'opencode', 'pi'];
+export const PRESETS: readonly string[] = ['claude-code', 'codex', 'gemini-cli', 'opencode', 'pi'];
 
 function presetFile(preset: string, root: string): string {
   if (preset.endsWith('.toml')) return resolve(root, preset);

@@ -28,7 +28,7 @@ export const initCommand: CommandSpec<InitOptions> = {
   summary: 'write a config, a Dockerfile and a starter fixture; overwrites nothing',
   examples: ['dogfood init', 'dogfood init --preset opencode'],
   flags: [
-    flag('--preset <name>', 'test a known agent: claude-code, codex, opencode or pi'),
+    flag('--preset <name>', 'test a known agent: claude-code, codex, gemini-cli, opencode or pi'),
     flag('--base <image>', 'the image that the Dockerfile starts from'),
   ],
   async action(_args, flags, { terminal }) {

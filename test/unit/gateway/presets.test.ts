@@ -8,7 +8,9 @@ test.each(PRESETS)('%s can continue, and has a value for each of its placeholder
   const subject = applyPreset({ preset }, '.');
   const known = ['prompt', 'model_url', 'model_key', 'key_env', ...Object.keys(subject.vars ?? {})];
   expect(known).toEqual(expect.arrayContaining(JSON.stringify(subject).match(/(?<=\{)\w+(?=\})/g) ?? ['none']));
-  expect([subject.command?.at(-1), subject.continue_command?.at(-1)]).toEqual(['{prompt}', '{prompt}']);
+  // A prompt may start with a dash.
+  for (const argv of [subject.command, subject.continue_command])
+    expect(argv?.join(' ')).toMatch(/ --( |prompt=)\{prompt\}$/);
 });
 
 test("a user's own preset is found from the project, and the project's keys win", () => {
