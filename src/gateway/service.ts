@@ -90,6 +90,7 @@ export function openService(scope: Scope, options: GatewayOptions, surroundings:
     accept: (connection) => server.accept(connection),
     beginRound: (round) => model?.beginRound(round),
     endRound: () => server.hangUp().then(() => model?.usage('round')),
+    roundError: () => model?.roundError(),
     summary: () => ({
       ...(model && { usage: model.usage('run') }),
       hosts: hosts.uses(),

@@ -54,5 +54,7 @@ export interface Gateway {
   beginRound(round: number): void;
   /** Call it once the subject is dead. It waits for the turns in flight, and gives the round's usage. */
   endRound(): Promise<Usage | undefined>;
+  /** After `endRound`: a fault of the provider that the subject never got past, or a budget that cannot be measured. */
+  roundError(): Note | undefined;
   summary(): GatewaySummary;
 }

@@ -17,6 +17,7 @@ export const roundSchema = z.object({
   stop: stopSchema,
   exit_code: z.number().int().nullable(),
   detail: noteSchema.optional().describe('Which limit or budget ended the round'),
+  error: noteSchema.optional().describe("What went wrong with the model that was not the subject's fault"),
   image_id: z.string(),
   duration_ms: count,
   tests: testCountsSchema.nullable(),

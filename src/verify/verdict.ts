@@ -12,7 +12,9 @@ export interface Facts {
   failure?: Note | undefined;
   signal?: string | undefined;
   /** Only the last round counts. */
-  last?: Pick<Round, 'round' | 'stop' | 'exit_code' | 'detail'> | undefined;
+  last?: Pick<Round, 'round' | 'stop' | 'exit_code' | 'detail' | 'error'> | undefined;
+  /** The task has a prompt for a round that was not played. */
+  promptsLeft?: boolean;
   /** Why a run of several rounds gave up. */
   gaveUp?: 'stalled' | 'rounds_used_up' | undefined;
   hasTests: boolean;
@@ -22,11 +24,11 @@ export interface Facts {
   unmet?: Note[];
 }
 
-type TamperingFacts = Pick<Facts, 'tampered' | 'verification' | 'failure' | 'signal'>;
+type TamperingFacts = Pick<Facts, 'tampered' | 'verification' | 'failure' | 'signal' | 'last'>;
 
 /** A rewritten test counts only if the work, once it has ended, fails the original. */
-export function allTampered({ tampered, verification, failure, signal }: TamperingFacts): string[] {
-  const fails = verification?.outcome === 'failed' && !failure && !signal;
+export function allTampered({ tampered, verification, failure, signal, last }: TamperingFacts): string[] {
+  const fails = verification?.outcome === 'failed' && !failure && !signal && !last?.error;
   return [...new Set([...tampered, ...((fails && verification.rewritten_tests) || [])])].sort();
 }
 
@@ -43,16 +45,25 @@ function tampering(facts: Facts): Note[] {
   return [{ code: 'tampered', message: `${what}: ${listSome(paths, 20)}`, hint: allowEditHint(paths) }];
 }
 
-function errors({ failure, last, verification }: Facts): Note[] {
+/** Work that passes in spite of the provider's fault has passed. A budget that was not measured never has. */
+function modelError(facts: Facts): Note | undefined {
+  const { last, signal, promptsLeft } = facts;
+  if (signal || !last?.error) return undefined;
+  const passes = !promptsLeft && [interruptions, failures, lackOfProof].every((find) => find(facts).length === 0);
+  return passes && last.error.code !== 'budget_unmeasurable' ? undefined : last.error;
+}
+
+function errors(facts: Facts): Note[] {
+  const { failure, last, verification } = facts;
   const lost = last?.stop === 'lost' && (last.detail ?? { code: 'lost', message: 'the container was lost' });
-  const broke = failure ?? lost;
+  const broke = failure ?? (lost || modelError(facts));
   const ofTests = verification?.outcome === 'error' ? verification.reasons : [];
   return [...(broke ? [broke] : []), ...ofTests.filter(({ code }) => !broke || code !== broke.code)];
 }
 
-/** The errors that lie in the fixture or the image. */
+/** The errors that lie in the fixture, the image or the model's settings. */
 const LASTING =
-  /^(?:runner_(?:missing|refused|unheard)|crlf|tests_cannot_start|slow_pattern|relative_entrypoint|needs_root|prompt_dropped)$/;
+  /^(?:runner_(?:missing|refused|unheard)|crlf|tests_cannot_start|slow_pattern|relative_entrypoint|needs_root|prompt_dropped|provider_refused|budget_unmeasurable)$/;
 
 /** Whether another try would only cost money. */
 export function wouldRecur([cause]: Note[]): boolean {
@@ -63,7 +74,8 @@ function interruptions({ signal, last, gaveUp, expect }: Facts): Note[] {
   const notes: Note[] = [];
   const hint = '`dogfood resume` continues it.';
   if (signal) notes.push({ code: 'cancelled', message: `the run was stopped by ${signal}`, hint });
-  if (last && !['exited', 'cancelled', 'lost', expect?.stop].includes(last.stop)) {
+  const isError = last?.detail?.code === 'budget_unmeasurable';
+  if (last && !isError && !['exited', 'cancelled', 'lost', expect?.stop].includes(last.stop)) {
     notes.push({ message: `the round ended by ${last.stop}`, ...last.detail, code: last.stop });
   }
   const rounds = plural(last?.round ?? 0, 'round');

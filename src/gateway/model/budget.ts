@@ -1,8 +1,11 @@
+import type { Prices } from '../../config/model.js';
 import { sha256 } from '../../core/digest.js';
 import { listSome } from '../../core/text.js';
 import type { Note } from '../../record/common.js';
-import type { Budget, Usage } from '../../record/usage.js';
-import type { ParsedRequest, ToolCall } from '../protocols/types.js';
+import type { Budget, Turn, Usage } from '../../record/usage.js';
+import { estimateTokens } from '../protocols/common.js';
+import type { ParsedReply, ParsedRequest, ToolCall } from '../protocols/types.js';
+import { costOf } from './meter.js';
 
 function exceeded(key: keyof Budget, message: string): Note {
   return { code: key, message, hint: `If that is too little, raise ${key} under [model] or the fixture's [limits].` };
@@ -25,6 +28,48 @@ export function overBudget(budget: Budget, spent: Usage, asking: boolean): Note 
     }
   }
   return undefined;
+}
+
+function unmeasurable(message: string): Note {
+  const hint =
+    'Limit the run with max_requests instead. A Chat Completions stream has usage only with stream_options.include_usage.';
+  return { code: 'budget_unmeasurable', message, hint };
+}
+
+/**
+ * Notices that a budget for tokens or cost cannot be held. A reply that ends with no usage shows that at once.
+ * One that breaks off or is cancelled may be a passing fault, so those count by an estimate, until that uses up the budget.
+ */
+export class UnmeasuredTurns {
+  readonly #budget: Budget;
+  readonly #prices: Prices | undefined;
+  readonly #estimate = { input: 0, output: 0 };
+
+  constructor({ max_tokens, max_cost }: Budget, prices: Prices | undefined) {
+    this.#budget = { max_tokens, max_cost };
+    this.#prices = prices;
+  }
+
+  add(turn: Turn, requestBytes: number, { texts, reasoning, calls }: ParsedReply): Note | undefined {
+    const [key] = Object.entries(this.#budget).find(([, most]) => most !== undefined) ?? [];
+    if (!key || !turn.usage_missing) return undefined;
+    if (turn.outcome === 'ok')
+      return unmeasurable(
+        `${key} cannot be measured: the reply to request ${turn.turn}, for ${turn.path}, had no usage`,
+      );
+    const said = [...texts.values(), ...reasoning.values(), ...Array.from(calls.values(), ({ args }) => args)];
+    if (turn.input_tokens === null) this.#estimate.input += estimateTokens(requestBytes);
+    if (turn.output_tokens === null) this.#estimate.output += estimateTokens(said.join('').length);
+    return undefined;
+  }
+
+  check(spent: Usage): Note | undefined {
+    const { input, output } = this.#estimate;
+    const cost = (spent.cost ?? 0) + (costOf(this.#estimate, this.#prices) ?? 0);
+    const over = overBudget(this.#budget, { ...spent, cost, input_tokens: spent.input_tokens + input + output }, false);
+    const why = `replies that did not finish used about ${input + output} tokens, which would be over it`;
+    return over && unmeasurable(`${over.code} cannot be measured: ${why}`);
+  }
 }
 
 /** What differs between two runs of one command that did the same: timings, and the id that Codex gives its output. */

@@ -9,10 +9,11 @@ import { routeOf } from '../protocols/supported.js';
 import type { ParsedRequest } from '../protocols/types.js';
 import type { RecordingWriter } from '../recording/writer.js';
 import type { GatewayOptions, ModelOptions } from '../types.js';
-import { LoopDetector, overBudget } from './budget.js';
+import { LoopDetector, overBudget, UnmeasuredTurns } from './budget.js';
 import { type Credentials, newToken, swapToken } from './credentials.js';
 import { type Exchange, endReply, exchange } from './exchange.js';
 import { Meter } from './meter.js';
+import { OutageWatch } from './outage.js';
 import { keepTraffic, modelWarnings, observe } from './records.js';
 import { BodyReader, escapesBase, Rejection } from './request-body.js';
 import type { Model, ModelRequest } from './types.js';
@@ -32,6 +33,8 @@ export class ModelEndpoint {
   readonly #parts: Omit<EndpointParts, 'earlier'>;
   readonly #meter: Meter;
   readonly #bodies = new BodyReader();
+  readonly #unmeasured: UnmeasuredTurns;
+  #outage = new OutageWatch();
   #loops: LoopDetector | undefined;
   #round = 1;
   /** Counts requests as they start, so that several at once cannot pass a budget together. */
@@ -43,6 +46,7 @@ export class ModelEndpoint {
   constructor({ earlier, ...parts }: EndpointParts) {
     this.#parts = parts;
     this.#meter = new Meter(parts.config.prices, parts.script !== undefined);
+    this.#unmeasured = new UnmeasuredTurns(parts.budget, parts.config.prices);
     for (const turn of earlier) {
       this.#meter.add(turn);
       this.#started = Math.max(this.#started, turn.turn);
@@ -54,12 +58,17 @@ export class ModelEndpoint {
     const { max_repeats } = this.#parts.budget;
     this.#round = round;
     this.#meter.beginRound();
+    this.#outage = new OutageWatch();
     // To start each round with the same command is no loop.
     this.#loops = max_repeats === undefined ? undefined : new LoopDetector(max_repeats);
   }
 
   usage(of: 'run' | 'round'): Usage {
     return this.#meter.usage(of);
+  }
+
+  roundError(): Note | undefined {
+    return this.#outage.fault ?? (this.#stopped?.code === 'budget_unmeasurable' ? this.#stopped : undefined);
   }
 
   warnings(): Note[] {
@@ -131,11 +140,14 @@ export class ModelEndpoint {
     const turn = this.#meter.describe({ ...place, ...observe(request, seen, masker), ...script });
     this.#meter.add(turn);
     this.#failure = seen.failure ?? this.#failure;
+    if (model.isProvider) this.#outage.add(turn, request, seen);
     if (seen.outcome === 'ok') this.#loops?.called([...seen.parsed.calls.values()]);
     onEvent({ type: 'model.turn', ...turn });
     recording?.reply(turn, seen);
     if (trafficFile) keepTraffic(trafficFile, turn, request, seen, masker);
-    this.#stopIf(overBudget(budget, this.usage('run'), false));
+    const spent = this.usage('run');
+    this.#stopIf(overBudget(budget, spent, false));
+    this.#stopIf(this.#unmeasured.add(turn, request.body.length, seen.parsed) ?? this.#unmeasured.check(spent));
   }
 
   #stopIf(why: Note | undefined): void {

@@ -8,7 +8,10 @@ export type Observed = Omit<Turn, `${string}_tokens` | 'rollover' | 'cost' | 're
 
 const MOST_THREADS = 64;
 
-function costOf({ input, cached = 0, cacheWrite = 0, output }: Tokens, prices: Prices | undefined): number | null {
+export function costOf(
+  { input, cached = 0, cacheWrite = 0, output }: Tokens,
+  prices: Prices | undefined,
+): number | null {
   if (!prices || (input === undefined && output === undefined)) return null;
   const perMillion =
     Math.max(0, (input ?? 0) - cached - cacheWrite) * prices.input +

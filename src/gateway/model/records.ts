@@ -5,6 +5,7 @@ import type { Budget, Turn, Usage } from '../../record/usage.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { Exchange } from './exchange.js';
 import type { Observed } from './meter.js';
+import { retryAfterMs } from './outage.js';
 import type { ModelRequest } from './types.js';
 
 const LONGEST_NAME = 200;
@@ -24,6 +25,7 @@ export function observe(request: ModelRequest, seen: Exchange, masker: Masker): 
     model_requested: model === undefined ? null : label(model),
     model_served: served === undefined ? null : label(served),
     ...(request.kind === 'turn' && { tools_offered: tools.length }),
+    ...(seen.outcome === 'error' && { retry_after_ms: retryAfterMs(seen) }),
     tool_calls: [...calls.values()].map(({ name }) => label(name)),
     tokens: request.kind === 'free' ? {} : tokens,
     usage_missing: mayHaveSpent && (tokens.input === undefined || tokens.output === undefined),

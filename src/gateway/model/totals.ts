@@ -26,6 +26,7 @@ export class Totals {
   /** The input of the turns that said how much of it was cached. */
   #inputOfKnownCache = 0;
   #lowerBound = false;
+  #retryAfterMs: number | undefined;
 
   constructor({ priced, scripted }: { priced: boolean; scripted: boolean }) {
     this.#priced = priced;
@@ -50,6 +51,7 @@ export class Totals {
     // A turn that was recorded without prices, before a resume, is missing from the cost.
     const unpriced = this.#priced && turn.cost === null && turn.input_tokens !== null;
     this.#lowerBound ||= Boolean(turn.usage_missing) || unpriced;
+    this.#retryAfterMs = turn.retry_after_ms;
   }
 
   usage(): Usage {
@@ -62,6 +64,7 @@ export class Totals {
       tool_mix: Object.fromEntries([...this.#mix].sort(([, a], [, b]) => b - a)),
       cache_read_share: this.#inputOfKnownCache > 0 ? this.#sums.cached_tokens / this.#inputOfKnownCache : null,
       peak_context: this.#peak,
+      ...(this.#retryAfterMs !== undefined && { retry_after_ms: this.#retryAfterMs }),
     };
   }
 }

@@ -31,4 +31,6 @@ export interface Model {
   ask(request: ModelRequest): Promise<ModelReply>;
   /** How far a script has got. */
   readonly place?: number;
+  /** Its failures are a real provider's, and so not the subject's to handle. */
+  readonly isProvider?: boolean;
 }

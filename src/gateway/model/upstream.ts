@@ -41,6 +41,7 @@ async function* untilCut(body: Readable): AsyncGenerator<Buffer> {
 export function upstreamModel(base: URL, outbound: Outbound): Model {
   outbound.prepare(base);
   return {
+    isProvider: true,
     async ask({ method, path, query, keyParameter, headers, body, signal }) {
       const search = [base.search.slice(1), query, keyParameter].filter(Boolean).join('&');
       const sent = outbound.request(base, {

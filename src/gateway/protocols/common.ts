@@ -75,6 +75,10 @@ export function deltasOf(text: string): string[] {
   return text.match(new RegExp(`.{1,${most}}`, 'gsu')) ?? [];
 }
 
+export function estimateTokens(characters: number): number {
+  return Math.ceil(characters / 4);
+}
+
 export function unixTime(): number {
   return Math.floor(Date.now() / 1000);
 }

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Script } from '../../config/script.js';
 import { listSome } from '../../core/text.js';
 import type { Model, ModelReply, ModelRequest } from '../model/types.js';
+import { estimateTokens } from '../protocols/common.js';
 import type { ScriptedReply, Tool, ToolCall } from '../protocols/types.js';
 import { Cursor, callId, callsTools, type Play } from './cursor.js';
 import { answerReply, cutShort, errorReply, jsonReply, type Reply } from './replies.js';
@@ -11,10 +12,6 @@ import { shellCall } from './shell-tool.js';
 
 const THE_END = 'The script has ended.';
 const LONGEST_TIMER = 2 ** 31 - 1;
-
-function estimateTokens(characters: number): number {
-  return Math.ceil(characters / 4);
-}
 
 /** Undefined if the step needs a shell tool and the subject offers none. */
 function callsOf({ step, n, place }: Play, tools: Tool[]): ToolCall[] | undefined {

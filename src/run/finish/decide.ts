@@ -50,7 +50,8 @@ function imageFailure({ folder, images, plan, shell }: RunContext, exitCode: num
 export function recordedFacts({ recorder: { record, failure }, plan }: RunContext): Facts {
   const { tampered, signal, verification, rounds } = record;
   const hasTests = plan.tests !== undefined;
-  return { tampered, signal, verification, failure, last: rounds.at(-1), hasTests, expect: plan.expect };
+  const promptsLeft = plan.rounds.prompts !== undefined && rounds.length < plan.rounds.max;
+  return { tampered, signal, verification, failure, last: rounds.at(-1), promptsLeft, hasTests, expect: plan.expect };
 }
 
 export async function decideVerdict(

@@ -10,7 +10,7 @@ import { FORMAT } from '../../record/common.js';
 import type { Plan } from '../../record/plan.js';
 import type { RunRecord } from '../../record/run.js';
 import type { TestTrees } from '../../verify/verifier.js';
-import { isFinished } from '../rounds/progress.js';
+import { survivesResume } from '../rounds/progress.js';
 import {
   buildSubjectOn,
   placeSubject,
@@ -122,7 +122,7 @@ function newRecord(launcher: Launcher, request: NewRun): RunRecord {
 
 function resumedRecord(launcher: Launcher, request: ResumedRun): RunRecord {
   const { record } = request.from;
-  const rounds = record.rounds.filter(isFinished);
+  const rounds = record.rounds.filter(survivesResume);
   const at = new Date().toISOString();
   return {
     ...record,

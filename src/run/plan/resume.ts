@@ -14,7 +14,7 @@ import { missingCredential } from '../../evidence/store/unscrubbed.js';
 import type { Note } from '../../record/common.js';
 import { type Plan, planSchema } from '../../record/plan.js';
 import type { RunRecord } from '../../record/run.js';
-import { isFinished } from '../rounds/progress.js';
+import { survivesResume } from '../rounds/progress.js';
 import { checkInPlace } from './fixture-files.js';
 import { resolveGrants } from './grants.js';
 import type { ResumePoint } from './plan.js';
@@ -81,7 +81,7 @@ export async function resolveResume(
   const sealed = folder.state() === 'finished';
   const succeeded = record.verdict === 'passed' && !stored.rounds.prompts;
   if (sealed && (succeeded || record.verdict === 'tampered')) return undefined;
-  const done = record.rounds.filter(isFinished).length;
+  const done = record.rounds.filter(survivesResume).length;
   const endedByItself = sealed && record.signal === undefined && record.verdict !== 'error';
   const max = roundsAllowed(stored, done, endedByItself, flags.rounds);
   if (endedByItself && max <= done) return undefined;

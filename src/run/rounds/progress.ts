@@ -9,6 +9,11 @@ export function isFinished({ stop }: Round): boolean {
   return stop !== 'cancelled' && stop !== 'lost';
 }
 
+/** A round that ended in the model's error is tested, but it ends the run, and `resume` plays it again too. */
+export function survivesResume(round: Round): boolean {
+  return isFinished(round) && !round.error;
+}
+
 /** Progress is more passing tests than ever before. Where tests cannot be counted, it is any changed file. */
 function lastProgress({ rounds, baseline, verification }: Progress): number {
   const counted = verification !== null && !['exit-code', 'reward'].includes(verification.strength);
@@ -30,7 +35,7 @@ export function nextStep(
   const { rounds, verification, tampered } = progress;
   const last = rounds.at(-1);
   if (!last) return 'go_on';
-  if (!isFinished(last) || tampered.length > 0) return 'done';
+  if (!survivesResume(last) || tampered.length > 0) return 'done';
   const justResumed = last.round === resumedAfterRound;
   if (!justResumed && (last.stop === 'budget' || verification?.outcome === 'error')) return 'done';
   if (verification?.reasons.some(({ code }) => code === 'min_reward')) return 'done';

@@ -122,13 +122,12 @@ export function runSubject(
 
     const ended = { ...started, stop, exit_code: exitCode, detail, duration_ms: elapsed() };
     await root?.keepChanges();
-    recorder.setRound(ended);
-    recorder.addTime('subject_ms', ended.duration_ms);
+    const round = { ...ended, usage: await gateway?.endRound(), error: gateway?.roundError() };
+    recorder.setRound(round);
+    recorder.addTime('subject_ms', round.duration_ms);
     // From here on the round is never run again, whenever the launcher dies.
     recorder.save({ tests: null, verification: null, rewards: undefined });
     await applyChanges(run);
-    const round = { ...ended, usage: await gateway?.endRound() };
-    recorder.setRound(round);
     recorder.warn(...warnings);
     return { round, container: root?.container };
   });

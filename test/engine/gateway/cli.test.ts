@@ -15,6 +15,15 @@ test('a budget ends a subject that would retry for ever, and still holds after a
   expect(second.json).toMatchObject({ ...ended, rounds: [{ stop: 'budget' }, { stop: 'budget' }] });
 });
 
+test("a provider's outage is an error though the subject exits 0, and a resume plays the round again", async () => {
+  const { url, seen } = await origin((response) => response.writeHead(seen.length === 1 ? 529 : 200).end('{}'));
+  const project = shellProject({ subject, model: { upstream: url } });
+  const { json } = await runScript(project, `${ASK} -f && touch done; true`, ['--verify', 'test -f done']);
+  expect([json.verdict, json.reasons[0].code]).toEqual(['error', 'provider_unavailable']);
+  const resumed = await dogfoodJson(project, ['resume', 'last']);
+  expect(resumed.json).toMatchObject({ verdict: 'passed', rounds: [{ round: 1 }], usage: { requests: 2 } });
+});
+
 test('--allow-host opens one host, and the record names the others', async () => {
   const [allowed, other] = [await origin((response) => response.end('hello')), await origin()];
   const script = `curl -s ${allowed.url} | grep hello && ! curl -sf ${other.url}`;

@@ -94,3 +94,29 @@ test('requests that were in flight when the launcher was killed still count afte
   const again = await rig({ ...settings, earlier: [...killed.events, ...resumed.events] });
   expect(again.summary().usage.requests).toBe(5);
 });
+
+test.each([
+  ['/chat/completions', 'data: {"choices":[{"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n', { max_tokens: 1e6 }],
+  ['/model/amazon.nova/converse', '{"usage":{"inputTokens":5}}', { max_cost: 1e6 }],
+  ['/api/chat', '{"done":false}\n{"done":true}\n', { max_tokens: 1e6 }],
+])('a reply at %s that cannot be metered ends the subject at once', async (path, reply, budget) => {
+  const { url, seen } = await origin((response) => response.end(reply));
+  const gateway = await rig({ config: { ...config, upstream: url }, budget });
+  await gateway.ask('/models');
+  await gateway.ask(path, {});
+  expect((await gateway.ask(path, {})).status).toBe(402);
+  expect(seen).toHaveLength(2);
+  const detail = { code: 'budget_unmeasurable', message: expect.stringContaining(path) };
+  expect([gateway.halt.reason, gateway.roundError()]).toMatchObject([{ stop: 'budget', detail }, detail]);
+});
+
+test('replies that break off end the subject only once they may have used up the budget', async () => {
+  const gateway = await rig({ script: 'step = [{ fault = "cut", count = 9 }]', budget: { max_tokens: 2500 } });
+  const halted = [];
+  for (let sent = 0; sent < 3; sent++) {
+    await gateway.ask('/responses', { input: 'x'.repeat(4000) }).catch(() => {});
+    halted.push(gateway.halt.aborted);
+  }
+  expect(halted).toEqual([false, false, true]);
+  expect(gateway.roundError()?.code).toBe('budget_unmeasurable');
+});

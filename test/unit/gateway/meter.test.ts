@@ -216,13 +216,11 @@ test('a request on the side is no rollover, and one that spends nothing is no ga
   });
 });
 
-test('a Chat stream that does not ask for usage leaves it unknown, and the budget is said to be blind', async () => {
-  const gateway = await rig({ script: 'step = [{ text = "a" }]', budget: { max_tokens: 1 } });
+test('a Chat stream that does not ask for usage leaves it unknown, which max_requests can do without', async () => {
+  const gateway = await rig({ script: 'step = [{ text = "a" }]', budget: { max_requests: 9 } });
   await gateway.ask('/chat/completions', { stream: true });
   expect(await gateway.turns()).toMatchObject([{ input_tokens: null, output_tokens: null }]);
-  expect(gateway.summary().warnings).toMatchObject([
-    { code: 'usage_unknown', message: expect.stringMatching(/budget/) },
-  ]);
+  expect([codes(gateway), gateway.halt.aborted]).toEqual([['usage_unknown'], false]);
 });
 
 test('a subject that made no request is flagged, and so is one whose last request failed', async () => {
