@@ -3,7 +3,7 @@ import type { RunTranscript } from '../../commands/transcript.js';
 import type { Step } from '../../record/trajectory.js';
 import { argumentsText } from '../../record/trajectory.js';
 import { type Divergence, partsOf, type StepPart } from '../../transcript/divergence.js';
-import { withoutVolatile } from '../../transcript/volatile.js';
+import { withoutVolatile } from '../../core/volatile.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { fold, linesOf } from './fold.js';
 import { stepLines, type ViewOptions } from './step.js';

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { plural } from '../../../core/text.js';
-import { withoutVolatile } from '../../../transcript/volatile.js';
+import { withoutVolatile } from '../../../core/volatile.js';
 import type { PageRow, PageRun, PageTrial } from '../../html/data.js';
 import type { Step } from '../../read/transcript.js';
 import { goTo, hrefOf } from '../address.js';
