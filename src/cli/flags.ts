@@ -42,6 +42,11 @@ export const ROUND_FLAGS: Flag[] = [
   flag('--script <file>', 'play a scripted model instead of the upstream'),
 ];
 
+export const REPLAY_FLAGS: Flag[] = [
+  flag('--replay <run>', "answer the model's requests from a kept run or suite"),
+  flag('--on-divergence <what>', 'when a request differs from the recording: continue (the default), stop or live'),
+];
+
 export const SUBJECT_FLAGS: Flag[] = [
   flag('--prompt <text>', "the task, instead of the fixture's"),
   flag('--prompt-file <file>', 'read the task from a file'),

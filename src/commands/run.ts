@@ -2,7 +2,7 @@ import { openLauncher } from '../context/launcher.js';
 import type { RunOptions } from '../context/options.js';
 import { resolveSettings } from '../context/settings.js';
 import { withScope } from '../core/scope.js';
-import { checkNewId } from '../evidence/store/runs.js';
+import { checkNewId, findRun } from '../evidence/store/runs.js';
 import type { RunResult } from '../record/run.js';
 import { mustBeKept } from '../record/stale.js';
 import { executeRun } from '../run/execute.js';
@@ -17,7 +17,11 @@ import { removeTree } from '../tree/remove.js';
 export async function run(options: RunOptions): Promise<RunResult> {
   const settings = resolveSettings(options);
   if (options.runId !== undefined) checkNewId(settings.store, options.runId);
-  const task = resolveTask(settings, options);
+  let task = resolveTask(settings, options);
+  if (options.replay !== undefined) {
+    const { withReplay } = await import('../run/plan/replay.js');
+    task = withReplay(task, findRun(settings.store, options.replay), options);
+  }
   const files = await readFixtureFiles(settings.store, task, settings.signal);
   return withScope(async (scope) => {
     const { launcher, subject } = await openLauncher(scope, settings);

@@ -1,10 +1,11 @@
-import type { PlaceOptions } from '../context/options.js';
 import { findStore } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
+import type { RunFolder } from '../evidence/store/folder.js';
 import { findRun } from '../evidence/store/runs.js';
 import type { Trajectory } from '../record/trajectory.js';
 import { type Divergence, findDivergence } from '../transcript/divergence.js';
 import { readTrajectory } from '../transcript/read.js';
+import { type DifferingRequest, differingRequest, divergedRequest } from '../transcript/requests.js';
 import type { OneRun } from './runs.js';
 
 export interface TranscriptOptions extends OneRun {
@@ -23,10 +24,11 @@ export interface TranscriptResult extends RunTranscript {
   /** These two come with `against`. `a` is the first run. Null if the main conversations never part. */
   against?: RunTranscript;
   divergence?: Divergence | null;
+  /** The first request that differs. Without `against`, for a replay: `a` is the recording, and `b` this run. */
+  request?: DifferingRequest | undefined;
 }
 
-function transcriptOf(place: PlaceOptions, run: string): RunTranscript {
-  const folder = findRun(findStore(place), run);
+function transcriptOf(folder: RunFolder): RunTranscript {
   const { id, usage } = folder.record();
   const trajectory = readTrajectory(folder);
   if (trajectory) return { id, dir: folder.dir, trajectory };
@@ -39,8 +41,17 @@ function transcriptOf(place: PlaceOptions, run: string): RunTranscript {
 
 /** What the model and the tools said in a run, so far if it has not ended. */
 export function transcript(options: TranscriptOptions): TranscriptResult {
-  const first = transcriptOf(options, options.run);
-  if (options.against === undefined) return first;
-  const against = transcriptOf(options, options.against);
-  return { ...first, against, divergence: findDivergence(first.trajectory, against.trajectory) };
+  const store = findStore(options);
+  const folder = findRun(store, options.run);
+  const first = transcriptOf(folder);
+  if (options.against === undefined) return { ...first, request: divergedRequest(folder) };
+  const other = findRun(store, options.against);
+  const against = transcriptOf(other);
+  const divergence = findDivergence(first.trajectory, against.trajectory);
+  return {
+    ...first,
+    against,
+    divergence,
+    request: differingRequest({ ...first, folder }, { ...against, folder: other }),
+  };
 }

@@ -20,7 +20,7 @@ const NAMES = {
   text: [
     ...['source', 'runsDir', 'image', 'network', 'sign', 'fixture', 'workspace', 'prompt', 'promptFile', 'verify'],
     ...['config', 'context', 'script', 'runId', 'run', 'suite', 'a', 'b', 'shard', 'key', 'preset', 'base'],
-    ...['repo', 'out', 'file', 'format', 'against', 'verifyNetwork', 'backend'],
+    ...['repo', 'out', 'file', 'format', 'against', 'replay', 'onDivergence', 'verifyNetwork', 'backend'],
   ],
   'a list of texts': [
     'providerEnv',

@@ -1,5 +1,6 @@
 import type { BackendName } from '../config/kubernetes.js';
 import type { RunEvent } from '../record/events.js';
+import type { OnDivergence } from '../record/replay.js';
 import type { ShellTerminal } from '../sandbox/terminal.js';
 
 export type { ShellTerminal };
@@ -76,6 +77,10 @@ export interface TaskOptions {
   context?: 'fresh' | 'continue' | undefined;
   /** The file of a scripted model. */
   script?: string | undefined;
+  /** A kept run, or for a suite a kept suite, whose recording answers the model's requests. */
+  replay?: string | undefined;
+  /** What a replay does once a request differs from the recording. Default: `continue`. */
+  onDivergence?: OnDivergence | undefined;
   runId?: string | undefined;
   /** Removes the run folder afterwards, unless a signal ended the run or it holds a conflict. */
   remove?: boolean | undefined;

@@ -4,11 +4,14 @@ import type { Note } from '../record/common.js';
 import type { Budget, GatewayEvent, HostUse, Usage } from '../record/usage.js';
 import type { Egress } from '../sandbox/types.js';
 import type { Masker } from '../secrets/masker.js';
+import type { ReplayPlayer } from './replay/player.js';
 
 export interface ModelOptions {
   config: ModelConfig;
   /** Replaces the upstream. */
   script?: Script;
+  /** Answers from a recording, and turns to the script or the upstream only if it is told to. */
+  replay?: ReplayPlayer | undefined;
   /** The real key. */
   key?: string;
   /** The variable in which the subject gets its token. */

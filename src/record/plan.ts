@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { count, FORMAT, stopSchema } from './common.js';
 import { environmentSettingsSchema } from './environment.js';
+import { replayPlanSchema } from './replay.js';
 import { testSettingsSchema } from './tests.js';
 import { budgetSchema } from './usage.js';
 
@@ -67,6 +68,7 @@ export const planSchema = z.object({
   expect: expectSchema.optional(),
   rounds: roundsSchema,
   script: z.string().optional().describe('The text of the scripted model'),
+  replay: replayPlanSchema.optional(),
   environment: environmentSettingsSchema.optional(),
 });
 export type Plan = z.infer<typeof planSchema>;

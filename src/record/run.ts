@@ -4,6 +4,7 @@ import { environmentRecordSchema } from './environment.js';
 import { rewardsSchema } from './grader.js';
 import { isolationSchema } from './isolation.js';
 import { provenanceSchema } from './provenance.js';
+import { replayRecordSchema } from './replay.js';
 import { testCountsSchema, verificationSchema } from './tests.js';
 import { hostUseSchema, usageSchema } from './usage.js';
 
@@ -71,6 +72,7 @@ export const runRecordSchema = z.object({
     .optional()
     .describe("Where the user and the subject both changed a --workspace. The user's version stayed in place"),
   usage: usageSchema.optional(),
+  replay: replayRecordSchema.optional(),
   hosts: z.array(hostUseSchema).optional(),
   resumes: z.array(z.object({ at: z.string(), after_round: count, previous_image_id: z.string() })),
   timings: z.object({ total_ms: count, image_ms: count, stage_ms: count, subject_ms: count, verify_ms: count }),

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { count } from './common.js';
+import { replayRecordSchema } from './replay.js';
 import { turnSchema } from './usage.js';
 
 // The part of ATIF, the Agent Trajectory Interchange Format, that we write. It allows keys of our own only under `extra`.
@@ -31,6 +32,7 @@ const stepExtraSchema = z.object({
   round: count.optional(),
   turn: count.optional().describe('The request that brought this step, as events.jsonl numbers it'),
   latency_ms: count.optional(),
+  replayed: z.boolean().optional().describe('No model was asked: the reply and its figures are from a recording'),
   error: z
     .object({ outcome: turnSchema.shape.outcome.unwrap(), status: turnSchema.shape.status, message: z.string() })
     .optional()
@@ -89,7 +91,10 @@ export function resultsIn(conversations: Conversation[]): StepResult[] {
 
 /** The main conversation, with all others in one flat list. */
 export const trajectorySchema = conversationSchema
-  .extend({ subagent_trajectories: z.array(conversationSchema.required({ trajectory_id: true })).optional() })
+  .extend({
+    subagent_trajectories: z.array(conversationSchema.required({ trajectory_id: true })).optional(),
+    extra: z.object({ replay: replayRecordSchema.optional() }).optional(),
+  })
   .refine(({ subagent_trajectories: others = [], ...main }) => {
     const known = new Set(others.map(({ trajectory_id }) => trajectory_id));
     return resultsIn([main, ...others])

@@ -24,6 +24,7 @@ export const turnSchema = z.object({
   rewarm_tokens: count.optional().describe('On a rollover: the input that the cache did not hold'),
   rewarm_cost: z.number().nullable().optional(),
   retry_after_ms: count.optional().describe('How long a failed reply asked the subject to wait'),
+  replayed: count.nullable().optional().describe('In a replay: the recorded turn that answered it, or null for none'),
   script_place: count.optional().describe('With a script: how many of its plays are done'),
 });
 export type Turn = z.infer<typeof turnSchema>;
@@ -37,6 +38,7 @@ export const usageSchema = z.object({
   cost: z.number().nullable().describe('Null without prices'),
   lower_bound: z.boolean().describe('Some turn reported no usage, so the true totals are higher'),
   scripted: z.boolean().describe('The figures come from a script, not from a model'),
+  replayed: z.boolean().optional().describe('Some or all of the figures come from a recording, and cost nothing'),
   turns: count.optional().describe('The requests that were answered in full'),
   tool_mix: z.record(z.string(), count).optional().describe('Calls by tool name'),
   cache_read_share: z.number().nullable().optional().describe('cached_tokens over input_tokens'),

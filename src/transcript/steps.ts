@@ -62,7 +62,7 @@ function replyStep({ reply }: LinkedTurn): Draft {
     reasoning_content: reply.reasoning || undefined,
     tool_calls: calls.length > 0 ? calls.map(({ id, name, args }) => toolCall(id, name, args)) : undefined,
     metrics: metricsOf(reply),
-    extra: { latency_ms, error },
+    extra: { latency_ms, error, replayed: reply.replayed === undefined ? undefined : true },
   };
 }
 

@@ -12,7 +12,7 @@ import { type LinkedTurn, TurnLinker } from './turns.js';
 /** A small recording can stand for many conversations that each repeat one large prompt. */
 const LARGEST = 256 * MIB;
 
-export interface RunFacts extends Pick<RunRecord, 'id' | 'prompt' | 'command' | 'usage'> {
+export interface RunFacts extends Pick<RunRecord, 'id' | 'prompt' | 'command' | 'usage' | 'replay'> {
   provenance: Pick<RunRecord['provenance'], 'source_commit' | 'image_id' | 'ready_image'>;
 }
 
@@ -111,7 +111,8 @@ export function buildTrajectory(run: RunFacts, recording: Iterable<Recorded>): T
       : undefined;
   const threads = findConversations(linker.turns);
   const [main, ...others] = writeConversations(run, threads);
-  if (!main) return { ...withoutTurns(run), ...(notes && { notes }) };
+  const extra = run.replay && { replay: run.replay };
+  if (!main) return { ...withoutTurns(run), extra, ...(notes && { notes }) };
   const tool_definitions = threads[0]?.turns[0].tools.map(({ name, description, parameters }) => ({
     type: 'function',
     function: { name, description, parameters },
@@ -121,6 +122,7 @@ export function buildTrajectory(run: RunFacts, recording: Iterable<Recorded>): T
     session_id: run.id,
     agent: { ...main.agent, tool_definitions },
     notes,
+    extra,
     final_metrics: totalsOf([main, ...others].flatMap(({ steps }) => steps)),
     subagent_trajectories: others.length > 0 ? others : undefined,
   };

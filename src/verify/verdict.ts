@@ -63,7 +63,7 @@ function errors(facts: Facts): Note[] {
 
 /** The errors that lie in the fixture, the image or the model's settings. */
 const LASTING =
-  /^(?:runner_(?:missing|refused|unheard)|crlf|tests_cannot_start|slow_pattern|relative_entrypoint|needs_root|prompt_dropped|provider_refused|budget_unmeasurable)$/;
+  /^(?:runner_(?:missing|refused|unheard)|crlf|tests_cannot_start|slow_pattern|relative_entrypoint|needs_root|prompt_dropped|provider_refused|budget_unmeasurable|recording_ended)$/;
 
 /** Whether another try would only cost money. */
 export function wouldRecur([cause]: Note[]): boolean {

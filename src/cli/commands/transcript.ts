@@ -16,15 +16,15 @@ export const transcriptCommand: CommandSpec<Flags> = {
     const result = (await import('../../commands/transcript.js')).transcript({ ...flags, run, against });
     const { findStep, transcriptLines } = await import('../transcript/conversation.js');
     const { stepLines } = await import('../transcript/step.js');
+    const { comparisonLines, replayLines } = await import('../transcript/divergence.js');
     if (step !== undefined) {
       const found = findStep(result.trajectory, step);
       terminal.result({ id: result.id, step: found }, () => stepLines(found, step, { full: true }));
     } else if (result.against) {
-      const { divergenceLines } = await import('../transcript/divergence.js');
-      const { against: other, divergence = null } = result;
-      terminal.result(result, () => divergenceLines(result, other, divergence, { full }));
+      const { against: other } = result;
+      terminal.result(result, () => comparisonLines(result, other, { full }));
     } else {
-      terminal.result(result, () => transcriptLines(result, { full }));
+      terminal.result(result, () => [...transcriptLines(result, { full }), ...replayLines(result, { full })]);
     }
     return 0;
   },

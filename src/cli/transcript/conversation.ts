@@ -21,7 +21,7 @@ export function findStep(trajectory: Trajectory, label: string): Step {
 function summary(id: string, trajectory: Trajectory): Line {
   const steps = conversationsOf(trajectory).flatMap((one) => one.steps);
   const failed = resultsIn(conversationsOf(trajectory)).filter(({ extra }) => extra?.failed).length;
-  const { agent, final_metrics: totals = {} } = trajectory;
+  const { agent, final_metrics: totals = {}, extra } = trajectory;
   const facts = [
     [agent.name, agent.model_name].filter(Boolean).join(' with '),
     plural(steps.filter((step) => step.source === 'agent' && !step.is_copied_context).length, 'request'),
@@ -33,6 +33,7 @@ function summary(id: string, trajectory: Trajectory): Line {
       completion_tokens: totals.total_completion_tokens,
       cost_usd: totals.total_cost_usd,
     }),
+    ...(extra?.replay ? [`${extra.replay.served} replayed from ${extra.replay.of}`] : []),
   ];
   return [paint('bold', `run ${id}`), `  ${facts.join(', ')}`];
 }

@@ -1,9 +1,11 @@
 import { diffArrays } from 'diff';
-import type { RunTranscript } from '../../commands/transcript.js';
+import type { RunTranscript, TranscriptResult } from '../../commands/transcript.js';
+import { saysTheSame } from '../../core/volatile.js';
+import { describePart } from '../../gateway/replay/compare.js';
 import type { Step } from '../../record/trajectory.js';
 import { argumentsText } from '../../record/trajectory.js';
 import { type Divergence, partsOf, type StepPart } from '../../transcript/divergence.js';
-import { withoutVolatile } from '../../core/volatile.js';
+import type { DifferingRequest } from '../../transcript/requests.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { fold, linesOf } from './fold.js';
 import { stepLines, type ViewOptions } from './step.js';
@@ -21,8 +23,7 @@ function comparedLines(step: Step, part: StepPart): string[] {
 }
 
 function diffLines(a: string[], b: string[], { full }: ViewOptions): Span[] {
-  const comparator = (left: string, right: string): boolean => withoutVolatile(left) === withoutVolatile(right);
-  const parts = diffArrays(a, b, { comparator, maxEditLength: MOST_EDITS }) ?? [
+  const parts = diffArrays(a, b, { comparator: saysTheSame, maxEditLength: MOST_EDITS }) ?? [
     { value: a, removed: true, added: false },
     { value: b, removed: false, added: true },
   ];
@@ -33,6 +34,10 @@ function diffLines(a: string[], b: string[], { full }: ViewOptions): Span[] {
     if (mark === ' ') return fold(text, full ? undefined : unchanged, 'dim');
     return fold(text, full ? undefined : CHANGED, added ? 'green' : 'red');
   });
+}
+
+function legend(a: string, b: string): Line {
+  return [paint('red', `- only in ${a}`), '   ', paint('green', `+ only in ${b}`)];
 }
 
 function sideLines(name: string, { id }: RunTranscript, step: Step | undefined, options: ViewOptions): Line[] {
@@ -59,8 +64,39 @@ export function divergenceLines(
   return [
     paint('bold', `${title}, in the ${left.source}'s ${PART_NAMES[found.part]}.`),
     '',
-    [paint('red', '- only in A'), '   ', paint('green', '+ only in B')],
+    legend('A', 'B'),
     ...diffLines(comparedLines(left, found.part), comparedLines(right, found.part), options),
     ...sides,
+  ];
+}
+
+function requestDiff({ a, b }: DifferingRequest, options: ViewOptions): Line[] {
+  return diffLines(linesOf(a), linesOf(b), options);
+}
+
+/** For a replay that diverged: where, and how. */
+export function replayLines({ trajectory, request }: TranscriptResult, options: ViewOptions): Line[] {
+  const difference = trajectory.extra?.replay?.difference;
+  if (!difference) return [];
+  const diff = request ? ['', legend('the recording', 'this run'), ...requestDiff(request, options)] : [];
+  return ['', paint('bold', `The replay diverged: ${difference.message}.`), ...diff];
+}
+
+/** Two runs: the request that differs, if one does, and the step at which they part. */
+export function comparisonLines(a: TranscriptResult, b: RunTranscript, options: ViewOptions): Line[] {
+  const { request, divergence = null } = a;
+  const steps = divergenceLines(a, b, divergence, options);
+  if (!request) return steps;
+  const { turns } = request;
+  const where = turns.a === turns.b ? `turn ${turns.a}` : `turn ${turns.a} of A and ${turns.b} of B`;
+  const title = `The requests of A (${a.id}) and B (${b.id}) differ at ${where}, in ${describePart(request)}.`;
+  // Steps show no tools and no parameters. Of any other part, they would only say the same again.
+  const addsSteps = divergence && (request.part === 'tools' || request.part === 'parameters');
+  return [
+    paint('bold', title),
+    '',
+    legend('A', 'B'),
+    ...requestDiff(request, options),
+    ...(addsSteps ? ['', ...steps] : []),
   ];
 }

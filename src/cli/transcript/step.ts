@@ -58,7 +58,7 @@ function callLines(step: Step, call: StepCall, folded: Folder): Span[][] {
 
 function heading({ source, metrics, extra = {}, is_copied_context }: Step, label: string): Span[] {
   const facts = [
-    ...(extra.latency_ms === undefined ? [] : [formatDuration(extra.latency_ms)]),
+    ...(extra.replayed ? ['replayed'] : extra.latency_ms === undefined ? [] : [formatDuration(extra.latency_ms)]),
     ...figuresOf(metrics),
     ...(extra.edited ? ['the lines that changed'] : []),
     ...(is_copied_context ? ['sent by the subject, not said by the model'] : []),

@@ -38,6 +38,7 @@ export function usageText(usage: Usage): string {
     `${number(usage.output_tokens)} out`,
     usage.cost !== null && `cost ${usage.cost.toFixed(4)}`,
   );
+  if (usage.replayed) return `${text} (replayed)`;
   return usage.scripted ? `${text} (scripted)` : text;
 }
 

@@ -28,6 +28,14 @@ function changeSpans(run: RunResult): Span[] {
   return [listSome(workIn(run), 6) || 'nothing', ...apart];
 }
 
+function replaySpans({ replay, finished_at }: RunResult): Span[] {
+  if (!replay) return [];
+  const { of, served, difference, on_divergence } = replay;
+  const source = `${served} ${served === 1 ? 'reply' : 'replies'} from ${of}`;
+  if (!difference) return [source, finished_at ? ', no divergence' : ''];
+  return [`${source}; `, paint('yellow', difference.message), on_divergence === 'live' ? '; live from there' : ''];
+}
+
 /** What a resume must be given again. */
 function resumeFlags({ forwarded_env, fixture }: RunResult): string {
   const names = forwarded_env.map((name) => ` --provider-env ${shellQuote(name)}`).join('');
@@ -39,12 +47,14 @@ function nextLines(run: RunResult): Line[] {
   const { verdict, verification, usage } = run;
   const id = runArgument(run);
   const amiss = verdict !== 'passed' && verdict !== 'unverified';
+  const diverged = run.replay?.difference !== undefined;
   const stopped = badEnding(run) !== undefined;
   const testsFailed = verification !== null && verification.outcome !== 'passed' && !stopped;
   const commands: [unknown, string, string][] = [
     [stopped, `logs ${id}`, 'all that the subject printed'],
     [testsFailed, `logs ${id} --tests`, 'all that the tests printed'],
-    [amiss && usage?.requests, `transcript ${id}`, 'what the model and its tools said'],
+    [diverged, `transcript ${id}`, 'ends with a diff against the recording'],
+    [amiss && !diverged && usage?.requests, `transcript ${id}`, 'what the model and its tools said'],
     [workIn(run).length, `diff ${id}`, 'what the subject changed'],
     [testsFailed, `shell ${id}`, 'run the tests yourself, on a copy'],
     [verdict === 'incomplete', `resume ${id}${resumeFlags(run)}`, 'go on from there'],
@@ -77,6 +87,7 @@ export function runSummary(run: RunResult, { removed = false, depth = BRIEF } = 
     ...field('subject', last && joined(stopText(last), rounds)),
     ...(run.finished_at ? field('changed', ...changeSpans(run)) : []),
     ...field('model', usage && usageText(usage)),
+    ...field('replay', ...replaySpans(run)),
     ...field('reached', hostsThat(true)),
     ...field('refused', hostsThat(false)),
     ...field('image', ...imageSpans(run.provenance)),

@@ -10,10 +10,13 @@ function isListed(folder: RunFolder, line: string): boolean {
   return false;
 }
 
-/** A record that is as it was sealed, or undefined. This checks that one file; `checkSeal` checks them all. */
+/** A file that is as it was sealed, or undefined. This checks that one file; `checkSeal` checks them all. */
+export function sealedFile(folder: RunFolder, path: string): Buffer | undefined {
+  const bytes = folder.has(path) ? folder.read(path) : undefined;
+  return bytes && isListed(folder, `${sha256(bytes)}  ${path}`) ? bytes : undefined;
+}
+
 export function sealedRecord(folder: RunFolder, path: string = FILES.record): RunRecord | undefined {
-  if (!folder.has(path)) return undefined;
-  const bytes = folder.read(path);
-  if (!isListed(folder, `${sha256(bytes)}  ${path}`)) return undefined;
-  return parseStored(runRecordSchema, bytes.toString(), folder.path(path), folder.restoreOrRemove);
+  const bytes = sealedFile(folder, path);
+  return bytes && parseStored(runRecordSchema, bytes.toString(), folder.path(path), folder.restoreOrRemove);
 }

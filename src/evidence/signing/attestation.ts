@@ -50,6 +50,7 @@ function predicateOf({ provenance, ...record }: RunRecord): object {
     environment: record.environment,
     verify_network: record.verify_network,
     fixture: { name: record.fixture.name, digest: record.fixture.digest },
+    replay: record.replay,
     verdict: record.verdict,
     baseline: record.baseline,
     tests: record.tests,

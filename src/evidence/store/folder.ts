@@ -26,6 +26,7 @@ export const FILES = {
   recording: 'out/recording.jsonl',
   trajectory: 'out/trajectory.json',
   subjectConfig: 'subject-config',
+  replayed: 'replayed.jsonl',
   canary: 'canary',
   snapshots: 'snapshots',
   manifest: 'manifest.json',

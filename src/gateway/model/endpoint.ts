@@ -117,7 +117,7 @@ export class ModelEndpoint {
 
   async #turn(request: ModelRequest, response: ServerResponse): Promise<void> {
     const { model, masker, trafficFile, recording, budget } = this.#parts;
-    const spent = { ...this.usage('run'), requests: this.#started };
+    const spent = { ...this.#meter.usage('paid'), requests: this.#started };
     this.#stopIf(this.#loops?.answered(request.parse()) ?? overBudget(budget, spent, true));
     if (this.#stopped) throw new Rejection(402, this.#stopped.message);
 
@@ -137,15 +137,17 @@ export class ModelEndpoint {
   #record(place: Pick<Turn, 'turn' | 'round'>, request: ModelRequest, seen: Exchange): void {
     const { model, masker, trafficFile, recording, budget, onEvent } = this.#parts;
     const script = model.place !== undefined && { script_place: model.place };
-    const turn = this.#meter.describe({ ...place, ...observe(request, seen, masker), ...script });
+    const source = model.sourceOf?.(request);
+    const replayed = source !== undefined && { replayed: source, usage_missing: false };
+    const turn = this.#meter.describe({ ...place, ...observe(request, seen, masker), ...script, ...replayed });
     this.#meter.add(turn);
     this.#failure = seen.failure ?? this.#failure;
-    if (model.isProvider) this.#outage.add(turn, request, seen);
+    if (model.isProvider && !replayed) this.#outage.add(turn, request, seen);
     if (seen.outcome === 'ok') this.#loops?.called([...seen.parsed.calls.values()]);
     onEvent({ type: 'model.turn', ...turn });
     recording?.reply(turn, seen);
     if (trafficFile) keepTraffic(trafficFile, turn, request, seen, masker);
-    const spent = this.usage('run');
+    const spent = this.#meter.usage('paid');
     this.#stopIf(overBudget(budget, spent, false));
     this.#stopIf(this.#unmeasured.add(turn, request.body.length, seen.parsed) ?? this.#unmeasured.check(spent));
   }

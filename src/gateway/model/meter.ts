@@ -31,6 +31,8 @@ export class Meter {
   readonly #prices: Prices | undefined;
   readonly #newTotals: () => Totals;
   readonly #run: Totals;
+  /** Of the turns that were not replayed. */
+  readonly #paid: Totals;
   readonly #contexts = new Map<string, number>();
   #round: Totals;
   #last: Turn | undefined;
@@ -39,6 +41,7 @@ export class Meter {
     this.#prices = prices;
     this.#newTotals = () => new Totals({ priced: prices !== undefined, scripted });
     this.#run = this.#newTotals();
+    this.#paid = this.#newTotals();
     this.#round = this.#newTotals();
   }
 
@@ -50,17 +53,18 @@ export class Meter {
     const before = seen.tools_offered === undefined ? undefined : this.#contexts.get(threadOf(seen));
     const rollover = tokens.input !== undefined && tokens.input < (before ?? 0);
     const cold = Math.max(0, (tokens.input ?? 0) - (tokens.cached ?? 0));
+    const price = (some: Tokens): number | null => (seen.replayed === undefined ? costOf(some, this.#prices) : 0);
     return {
       ...seen,
       input_tokens: tokens.input ?? null,
       cached_tokens: tokens.cached ?? null,
       cache_write_tokens: tokens.cacheWrite ?? null,
       output_tokens: tokens.output ?? null,
-      cost: costOf(tokens, this.#prices),
+      cost: price(tokens),
       rollover,
       ...(rollover && {
         rewarm_tokens: cold,
-        rewarm_cost: costOf({ input: cold, cacheWrite: tokens.cacheWrite }, this.#prices),
+        rewarm_cost: price({ input: cold, cacheWrite: tokens.cacheWrite }),
       }),
     };
   }
@@ -68,6 +72,7 @@ export class Meter {
   add(turn: Turn): void {
     this.#run.add(turn);
     this.#round.add(turn);
+    if (turn.replayed === undefined) this.#paid.add(turn);
     this.#last = turn;
     if (turn.input_tokens === null) return;
     if (this.#contexts.size > MOST_THREADS) this.#contexts.clear();
@@ -78,7 +83,7 @@ export class Meter {
     this.#round = this.#newTotals();
   }
 
-  usage(of: 'run' | 'round'): Usage {
-    return (of === 'run' ? this.#run : this.#round).usage();
+  usage(of: 'run' | 'round' | 'paid'): Usage {
+    return { run: this.#run, round: this.#round, paid: this.#paid }[of].usage();
   }
 }

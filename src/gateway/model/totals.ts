@@ -27,6 +27,7 @@ export class Totals {
   #inputOfKnownCache = 0;
   #lowerBound = false;
   #retryAfterMs: number | undefined;
+  #replayed = false;
 
   constructor({ priced, scripted }: { priced: boolean; scripted: boolean }) {
     this.#priced = priced;
@@ -48,6 +49,7 @@ export class Totals {
     for (const name of turn.tool_calls) this.#mix.set(name, (this.#mix.get(name) ?? 0) + 1);
     if (turn.input_tokens !== null) this.#peak = Math.max(this.#peak ?? 0, turn.input_tokens);
     if (turn.cached_tokens !== null) this.#inputOfKnownCache += turn.input_tokens ?? 0;
+    this.#replayed ||= turn.replayed !== undefined;
     // A turn that was recorded without prices, before a resume, is missing from the cost.
     const unpriced = this.#priced && turn.cost === null && turn.input_tokens !== null;
     this.#lowerBound ||= Boolean(turn.usage_missing) || unpriced;
@@ -61,6 +63,7 @@ export class Totals {
       rewarm_cost: this.#priced ? roundCost(this.#rewarmCost) : null,
       lower_bound: this.#lowerBound,
       scripted: this.#scripted,
+      ...(this.#replayed && { replayed: true }),
       tool_mix: Object.fromEntries([...this.#mix].sort(([, a], [, b]) => b - a)),
       cache_read_share: this.#inputOfKnownCache > 0 ? this.#sums.cached_tokens / this.#inputOfKnownCache : null,
       peak_context: this.#peak,

@@ -26,11 +26,13 @@ export interface ModelReply {
   body: AsyncIterable<Buffer> | Iterable<Buffer>;
 }
 
-/** A real upstream, or a script. The meter reads both off the wire. */
+/** A real upstream, a script or a replay. The meter reads each off the wire. */
 export interface Model {
   ask(request: ModelRequest): Promise<ModelReply>;
+  /** For a request that a replay has answered itself: the recorded turn that it served, or null for none. */
+  sourceOf?(request: ModelRequest): number | null | undefined;
   /** How far a script has got. */
-  readonly place?: number;
+  readonly place?: number | undefined;
   /** Its failures are a real provider's, and so not the subject's to handle. */
-  readonly isProvider?: boolean;
+  readonly isProvider?: boolean | undefined;
 }

@@ -13,7 +13,7 @@ import { DeltaEncoder } from './encoder.js';
 const LARGEST_RECORDING = 256 * MIB;
 const LONGEST_ERROR = 2000;
 /** The headers that a client acts on. Others can name the user's account. */
-const KEPT_HEADERS = /^(content-type|retry-after(-ms)?|x-should-retry)$/;
+export const KEPT_HEADERS: RegExp = /^(content-type|retry-after(-ms)?|x-should-retry)$/;
 /** A stream spends some 200 bytes on each word. The quickest levels already remove nearly all of that. */
 const QUICK = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } };
 

@@ -39,6 +39,13 @@ async function unmetExpectations(run: RunContext, workspace: Tree): Promise<Note
   return [...patterns, ...canaryLeaks(await findCanary(run, workspace))];
 }
 
+/** With `--on-divergence stop`, to differ from the recording is to fail. */
+function divergedAndStopped({ replay }: RunRecord): Note[] {
+  return replay?.difference && replay.on_divergence === 'stop'
+    ? [{ code: 'diverged', message: replay.difference.message }]
+    : [];
+}
+
 /** Why a subject that runs in its own image could not start there. */
 function imageFailure({ folder, images, plan, shell }: RunContext, exitCode: number | undefined): Note | undefined {
   if (exitCode === undefined || images.movedInto || shell) return undefined;
@@ -71,7 +78,13 @@ export async function decideVerdict(
     run.recorder.failure ??
     (isMoved ? moveFailure(outcome, run.plan) : undefined) ??
     imageFailure(run, earlyExit(outcome, run.plan));
-  const facts = { ...recordedFacts(run), failure, tampered, unmet, gaveUp: rounds?.gaveUp };
+  const facts = {
+    ...recordedFacts(run),
+    failure,
+    tampered,
+    unmet: [...divergedAndStopped(outcome), ...unmet],
+    gaveUp: rounds?.gaveUp,
+  };
   const idle = facts.last && !facts.failure && !facts.signal && Object.values(changes).flat().length === 0;
   const warnings = [...(facts.verification?.warnings ?? []), ...(idle ? [NO_CHANGES] : [])];
   const { verdict, reasons } = decide(facts);

@@ -3,6 +3,7 @@ import type { Settings } from '../../context/settings.js';
 import { usageError } from '../../core/errors.js';
 import type { GatewayOptions } from '../../gateway/types.js';
 import type { Note } from '../../record/common.js';
+import type { OnDivergence } from '../../record/replay.js';
 import type { Budget } from '../../record/usage.js';
 import { SHORTEST_SECRET } from '../../secrets/masker.js';
 
@@ -32,11 +33,19 @@ export function lowest<T extends Record<string, number | undefined>>(ours: T, th
   return { ...ours, ...Object.fromEntries(lowered) };
 }
 
-function grantModel({ project }: Settings, script: Script | undefined, taskBudget: Budget): Grants['model'] {
-  if (!project.model && !script) return undefined;
+function grantModel(
+  { project }: Settings,
+  script: Script | undefined,
+  taskBudget: Budget,
+  replay: OnDivergence | undefined,
+): Grants['model'] {
+  if (!project.model && !script && !replay) return undefined;
   const config = project.model ?? {};
   const { max_requests, max_tokens, max_cost, max_repeats, key_env } = config;
   const budget = lowest<Budget>({ max_requests, max_tokens, max_cost, max_repeats }, taskBudget);
+  const keyName = key_env ?? TOKEN_NAME;
+  // A replay that never turns to the model needs no key, and spends nothing.
+  if (replay && replay !== 'live') return { config, keyName, budget };
   if (!script && !config.upstream) {
     throw usageError('bad_config', '[model] has neither upstream nor script', 'Set one of them, or give --script.');
   }
@@ -45,7 +54,7 @@ function grantModel({ project }: Settings, script: Script | undefined, taskBudge
     throw usageError('bad_config', 'max_cost cannot be enforced without prices', hint);
   }
   const key = key_env && !script ? credential(key_env, 'key_env').trim() : undefined;
-  return { config, script, key, keyName: key_env ?? TOKEN_NAME, budget };
+  return { config, script, key, keyName, budget };
 }
 
 function credentialWarnings({ network, allowHosts }: Settings, forwarded: Record<string, string>): Note[] {
@@ -63,15 +72,20 @@ function credentialWarnings({ network, allowHosts }: Settings, forwarded: Record
   return warnings;
 }
 
-export function resolveGrants(settings: Settings, script: Script | undefined, taskBudget: Budget): Grants {
-  if ((settings.project.model || script || settings.allowHosts.length > 0) && settings.network !== 'none') {
+export function resolveGrants(
+  settings: Settings,
+  script: Script | undefined,
+  taskBudget: Budget,
+  replay?: OnDivergence,
+): Grants {
+  if ((settings.project.model || script || replay || settings.allowHosts.length > 0) && settings.network !== 'none') {
     const message = `a model or allow_hosts cannot go with the network "${settings.network}", which would bypass the gateway`;
     throw usageError('network_conflict', message, 'Use --network none, or do without the gateway.');
   }
   const forwarded = Object.fromEntries(settings.providerEnv.map((name) => [name, credential(name, 'provider_env')]));
   return {
     forwarded,
-    model: grantModel(settings, script, taskBudget),
+    model: grantModel(settings, script, taskBudget, replay),
     warnings: credentialWarnings(settings, forwarded),
   };
 }

@@ -92,6 +92,7 @@ function unfinishedFields(
 
 function newRecord(launcher: Launcher, request: NewRun): RunRecord {
   const { task, subject, files, id = newId() } = request;
+  const { replay } = task.plan;
   return {
     format: FORMAT,
     id,
@@ -107,6 +108,7 @@ function newRecord(launcher: Launcher, request: NewRun): RunRecord {
     command: [],
     vars: task.plan.invocation.vars,
     isolation: null,
+    ...(replay && { replay: { of: replay.of, served: 0, diverged_at: null, on_divergence: replay.on_divergence } }),
     rounds: [],
     baseline: null,
     tests: null,

@@ -92,7 +92,7 @@ export async function resolveResume(
   const limits = { ...stored.limits, timeout_ms };
   const plan = { ...stored, limits, rounds: { ...stored.rounds, max }, script: scripted?.text };
   requireGrantsAgain(settings, folder.name, plan);
-  const grants = resolveGrants(settings, scripted?.script, plan.budget);
+  const grants = resolveGrants(settings, scripted?.script, plan.budget, plan.replay?.on_divergence);
   checkStartable(plan, grants, true);
   const missing = missingCredential(folder, record, grants.forwarded);
   if (missing && !sealOnly) {

@@ -13,6 +13,7 @@ import type { Settings } from '../../context/settings.js';
 import { usageError } from '../../core/errors.js';
 import { FORMAT, type Note } from '../../record/common.js';
 import type { Invocation, Limits, Plan, Rounds } from '../../record/plan.js';
+import { ON_DIVERGENCE, type OnDivergence } from '../../record/replay.js';
 import { type FixtureSource, resolveTestFlags } from './fixture-files.js';
 import { type Grants, lowest, resolveGrants } from './grants.js';
 import {
@@ -33,6 +34,8 @@ export interface Task {
   plan: Plan;
   grants: Grants;
   subjectConfig: Buffer | undefined;
+  /** For a new replay: reads the recording, of which the run keeps a copy. */
+  recordingToReplay?: (() => Buffer) | undefined;
   /** The user's own folder, for a run that works in place. */
   inPlace: string | undefined;
   shell?: ShellTerminal | undefined;
@@ -130,6 +133,14 @@ export function chooseScript(
   return { text: source.text, script: parseScript(source.text, source.file) };
 }
 
+/** Undefined if the task is no replay. */
+function chooseOnDivergence({ replay, onDivergence }: TaskOptions): OnDivergence | undefined {
+  const chosen = flagValue(oneOf(ON_DIVERGENCE), onDivergence, '--on-divergence');
+  if (replay !== undefined) return chosen ?? 'continue';
+  if (chosen) throw usageError('bad_flag', '--on-divergence is for a replay', 'Add --replay RUN, or drop it.');
+  return undefined;
+}
+
 /** Refuses a subject that would start with one of our placeholders unfilled, or with too long an argument. */
 export function checkStartable(plan: Plan, grants: Grants, hasPrompt: boolean): void {
   const used = placeholdersIn(plan.invocation);
@@ -170,7 +181,7 @@ export function resolveTask(settings: Settings, options: TaskOptions): FixtureTa
     environment: fixture.environment && grantedEnvironment(settings, fixture.environment),
   };
   const subjectConfig = config === undefined ? undefined : readUserFile(config, "the subject's config");
-  const grants = resolveGrants(settings, scripted?.script, plan.budget);
+  const grants = resolveGrants(settings, scripted?.script, plan.budget, chooseOnDivergence(options));
   if (!options.shell) checkStartable(plan, grants, prompt !== undefined);
   const unused = options.shell ? [] : unusedValues(plan, Object.keys(options.vars ?? {}));
   const inPlace = options.workspace === undefined ? undefined : fixture.workspace;

@@ -7,10 +7,12 @@ import { readCanary } from '../stage/canary.js';
 
 /** Opens the gateway, if the run has a model or allowed hosts. What it saw is recorded when the scope closes. */
 export async function openRunGateway(scope: Scope, run: RunContext): Promise<Gateway | undefined> {
-  const { launcher, grants, folder, hooks, recorder } = run;
+  const { launcher, grants, plan, folder, hooks, recorder } = run;
   const { allowHosts, masker, project } = launcher.settings;
   if (!grants.model && allowHosts.length === 0) return undefined;
   const { openGateway } = await import('../../gateway/gateway.js');
+  const earlier = [...folder.events()].filter(isGatewayEvent);
+  const replay = plan.replay && (await (await import('./replay.js')).openReplay(run, plan.replay, earlier));
   let gateway: Gateway | undefined;
   // Deferred first, so that it runs after the gateway has closed and recorded its last turn.
   scope.defer(() => {
@@ -20,17 +22,20 @@ export async function openRunGateway(scope: Scope, run: RunContext): Promise<Gat
     recorder.warn(...warnings);
   });
   gateway = await openGateway(scope, launcher.session, {
-    model: grants.model,
+    model: grants.model && { ...grants.model, replay: replay?.player },
     allowHosts,
     relayImage: project.model?.relay_image,
     masker,
     canary: readCanary(run),
     trafficFile: project.model?.keep_traffic ? folder.path(FILES.traffic) : undefined,
     recordingFile: project.model?.record === false ? undefined : folder.path(FILES.recording),
-    earlier: [...folder.events()].filter(isGatewayEvent),
-    onEvent: (event) => recorder.emit(event),
+    earlier,
+    onEvent: (event) => {
+      replay?.note(event);
+      recorder.emit(event);
+    },
     onProgress: hooks.onProgress,
     signal: hooks.signal,
   });
-  return gateway;
+  return replay?.around(gateway) ?? gateway;
 }

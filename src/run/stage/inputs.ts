@@ -28,10 +28,11 @@ async function storeTree(run: RunContext, name: SnapshotName, tree: Tree): Promi
 
 /** Stores what `resume` and `verify` need. The snapshot of round 0 comes last, and says that all else is there. */
 export async function storeInputs(run: RunContext, trees: TestTrees): Promise<Staged> {
-  const { folder, launcher, subjectConfig } = run;
+  const { folder, launcher, subjectConfig, recordingToReplay } = run;
   if (subjectConfig) {
     writeFileSync(folder.path(FILES.subjectConfig), launcher.settings.masker.stream().end(subjectConfig));
   }
+  if (recordingToReplay) writeFileSync(folder.path(FILES.replayed), recordingToReplay());
   const hidden = trees.hidden.size > 0 ? (await storeTree(run, 'hidden', trees.hidden)).raw : EMPTY_TREE;
   const solution = trees.solution && (await storeTree(run, 'solution', trees.solution)).raw;
   const { raw, stored } = await storeTree(run, 'round-0', trees.original);
