@@ -14,7 +14,7 @@ import { stopwatch } from '../src/core/timing.js';
 import { GIB } from '../src/core/units.js';
 import { connectEngine } from '../src/engine/connect.js';
 import type { Engine } from '../src/engine/types.js';
-import { LABEL } from '../src/sandbox/docker/labels.js';
+import { LABEL } from '../src/sandbox/labels.js';
 import { removeTree } from '../src/tree/remove.js';
 
 const REPEATS = 5;

@@ -16,7 +16,7 @@ import { formatDuration, formatSize, KIB, MIB } from '../src/core/units.js';
 import { connectEngine } from '../src/engine/connect.js';
 import { audit, suite } from '../src/index.js';
 import type { TrialResult } from '../src/record/trial.js';
-import { LABEL } from '../src/sandbox/docker/labels.js';
+import { LABEL } from '../src/sandbox/labels.js';
 import { median } from '../src/stats/basics.js';
 import { removeTree } from '../src/tree/remove.js';
 

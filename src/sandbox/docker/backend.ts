@@ -3,8 +3,8 @@ import { Scratch } from '../../tree/scratch.js';
 import type { Backend } from '../types.js';
 import { pruneCachedFolders } from './cached-folders.js';
 import { sandboxUser } from './container-spec.js';
-import { LABEL } from './labels.js';
-import { startReaper } from './reaper.js';
+import { LABEL } from '../labels.js';
+import { startReaper } from '../reaper.js';
 import { removeAll } from './removal.js';
 import { DockerSession, type TransportChoice } from './session.js';
 

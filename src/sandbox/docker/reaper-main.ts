@@ -3,8 +3,8 @@ import { ignore, withScope } from '../../core/scope.js';
 import { connectEngine } from '../../engine/connect.js';
 import type { Engine } from '../../engine/types.js';
 import { removeTree } from '../../tree/remove.js';
-import { LABEL } from './labels.js';
-import type { ReaperOrders } from './reaper.js';
+import { LABEL } from '../labels.js';
+import type { ReaperOrders } from '../reaper.js';
 import { removeAll } from './removal.js';
 
 /** A container that the launcher had just asked for can appear after its death. */

@@ -21,7 +21,7 @@ import type {
 } from '../types.js';
 import { cacheFolder, type IdleContainer } from './cached-folders.js';
 import { asIdle, asRoot, containerSpec } from './container-spec.js';
-import { LABEL } from './labels.js';
+import { LABEL } from '../labels.js';
 import { removeAll } from './removal.js';
 import { rootSandbox, WAIT_FOR_LAUNCHER } from './root.js';
 import { bindTransport } from './transport/bind.js';

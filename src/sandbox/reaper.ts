@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
-import { packageFile } from '../../core/files.js';
-import { ignore } from '../../core/scope.js';
-import type { Endpoint } from '../../engine/types.js';
+import { packageFile } from '../core/files.js';
+import { ignore } from '../core/scope.js';
+import type { Endpoint } from '../engine/types.js';
 
 export interface ReaperOrders {
   endpoint: Endpoint;
