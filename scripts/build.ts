@@ -21,7 +21,11 @@ const withoutUnusedParts: Plugin = {
 async function buildChunks(): Promise<void> {
   const { outputFiles } = await build({
     ...NODE,
-    entryPoints: { main: 'src/cli/main.ts', reaper: 'src/sandbox/docker/reaper-main.ts' },
+    entryPoints: {
+      main: 'src/cli/main.ts',
+      reaper: 'src/sandbox/docker/reaper-main.ts',
+      'pod-reaper': 'src/sandbox/kubernetes/reaper-main.ts',
+    },
     outdir: 'dist/cli',
     outExtension: { '.js': '.cjs' },
     format: 'esm',
@@ -53,6 +57,7 @@ rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   buildChunks(),
   build(PAGE),
+  build({ ...NODE, entryPoints: ['src/sandbox/kubernetes/helper/main.ts'], outfile: 'dist/helper.cjs', format: 'cjs' }),
   build({ ...NODE, entryPoints: ['src/cli/boot.ts'], outfile: 'dist/dogfood.cjs', format: 'cjs' }),
   build({ ...NODE, entryPoints: ['src/index.ts'], outdir: 'dist', format: 'esm', packages: 'external' }),
 ]);

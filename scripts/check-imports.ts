@@ -21,6 +21,8 @@ const ONLY_IN: Record<string, string> = { dockerode: 'engine', commander: 'cli',
 const DOCKER = /^(engine\/(?!images\.|reference\.)|sandbox\/docker\/)/;
 const KNOWS_DOCKER = /^(engine\/|sandbox\/docker\/|context\/connect\.ts$)/;
 const CLI_ONLY = /\bconsole\.\w+\(|\bprocess\.(stdout|stderr|exit|exitCode|on|once)\b/;
+/** The command, and the program that runs in a pod. */
+const PROGRAMS = /^(cli\/|sandbox\/kubernetes\/helper\/main\.ts$)/;
 const IMPORT = /(?:\bfrom |^import |\bimport\()'([^']+)'/gm;
 
 function partOf(path: string): string {
@@ -35,7 +37,8 @@ function faultsIn(file: string): string[] {
   const text = readFileSync(join('src', file), 'utf8');
   const part = partOf(file);
   if (rowOf(part) < 0) return ['has no row in scripts/check-imports.ts'];
-  const faults = part !== 'cli' && CLI_ONLY.test(text) ? ['prints, exits or handles signals, which is for cli/'] : [];
+  const faults =
+    !PROGRAMS.test(file) && CLI_ONLY.test(text) ? ['prints, exits or handles signals, which is for cli/'] : [];
   for (const [, target = ''] of text.matchAll(IMPORT)) {
     const other = target.startsWith('.') && !target.endsWith('.json') ? partOf(join(dirname(file), target)) : part;
     if (other !== part && rowOf(other) <= rowOf(part)) faults.push(`imports ${other}, which is not below ${part}`);

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { findProjectRoot } from '../config/project.js';
-import { connect } from '../context/connect.js';
+import { type Connection, connect, connectBackend } from '../context/connect.js';
 import type { PlaceOptions, SandboxOptions } from '../context/options.js';
-import { findStore } from '../context/settings.js';
+import { findStore, resolveSettings } from '../context/settings.js';
 import { errnoOf } from '../core/errors.js';
 import { ownerState } from '../core/owner.js';
 import { type Scope, withScope } from '../core/scope.js';
@@ -41,12 +41,22 @@ async function removeFolders(scope: Scope, store: StorePaths, folders: string[])
   }
 }
 
+/** A mistake in dogfood.toml must not keep anyone from cleaning Docker. */
+async function connectForCleaning(scope: Scope, { source, backend }: CleanOptions): Promise<Connection> {
+  try {
+    return connectBackend(scope, resolveSettings({ source, backend }));
+  } catch (error) {
+    if (backend !== undefined && backend !== 'docker') throw error;
+    return connect(scope);
+  }
+}
+
 /** Removes what crashes left. It touches only what is ours, and whose launcher is known to be dead. */
 export async function clean(options: CleanOptions = {}): Promise<Cleaned> {
   const { dryRun = false } = options;
   const store = findStore(options);
   return withScope(async (scope) => {
-    const { backend, images } = connect(scope);
+    const { backend, images } = await connectForCleaning(scope, options);
     const dead = (await backend.listResources()).filter(({ owner }) => ownerState(owner) === 'dead');
     const folders = [
       ...abandonedScratch(store.scratch),

@@ -1,6 +1,6 @@
 // What `verify` and `shell` share: a sealed run's files, and the place where its tests run.
 
-import { connect } from '../context/connect.js';
+import { connectBackend } from '../context/connect.js';
 import { localImage } from '../context/images.js';
 import { checkNetwork, openSession } from '../context/launcher.js';
 import type { Hooks, LaunchOptions, PlaceOptions, SandboxOptions } from '../context/options.js';
@@ -115,7 +115,7 @@ export async function openPlace(
   { limits, environment }: Pick<Plan, 'limits' | 'environment'>,
   { name: reference, hint }: WantedImage,
 ): Promise<SandboxPlace & { images: Images }> {
-  const { images, backend } = connect(scope, settings.project.sandbox);
+  const { images, backend } = await connectBackend(scope, settings);
   const image = await localImage(images, reference, hint);
   await checkNetwork(backend, settings.verifyNetwork);
   return { images, image, limits, environment, session: await openSession(scope, backend, settings) };

@@ -1,4 +1,5 @@
 import { existsSync, realpathSync } from 'node:fs';
+import type { BackendName } from '../config/kubernetes.js';
 import type { Project } from '../config/project.js';
 import { usageError } from '../core/errors.js';
 import { isWithin } from '../core/names.js';
@@ -20,6 +21,17 @@ export interface Connection {
 export function connect(scope: Scope, sandbox?: Project['sandbox']): Connection {
   const engine = connectEngine(scope);
   return { images: engine.images, backend: dockerBackend(engine, sandbox?.transport ?? 'auto') };
+}
+
+/** The same, with the back end that the user chose. Images are built with Docker for either. */
+export async function connectBackend(
+  scope: Scope,
+  { backend, project }: { backend: BackendName; project: Project },
+): Promise<Connection> {
+  const { images, backend: builder } = connect(scope, project.sandbox);
+  if (backend === 'docker') return { images, backend: builder };
+  const { kubernetesBackend } = await import('../sandbox/kubernetes/backend.js');
+  return { images, backend: kubernetesBackend({ config: project.kubernetes, images, builder }) };
 }
 
 /** Whoever can reach the engine's socket owns the host, so a folder that holds it is never shared. */

@@ -9,7 +9,7 @@ import type { ResolvedImage } from '../image/resolve.js';
 import type { Note } from '../record/common.js';
 import { probeNesting } from '../sandbox/nesting.js';
 import type { Backend, BackendInfo, Session } from '../sandbox/types.js';
-import { type Connection, connect } from './connect.js';
+import { type Connection, connectBackend } from './connect.js';
 import { type ImageSource, workingTreeImage } from './images.js';
 import type { Settings } from './settings.js';
 
@@ -26,9 +26,9 @@ export interface SubjectImage extends ResolvedImage {
   durationMs: number;
 }
 
-export function openSession(scope: Scope, backend: Backend, { store }: Settings): Promise<Session> {
+export function openSession(scope: Scope, backend: Backend, { store, onProgress, signal }: Settings): Promise<Session> {
   prepareStore(store);
-  return backend.openSession(scope, store.scratch);
+  return backend.openSession(scope, store.scratch, { onProgress, signal });
 }
 
 export async function checkNetwork(backend: Backend, network: string): Promise<void> {
@@ -52,7 +52,7 @@ export async function openLauncher(
 ): Promise<{ launcher: Launcher; subject: SubjectImage }> {
   const { signingKeyFile, signal } = settings;
   const signingKey = signingKeyFile === undefined ? undefined : loadSigningKey(signingKeyFile);
-  const { images, backend } = connect(scope, settings.project.sandbox);
+  const { images, backend } = await connectBackend(scope, settings);
   const described = inBackground(backend.describe());
   for (const name of [settings.network, settings.verifyNetwork])
     await unlessAborted(checkNetwork(backend, name), signal);

@@ -17,5 +17,8 @@ export const isolationSchema = z.object({
   network: z.string(),
   host_namespaces: z.array(z.string()),
   mounts: z.array(z.object({ target: z.string(), type: z.string(), writable: z.boolean() })),
+  backend: z.enum(['docker', 'kubernetes']).optional(),
+  node: z.string().optional().describe('The node that ran the pod'),
+  image_digest: z.string().optional().describe('The digest of the image, as that node reported it'),
 });
 export type Isolation = z.infer<typeof isolationSchema>;

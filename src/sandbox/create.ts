@@ -1,4 +1,5 @@
 import { brokenError } from '../core/errors.js';
+import type { Note } from '../record/common.js';
 import type { Isolation } from '../record/isolation.js';
 import type { User } from '../tree/write.js';
 import {
@@ -10,6 +11,7 @@ import {
   type SandboxSpec,
   type Session,
   TEMPORARY_FOLDERS,
+  volumesOf,
 } from './types.js';
 
 /** What programs expect of a machine: a named user, a git identity and a `localhost`. */
@@ -32,8 +34,21 @@ function identityFiles({ uid, gid }: User, { egress, role }: SandboxSpec): Recor
 /** Whether each part of the isolation is in force, by its name. */
 type Checks = Record<string, boolean>;
 
+function exceedsPids({ pids }: Isolation, limits: SandboxSpec['limits']): boolean {
+  return pids === null || pids > limits.pids;
+}
+
+/** What a sandbox lacks because the user allowed it. */
+export function isolationWarnings(got: Isolation, limits: SandboxSpec['limits']): Note[] {
+  if (!exceedsPids(got, limits)) return [];
+  const found = got.pids === null ? 'no pids limit was found' : `the pids limit was ${got.pids}`;
+  const hint = "allow_more_pids under [kubernetes] accepts that. The kubelet's podPidsLimit sets the limit.";
+  return [{ code: 'more_pids', message: `${found}, where ${limits.pids} was asked for`, hint }];
+}
+
 /** What holds for root too. */
 function commonChecks(
+  { allowsMorePids = false }: Session,
   spec: Pick<SandboxSpec, 'limits' | 'egress' | 'nested'>,
   writable: string[],
   got: Isolation,
@@ -44,7 +59,7 @@ function commonChecks(
     'a seccomp filter': got.seccomp !== 'unconfined',
     'a masked /proc': got.proc_masked || nested,
     'an init process': got.init,
-    'the pids limit': got.pids === limits.pids,
+    'the pids limit': allowsMorePids || !exceedsPids(got, limits),
     'the memory limit': got.memory === limits.memory,
     'the cpu limit': limits.cpus === undefined || got.cpus !== null,
     'no network': egress.kind !== 'none' || got.network === 'none',
@@ -78,7 +93,7 @@ export async function createSandbox(session: Session, spec: SandboxSpec): Promis
     'a user other than root': got.user === `${user.uid}:${user.gid}`,
     'no capabilities': hasOnly([], got),
     'a read-only root': got.read_only_root,
-    ...commonChecks(spec, [...TEMPORARY_FOLDERS, ...temporary, ...shared], got),
+    ...commonChecks(session, spec, [...TEMPORARY_FOLDERS, ...temporary, ...shared], got),
   });
   return sandbox;
 }
@@ -86,10 +101,9 @@ export async function createSandbox(session: Session, spec: SandboxSpec): Promis
 /** The same for a task that has been granted root. */
 export async function createRootSandbox(session: Session, spec: RootSpec): Promise<RootSandbox> {
   const sandbox = await session.createRoot(spec);
-  const volumes = spec.image.volumes.map((path) => path.replace(/(.)\/+$/, '$1'));
   refuseUnenforced(sandbox, {
     "the limit on root's capabilities": hasOnly(ROOT_CAPABILITIES, sandbox.isolation),
-    ...commonChecks(spec, volumes, sandbox.isolation),
+    ...commonChecks(session, spec, volumesOf(spec.image), sandbox.isolation),
   });
   return sandbox;
 }

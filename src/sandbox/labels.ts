@@ -4,9 +4,11 @@ export const LABEL = {
   /** The launcher's process, by which `clean` tells leftovers from live work. */
   owner: 'dogfood.owner',
   role: 'dogfood.role',
-  /** On a volume that outlasts its session, in place of that label: a digest of the project's folder. */
+  /** On a pod. The network policy selects those with `none`. */
+  network: 'dogfood.network',
+  /** On a volume or an image that outlasts its session, in place of that label: a digest of the project's folder. */
   cache: 'dogfood.cache',
   made: 'dogfood.made',
-  /** The name of the volume that this one declares to be complete. */
+  /** The cached folder that a volume declares to be complete, that an image holds, or that a pod uses. */
   filled: 'dogfood.filled',
 } as const;

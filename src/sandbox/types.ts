@@ -19,6 +19,9 @@ export const TEMPORARY_FOLDERS: readonly string[] = ['/tmp', HOME];
 /** Where a sandbox finds its tunnel. It is fixed, so that a URL that the subject saved outlasts a resume. */
 export const TUNNEL_ADDRESS = 'http://127.0.0.1:28417';
 
+/** Stands in for root. Unlike 1000, it is unlikely to be somebody's account on the host. */
+export const STAND_IN: User = { uid: 10001, gid: 10001 };
+
 /** All that root gets: enough to install packages, add users and run servers, and too little to leave the container. */
 export const ROOT_CAPABILITIES: readonly string[] = [
   'CHOWN',
@@ -73,6 +76,10 @@ export interface SandboxSpec {
   nested?: boolean;
   stdin?: 'closed' | 'open' | 'terminal';
   limits: Pick<Limits, 'pids' | 'memory' | 'cpus'>;
+}
+
+export function volumesOf({ volumes }: SandboxSpec['image']): string[] {
+  return volumes.map((path) => path.replace(/(.)\/+$/, '$1'));
 }
 
 /** How a sandbox gets at its shared folders. */
@@ -158,6 +165,10 @@ export interface Session {
   /** Who must be given the files that we write for a sandbox, when that is not us. */
   readonly owner: User | undefined;
   readonly scratch: Scratch;
+  /** The user accepts a higher pids limit than was asked, or none. */
+  readonly allowsMorePids?: boolean;
+  /** Fires once a sandbox has had to wait for room. One that is only kept ready could then block it for ever. */
+  readonly crowded?: AbortSignal;
   /** For `createSandbox` alone, which checks the result. */
   create(spec: SandboxSpec): Promise<Sandbox>;
   /** For `createRootSandbox` alone. */
@@ -167,6 +178,13 @@ export interface Session {
   /** Finds or fills a folder that outlasts the session. Nobody ever gets one that is half filled. */
   cacheFolder(request: CacheRequest): Promise<string>;
   openTunnel(scope: Scope, options: TunnelOptions): Promise<string>;
+}
+
+export interface SessionOptions {
+  /** Hears of a push, and why a sandbox waits. */
+  onProgress?: ((line: string) => void) | undefined;
+  /** Ends such a wait. */
+  signal?: AbortSignal | undefined;
 }
 
 export interface BackendInfo {
@@ -190,7 +208,7 @@ export interface Backend {
   describe(): Promise<BackendInfo>;
   /** Whether there is a network of that name that a sandbox may use. */
   hasNetwork(name: string): Promise<boolean>;
-  openSession(scope: Scope, scratchRoot: string): Promise<Session>;
+  openSession(scope: Scope, scratchRoot: string, options?: SessionOptions): Promise<Session>;
   /** Those of every launcher, dead or alive. */
   listResources(): Promise<Resource[]>;
   removeResources(resources: Resource[]): Promise<void>;

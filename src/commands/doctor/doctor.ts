@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { connect } from '../../context/connect.js';
+import { connectBackend } from '../../context/connect.js';
 import { openSession } from '../../context/launcher.js';
 import type { LaunchOptions } from '../../context/options.js';
 import { resolveSettings, type Settings } from '../../context/settings.js';
@@ -88,7 +88,7 @@ async function runChecks(
   };
   const { backend, images } = await step(
     'endpoint',
-    () => connect(scope, settings.project.sandbox),
+    () => connectBackend(scope, settings),
     (connection) => connection.backend.location,
   );
   await step(

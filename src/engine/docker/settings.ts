@@ -114,6 +114,7 @@ export function isolationOf(inspected: Dockerode.ContainerInspectInfo, info: Eng
     memory: limit(host.Memory),
     cpus: limit((host.NanoCpus ?? 0) / 1e9),
     network: host.NetworkMode ?? '',
+    backend: 'docker',
     host_namespaces: Object.entries(namespaces).flatMap(([name, mode]) => (mode === 'host' ? [name] : [])),
     mounts: [
       ...(inspected.Mounts ?? []).map((mount) => ({ target: mount.Destination, type: mount.Type, writable: mount.RW })),

@@ -44,9 +44,9 @@ else xargs -0 tar -cf - --no-recursion
 fi; case $? in 0 | 1 | 123) ;; *) exit 1 ;; esac`;
 const UNPACK = `${CHOOSE_TAR}
 tar -xpf - $keep --numeric-owner`;
-/** The first two processes are the init and the one that keeps the container alive. */
+/** The first two processes are the init and the one that keeps the container alive. In a pod, our parent is ours too. */
 const LIST_PROCESSES = `for at in /proc/[0-9]*; do
-  [ "$at" = "/proc/$$" ] || { read -r name <"$at/comm" && echo "\${at#/proc/} $name"; } 2>/dev/null
+  [ "$at" = "/proc/$$" ] || [ "$at" = "/proc/$PPID" ] || { read -r name <"$at/comm" && echo "\${at#/proc/} $name"; } 2>/dev/null
 done; true`;
 
 const deletionsSchema = z.object({

@@ -53,6 +53,8 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   const place = { session: launcher.session, image: images.tests, limits: plan.limits, environment: plan.environment };
   const request = { tests: plan.tests, trees, place, forRun: true, signal };
   const verifier = openVerifier(scope, launcher.settings, request);
+  const { crowded } = launcher.session;
+  crowded?.addEventListener('abort', () => verifier.close(), { signal: closing.signal });
   let started: Promise<Baseline | undefined> | undefined;
   const halt = new AbortController();
   const stopAtObstacle = (found: Baseline | undefined): Baseline | undefined => {
@@ -79,7 +81,7 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
     halt: halt.signal,
     temporary: findReferences(plan.tests.command, trees.original).words.has('vitest') ? [VITE_TEMP] : [],
     prepare() {
-      if (!plan.environment?.root) verifier.warmUp();
+      if (!plan.environment?.root && !crowded?.aborted) verifier.warmUp();
       void baseline();
     },
     verify: (tree, round, container) =>

@@ -1,10 +1,11 @@
 import type { Engine } from '../../engine/types.js';
 import { Scratch } from '../../tree/scratch.js';
+import { LABEL } from '../labels.js';
+import { startReaper } from '../reaper.js';
 import type { Backend } from '../types.js';
 import { pruneCachedFolders } from './cached-folders.js';
 import { sandboxUser } from './container-spec.js';
-import { LABEL } from '../labels.js';
-import { startReaper } from '../reaper.js';
+import type { DockerReaperOrders } from './reaper-main.js';
 import { removeAll } from './removal.js';
 import { DockerSession, type TransportChoice } from './session.js';
 
@@ -26,7 +27,9 @@ export function dockerBackend(engine: Engine, transport: TransportChoice): Backe
     async openSession(scope, scratchRoot) {
       const user = sandboxUser({ uid: process.getuid?.(), gid: process.getgid?.() }, await engine.info());
       const session = new DockerSession(engine, user, await Scratch.open(scratchRoot), transport);
-      const reaper = startReaper({ endpoint, session: session.id, scratch: session.scratch.path });
+      const orders: DockerReaperOrders = { endpoint, session: session.id, scratch: session.scratch.path };
+      const { PATH, HOME, SSH_AUTH_SOCK } = process.env;
+      const reaper = startReaper('reaper', orders, { cwd: '/', env: { PATH, HOME, SSH_AUTH_SOCK } });
       scope.defer(async () => reaper.release(await session.close()));
       return session;
     },

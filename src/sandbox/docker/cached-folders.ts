@@ -6,8 +6,8 @@ import { ignore, type Scope, withScope } from '../../core/scope.js';
 import type { Container, Engine, Mount, Resource } from '../../engine/types.js';
 import { packTar } from '../../tree/tar/pack.js';
 import { nestTree } from '../../tree/tree.js';
-import type { CachePruning, CacheRequest } from '../types.js';
 import { LABEL } from '../labels.js';
+import type { CachePruning, CacheRequest } from '../types.js';
 
 // A volume can be neither renamed nor relabelled. So each is filled under a name of its own, and only then does an
 // empty second volume, named for the key, point to it. Of two launchers that race, the engine lets one make that.

@@ -2,10 +2,15 @@ import { packageFile } from '../../core/files.js';
 import type { Labels } from '../../engine/images.js';
 import type { ContainerSpec, EngineInfo, Mount, Network } from '../../engine/types.js';
 import type { User } from '../../tree/write.js';
-import { HOME, ROOT_CAPABILITIES, type SandboxSpec, TEMPORARY_FOLDERS, WORKSPACE } from '../types.js';
-
-/** Stands in for root. Unlike 1000, it is unlikely to be somebody's account on the host. */
-const STAND_IN: User = { uid: 10001, gid: 10001 };
+import {
+  HOME,
+  ROOT_CAPABILITIES,
+  type SandboxSpec,
+  STAND_IN,
+  TEMPORARY_FOLDERS,
+  volumesOf,
+  WORKSPACE,
+} from '../types.js';
 
 /** A rootless engine maps only some 65,000 ids, and the user's own may lie beyond them. */
 export function sandboxUser(host: Partial<User>, { rootless }: Pick<EngineInfo, 'rootless'>): User {
@@ -33,7 +38,7 @@ export function containerSpec(spec: SandboxSpec, { user, labels, mounts, nameVol
   if (spec.cached)
     all.push({ type: 'volume', source: spec.cached.id, target: spec.cached.target, writable: false, seeded: false });
   // Left to the engine, each VOLUME of the image would become one more writable folder.
-  for (const target of spec.image.volumes.map((path) => path.replace(/(.)\/+$/, '$1'))) {
+  for (const target of volumesOf(spec.image)) {
     if (all.some((mount) => mount.target === target)) continue;
     all.push({ type: 'volume', source: nameVolume(), target, writable: false, seeded: true });
   }

@@ -9,6 +9,7 @@ import { isLocal } from '../../engine/endpoint.js';
 import type { Container, Engine, Resource } from '../../engine/types.js';
 import type { Scratch } from '../../tree/scratch.js';
 import type { User } from '../../tree/write.js';
+import { LABEL } from '../labels.js';
 import type {
   CacheRequest,
   ImageFiles,
@@ -21,7 +22,6 @@ import type {
 } from '../types.js';
 import { cacheFolder, type IdleContainer } from './cached-folders.js';
 import { asIdle, asRoot, containerSpec } from './container-spec.js';
-import { LABEL } from '../labels.js';
 import { removeAll } from './removal.js';
 import { rootSandbox, WAIT_FOR_LAUNCHER } from './root.js';
 import { bindTransport } from './transport/bind.js';

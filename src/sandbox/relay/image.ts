@@ -6,6 +6,8 @@ import { canRunHostNode, HOST_NODE_IMAGE, HOST_NODE_LIBRARIES, importHostNode } 
 
 const PINNED = 'node:22.16.0-alpine3.22@sha256:41e4389f3d988d2ed55392df4db1420ad048ae53324a8e2b7c6d19508288107e';
 const BASE = 'dogfood-base:local';
+/** Each has node, a shell and the common tools. The first can be pulled. */
+export const NODE_IMAGES: readonly [string, ...string[]] = [PINNED, BASE];
 
 export interface RelayImage {
   image: ImageInfo;

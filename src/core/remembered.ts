@@ -1,0 +1,7 @@
+/** Does the work for a key once, also for callers that ask together. A failure is not remembered. */
+export function remembered<T>(known: Map<string, Promise<T>>, key: string, find: () => Promise<T>): Promise<T> {
+  const found = known.get(key) ?? find();
+  known.set(key, found);
+  found.catch(() => known.delete(key));
+  return found;
+}

@@ -1,0 +1,89 @@
+import type { V1Pod, VersionInfo } from '@kubernetes/client-node';
+import type { KubernetesConfig } from '../../config/kubernetes.js';
+import { sha256 } from '../../core/digest.js';
+import type { Images } from '../../engine/images.js';
+import { Scratch } from '../../tree/scratch.js';
+import { LABEL } from '../labels.js';
+import { startReaper } from '../reaper.js';
+import type { Backend, CachePruning, Session } from '../types.js';
+import { Cluster } from './cluster.js';
+import type { PodReaperOrders } from './reaper-main.js';
+import { KubernetesSession } from './session.js';
+
+export interface KubernetesParts {
+  config: KubernetesConfig;
+  images: Images;
+  /** The back end of the engine that has the images. It only reads their files. */
+  builder: Backend;
+}
+
+async function listPods(cluster: Cluster, label: string): Promise<V1Pod[]> {
+  return (await cluster.request<{ items: V1Pod[] }>('GET', `${cluster.pods}?labelSelector=${label}`)).items;
+}
+
+/** Removes them from the engine. What was pushed is for the registry to remove. */
+async function pruneCachedFolders(
+  cluster: Cluster,
+  images: Images,
+  { project, keep, dryRun }: CachePruning,
+): Promise<string[]> {
+  const inUse = (await listPods(cluster, LABEL.filled)).map(({ metadata }) => metadata?.labels?.[LABEL.filled]);
+  const removed: string[] = [];
+  for (const id of (await images.list({ label: `${LABEL.cache}=${sha256(project)}` })).slice(keep)) {
+    const { tags = [], labels = {} } = (await images.inspect(id)) ?? {};
+    const name = labels[LABEL.filled];
+    if (!name || inUse.includes(name)) continue;
+    if (!dryRun) for (const tag of tags) await images.remove(tag);
+    removed.push(name);
+  }
+  return removed;
+}
+
+/** Sandboxes as pods in one namespace. */
+export function kubernetesBackend({ config, images, builder }: KubernetesParts): Backend {
+  const cluster = new Cluster(config);
+  const { server, namespace, kubeConfig } = cluster;
+  return {
+    location: `${server}, namespace ${namespace}, from the context ${kubeConfig.currentContext}`,
+    hasNetwork: async (name) => name === 'bridge',
+    pruneCachedFolders: (options) => pruneCachedFolders(cluster, images, options),
+
+    async describe() {
+      const { gitVersion, major, minor } = await cluster.request<VersionInfo>('GET', '/version');
+      return {
+        name: 'kubernetes',
+        version: gitVersion.replace(/^v/, ''),
+        apiVersion: `${major}.${minor}`,
+        features: [],
+      };
+    },
+
+    async openSession(scope, scratchRoot, options) {
+      const readImage: Session['readImage'] = async (reading, image) =>
+        (await builder.openSession(reading, scratchRoot)).readImage(reading, image);
+      const scratch = await Scratch.open(scratchRoot);
+      const session = new KubernetesSession({ ...options, cluster, config, images, scratch, readImage });
+      const orders: PodReaperOrders = {
+        context: kubeConfig.currentContext,
+        namespace,
+        session: session.id,
+        scratch: scratch.path,
+      };
+      // A kubeconfig may have a relative path, and log in through a program that reads any variable.
+      const reaper = startReaper('pod-reaper', orders, { env: process.env, cwd: process.cwd() });
+      scope.defer(async () => reaper.release(await session.close()));
+      return session;
+    },
+
+    async listResources() {
+      const pods = await listPods(cluster, LABEL.session);
+      return pods.map(({ metadata }) => {
+        return { kind: 'container', id: metadata?.name ?? '', owner: metadata?.labels?.[LABEL.owner] ?? '' };
+      });
+    },
+
+    async removeResources(resources) {
+      await Promise.all(resources.map(({ id }) => cluster.remove(`${cluster.pods}/${id}`)));
+    },
+  };
+}

@@ -1,0 +1,128 @@
+import { once } from 'node:events';
+import { type IncomingMessage, request as plainRequest } from 'node:http';
+import { type RequestOptions, request } from 'node:https';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+// The package's index loads the code of every API, which takes half a second.
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import type { KubernetesConfig } from '../../config/kubernetes.js';
+import { brokenError, messageOf, usageError } from '../../core/errors.js';
+import { printable } from '../../core/text.js';
+
+const REQUEST_MS = 30_000;
+/** Long enough for an API server to restart. */
+const OUTAGE_MS = 60_000;
+/** Where the client turns if it finds no kubeconfig. */
+const NO_CLUSTER = 'http://localhost:8080';
+
+type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
+
+/** The API server's own words for why it refused a request. */
+export interface Refusal {
+  code: number;
+  message: string;
+}
+
+export function refusalOf(error: unknown): Refusal | undefined {
+  const cause = (error as { cause?: Partial<Refusal> }).cause;
+  return typeof cause?.code === 'number' ? (cause as Refusal) : undefined;
+}
+
+function messageIn(body: string): string {
+  try {
+    return String(JSON.parse(body).message);
+  } catch {
+    return body.slice(0, 200);
+  }
+}
+
+function loadKubeConfig(context: string | undefined): KubeConfig {
+  const hint = 'Set KUBECONFIG, or context under [kubernetes], so that `kubectl get pods` would work.';
+  const kubeConfig = new KubeConfig();
+  try {
+    kubeConfig.loadFromDefault(undefined, true);
+  } catch (error) {
+    // The rest of a parser's message quotes the file, which holds keys.
+    throw usageError('no_kubeconfig', `cannot read the kubeconfig: ${messageOf(error).split('\n')[0]}`, hint);
+  }
+  if (context) kubeConfig.setCurrentContext(context);
+  if ((kubeConfig.getCurrentCluster()?.server ?? NO_CLUSTER) !== NO_CLUSTER) return kubeConfig;
+  throw usageError(
+    'no_kubeconfig',
+    `no kubeconfig names a cluster${context ? ` for the context ${context}` : ''}`,
+    hint,
+  );
+}
+
+/** One namespace of a cluster. The client supplies the address, the certificates and the login. */
+export class Cluster {
+  readonly kubeConfig: KubeConfig;
+  readonly server: string;
+  readonly namespace: string;
+  /** The path of the namespace's pods. */
+  readonly pods: string;
+  readonly jobs: string;
+  #wasReached = false;
+
+  constructor({ context, namespace }: Pick<KubernetesConfig, 'context' | 'namespace'>) {
+    this.kubeConfig = loadKubeConfig(context);
+    this.server = this.kubeConfig.getCurrentCluster()?.server ?? '';
+    this.namespace =
+      namespace ?? this.kubeConfig.getContextObject(this.kubeConfig.currentContext)?.namespace ?? 'default';
+    this.pods = `/api/v1/namespaces/${this.namespace}/pods`;
+    this.jobs = `/apis/batch/v1/namespaces/${this.namespace}/jobs`;
+  }
+
+  async request<T>(method: Method, path: string, body?: object, signal?: AbortSignal): Promise<T> {
+    const { statusCode: code = 0, reply } = await this.#send(method, path, body, signal).catch((error) => {
+      signal?.throwIfAborted();
+      throw this.#unreachable(messageOf(error));
+    });
+    if (code === 429 || code >= 500) throw this.#unreachable(messageIn(reply));
+    this.#wasReached = true;
+    if (code < 300) return JSON.parse(reply);
+    const refusal: Refusal = { code, message: printable(messageIn(reply)) };
+    const hint = 'Run `dogfood doctor --backend kubernetes` to see what is missing.';
+    throw brokenError('cluster_refused', `the cluster refused a request: ${refusal.message}`, hint, refusal);
+  }
+
+  /** The same, but it waits out a short outage of a cluster that has answered before. */
+  async insist<T>(method: Method, path: string, body: object | undefined, signal: AbortSignal): Promise<T> {
+    for (const deadline = Date.now() + OUTAGE_MS; ; await sleep(1000)) {
+      try {
+        return await this.request(method, path, body, signal);
+      } catch (error) {
+        if (signal.aborted || refusalOf(error) || !this.#wasReached || Date.now() > deadline) throw error;
+      }
+    }
+  }
+
+  /** What is gone already counts as removed. */
+  async remove(path: string): Promise<void> {
+    await this.request('DELETE', path, { gracePeriodSeconds: 0, propagationPolicy: 'Background' }).catch((error) => {
+      if (refusalOf(error)?.code !== 404) throw error;
+    });
+  }
+
+  async #send(
+    method: Method,
+    path: string,
+    body: object | undefined,
+    signal: AbortSignal | undefined,
+  ): Promise<{ statusCode?: number; reply: string }> {
+    const data = body ? JSON.stringify(body) : '';
+    const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
+    const headers = { 'content-type': type, 'content-length': Buffer.byteLength(data) };
+    const options: RequestOptions = { method, headers, signal, timeout: REQUEST_MS };
+    await this.kubeConfig.applyToHTTPSOptions(options);
+    const sent = (this.server.startsWith('http:') ? plainRequest : request)(this.server + path, options).end(data);
+    sent.on('timeout', () => sent.destroy(new Error('it does not answer')));
+    const [response] = (await once(sent, 'response')) as [IncomingMessage];
+    return { statusCode: response.statusCode, reply: await text(response) };
+  }
+
+  #unreachable(why: string): Error {
+    const message = `cannot reach the cluster at ${this.server}: ${printable(why)}`;
+    return brokenError('cluster_unreachable', message, 'Check that `kubectl get pods` works, and run again.');
+  }
+}

@@ -1,0 +1,111 @@
+import { randomBytes } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { brokenError } from '../../core/errors.js';
+import type { Exit } from '../../core/process.js';
+import { ignore, inBackground } from '../../core/scope.js';
+import { serveLink } from '../relay/link.js';
+import { type Command, type Process, TUNNEL_ADDRESS, type TunnelOptions } from '../types.js';
+import { commandScript, MarkedOutput } from './command.js';
+import type { Exec } from './exec.js';
+import { COMMAND_FILE, PROGRAMS, toolCommand } from './layout.js';
+import { HelperLink } from './link.js';
+import type { Pod } from './pod.js';
+import { containerStatus } from './pod-status.js';
+
+const KILLED = 137;
+const KILL_MS = 60_000;
+
+/** Starts a program in the helper's container, which must last as long as the pod. */
+async function startBeside(pod: Pod, ...args: string[]): Promise<Exec> {
+  const started = await pod.exec({ container: 'helper', argv: ['node', ...args], stdin: 'open' });
+  started.stderr.resume();
+  started.exitCode.then((code) => pod.lose(`its stream ended with code ${code}`), ignore);
+  return started;
+}
+
+/** The sandbox container of a running pod, and the helper beside it. */
+export class Container {
+  readonly pod: Pod;
+  readonly #link: HelperLink;
+  #memoryKills = 0;
+
+  private constructor(pod: Pod, link: HelperLink) {
+    this.pod = pod;
+    this.#link = link;
+  }
+
+  static async connect(pod: Pod): Promise<Container> {
+    return new Container(pod, new HelperLink(await startBeside(pod, `${PROGRAMS}/helper.cjs`), pod.lose));
+  }
+
+  readonly call: HelperLink['call'] = (...args) => this.pod.guard(this.#link.call(...args));
+  readonly read: HelperLink['read'] = (...args) => this.pod.guard(this.#link.read(...args));
+
+  /** The containers of a pod share their loopback interface. */
+  async startRelay({ accept }: TunnelOptions): Promise<void> {
+    const relay = await startBeside(this.pod, `${PROGRAMS}/relay.mjs`, new URL(TUNNEL_ADDRESS).port);
+    await this.pod.guard(serveLink(relay, accept).ready);
+  }
+
+  /** Runs nothing until the helper has seen that the network is closed. */
+  async start(command: Command, leavesProcesses: boolean): Promise<Process> {
+    const mark = randomBytes(12).toString('hex');
+    const script = Buffer.from(commandScript(command, { mark, leavesProcesses }));
+    await Promise.all([this.#requireClosedNetwork(), this.call('writeCommand', null, [script])]);
+    const { stdin } = command;
+    const child = await this.pod.exec({ container: 'sandbox', argv: toolCommand('sh', COMMAND_FILE), stdin });
+    const stdout = child.stdout.pipe(new MarkedOutput(mark));
+    const stderr = stdin === 'terminal' ? undefined : child.stderr.pipe(new MarkedOutput(mark));
+    const marked = Promise.all([stdout.exitCode, stderr?.exitCode]).then(([code]) => code);
+    let stopping: Promise<boolean> | undefined;
+    const stop = (): Promise<boolean> => (stopping ??= this.stop());
+
+    const awaitExit = async (): Promise<Exit> => {
+      const said = await marked;
+      const code = leavesProcesses && said !== undefined ? said : await child.exitCode;
+      if (said === undefined && code === 0) this.pod.lose('the output was cut short');
+      return { code, outOfMemory: leavesProcesses && code !== KILLED && !stopping ? false : await stop() };
+    };
+    return {
+      stdin: child.stdin,
+      stdout,
+      stderr: stderr ?? Readable.from([]),
+      exited: inBackground(this.pod.guard(awaitExit())),
+      kill: () => stop().then(ignore),
+      resize: async (columns, rows) => child.resize(columns, rows),
+      countPids: async () => undefined,
+    };
+  }
+
+  /** Kills every process, and tells whether the memory limit has killed one since the last time. */
+  async stop(): Promise<boolean> {
+    const timer = setTimeout(() => this.pod.lose('it did not confirm that its processes were killed'), KILL_MS);
+    try {
+      const earlier = this.#memoryKills;
+      const count = await this.call('kill');
+      if (count === null) return await this.#endedOutOfMemory();
+      this.#memoryKills = count;
+      return count > earlier;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** With cgroup v2, the memory limit kills the whole container. So does an eviction, which the status also tells. */
+  async #endedOutOfMemory(): Promise<boolean> {
+    const end = (): { reason?: string } | undefined => containerStatus(this.pod.state, 'sandbox')?.state?.terminated;
+    await this.pod.until(end);
+    return end()?.reason === 'OOMKilled';
+  }
+
+  async #requireClosedNetwork(): Promise<void> {
+    const server = await this.call('openServer');
+    if (!server) return;
+    const namespace = this.pod.state.metadata?.namespace;
+    throw brokenError(
+      'network_open',
+      `the network policy dogfood-no-network does not close the network in the namespace ${namespace}: a pod reached ${server}`,
+      'Apply docker/kubernetes/dogfood.yaml there. The network plugin must enforce policies, and no other policy may open this one.',
+    );
+  }
+}

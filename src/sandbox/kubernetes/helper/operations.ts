@@ -1,0 +1,73 @@
+import { constants, openSync, renameSync, writeFileSync, writeSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { createInterface } from 'node:readline';
+import { buffer } from 'node:stream/consumers';
+import { inBackground } from '../../../core/scope.js';
+import { diskUse } from '../../../tree/measure.js';
+import { extractTar } from '../../../tree/tar/extract.js';
+import { packTar } from '../../../tree/tar/pack.js';
+import { EMPTY_TREE, nestTree, type SkipReason, type Tree } from '../../../tree/tree.js';
+import { scanAsLeft } from '../../copies.js';
+import { COMMAND_FILE, DATA, type HelperSetup, TOOLS } from '../layout.js';
+import { probeNetwork, probePids } from './probes.js';
+
+type Input = AsyncIterable<Buffer>;
+
+/** What the launcher can ask. `name` is a part of `DATA`. `pack` replies with bytes, and the others with JSON. */
+export interface Operations {
+  /** A server that the pod can reach though it must not. */
+  openServer(): Promise<string | null>;
+  pidsLimit(): Promise<number | null>;
+  writeFile(name: string, input: Input): Promise<void>;
+  writeCommand(argument: null, input: Input): Promise<void>;
+  unpack(name: string, input: Input): Promise<void>;
+  /** Reads a folder for `pack`, and lists what cannot travel. */
+  scan(name: string): Promise<[string, SkipReason][]>;
+  pack(name: string): Promise<Generator<Buffer>>;
+  measure(request: { names: string[]; enough: number | null }): Promise<number>;
+  /** Kills the sandbox's processes. Gives how many the memory limit has killed, unless the container has ended. */
+  kill(): Promise<number | null>;
+}
+
+/** The other end of docker/container/pod/init.sh. */
+function connectInit(): Operations['kill'] {
+  const orders = openSync(`${TOOLS}/orders`, constants.O_RDWR);
+  const fd = openSync(`${TOOLS}/answers`, constants.O_RDONLY | constants.O_NONBLOCK);
+  const answers = createInterface(new Socket({ fd, writable: false }))[Symbol.asyncIterator]();
+  return async () => {
+    writeSync(orders, '\n');
+    const { done, value } = await answers.next();
+    return done ? null : Number(value);
+  };
+}
+
+export function openOperations({ servers }: HelperSetup): Operations {
+  const probing = servers && inBackground(probeNetwork(servers));
+  const scanned = new Map<string, Tree>();
+  return {
+    openServer: async () => (await probing) ?? null,
+    pidsLimit: probePids,
+    kill: connectInit(),
+    writeFile: async (name, input) => writeFileSync(`${DATA}/${name}`, await buffer(input)),
+    unpack: async (name, input) => void (await extractTar(input, `${DATA}/${name}`)),
+    pack: async (name) => packTar(nestTree(name, scanned.get(name) ?? EMPTY_TREE), { uid: 0, gid: 0 }),
+
+    async writeCommand(_argument, input) {
+      // The shell of an earlier command may still be reading its file.
+      writeFileSync(`${COMMAND_FILE}.new`, await buffer(input));
+      renameSync(`${COMMAND_FILE}.new`, COMMAND_FILE);
+    },
+
+    async scan(name) {
+      const tree = await scanAsLeft(`${DATA}/${name}`);
+      scanned.set(name, tree);
+      return [...tree].flatMap(([path, entry]) => (entry.type === 'skipped' ? [[path, entry.why]] : []));
+    },
+
+    async measure({ names, enough }) {
+      let total = 0;
+      for (const name of names) total += await diskUse(`${DATA}/${name}`, enough ?? Infinity);
+      return total;
+    },
+  };
+}

@@ -1,0 +1,105 @@
+import { readFileSync } from 'node:fs';
+import type { KubernetesConfig } from '../../config/kubernetes.js';
+import { digestOf, sha256 } from '../../core/digest.js';
+import { brokenError, usageError } from '../../core/errors.js';
+import { packageFile } from '../../core/files.js';
+import { remembered } from '../../core/remembered.js';
+import type { ImageInfo, Images, Labels, ProgressOptions } from '../../engine/images.js';
+import { packTar } from '../../tree/tar/pack.js';
+import { fileEntry, nestTree, type Tree, treeDigest, treeOf } from '../../tree/tree.js';
+import { LABEL } from '../labels.js';
+import { NODE_IMAGES } from '../relay/image.js';
+import type { CacheRequest } from '../types.js';
+import { CACHED, PROGRAMS } from './layout.js';
+
+const HELPER = 'localhost/dogfood-helper';
+const PROGRAM_FILES = ['dist/helper.cjs', 'docker/container/relay.mjs', 'docker/container/pod/init.sh'];
+
+export interface PushedImage extends ImageInfo {
+  /** `repository@sha256:...` */
+  reference: string;
+}
+
+/** A cached folder is named by the tag of the image that holds it. */
+export function cachedImage(id: string): string {
+  return `${HELPER}:${id}`;
+}
+
+/** Gets images from the engine that builds them to the cluster's registry, each once. */
+export class ClusterImages {
+  readonly #images: Images;
+  readonly #config: KubernetesConfig;
+  readonly #options: ProgressOptions;
+  readonly #pushed = new Map<string, Promise<PushedImage>>();
+  readonly #built = new Map<string, Promise<string>>();
+
+  constructor(images: Images, config: KubernetesConfig, options: ProgressOptions) {
+    this.#images = images;
+    this.#config = config;
+    this.#options = options;
+  }
+
+  push(name: string): Promise<PushedImage> {
+    return remembered(this.#pushed, name, async () => {
+      const { registry } = this.#config;
+      if (!registry)
+        throw usageError('no_registry', 'the cluster needs a registry', 'Set registry under [kubernetes].');
+      const image = await this.#images.inspect(name);
+      if (!image) throw brokenError('image_lost', `the image ${name} is no longer on the engine`, 'Run again.');
+      return { ...image, reference: `${registry}@${await this.#images.push(image.id, registry, this.#options)}` };
+    });
+  }
+
+  /** The name of the image of a pod's helper. */
+  helper(): Promise<string> {
+    return remembered(this.#built, HELPER, async () => {
+      const base = await this.#findBase();
+      const read = (path: string): [string, ReturnType<typeof fileEntry>] => [
+        path.replace(/.*\//, ''),
+        fileEntry(readFileSync(packageFile(path))),
+      ];
+      const tree = nestTree(PROGRAMS.slice(1), treeOf(PROGRAM_FILES.map(read)));
+      const tag = `${HELPER}:${digestOf([base.id, treeDigest(tree)]).slice(-24)}`;
+      return this.#extend(base.name, tag, async () => tree);
+    });
+  }
+
+  /** Nodes share no disk, so a cached folder is one more layer on the helper's image. */
+  async cacheFolder({ key, project, content }: CacheRequest): Promise<string> {
+    const helper = await this.helper();
+    const id = `cached-${digestOf([helper, key]).slice(-24)}`;
+    const tree = async (): Promise<Tree> => nestTree(CACHED.slice(1), await content());
+    const labels = { [LABEL.cache]: sha256(project), [LABEL.filled]: id };
+    await remembered(this.#built, id, () => this.#extend(helper, cachedImage(id), tree, labels));
+    return id;
+  }
+
+  async #findBase(): Promise<{ name: string; id: string }> {
+    const { helper_image } = this.#config;
+    const [wanted, ...others] = helper_image ? [helper_image] : NODE_IMAGES;
+    for (const name of [wanted, ...others]) {
+      const image = await this.#images.inspect(name);
+      if (image) return { name, id: image.id };
+    }
+    this.#options.onProgress?.(
+      `pulling ${wanted} for the pods' helper (once; helper_image under [kubernetes] names another)`,
+    );
+    return { name: wanted, id: (await this.#images.pull(wanted, this.#options)).id };
+  }
+
+  async #extend(base: string, tag: string, content: () => Promise<Tree>, labels: Labels = {}): Promise<string> {
+    if (await this.#images.inspect(tag)) return tag;
+    const tree = await content();
+    const read = (): Iterable<Buffer> => packTar(tree, { uid: 0, gid: 0 });
+    let size = 0;
+    for (const chunk of read()) size += chunk.length;
+    await this.#images.build({
+      files: [{ type: 'file', path: 'layer.tar', mode: 0o644, mtime: Date.now() / 1000, size, read }],
+      dockerfile: { text: Buffer.from(`FROM ${base}\nADD layer.tar /\n`) },
+      tag,
+      labels,
+      signal: this.#options.signal,
+    });
+    return tag;
+  }
+}

@@ -1,0 +1,178 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { V1Pod, V1PodSpec } from '@kubernetes/client-node';
+import { Watch } from '@kubernetes/client-node/dist/watch.js';
+import { brokenError } from '../../core/errors.js';
+import { currentOwner } from '../../core/owner.js';
+import { ignore } from '../../core/scope.js';
+import { formatDuration } from '../../core/units.js';
+import { LABEL } from '../labels.js';
+import type { SessionOptions } from '../types.js';
+import { type Cluster, refusalOf } from './cluster.js';
+import { Lease } from './lease.js';
+import { Pod } from './pod.js';
+import { isRunning, waitingReason } from './pod-status.js';
+
+/** For a node to pull the images and start them. */
+const START_MS = 20 * 60_000;
+const SLOW_START_MS = 20_000;
+const REPORT_MS = 15_000;
+const QUOTA = /exceeded quota|status unknown for quota|on resourcequotas/;
+
+export function podsOf(cluster: Cluster, session: string): string {
+  return `${cluster.pods}?labelSelector=${LABEL.session}%3D${session}`;
+}
+
+/** The pods of one session: it starts them, follows all with one watch, and removes them. */
+export class Pods {
+  readonly #cluster: Cluster;
+  readonly #session: string;
+  readonly #labels: Record<string, string>;
+  readonly #onProgress: SessionOptions['onProgress'];
+  readonly #closed = new AbortController();
+  readonly #crowded = new AbortController();
+  /** Ends every wait for a pod. */
+  readonly #signal: AbortSignal;
+  readonly #lease: Lease;
+  readonly #live = new Map<string, Pod>();
+  readonly #pending = new Set<Promise<unknown>>();
+  #count = 0;
+  #reported = 0;
+  #clean = true;
+
+  constructor(cluster: Cluster, session: string, { signal, onProgress }: SessionOptions) {
+    this.#cluster = cluster;
+    this.#session = session;
+    this.#labels = { [LABEL.session]: session, [LABEL.owner]: currentOwner() };
+    this.#onProgress = onProgress;
+    this.#signal = AbortSignal.any([this.#closed.signal, ...(signal ? [signal] : [])]);
+    setMaxListeners(0, this.#signal, this.#closed.signal, this.#crowded.signal);
+    this.#lease = new Lease(cluster, `dogfood-${session}`, this.#labels, this.#closed.signal);
+  }
+
+  get crowded(): AbortSignal {
+    return this.#crowded.signal;
+  }
+
+  /** Resolves once its containers run, however long it must wait for a quota or a node. */
+  async start(spec: V1PodSpec, labels: Record<string, string>): Promise<Pod> {
+    this.#signal.throwIfAborted();
+    if (this.#count === 0) void this.#watch();
+    const pod = new Pod(this.#cluster, `dogfood-${this.#session}-${++this.#count}`);
+    this.#live.set(pod.name, pod);
+    try {
+      await this.#track(this.#create(pod, spec, labels));
+      await this.#awaitNode(pod);
+      await this.#awaitStart(pod);
+      return pod;
+    } catch (error) {
+      void this.discard(pod);
+      throw error;
+    }
+  }
+
+  async discard(pod: Pod): Promise<void> {
+    if (!this.#live.delete(pod.name)) return;
+    pod.fail(new Error(`the pod ${pod.name} is no longer in use`));
+    await this.#track(this.#cluster.remove(`${this.#cluster.pods}/${pod.name}`)).catch(() => {
+      this.#clean = false;
+    });
+  }
+
+  /** Removes all that is left. False if something is for the reaper to find. */
+  async close(): Promise<boolean> {
+    this.#closed.abort(new Error('the session is closed'));
+    await Promise.allSettled(this.#pending);
+    for (const pod of this.#live.values()) void this.discard(pod);
+    const [released] = await Promise.allSettled([this.#lease.release(), ...this.#pending]);
+    return this.#clean && released.status === 'fulfilled';
+  }
+
+  async #create(pod: Pod, spec: V1PodSpec, labels: Record<string, string>): Promise<void> {
+    for (let pause = 500; ; pause = Math.min(2 * pause, 4000)) {
+      const ownerReferences = [await this.#lease.owner()];
+      const metadata = { name: pod.name, labels: { ...this.#labels, ...labels }, ownerReferences };
+      const refusal = await this.#cluster
+        .insist('POST', this.#cluster.pods, { metadata, spec }, this.#signal)
+        .then(ignore, (error) => refusalOf(error) ?? Promise.reject(error));
+      // A request whose reply was lost has been sent twice.
+      if (!refusal || refusal.message.endsWith('already exists')) return;
+      const why = refusal.message.replace(/^pods "\S+" is forbidden: /, '');
+      const hint =
+        'Run `dogfood doctor --backend kubernetes`. Root needs a namespace whose Pod Security level is baseline.';
+      if (!QUOTA.test(why)) throw brokenError('pod_refused', `the cluster refused a pod: ${why}`, hint);
+      this.#wait(why);
+      await sleep(pause * (0.5 + Math.random()), undefined, { signal: this.#signal }).catch(ignore);
+      this.#signal.throwIfAborted();
+    }
+  }
+
+  #awaitNode(pod: Pod): Promise<void> {
+    return pod.until((state) => {
+      const why = waitingReason(state);
+      if (why) this.#wait(why);
+      return state.spec?.nodeName;
+    }, this.#signal);
+  }
+
+  async #awaitStart(pod: Pod): Promise<void> {
+    const what = `the node ${pod.state.spec?.nodeName} to pull the images and start the pod`;
+    const hint = `See \`kubectl describe node ${pod.state.spec?.nodeName}\`, and the namespace's events.`;
+    const tooLate = brokenError('pod_failed', `waited ${formatDuration(START_MS)} for ${what}`, hint);
+    const timers = [
+      setTimeout(() => this.#report(`waiting for ${what}`), SLOW_START_MS),
+      setTimeout(() => pod.fail(tooLate), START_MS),
+    ];
+    await pod.until(isRunning, this.#signal).finally(() => timers.forEach(clearTimeout));
+  }
+
+  #wait(why: string): void {
+    this.#crowded.abort();
+    this.#report(`waiting for the cluster: ${why}`);
+  }
+
+  #report(line: string): void {
+    if (Date.now() - this.#reported < REPORT_MS) return;
+    this.#reported = Date.now();
+    this.#onProgress?.(line);
+  }
+
+  async #watch(): Promise<void> {
+    const { signal } = this.#closed;
+    const query = { labelSelector: `${LABEL.session}=${this.#session}` };
+    const onEvent = (type: string, state: V1Pod): void =>
+      this.#live.get(state.metadata?.name ?? '')?.update(state, type === 'DELETED');
+    while (!signal.aborted) {
+      await new Promise((done) => {
+        new Watch(this.#cluster.kubeConfig).watch(this.#cluster.pods, query, onEvent, done).then((watch) => {
+          if (signal.aborted) watch.abort();
+          signal.addEventListener('abort', () => watch.abort(), { signal: watch.signal });
+        }, done);
+      });
+      await sleep(1000, undefined, { signal }).catch(ignore);
+      if (!signal.aborted) await this.#catchUp();
+    }
+  }
+
+  /** A new watch would not tell of a pod that was deleted since the last one ended. */
+  async #catchUp(): Promise<void> {
+    const known = [...this.#live.values()].filter(({ state }) => state.metadata);
+    try {
+      const path = podsOf(this.#cluster, this.#session);
+      const { items } = await this.#cluster.insist<{ items: V1Pod[] }>('GET', path, undefined, this.#closed.signal);
+      const states = new Map(items.map((state) => [state.metadata?.name, state]));
+      for (const pod of this.#live.values()) {
+        const state = states.get(pod.name);
+        if (state || known.includes(pod)) pod.update(state ?? pod.state, !state);
+      }
+    } catch (error) {
+      for (const pod of this.#live.values()) if (!isRunning(pod.state)) pod.fail(error);
+    }
+  }
+
+  /** `close` waits for this work. */
+  #track<T>(work: Promise<T>): Promise<T> {
+    this.#pending.add(work);
+    return work.finally(() => this.#pending.delete(work));
+  }
+}

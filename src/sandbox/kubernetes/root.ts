@@ -1,0 +1,91 @@
+import { createWriteStream, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import { buffer, text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { brokenError, usageError } from '../../core/errors.js';
+import { nameFromBytes } from '../../core/names.js';
+import { ignore } from '../../core/scope.js';
+import { printable } from '../../core/text.js';
+import type { RootSandbox } from '../types.js';
+import type { Container } from './container.js';
+import { type Tool, toolCommand } from './layout.js';
+
+/** No path holds two slashes in a row, so this parts the records whatever the names are. */
+const NEXT = '\n//';
+/** The last record, which shows that a listing is whole. */
+const END = '/dev/null';
+
+/** Runs one of our tools on the container's files, which the helper cannot see. Exit code 1: a service wrote meanwhile. */
+async function* outputOf({ pod }: Container, tool: Tool, ...args: string[]): AsyncGenerator<Buffer> {
+  const child = await pod.exec({ container: 'sandbox', argv: toolCommand(tool, ...args) });
+  const said = text(child.stderr);
+  try {
+    yield* child.stdout.iterator({ destroyOnReturn: false });
+  } finally {
+    child.stdout.resume();
+  }
+  if ((await pod.guard(child.exitCode)) <= 1) return;
+  const message = `${tool} failed in the pod: ${printable((await said).slice(0, 300))}`;
+  throw brokenError('root_step_failed', message, 'Run again.');
+}
+
+/** `change time, size, path` for the root file system. */
+function listFiles(container: Container): AsyncGenerator<Buffer> {
+  const stat = toolCommand('stat', '-c', '//%z|%s|%n');
+  const skipped = ['(', '-path', '/proc', '-o', '-path', '/sys', ')', '-prune', '-o'];
+  return outputOf(container, 'find', '/', END, '-xdev', ...skipped, '-exec', ...stat, '{}', '+');
+}
+
+export interface Changes {
+  changed: string[];
+  deleted: string[];
+  size: number;
+}
+
+function parseListing(listing: Buffer): Map<string, string> {
+  const records = `\n${nameFromBytes(listing)}//`.split(NEXT).slice(1, -1);
+  const stamps = new Map(records.map((one) => [one.slice(one.indexOf('/')), one.slice(0, one.indexOf('/'))]));
+  if (!stamps.delete(END)) throw brokenError('bad_transfer', "the list of the pod's files was cut short", 'Run again.');
+  return stamps;
+}
+
+/** The kubelet does not tell what differs from the image, so two listings are compared. */
+export function compareListings(first: Buffer, second: Buffer): Changes {
+  const [before, after] = [parseListing(first), parseListing(second)];
+  const changed = [...after].filter(([path, stamp]) => path !== '/' && before.get(path) !== stamp);
+  const isTopmost = (path: string): boolean => after.has(path.slice(0, path.lastIndexOf('/')) || '/');
+  return {
+    changed: changed.map(([path]) => path),
+    deleted: [...before.keys()].filter((path) => !after.has(path) && isTopmost(path)),
+    size: changed.reduce((sum, [, stamp]) => sum + Number(stamp.split('|')[1]), 0),
+  };
+}
+
+/** `folder` is an empty one on the host, which keeps the first listing out of memory. */
+export async function rootSandbox(
+  container: Container,
+  common: Pick<RootSandbox, 'id' | 'isolation' | 'discard'>,
+  folder: string,
+): Promise<RootSandbox> {
+  const first = join(folder, 'listing');
+  await pipeline(listFiles(container), createWriteStream(first));
+  const changes = async (): Promise<Changes> => {
+    const now = await buffer(listFiles(container));
+    return compareListings(readFileSync(first), now);
+  };
+  return {
+    ...common,
+    exec: (command) => container.start({ ...command, env: { HOME: '/root', USER: 'root', ...command.env } }, true),
+    stop: () => container.stop().then(ignore),
+    has: async (path) => (await text(outputOf(container, 'sh', '-c', '[ -e "$0" ] && echo yes', path))) !== '',
+    archive: async (path) => Readable.from(outputOf(container, 'tar', '-cf', '-', '-C', path, '.')),
+    changedPaths: changes,
+    writtenSize: async () => (await changes()).size,
+    async useNetwork(name) {
+      if (name === common.isolation.network) return;
+      const hint = 'Give --network and --verify-network the same value, or use --backend docker.';
+      throw usageError('no_network', "a pod's network cannot change between the subject and the tests", hint);
+    },
+  };
+}

@@ -1,0 +1,183 @@
+import { randomBytes } from 'node:crypto';
+import type { V1APIVersions } from '@kubernetes/client-node';
+import type { KubernetesConfig } from '../../config/kubernetes.js';
+import { brokenError, usageError } from '../../core/errors.js';
+import { remembered } from '../../core/remembered.js';
+import { type Scope, withScope } from '../../core/scope.js';
+import type { Images } from '../../engine/images.js';
+import type { Scratch } from '../../tree/scratch.js';
+import { extractTar } from '../../tree/tar/extract.js';
+import { EMPTY_TREE, type Tree } from '../../tree/tree.js';
+import type { User } from '../../tree/write.js';
+import { scanAsLeft } from '../copies.js';
+import { LABEL } from '../labels.js';
+import {
+  type CacheRequest,
+  type RootSandbox,
+  type RootSpec,
+  type Sandbox,
+  type SandboxSpec,
+  type Session,
+  type SessionOptions,
+  STAND_IN,
+  type TunnelOptions,
+} from '../types.js';
+import type { Cluster } from './cluster.js';
+import { Container } from './container.js';
+import { ClusterImages, cachedImage, type PushedImage } from './images.js';
+import type { Pod } from './pod.js';
+import { isolationOf, networkOf, type PodRequest, podSpec } from './pod-spec.js';
+import { containerStatus } from './pod-status.js';
+import { Pods } from './pods.js';
+import { rootSandbox } from './root.js';
+import { podSandbox } from './sandbox.js';
+
+export interface SessionParts extends SessionOptions, Pick<Session, 'scratch' | 'readImage'> {
+  cluster: Cluster;
+  config: KubernetesConfig;
+  images: Images;
+}
+
+type Common = Pick<Sandbox, 'id' | 'isolation' | 'discard'>;
+
+/** The digest of what the node says that it runs. It may know the same image by another of its digests. */
+function checkedDigest(pod: Pod, { reference, registryDigests, id }: PushedImage): string {
+  const digestIn = (name = ''): string => name.replace(/.*[@/]/, '');
+  const reported = digestIn(containerStatus(pod.state, 'sandbox')?.imageID);
+  if ([reference, id, ...registryDigests].map(digestIn).includes(reported)) return reported;
+  const message = `the node runs ${reported || 'an image with no digest'} in place of ${reference}`;
+  throw brokenError('wrong_image', message, 'Check whether a webhook of the cluster rewrites images.');
+}
+
+export class KubernetesSession implements Session {
+  readonly id: string = randomBytes(8).toString('hex');
+  readonly user: User = STAND_IN;
+  readonly owner = undefined;
+  readonly scratch: Scratch;
+  readonly readImage: Session['readImage'];
+  readonly allowsMorePids: boolean;
+  readonly crowded: AbortSignal;
+  readonly #cluster: Cluster;
+  readonly #config: KubernetesConfig;
+  readonly #images: ClusterImages;
+  readonly #pods: Pods;
+  readonly #tunnels = new Map<string, TunnelOptions>();
+  readonly #servers = new Map<string, Promise<string[]>>();
+  /** By node. */
+  readonly #pidsLimits = new Map<string, Promise<number | null>>();
+
+  constructor({ cluster, config, images, scratch, readImage, ...options }: SessionParts) {
+    this.#cluster = cluster;
+    this.#config = config;
+    this.#images = new ClusterImages(images, config, options);
+    this.#pods = new Pods(cluster, this.id, options);
+    this.scratch = scratch;
+    this.readImage = readImage;
+    this.allowsMorePids = config.allow_more_pids ?? false;
+    this.crowded = this.#pods.crowded;
+  }
+
+  create(spec: SandboxSpec): Promise<Sandbox> {
+    return this.#open(spec, async (container, common, scratch) => {
+      const readFolder = (path: string): Promise<Tree> => this.#readFolder(spec.image, path, scratch());
+      return { ...common, ...(await podSandbox(container, spec, { scratch, readFolder })) };
+    });
+  }
+
+  createRoot(spec: RootSpec): Promise<RootSandbox> {
+    return this.#open({ ...spec, root: true }, (container, common, scratch) =>
+      rootSandbox(container, common, scratch()),
+    );
+  }
+
+  cacheFolder(request: CacheRequest): Promise<string> {
+    return this.#images.cacheFolder(request);
+  }
+
+  /** Each pod that uses a tunnel runs a relay of its own. */
+  async openTunnel(scope: Scope, options: TunnelOptions): Promise<string> {
+    const id = randomBytes(8).toString('hex');
+    this.#tunnels.set(id, options);
+    scope.defer(() => this.#tunnels.delete(id));
+    return id;
+  }
+
+  /** Removes all that is left. False if something is for the reaper to find. */
+  async close(): Promise<boolean> {
+    const clean = await this.#pods.close();
+    return this.scratch.close().then(
+      () => clean,
+      () => false,
+    );
+  }
+
+  async #open<T>(
+    request: PodRequest,
+    finish: (container: Container, common: Common, scratch: () => string) => Promise<T>,
+  ): Promise<T> {
+    const { pod, image } = await this.#startPod(request);
+    const folders: string[] = [];
+    const scratch = (): string => folders[folders.push(this.scratch.newFolder()) - 1] ?? '';
+    const discard = (): Promise<void> => {
+      for (const folder of folders.splice(0)) this.scratch.discard(folder);
+      return this.#pods.discard(pod);
+    };
+    try {
+      const image_digest = checkedDigest(pod, image);
+      const container = await Container.connect(pod);
+      const isolation = { ...isolationOf(pod.state, await this.#pidsLimit(container)), image_digest };
+      const tunnel = request.egress?.kind === 'gateway' && this.#tunnels.get(request.egress.tunnel);
+      if (tunnel) await container.startRelay(tunnel);
+      return await finish(container, { id: pod.name, isolation, discard }, scratch);
+    } catch (error) {
+      void discard();
+      throw error;
+    }
+  }
+
+  async #startPod(request: PodRequest): Promise<{ pod: Pod; image: PushedImage }> {
+    const { role, cached, nested } = request;
+    if (nested) {
+      const message = 'a sandbox cannot be nested in a pod, since a pod cannot be given our seccomp profile';
+      throw usageError('nesting_blocked', message, 'Run without nested, or with --backend docker.');
+    }
+    const [image, helper, servers] = await Promise.all([
+      this.#images.push(request.image.id),
+      cached
+        ? this.#images.push(cachedImage(cached.id))
+        : this.#images.helper().then((name) => this.#images.push(name)),
+      this.#apiServers(),
+    ]);
+    const images = { sandbox: image.reference, helper: helper.reference };
+    const spec = podSpec(request, { config: this.#config, images, servers, arch: image.platform.split('/')[1] ?? '' });
+    const labels = {
+      [LABEL.role]: role,
+      [LABEL.network]: networkOf(request),
+      ...(cached && { [LABEL.filled]: cached.id }),
+    };
+    return { pod: await this.#pods.start(spec, labels), image };
+  }
+
+  /** Where the API server says that it listens, which may not be where we reach it. */
+  #apiServers(): Promise<string[]> {
+    return remembered(this.#servers, '', async () => {
+      const { serverAddressByClientCIDRs = [] } = await this.#cluster.request<V1APIVersions>('GET', '/api');
+      return serverAddressByClientCIDRs.map(({ serverAddress }) => serverAddress);
+    });
+  }
+
+  /** The first pod on a node measures for the rest, unless it is lost meanwhile. */
+  #pidsLimit(container: Container): Promise<number | null> {
+    const measure = (): Promise<number | null> => container.call('pidsLimit');
+    return remembered(this.#pidsLimits, container.pod.state.spec?.nodeName ?? '', measure).catch(measure);
+  }
+
+  #readFolder(image: SandboxSpec['image'], path: string, folder: string): Promise<Tree> {
+    return withScope(async (scope) => {
+      const files = await this.readImage(scope, image);
+      if (!(await files.has(path))) return EMPTY_TREE;
+      await extractTar(await files.archive(path), folder);
+      return scanAsLeft(folder);
+    });
+  }
+}
