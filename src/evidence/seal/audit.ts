@@ -44,6 +44,13 @@ function sealedIndex(folder: RunFolder, path: string, sealed?: Entry, found?: En
   return original && stagesTheSame(original, found) ? original : undefined;
 }
 
+/** A `chmod -R` on one run also changes the mode of the pack that other runs share with it. */
+function isSharedMode(path: string, sealed?: Entry, found?: Entry): boolean {
+  return (
+    path === FILES.sharedPack && found?.type === 'file' && sealed?.type === 'file' && sealed.digest === found.digest
+  );
+}
+
 /** Compares a run folder with its seal. It needs no engine and changes nothing. */
 export async function checkSeal(folder: RunFolder, signal?: AbortSignal): Promise<SealCheck> {
   const unusable = [FILES.seal, FILES.manifest].flatMap((path): SealFault[] => {
@@ -69,7 +76,7 @@ export async function checkSeal(folder: RunFolder, signal?: AbortSignal): Promis
     const index = sealedIndex(folder, path, sealed, now);
     if (index) tree.set(path, index);
     else if (!sealed && isViewerFile(path, now)) viewerFiles.push(path);
-    else faults.push({ path, fault: faultBetween(sealed, now) });
+    else if (!isSharedMode(path, sealed, now)) faults.push({ path, fault: faultBetween(sealed, now) });
   }
   if (!sums.equals(renderSums(manifest, entries))) faults.unshift({ path: FILES.seal, fault: 'changed' });
   return { digest, faults, tree, viewerFiles };

@@ -8,6 +8,8 @@ import type { FileEntry } from '../../tree/tree.js';
 const HEADER = /^([\da-f]{64}) (\d{12})\n$/;
 const HEADER_LENGTH = 78;
 
+export type Place = Exclude<FileEntry['content'], Buffer>;
+
 /**
  * File contents, each stored once, in one file that only grows: a line with the digest and the size, then the bytes.
  * One large file is many times quicker to write than a copy of a tree.
@@ -22,8 +24,9 @@ export class Pack {
     if (existsSync(file)) this.#index();
   }
 
-  offsetOf(digest: string): number | undefined {
-    return this.#offsets.get(digest);
+  placeOf(digest: string): Place | undefined {
+    const offset = this.#offsets.get(digest);
+    return offset === undefined ? undefined : { file: this.file, offset };
   }
 
   async add(entries: Iterable<FileEntry>): Promise<void> {

@@ -1,12 +1,17 @@
 import { mkdirSync } from 'node:fs';
 import { trustError } from '../../core/errors.js';
 import { writeAtomic } from '../../core/files.js';
+import { MIB } from '../../core/units.js';
 import { FORMAT } from '../../record/common.js';
 import { type StoredTree, storedTreeSchema } from '../../record/tree.js';
 import { differingPaths, EMPTY_TREE, type Entry, type FileEntry, filterTree, type Tree } from '../../tree/tree.js';
 import { FILES, type RunFolder } from '../store/folder.js';
-import { Pack } from './pack.js';
+import { Pack, type Place } from './pack.js';
 import { fromRow, toRow } from './rows.js';
+import { sharePack } from './shared-pack.js';
+
+/** A smaller fixture is not worth sharing. */
+const SMALLEST_SHARED = MIB;
 
 /** Round 0 is the workspace as the subject got it. */
 export type SnapshotName = 'hidden' | 'solution' | `round-${number}`;
@@ -15,10 +20,21 @@ export type SnapshotName = 'hidden' | 'solution' | `round-${number}`;
 export class Snapshots {
   readonly #folder: RunFolder;
   readonly #pack: Pack;
+  #shared: Pack;
 
   constructor(folder: RunFolder) {
     this.#folder = folder;
     this.#pack = new Pack(folder.path(`${FILES.snapshots}/contents`));
+    this.#shared = new Pack(folder.path(FILES.sharedPack));
+  }
+
+  /** Before the first `save`: stores a large fixture's contents so that all its runs have one copy between them. */
+  async share(trees: Tree[], cacheFolder: string): Promise<void> {
+    const files = trees.flatMap((tree) => [...tree.values()].filter((entry) => entry.type === 'file'));
+    if (files.reduce((sum, { size }) => sum + size, 0) < SMALLEST_SHARED) return;
+    mkdirSync(this.#folder.path(FILES.snapshots), { recursive: true });
+    await sharePack(files, this.#shared.file, cacheFolder);
+    this.#shared = new Pack(this.#shared.file);
   }
 
   has(name: SnapshotName): boolean {
@@ -37,7 +53,7 @@ export class Snapshots {
       } else stored.removed.push(path);
     }
     mkdirSync(this.#folder.path(FILES.snapshots), { recursive: true });
-    await this.#pack.add(changed.filter((entry) => entry.type === 'file'));
+    await this.#pack.add(this.#notStored(changed));
     writeAtomic(this.#folder.path(fileOf(name)), JSON.stringify({ format: FORMAT, base: base?.name, ...stored }));
     const kept = new Map(tree);
     for (const [path, entry] of tree) {
@@ -49,15 +65,16 @@ export class Snapshots {
 
   /** Stores contents that belong to no snapshot. */
   async saveContents(entries: FileEntry[]): Promise<void> {
-    if (entries.every(({ digest }) => this.#pack.offsetOf(digest) !== undefined)) return;
+    const missing = this.#notStored(entries);
+    if (missing.length === 0) return;
     mkdirSync(this.#folder.path(FILES.snapshots), { recursive: true });
-    await this.#pack.add(entries);
+    await this.#pack.add(missing);
   }
 
   /** The same entry with its stored content, if that is here. */
   find(entry: FileEntry): FileEntry | undefined {
-    const offset = this.#pack.offsetOf(entry.digest);
-    return offset === undefined ? undefined : { ...entry, content: { file: this.#pack.file, offset } };
+    const content = this.#placeOf(entry.digest);
+    return content && { ...entry, content };
   }
 
   load(name: SnapshotName): Tree {
@@ -74,10 +91,18 @@ export class Snapshots {
     return filterTree(tree, () => true);
   }
 
-  readonly #locate = (path: string, digest: string): { file: string; offset: number } => {
-    const offset = this.#pack.offsetOf(digest);
-    if (offset === undefined) throw damaged(`the content of ${path} is missing`);
-    return { file: this.#pack.file, offset };
+  #notStored(entries: Entry[]): FileEntry[] {
+    return entries.filter((entry) => entry.type === 'file').filter(({ digest }) => !this.#placeOf(digest));
+  }
+
+  #placeOf(digest: string): Place | undefined {
+    return this.#shared.placeOf(digest) ?? this.#pack.placeOf(digest);
+  }
+
+  readonly #locate = (path: string, digest: string): Place => {
+    const place = this.#placeOf(digest);
+    if (!place) throw damaged(`the content of ${path} is missing`);
+    return place;
   };
 }
 

@@ -29,6 +29,7 @@ export const FILES = {
   replayed: 'replayed.jsonl',
   canary: 'canary',
   snapshots: 'snapshots',
+  sharedPack: 'snapshots/shared-contents',
   manifest: 'manifest.json',
   seal: 'SHA256SUMS',
   attestation: 'attestation.json',

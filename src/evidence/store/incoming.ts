@@ -47,18 +47,15 @@ export function loadIncoming(folder: RunFolder, name: string): Incoming | undefi
   const { base, wanted } = folder.readJson(`${INCOMING}/${name}.json`, incomingSchema);
   const pack = new Pack(folder.path(`${INCOMING}/contents`));
   const locate = (path: string, digest: string): FileEntry['content'] => {
-    const offset = pack.offsetOf(digest);
-    if (offset !== undefined) return { file: pack.file, offset };
+    const place = pack.placeOf(digest);
+    if (place) return place;
     const hint = `Delete ${folder.path(INCOMING)} to resume without that round's changes.`;
     throw trustError('bad_snapshot', `the content that the subject gave ${path} is missing`, hint);
   };
   return {
     // Of the old files, only git's indexes are ever read. The others are compared by their digests.
     base: new Map(
-      base.map((row) => [
-        row[0],
-        fromRow(row, (path, digest) => (pack.offsetOf(digest) === undefined ? Buffer.alloc(0) : locate(path, digest))),
-      ]),
+      base.map((row) => [row[0], fromRow(row, (_path, digest) => pack.placeOf(digest) ?? Buffer.alloc(0))]),
     ),
     wanted: new Map(wanted.map((row) => [row[0], fromRow(row, locate)])),
   };

@@ -14,29 +14,39 @@ export interface Staged {
   original: Tree;
 }
 
-/** Stores a tree without its credentials. The few files that hold one stay in memory, for `raw`. */
-async function storeTree(run: RunContext, name: SnapshotName, tree: Tree): Promise<{ raw: Tree; stored: Tree }> {
-  const { tree: scrubbed, found } = await run.scrubber.scrub(tree);
-  const stored = await run.snapshots.save(name, scrubbed);
-  if (found.length === 0) return { raw: stored, stored };
+/** The tree as the tests need it. The few files that hold a credential stay in memory, and the rest is read from the store. */
+function withCredentials(tree: Tree, scrubbed: Tree, stored: Tree): Tree {
+  if (scrubbed === tree) return stored;
   const detach = (path: string, entry: Entry): Entry => {
     if (scrubbed.get(path) === entry) return stored.get(path) ?? entry;
     return entry.type === 'file' ? { ...entry, content: readContent(entry) } : entry;
   };
-  return { raw: new Map(Array.from(tree, ([path, entry]) => [path, detach(path, entry)])), stored };
+  return new Map(Array.from(tree, ([path, entry]) => [path, detach(path, entry)]));
 }
 
 /** Stores what `resume` and `verify` need. The snapshot of round 0 comes last, and says that all else is there. */
 export async function storeInputs(run: RunContext, trees: TestTrees): Promise<Staged> {
-  const { folder, launcher, subjectConfig, recordingToReplay } = run;
+  const { folder, launcher, scrubber, snapshots, subjectConfig, recordingToReplay } = run;
   if (subjectConfig) {
     writeFileSync(folder.path(FILES.subjectConfig), launcher.settings.masker.stream().end(subjectConfig));
   }
   if (recordingToReplay) writeFileSync(folder.path(FILES.replayed), recordingToReplay());
-  const hidden = trees.hidden.size > 0 ? (await storeTree(run, 'hidden', trees.hidden)).raw : EMPTY_TREE;
-  const solution = trees.solution && (await storeTree(run, 'solution', trees.solution)).raw;
-  const { raw, stored } = await storeTree(run, 'round-0', trees.original);
-  return { trees: { original: raw, hidden, solution }, original: stored };
+  const scrub = async (tree = EMPTY_TREE): Promise<Tree> => (await scrubber.scrub(tree)).tree;
+  const scrubbed = {
+    original: await scrub(trees.original),
+    hidden: await scrub(trees.hidden),
+    solution: await scrub(trees.solution),
+  };
+  await snapshots.share(Object.values(scrubbed), launcher.settings.store.cache);
+  const store = async (name: 'hidden' | 'solution', tree: Tree): Promise<Tree> =>
+    withCredentials(tree, scrubbed[name], await snapshots.save(name, scrubbed[name]));
+  const hidden = trees.hidden.size > 0 ? await store('hidden', trees.hidden) : EMPTY_TREE;
+  const solution = trees.solution && (await store('solution', trees.solution));
+  const original = await snapshots.save('round-0', scrubbed.original);
+  return {
+    trees: { original: withCredentials(trees.original, scrubbed.original, original), hidden, solution },
+    original,
+  };
 }
 
 export function loadInputs(snapshots: Snapshots): Staged {

@@ -1,0 +1,54 @@
+import { chmodSync, linkSync, lstatSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { sha256 } from '../../core/digest.js';
+import { scanEntry } from '../../tree/scan.js';
+import type { FileEntry } from '../../tree/tree.js';
+import { Pack } from './pack.js';
+
+// Runs of one fixture have hard links to one read-only pack. The cache has one more, named `<contents>.<its own digest>`.
+
+async function digestOfFile(file: string): Promise<string | undefined> {
+  const stats = lstatSync(file);
+  const entry = await scanEntry(dirname(file), basename(file), stats, { readAll: true });
+  return entry.type === 'file' ? entry.digest : undefined;
+}
+
+function tryToLink(from: string, to: string): boolean {
+  try {
+    linkSync(from, to);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Links the cached pack to `file`. One that is damaged is dropped, so that no further run gets it. */
+async function takeCached(cache: string, key: string, file: string): Promise<boolean> {
+  const name = readdirSync(cache).find((one) => one.startsWith(`${key}.`));
+  const unchecked = `${file}.unchecked`;
+  if (!name || !tryToLink(join(cache, name), unchecked)) return false;
+  const isSound = name === `${key}.${await digestOfFile(unchecked)}`;
+  if (isSound) renameSync(unchecked, file);
+  else for (const path of [unchecked, join(cache, name)]) rmSync(path, { force: true });
+  return isSound;
+}
+
+function dropUnused(cache: string): void {
+  for (const path of readdirSync(cache).map((name) => join(cache, name))) {
+    if (lstatSync(path, { throwIfNoEntry: false })?.nlink === 1) rmSync(path, { force: true });
+  }
+}
+
+/** Makes `file` a pack of these contents, which takes no further space if another run has the same. */
+export async function sharePack(entries: FileEntry[], file: string, cacheFolder: string): Promise<void> {
+  const cache = join(cacheFolder, 'packs');
+  mkdirSync(cache, { recursive: true, mode: 0o700 });
+  const key = sha256(entries.map(({ digest }) => digest).join());
+  if (await takeCached(cache, key, file)) return;
+  await new Pack(file).add(entries);
+  chmodSync(file, 0o444);
+  dropUnused(cache);
+  const name = `${key}.${await digestOfFile(file)}`;
+  // Another run may have been quicker. On a file system without hard links, each run keeps a pack of its own.
+  if (!tryToLink(file, join(cache, name))) await takeCached(cache, key, file);
+}
