@@ -1,10 +1,14 @@
-import { existsSync, mkdirSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { spawn } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { dir } from 'tmp-promise';
 import { currentOwner, ownerState } from '../core/owner.js';
 import { ignore } from '../core/scope.js';
 import { removeTree } from './remove.js';
+
+/** Folders that tests left read-only cannot be emptied as they are. */
+const REMOVE = 'rm -rf "$0" || { chmod -R u+rwx "$0"; rm -rf "$0"; }';
 
 /** Temporary folders on the host, inside one that is named for its launcher, so that `clean` finds it after a crash. */
 export class Scratch {
@@ -34,6 +38,19 @@ export class Scratch {
     const removal = setImmediate(folder).then(removeTree).catch(ignore);
     this.#removals.add(removal);
     void removal.then(() => this.#removals.delete(removal));
+  }
+
+  /** For a folder of many files, which can take seconds to delete: a process of its own does that, and may outlast us. */
+  discardDetached(folder: string): void {
+    // It keeps its launcher's name, so that `clean` finds it should that process be killed.
+    const moved = `${this.path}${basename(folder)}`;
+    try {
+      renameSync(folder, moved);
+    } catch {
+      return;
+    }
+    const options = { cwd: '/', env: { PATH: process.env.PATH }, detached: true, stdio: 'ignore' } as const;
+    spawn('/bin/sh', ['-c', REMOVE, moved], options).on('error', ignore).unref();
   }
 
   async close(): Promise<void> {

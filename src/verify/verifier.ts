@@ -57,9 +57,11 @@ export class Verifier implements WorkspaceVerifier {
     this.#ids = new ChangedIds(this.#restorer.fixture, this.#restorer.references.files);
   }
 
-  /** Starts the next container now, so that `verify` does not wait for it. A failure surfaces there. */
+  /** Starts the next container and its copy of the workspace now, so that `verify` does not wait for it. A failure surfaces there. */
   warmUp(): void {
-    this.#warm ??= inBackground(this.#options.runner.open());
+    if (this.#warm) return;
+    const { runner, trees } = this.#options;
+    this.#warm = inBackground(runner.open({ expected: trees.original }));
   }
 
   async baseline(logFile?: string): Promise<{ baseline: Baseline; cached: boolean }> {

@@ -55,7 +55,7 @@ export function rootRunner(session: Session, options: SandboxRunnerOptions, left
     identity: isUntouched
       ? digestOf([image.id, 'root', pids, memory, cpus, egress, workdir, env, temporary])
       : undefined,
-    async open(stdin) {
+    async open({ stdin } = {}) {
       const live = unused;
       unused = undefined;
       if (live) return testSandbox(live, options);

@@ -4,8 +4,8 @@ import type { Limits } from '../../record/plan.js';
 import { createSandbox } from '../../sandbox/create.js';
 import { supervise } from '../../sandbox/supervise.js';
 import { type SandboxSpec, type Session, WORKSPACE } from '../../sandbox/types.js';
-import { makeFolder, writeTree } from '../../tree/write.js';
-import { ENTRY_SCRIPT, type TestRunner, type TestSandbox } from './types.js';
+import { JobFolder } from './job-folder.js';
+import { ENTRY_SCRIPT, type OpenOptions, type TestRunner, type TestSandbox } from './types.js';
 
 export interface SandboxRunnerOptions extends Pick<SandboxSpec, 'image' | 'workdir' | 'env' | 'temporary' | 'egress'> {
   limits: Limits;
@@ -20,20 +20,18 @@ const WAIT_THEN_RUN = ['sh', '-c', `read -r go && . "$1/${ENTRY_SCRIPT}"`, 'sh',
 async function openTestSandbox(
   session: Session,
   options: SandboxRunnerOptions,
-  stdin: SandboxSpec['stdin'],
+  { stdin = 'open', expected }: OpenOptions,
 ): Promise<TestSandbox> {
-  const { owner, scratch } = session;
   const targets = { workspace: options.workdir ?? WORKSPACE, hooks: HOOKS_FOLDER };
-  const folders = { workspace: scratch.newFolder(), hooks: scratch.newFolder() };
-  for (const part of PARTS) makeFolder(folders[part], owner);
-  const sharedFolders = PARTS.map((part) => ({ host: folders[part], target: targets[part], writable: true }));
+  const folders = { workspace: new JobFolder(session, expected), hooks: new JobFolder(session) };
+  const sharedFolders = PARTS.map((part) => ({ host: folders[part].path, target: targets[part], writable: true }));
   const spec: SandboxSpec = { ...options, role: 'verify', argv: WAIT_THEN_RUN, stdin, sharedFolders };
-  const sandbox = await createSandbox(session, spec);
+  const creating = createSandbox(session, spec);
   const discard = (): void => {
-    void sandbox.discard();
-    for (const part of PARTS) scratch.discard(folders[part]);
+    creating.then((made) => made.discard(), ignore);
+    for (const part of PARTS) folders[part].discard();
   };
-  const child = await sandbox.start().catch((error: unknown) => {
+  const [sandbox, child] = await Promise.all([creating, creating.then((made) => made.start())]).catch((error) => {
     discard();
     throw error;
   });
@@ -44,7 +42,7 @@ async function openTestSandbox(
   return {
     discard,
     async run({ timeoutMs, onStart, onOutput, signal, ...trees }) {
-      for (const part of PARTS) await writeTree(trees[part], folders[part], { owner, signal });
+      for (const part of PARTS) await folders[part].fill(trees[part], signal);
       await sandbox.send();
       child.stdin.write('\n');
       onStart?.(child);
@@ -55,7 +53,7 @@ async function openTestSandbox(
     async fetch(part) {
       fetched[part] ??= sandbox.fetch(targets[part]);
       await fetched[part];
-      return folders[part];
+      return folders[part].path;
     },
   };
 }
@@ -66,6 +64,6 @@ export function sandboxRunner(session: Session, options: SandboxRunnerOptions): 
   const { pids, memory, cpus } = limits;
   return {
     identity: digestOf([image.id, nested, session.user, pids, memory, cpus, egress, workdir, env, temporary]),
-    open: (stdin = 'open') => openTestSandbox(session, options, stdin),
+    open: (opening = {}) => openTestSandbox(session, options, opening),
   };
 }

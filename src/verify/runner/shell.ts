@@ -47,7 +47,7 @@ export function runShell(
   // A task's own test script can be granted a variable.
   const masks = { stdout: masker.stream({ interactive }), stderr: masker.stream() };
   return withScope(async (scope) => {
-    const sandbox = await runner.open(interactive ? 'terminal' : 'open');
+    const sandbox = await runner.open({ stdin: interactive ? 'terminal' : 'open' });
     scope.defer(() => sandbox.discard());
     const ending = await sandbox.run({
       workspace: job.workspace,

@@ -26,9 +26,15 @@ export interface TestSandbox {
   discard(): void | Promise<void>;
 }
 
+export interface OpenOptions {
+  /** For a job that reads input. */
+  stdin?: 'open' | 'terminal' | undefined;
+  /** Much like the job's workspace. A runner may write it at once, and later only what differs. */
+  expected?: Tree | undefined;
+}
+
 export interface TestRunner {
   /** Equal for sandboxes that give equal results. Undefined where that cannot be known, so nothing is cached. */
   identity: string | undefined;
-  /** `stdin` is for a job that reads input. */
-  open(stdin?: 'open' | 'terminal'): Promise<TestSandbox>;
+  open(options?: OpenOptions): Promise<TestSandbox>;
 }
