@@ -14,6 +14,9 @@ export const subjectSchema = table({
   context: oneOf(['fresh', 'continue']).optional().describe('Whether later rounds use continue_command'),
   config: name.optional().describe("The subject's own config, read-only at /config/config.<its extension>"),
   provider_env: list(variableName).optional().describe('Host variables that are forwarded, by name'),
+  key_variables: list(variableName)
+    .optional()
+    .describe('The variables that the agent takes a key from. If key_env is one, the others are not set'),
   env: texts(variableName).optional(),
   vars: texts(variableName).optional().describe('Defaults for placeholders such as {model}'),
   home_files: texts(z.string().refine(isPlainPath, 'must be a path inside HOME'))
@@ -21,3 +24,9 @@ export const subjectSchema = table({
     .describe('Files written into HOME, with placeholders filled in'),
 });
 export type SubjectConfig = z.output<typeof subjectSchema>;
+
+/** An agent sends each kind of key in its own way, and knows the kind by the variable that holds it. */
+export function subjectEnv({ env = {}, key_variables = [] }: SubjectConfig, keyName = ''): Record<string, string> {
+  if (!key_variables.includes(keyName)) return env;
+  return Object.fromEntries(Object.entries(env).filter(([name]) => name === keyName || !key_variables.includes(name)));
+}

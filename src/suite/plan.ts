@@ -8,6 +8,7 @@ import { DogfoodError, usageError } from '../core/errors.js';
 import type { Scope } from '../core/scope.js';
 import type { Note } from '../record/common.js';
 import { type Place, placesOf, tasksOf } from '../record/places.js';
+import type { Plan } from '../record/plan.js';
 import type { Design } from '../record/suite.js';
 import type { TestSettings } from '../record/tests.js';
 import { taskKey } from '../record/trial.js';
@@ -69,6 +70,12 @@ async function naming<T>(fixture: string, work: () => T | Promise<T>): Promise<T
   }
 }
 
+/** The opencode preset of 0.1.0 lacked this file. It stays out of the digest, so that those suites still resume. */
+function planDigest({ invocation, ...plan }: Plan): string {
+  const { '.config/opencode/plugins/max-tokens.js': _plugin, ...home_files } = invocation.home_files;
+  return digestOf({ ...plan, invocation: { ...invocation, home_files } });
+}
+
 /** Checks every fixture under every value of the matrix, in all shards, so that none is found to be wrong an hour in. */
 export async function planSuite(
   build: Build,
@@ -104,7 +111,7 @@ export async function planSuite(
     fixtures,
     trials: placesOf(wanted, design).map((place) => ({ ...(entries.get(taskKey(place)) as SuiteTask), place })),
     plansDigest: digestOf(
-      tasks.map(({ plan, subjectConfig }) => [digestOf(plan), subjectConfig && sha256(subjectConfig)]),
+      tasks.map(({ plan, subjectConfig }) => [planDigest(plan), subjectConfig && sha256(subjectConfig)]),
     ),
     warnings: tasks.flatMap(({ warnings }) => warnings),
   };

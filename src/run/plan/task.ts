@@ -4,7 +4,7 @@ import { type Fixture, loadFixture, plainFixture } from '../../config/fixture.js
 import { applyPreset } from '../../config/presets.js';
 import { existingFolder } from '../../config/project.js';
 import { parseScript, type Script } from '../../config/script.js';
-import type { SubjectConfig } from '../../config/subject.js';
+import { type SubjectConfig, subjectEnv } from '../../config/subject.js';
 import { decodeText, readUserFile } from '../../config/toml.js';
 import { flagValue } from '../../context/flags.js';
 import { grantedEnvironment, requireGrants } from '../../context/grants.js';
@@ -108,7 +108,7 @@ function chooseInvocation(
   return {
     command: subject.command,
     continue_command: context === 'continue' ? subject.continue_command : undefined,
-    env: subject.env ?? {},
+    env: subjectEnv(subject, settings.project.model?.key_env),
     vars,
     home_files: subject.home_files ?? {},
     config_name: config && `config${extname(config)}`,

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { applyPreset, PRESETS } from '../../../src/config/presets.js';
+import { subjectEnv } from '../../../src/config/subject.js';
 
 test.each(PRESETS)('%s can continue, and has a value for each of its placeholders', (preset) => {
   const subject = applyPreset({ preset }, '.');
@@ -11,6 +12,26 @@ test.each(PRESETS)('%s can continue, and has a value for each of its placeholder
   // A prompt may start with a dash.
   for (const argv of [subject.command, subject.continue_command])
     expect(argv?.join(' ')).toMatch(/ --( |prompt=)\{prompt\}$/);
+});
+
+test.each([
+  ['CLAUDE_CODE_OAUTH_TOKEN', undefined],
+  ['ANTHROPIC_AUTH_TOKEN', undefined],
+  ['ANTHROPIC_API_KEY', '{model_key}'],
+  ['MY_KEY', '{model_key}'],
+])('with key_env = %s, Claude Code has %s as its API key', (keyName, value) => {
+  expect(subjectEnv(applyPreset({ preset: 'claude-code' }, '.'), keyName).ANTHROPIC_API_KEY).toBe(value);
+});
+
+test.each([
+  ['gpt-5', { options: { max_completion_tokens: 9 } }],
+  ['qwen3', { options: {}, maxOutputTokens: 9 }],
+])('opencode names its output limit as %s takes it', async (id, expected) => {
+  const [plugin] = Object.values(applyPreset({ preset: 'opencode' }, '.').home_files);
+  const { renameMaxTokens } = await import(`data:text/javascript;base64,${btoa(plugin)}`);
+  const params = { options: {}, maxOutputTokens: 9 };
+  await (await renameMaxTokens())['chat.params']({ model: { id } }, params);
+  expect(params).toEqual(expected);
 });
 
 test("a user's own preset is found from the project, and the project's keys win", () => {
