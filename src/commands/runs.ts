@@ -3,6 +3,7 @@ import { findStore } from '../context/settings.js';
 import type { RunState } from '../evidence/store/folder.js';
 import { findRun, listRuns } from '../evidence/store/runs.js';
 import type { Verdict } from '../record/common.js';
+import { testsNotRun } from '../record/not-run.js';
 import type { RunResult } from '../record/run.js';
 import { isStale } from '../record/stale.js';
 import type { TestCounts } from '../record/tests.js';
@@ -21,6 +22,8 @@ export interface RunSummary {
   started_at: string | null;
   fixture: string | null;
   tests: TestCounts | null;
+  /** Required tests that are in none of those counts. */
+  tests_not_run?: number | undefined;
   duration_ms: number | null;
   stale: boolean;
   problem?: string | undefined;
@@ -36,6 +39,7 @@ export function ls(options: PlaceOptions = {}): { runs: RunSummary[] } {
     started_at: record?.started_at ?? null,
     fixture: record?.fixture.name ?? null,
     tests: record?.tests ?? null,
+    tests_not_run: testsNotRun(record?.verification ?? null) || undefined,
     duration_ms: record?.timings.total_ms ?? null,
     stale: record !== undefined && isStale(record.provenance),
     problem,

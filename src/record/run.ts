@@ -22,6 +22,7 @@ export const roundSchema = z.object({
   image_id: z.string(),
   duration_ms: count,
   tests: testCountsSchema.nullable(),
+  tests_not_run: count.optional().describe('Required tests that are in no count'),
   regressions: z.array(z.string()).describe('Tests that passed before this round and no longer do'),
   rewards: rewardsSchema.optional().describe("Of this round's step alone"),
   files_changed: count,

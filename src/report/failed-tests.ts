@@ -21,13 +21,6 @@ export function failedTests(verification: Verification | null): FailedTest[] {
     .sort((a, b) => Number(a.message === '') - Number(b.message === ''));
 }
 
-/** The required tests that are in no count, as when their file failed to load. */
-export function testsNotRun(verification: Verification | null): number {
-  if (!verification) return 0;
-  const { newly_broken, still_failing, counts } = verification;
-  return Math.max(0, newly_broken.length + still_failing.length - counts.failed - counts.skipped);
-}
-
 /** The first lines of a message that say something. */
 export function firstLines(message: string, most: number): string[] {
   return message

@@ -1,4 +1,5 @@
 import { listSome, plural, printable } from '../core/text.js';
+import { testsNotRun } from '../record/not-run.js';
 import type { Comparison, Tally } from '../record/summary.js';
 import { type TrialResult, taskLabel, varsLabel } from '../record/trial.js';
 import * as say from '../stats/wording.js';
@@ -52,7 +53,7 @@ function tallyTable(heading: string, rows: [string, Tally][]): string {
     ...(metered ? [say.tokensOf(tally.usage), say.costOf(tally.usage)] : []),
   ]);
   return table(
-    [heading, 'Passed', '95% interval', 'Others', 'Median time', ...(metered ? ['Tokens', 'Cost'] : [])],
+    [heading, 'Passed', '95% interval', 'Others', 'Median subject time', ...(metered ? ['Tokens', 'Cost'] : [])],
     cells,
   );
 }
@@ -100,6 +101,11 @@ function faults({ side, runs }: Group): string {
   return `<details><summary>${title}</summary>\n\n${fitting(lines)}\n\n</details>`;
 }
 
+function testsOf(trial: TrialResult): string {
+  const notRun = readTrial(trial, (_, { verification }) => testsNotRun(verification));
+  return say.testsOf(trial.tests, typeof notRun === 'string' ? 0 : notRun);
+}
+
 function rewardsOf(trial: TrialResult): string {
   const read = readTrial(trial, (_, { rewards = {} }) => rewards);
   return typeof read === 'string' || Object.keys(read).length === 0 ? '' : ` Rewards: ${code(say.rewardsText(read))}.`;
@@ -116,7 +122,7 @@ function failedTestList(trial: TrialResult): string {
 function loneTrial({ groups, comparison }: Report): string[] | undefined {
   const [trial, ...others] = [...groups[0].runs, ...groups[0].setAside];
   if (!trial || others.length > 0 || comparison) return undefined;
-  const outcome = `**${trial.verdict}** on ${code(taskLabel(trial))}. Tests: ${say.testsOf(trial.tests)}.${rewardsOf(trial)}`;
+  const outcome = `**${trial.verdict}** on ${code(taskLabel(trial))}. Tests: ${testsOf(trial)}.${rewardsOf(trial)}`;
   if (trial.verdict === 'passed') return [outcome];
   const why = explainTrial(trial);
   return [`${outcome} ${code(why.title)}${why.quotesTest ? '' : detailOf(why)}`, failedTestList(trial)];

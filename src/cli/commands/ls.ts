@@ -16,7 +16,9 @@ function view(runs: RunSummary[]): Line[] {
   const row = (run: RunSummary): Span[] => [
     run.id,
     outcome(run),
-    run.tests && run.tests.passed + run.tests.failed > 0 ? countsText(run.tests) : '-',
+    run.tests && (run.tests.passed || run.tests.failed || run.tests_not_run)
+      ? countsText(run.tests, run.tests_not_run)
+      : '-',
     run.fixture ?? '-',
     run.started_at?.slice(0, 19).replace('T', ' ') ?? '-',
     run.duration_ms === null ? '-' : formatDuration(run.duration_ms),

@@ -25,13 +25,13 @@ function contextText({ peak_context, rollovers, rewarm_tokens }: Usage): string 
 }
 
 function roundRow(round: Round): Span[] {
-  const { tests, usage, regressions } = round;
-  const filled = tests?.passed ? Math.round((BAR_WIDTH * tests.passed) / (tests.passed + tests.failed)) : 0;
+  const { tests, tests_not_run: notRun = 0, usage, regressions } = round;
+  const filled = tests?.passed ? Math.round((BAR_WIDTH * tests.passed) / (tests.passed + tests.failed + notRun)) : 0;
   return [
     `  ${round.round}`,
     stopText(round),
     formatDuration(round.duration_ms),
-    tests ? countsText(tests) : '-',
+    tests ? countsText(tests, notRun) : '-',
     tests ? '#'.repeat(filled).padEnd(BAR_WIDTH, '.') : '',
     usage ? String(usage.turns ?? usage.requests) : '-',
     usage ? `${usage.input_tokens + usage.output_tokens}${usage.lower_bound ? '+' : ''}` : '-',

@@ -1,11 +1,11 @@
 import { listSome, plural, shortDigest } from '../../core/text.js';
 import type { Note } from '../../record/common.js';
+import { testsNotRun } from '../../record/not-run.js';
 import type { Provenance } from '../../record/provenance.js';
 import type { Round } from '../../record/run.js';
 import { isStale } from '../../record/stale.js';
 import type { TestCounts, Verification } from '../../record/tests.js';
 import type { Usage } from '../../record/usage.js';
-import { testsNotRun } from '../../report/failed-tests.js';
 import { rewardsText } from '../../stats/wording.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { BRIEF, failedTestLines } from './failed-tests.js';
@@ -50,7 +50,9 @@ export function roundText(round: Round): string {
   const { tests, regressions, usage } = round;
   return joined(
     stopText(round),
-    tests && (!round.rewards || tests.passed + tests.failed > 0) && `${countsText(tests)} tests pass`,
+    tests &&
+      (!round.rewards || tests.passed + tests.failed > 0) &&
+      `${countsText(tests, round.tests_not_run)} tests pass`,
     rewardsText(round.rewards),
     regressions.length && `${plural(regressions.length, 'regression')} (${listSome(regressions, 3)})`,
     usage && usageText(usage),

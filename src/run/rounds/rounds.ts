@@ -1,6 +1,7 @@
 import { type Scope, withScope } from '../../core/scope.js';
 import { stopwatch } from '../../core/timing.js';
 import type { RootContainer } from '../../environment/root/container.js';
+import { testsNotRun } from '../../record/not-run.js';
 import type { Round } from '../../record/run.js';
 import { changesBetween, type Tree } from '../../tree/tree.js';
 import { tamperedPaths } from '../../verify/restore/protection.js';
@@ -76,6 +77,7 @@ async function verifyRound(
       files_changed,
       regressions,
       tests: verification.counts,
+      tests_not_run: testsNotRun(verification) || undefined,
       rewards: verified.roundRewards,
     });
     recorder.update({

@@ -28,7 +28,7 @@ const usages = report.rows.flatMap(({ tally }) => tally?.usage ?? []);
 export const TALLY_COLUMNS: Columns<{ tally?: Tally }> = {
   Passed: ({ tally }) => tally && say.fraction(tally),
   '95% interval': ({ tally }) => tally && <IntervalBar tally={tally} />,
-  'Median time': ({ tally }) => tally && say.timeOf(tally.median_ms),
+  'Median subject time': ({ tally }) => tally && say.timeOf(tally.median_ms),
   ...(usages.length > 0 && { 'Total tokens': ({ tally }) => say.tokensOf(tally?.usage) }),
   ...(usages.some(({ cost }) => cost !== null) && { 'Total cost': ({ tally }) => say.costOf(tally?.usage) }),
 };

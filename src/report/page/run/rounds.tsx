@@ -18,7 +18,7 @@ function RoundRow({ trial, run, item, round }: TabProps & { round: Round }): Vie
   const title = (
     <span class="round">
       <b>Round {number}</b>
-      {rewards ? rewardsText(rewards) : <TestBar counts={tests} />}
+      {rewards ? rewardsText(rewards) : <TestBar counts={tests} notRun={round.tests_not_run} />}
       <span class="quiet">
         {regressions.length > 0 && <b class="worse">{plural(regressions.length, 'regression')} · </b>}
         {[
