@@ -19,7 +19,9 @@ export function conclude(terminal: Terminal, result: SuiteResult | CompareResult
   if (terminal.mode !== 'text') terminal.json(terminal.mode === 'jsonl' ? { type: 'result', ...result } : result);
   if ('outcome' in result) {
     terminal.say(['', ...compareLines(result, runsDir)]);
-    return EXIT_FOR_VERDICT[result.stopped ? 'error' : result.outcome === 'worse' ? 'failed' : 'passed'];
+    if (result.outcome === 'worse') return EXIT_FOR_VERDICT.failed;
+    const open = result.stopped || result.caveats.some(({ code }) => code === 'unsettled');
+    return EXIT_FOR_VERDICT[open ? 'error' : 'passed'];
   }
   const verdict = result.finished_at ? gate(result.summary, result.min_pass_rate) : 'error';
   terminal.say(['', ...suiteLines(result, runsDir)]);

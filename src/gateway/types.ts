@@ -17,6 +17,8 @@ export interface ModelOptions {
   /** The variable in which the subject gets its token. */
   keyName: string;
   budget: Budget;
+  /** Asked before each request: why a budget that several runs share allows no more. */
+  overTotal?(): Note | undefined;
 }
 
 export interface GatewayOptions {

@@ -48,3 +48,19 @@ export function placesOf(tasks: readonly Task[], { repeat, shard }: Design): Pla
     .filter(({ number }) => (number - 1) % shard.of === shard.index - 1)
     .sort((a, b) => a.repeat - b.repeat);
 }
+
+/** The place of a confirmation's trial, numbered on from the suite's own, so that its number alone says which it is. */
+export function freshPlace(tasks: readonly Task[], { repeat }: Design, number: number): Place | undefined {
+  const task = tasks[(number - 1) % tasks.length];
+  const turn = Math.ceil(number / tasks.length);
+  return task && turn > repeat ? { ...task, repeat: turn, number } : undefined;
+}
+
+/** `count` such places for every task. */
+export function freshPlaces(tasks: readonly Task[], design: Design, count: number): Place[] {
+  const first = tasks.length * design.repeat + 1;
+  return Array.from(
+    { length: tasks.length * count },
+    (_, step) => freshPlace(tasks, design, first + step) ?? [],
+  ).flat();
+}

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { count, FORMAT, noteSchema } from './common.js';
 import { type Provenance, provenanceSchema } from './provenance.js';
 import { summarySchema } from './summary.js';
-import { type TrialResult, trialSchema } from './trial.js';
+import { type Trial, type TrialResult, trialSchema } from './trial.js';
 
 export const SUITE_FILE = 'suite.json';
 
@@ -40,8 +40,17 @@ const designSchema = z.object({
   jobs: count.positive(),
   retries: count,
   min_pass_rate: z.number().optional(),
+  max_total_cost: z.number().optional().describe('For all the runs, and for both suites of a comparison'),
 });
 export type Design = z.infer<typeof designSchema>;
+
+const pairSchema = z.object({ a: suiteId, b: suiteId });
+
+const confirmationSchema = z.object({
+  pair: pairSchema,
+  planned: count,
+  runs: z.array(trialSchema).describe('Fresh trials of flipped fixtures, which are in no rate'),
+});
 
 export const suiteRecordSchema = z.object({
   format: z.literal(FORMAT),
@@ -52,9 +61,10 @@ export const suiteRecordSchema = z.object({
   runs_dir: path,
   build: z.string().describe('`.` for the working tree, or git:REF'),
   provenance: provenanceSchema,
-  pair: z.object({ a: suiteId, b: suiteId }).optional().describe('The two suites of a comparison of builds'),
+  pair: pairSchema.optional().describe('The two suites of a comparison of builds'),
   fixtures: z.array(suiteFixtureSchema),
   unsupported: z.array(unsupportedSchema).optional().describe('Harbor tasks that were left out, and are in no figure'),
+  failed_in: z.string().optional().describe('With --failed: the suite whose failures chose the fixtures'),
   ...designSchema.shape,
   settings: suiteSettingsSchema,
   files: z.object({ prompt: path.optional(), config: path.optional(), script: path.optional() }),
@@ -63,15 +73,36 @@ export const suiteRecordSchema = z.object({
   summary: summarySchema,
   runs: z.array(trialSchema).describe('The run that counts, for each trial that has one'),
   set_aside: z.array(trialSchema).describe('Errors that were tried again, and runs that were cut short'),
+  confirmation: confirmationSchema.optional().describe('With compare --confirm'),
 });
 export type SuiteRecord = z.infer<typeof suiteRecordSchema>;
 
 /** A record as it is returned and printed. No `dir` is ever stored, so that the folders can move. */
-export type SuiteResult = Omit<SuiteRecord, 'runs' | 'set_aside'> & {
+export type SuiteResult = Omit<SuiteRecord, 'runs' | 'set_aside' | 'confirmation'> & {
   dir: string;
   runs: TrialResult[];
   set_aside: TrialResult[];
+  confirmation?: (Omit<z.infer<typeof confirmationSchema>, 'runs'> & { runs: TrialResult[] }) | undefined;
 };
+
+/** The runs that fill a place: a suite's own trials, and then those of its confirmation. */
+export function placedRuns<T extends Trial>(suite: { runs: T[]; confirmation?: { runs: T[] } | undefined }): T[] {
+  return [...suite.runs, ...(suite.confirmation?.runs ?? [])];
+}
+
+/** Puts each such run in its list. The trials of a confirmation go on from the suite's last repeat. */
+export function withRuns(suite: SuiteRecord, placed: Trial[]): SuiteRecord {
+  const { confirmation, repeat } = suite;
+  if (!confirmation) return { ...suite, runs: placed };
+  const [runs, fresh] = [placed.filter((one) => one.repeat <= repeat), placed.filter((one) => one.repeat > repeat)];
+  return { ...suite, runs, confirmation: { ...confirmation, runs: fresh } };
+}
+
+export function missingTrials({ planned, runs, confirmation }: SuiteRecord): number {
+  return (
+    Math.max(0, planned - runs.length) + Math.max(0, (confirmation?.planned ?? 0) - (confirmation?.runs.length ?? 0))
+  );
+}
 
 /** The same for two images of the same source, even if they were built on different machines. */
 export function buildKey({ provenance_ok, source_digest, image_id }: Provenance): string {

@@ -61,9 +61,24 @@ const shiftSchema = z
   .describe('The mean for a trial, with each fixture counted equally');
 export type Shift = z.infer<typeof shiftSchema>;
 
+const flipTestSchema = taskChangeSchema.omit({ difference: true }).extend({
+  p_value: z.number().describe('One-sided, in the direction of the flip'),
+  outcome: z.enum(['better', 'worse', 'not_confirmed', 'unsettled']).describe('The last: missing trials could tip it'),
+});
+export type FlipTest = z.infer<typeof flipTestSchema>;
+
+const confirmedSchema = z.object({
+  first_outcome: decisionSchema.shape.outcome.describe('Before the fresh trials'),
+  repeat: count.describe('The fresh trials of each build on each fixture'),
+  level: z.number().describe('The highest p_value that confirms a flip'),
+  fixtures: z.array(flipTestSchema).describe('The scores are those of the fresh trials alone'),
+});
+export type Confirmation = z.infer<typeof confirmedSchema>;
+
 export const comparisonSchema = decisionSchema.extend({
   fixtures: z.array(taskChangeSchema).describe('Those that both builds were judged on'),
   flipped: z.array(taskChangeSchema).describe('Those that one build mostly passes and the other does not'),
+  confirmation: confirmedSchema.optional(),
   time_ms: shiftSchema.nullable(),
   tokens: shiftSchema.nullable(),
   cost: shiftSchema.nullable(),

@@ -66,9 +66,13 @@ export function trialOf(record: RunRecord, { fixture, vars, repeat }: Slot): Tri
   };
 }
 
-/** Whether a run ended by itself. One that a signal or a crash cut short says nothing of the subject. */
+/** The code with which the gateway ends a trial once its suite's budget is spent. */
+export const TOTAL_COST = 'max_total_cost';
+
+/** Whether a run ended by itself. One that a signal, a crash or its suite's budget cut short says nothing of the subject. */
 export function ranToItsEnd(record: RunRecord): boolean {
   const last = record.rounds.at(-1);
+  if (last?.detail?.code === TOTAL_COST) return false;
   // A round that the run itself cancelled says why.
   return record.finished_at !== null && record.signal === undefined && (last?.stop !== 'cancelled' || !!last.detail);
 }

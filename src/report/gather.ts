@@ -1,11 +1,12 @@
 import { listSome, plural } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { RunResult } from '../record/run.js';
-import { buildKey, type SuiteResult } from '../record/suite.js';
+import { buildKey, placedRuns, type SuiteResult } from '../record/suite.js';
 import { ranToItsEnd, type Task, type TrialResult, taskKey, trialOf } from '../record/trial.js';
 import { groupBy } from '../stats/basics.js';
 import { unfinished, unsupportedCaveats } from '../stats/caveats.js';
 import { compareSides } from '../stats/compare.js';
+import { shardCaveats } from '../stats/shards.js';
 import { summarize } from '../stats/summarize.js';
 import type { Group, Report } from './model.js';
 
@@ -45,28 +46,15 @@ function numbered(trials: readonly TrialResult[]): TrialResult[] {
 }
 
 function groupOf(side: string, suites: readonly SuiteResult[], lone: readonly LoneRun[] = []): Group {
-  const inSuites = new Set(suites.flatMap(({ runs, set_aside }) => [...runs, ...set_aside].map(({ id }) => id)));
+  const inSuites = new Set(suites.flatMap((suite) => [...placedRuns(suite), ...suite.set_aside].map(({ id }) => id)));
   const others = withVaryingVars(lone.filter(({ trial }) => !inSuites.has(trial.id)));
   const trialsOf = (cutShort: boolean): TrialResult[] =>
     others.filter((run) => run.cutShort === cutShort).map(({ trial }) => trial);
   const runs = numbered([...suites.flatMap((suite) => suite.runs), ...trialsOf(false)]);
   const setAside = [...suites.flatMap((suite) => suite.set_aside), ...trialsOf(true)];
   const builds = distinct([...suites, ...others], ({ provenance }) => buildKey(provenance));
-  return { side, builds, runs, setAside, summary: summarize(runs, setAside) };
-}
-
-function shardCaveats(suites: readonly SuiteResult[]): Note[] {
-  const sharded = suites.map(({ shard }) => shard).filter(({ of }) => of > 1);
-  return [...groupBy(sharded, ({ of }) => String(of)).values()].flatMap((shards) => {
-    const [{ of }] = shards;
-    const present = new Set(shards.map(({ index }) => index)).size;
-    const missing = {
-      code: 'missing_shards',
-      message: `only ${present} of ${of} shards ${present === 1 ? 'is' : 'are'} here`,
-    };
-    const repeated = { code: 'repeated_shards', message: 'a shard was run twice, and both runs are counted' };
-    return [...(present < of ? [missing] : []), ...(present < shards.length ? [repeated] : [])];
-  });
+  const fresh = suites.flatMap(({ confirmation }) => confirmation?.runs ?? []);
+  return { side, builds, runs, setAside, fresh, summary: summarize(runs, [...setAside, ...fresh]) };
 }
 
 function cutShortCaveats(runs: readonly LoneRun[]): Note[] {

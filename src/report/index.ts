@@ -6,13 +6,14 @@ import { DogfoodError, messageOf, usageError } from '../core/errors.js';
 import { makeFolders } from '../core/files.js';
 import { prepareStore, type StorePaths } from '../evidence/store/paths.js';
 import { findRun } from '../evidence/store/runs.js';
-import { lookUpSuite, pairOf, readSuiteFile, suiteIds } from '../evidence/store/suites.js';
+import { lookUpSuites, pairOf, readSuiteFile, suiteIds } from '../evidence/store/suites.js';
 import type { Note } from '../record/common.js';
 import { isRunOf } from '../record/places.js';
 import type { SuiteResult } from '../record/suite.js';
 import type { Comparison, Summary } from '../record/summary.js';
 import type { TrialResult } from '../record/trial.js';
 import { nothingInCommon } from '../stats/compare.js';
+import { joinShards } from '../stats/shards.js';
 import { comparisonReport, type LoneRun, loneRun, mergedReport } from './gather.js';
 import { renderHtml } from './html/page.js';
 import { renderJunit } from './junit.js';
@@ -22,7 +23,7 @@ import type { Report } from './model.js';
 export type ReportFormat = 'html' | 'markdown' | 'junit';
 
 export interface ReportOptions extends PlaceOptions {
-  /** Runs and suites: ids, paths or `last`. */
+  /** Runs and suites: ids, paths or `last`. A folder stands for the suites below it. */
   targets: string[];
   /** Takes two suites, and sets the second against the first instead of adding them up. */
   compare?: boolean | undefined;
@@ -60,23 +61,31 @@ function loneRunAt(home: StorePaths, target: string): LoneRun {
   }
 }
 
+function gatherComparison(home: StorePaths, targets: string[]): Report {
+  const [a, b] = targets.map((target) => {
+    const [first, ...rest] = lookUpSuites(home, target);
+    // Where the target is no run either, this says so.
+    if (!first) findRun(home, target);
+    return first && joinShards([first, ...rest]);
+  });
+  if (!a || !b || targets.length > 2) {
+    throw usageError('bad_flag', '--compare takes two suites', 'Name the earlier build first.');
+  }
+  const compared = comparisonReport(a, b);
+  if (!compared) throw nothingInCommon(a, b);
+  return compared;
+}
+
 function gather(home: StorePaths, { targets, compare }: ReportOptions): Report {
+  if (compare) return gatherComparison(home, targets);
   const suites: SuiteResult[] = [];
   const runs: LoneRun[] = [];
   for (const target of targets) {
-    const suite = lookUpSuite(home, target);
-    if (suite) suites.push(suite);
+    const found = lookUpSuites(home, target);
+    if (found.length > 0) suites.push(...found);
     else runs.push(loneRunAt(home, target));
   }
-  const [first, second] = suites;
-  if (compare) {
-    if (!first || !second || targets.length > 2) {
-      throw usageError('bad_flag', '--compare takes two suites', 'Name the earlier build first.');
-    }
-    const compared = comparisonReport(first, second);
-    if (!compared) throw nothingInCommon(first, second);
-    return compared;
-  }
+  const [first] = suites;
   // The two halves of a comparison of builds mean nothing added up.
   const pair = first && runs.length === 0 ? pairOf(first) : undefined;
   const isPair = pair && suites.every(({ id }) => pair.some((side) => side.id === id));

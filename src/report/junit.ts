@@ -6,6 +6,7 @@ import { type TrialResult, taskKey, taskLabel } from '../record/trial.js';
 import { groupBy } from '../stats/basics.js';
 import { caveatsOf, isGap, marksOf } from '../stats/caveats.js';
 import { tally } from '../stats/tally.js';
+import { flipOutcomeOf } from '../stats/wording.js';
 import { explainTrial } from './causes.js';
 import { failedTests } from './failed-tests.js';
 import { type Markup, whole, markup as xml } from './markup.js';
@@ -60,9 +61,11 @@ function testCase(trial: TrialResult, name: string): Markup {
 /** Some readers show the properties and others the output, so the caveats go in both. */
 function testSuite(runs: [TrialResult, ...TrialResult[]], group: Group, report: Report): Markup {
   const name = (group.side && `${group.side}: `) + taskLabel(runs[0]);
+  const flip = report.comparison?.confirmation?.fixtures.find((task) => taskKey(task) === taskKey(runs[0]));
   const notes = [
     ...buildLabels(group).map((message) => ({ code: 'build', message })),
     ...(report.comparison ? [{ code: 'outcome', message: report.comparison.outcome }] : []),
+    ...(flip ? [{ code: 'confirmation', message: flipOutcomeOf(flip) }] : []),
     ...caveatsOf(runs),
     ...report.caveats.filter(({ code }) => !group.summary.caveats.some((own) => own.code === code)),
   ];
@@ -82,11 +85,15 @@ function gapSuite({ code, message }: Note): Markup {
 
 /** A test suite for each fixture, and a test case for each trial. */
 export function renderJunit(report: Report): string {
-  const suites = report.groups.map((group) =>
+  const groups = report.groups.flatMap((group) => [
+    group,
+    { ...group, side: `${group.side} fresh trials`.trim(), runs: group.fresh },
+  ]);
+  const suites = groups.map((group) =>
     [...groupBy(group.runs, taskKey).values()].map((runs) => testSuite(runs, group, report)),
   );
   const gaps = report.caveats.filter(isGap);
-  const trials = report.groups.flatMap(({ runs }) => runs);
+  const trials = groups.flatMap(({ runs }) => runs);
   return xml`<?xml version="1.0" encoding="UTF-8"?>
     <testsuites name="dogfood ${report.title}" ${counts(trials, gaps.length)}>
     ${suites}${gaps.map(gapSuite)}</testsuites>\n`.source;

@@ -83,7 +83,17 @@ function comparisonTables(comparison: Comparison): string[] {
       say.fraction(task.b),
       say.signed(task.difference),
     ]);
-  return [say.groundsOf(comparison), table(['Fixture', 'A', 'B', 'Points'], rows)];
+  const fresh = comparison.confirmation?.fixtures.map((task) => [
+    code(taskLabel(task)),
+    say.fraction(task.a),
+    say.fraction(task.b),
+    say.flipOutcomeOf(task),
+  ]);
+  return [
+    say.groundsOf(comparison),
+    table(['Fresh trials', 'A', 'B', 'Flip'], fresh ?? []),
+    table(['Fixture', 'A', 'B', 'Points'], rows),
+  ];
 }
 
 function detailOf({ detail }: Pick<Explanation, 'detail'>): string {
@@ -102,8 +112,8 @@ function faults({ side, runs }: Group): string {
 }
 
 function testsOf(trial: TrialResult): string {
-  const notRun = readTrial(trial, (_, { verification }) => testsNotRun(verification));
-  return say.testsOf(trial.tests, typeof notRun === 'string' ? 0 : notRun);
+  const read = readTrial(trial, (_, { verification }) => ({ notRun: testsNotRun(verification) }));
+  return say.testsOf(trial.tests, typeof read === 'string' ? 0 : read.notRun);
 }
 
 function rewardsOf(trial: TrialResult): string {

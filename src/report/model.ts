@@ -15,6 +15,8 @@ export interface Group {
   builds: { build?: string; provenance: Provenance }[];
   runs: TrialResult[];
   setAside: TrialResult[];
+  /** The trials of a confirmation. */
+  fresh: TrialResult[];
   summary: Summary;
 }
 

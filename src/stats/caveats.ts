@@ -1,6 +1,6 @@
 import { plural } from '../core/text.js';
 import type { Note } from '../record/common.js';
-import type { SuiteRecord } from '../record/suite.js';
+import { missingTrials, type SuiteRecord } from '../record/suite.js';
 import type { Trial } from '../record/trial.js';
 import { sum } from './basics.js';
 
@@ -85,7 +85,7 @@ export function marksOf(trials: readonly Trial[]): string[] {
 
 /** Whether a caveat says that trials are missing or in doubt, so that no figure may be taken for the whole. */
 export function isGap({ code }: Note): boolean {
-  return ['unfinished', 'missing_shards', 'unconfirmed'].includes(code);
+  return ['unfinished', 'missing_shards', 'mismatched_shards', 'unconfirmed', 'unsettled'].includes(code);
 }
 
 /** Each Harbor task that was left out, once. */
@@ -96,8 +96,9 @@ export function unsupportedCaveats(suites: readonly Pick<SuiteRecord, 'unsupport
   return [...new Set(messages)].map((message) => ({ code: 'unsupported_task', message }));
 }
 
-export function unfinished(suites: readonly Pick<SuiteRecord, 'planned' | 'runs'>[]): Note[] {
-  const missing = sum(suites.map(({ planned, runs }) => Math.max(0, planned - runs.length)));
-  const message = `${missing} of the ${sum(suites.map(({ planned }) => planned))} planned trials did not run`;
+export function unfinished(suites: readonly SuiteRecord[]): Note[] {
+  const missing = sum(suites.map(missingTrials));
+  const all = sum(suites.map(({ planned, confirmation }) => planned + (confirmation?.planned ?? 0)));
+  const message = `${missing} of the ${all} planned trials did not run`;
   return missing > 0 ? [{ code: 'unfinished', message, hint: '`dogfood resume` runs what is missing.' }] : [];
 }

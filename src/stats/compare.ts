@@ -1,13 +1,15 @@
 import { usageError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
-import { buildKey, type SuiteRecord } from '../record/suite.js';
-import type { Comparison, Shift, TaskChange } from '../record/summary.js';
+import { buildKey, placedRuns, type SuiteRecord } from '../record/suite.js';
+import type { Comparison, Confirmation, Shift, TaskChange } from '../record/summary.js';
 import { type Trial, taskKey, taskLabel } from '../record/trial.js';
 import { groupBy, mean } from './basics.js';
 import { caveatsOf, unfinished, unsupportedCaveats } from './caveats.js';
+import { confirm, FIRST_LEVEL } from './confirm.js';
 import { decide } from './decide.js';
 import { rateOf } from './intervals.js';
+import { shardCaveats } from './shards.js';
 import { countedTrials, scoreOf } from './tally.js';
 
 /** The trials of one task that count, on each side. */
@@ -64,24 +66,46 @@ function sameness(a: SuiteRecord, b: SuiteRecord): Note[] {
   return same ? [{ code: 'same_build', message: 'A and B are the same build, started in the same way' }] : [];
 }
 
+/** The fresh trials of each side, if these two suites were compared with --confirm. */
+function freshTrials(a: SuiteRecord, b: SuiteRecord): Record<'a' | 'b', Trial[]> | undefined {
+  if (!a.confirmation || !b.confirmation) return undefined;
+  // A baseline remembers only the last suite that it was confirmed against.
+  const pairs = [a.confirmation.pair, b.confirmation.pair].map((pair) => Object.values(pair));
+  const theirs = pairs.some((ids) => ids.includes(a.id) && ids.includes(b.id));
+  return theirs ? { a: a.confirmation.runs, b: b.confirmation.runs } : undefined;
+}
+
+function unsettled(confirmation: Confirmation | undefined): Note[] {
+  const names = confirmation?.fixtures.filter(({ outcome }) => outcome === 'unsettled').map(taskLabel) ?? [];
+  const message = `too few fresh trials have a verdict to settle: ${listSome(names)}`;
+  return names.length > 0 ? [{ code: 'unsettled', message, hint: '`dogfood resume` runs what is missing.' }] : [];
+}
+
 /** B against A. Undefined when no task has a verdict on both sides. */
 export function compareSides(a: SuiteRecord, b: SuiteRecord): Comparison | undefined {
   const { matches, leftOut } = matchTasks(a, b);
   if (matches.length === 0) return undefined;
   const fixtures = matches.map(changeOf);
   const caveatsFor = (name: string, side: SuiteRecord): Note[] =>
-    [...unfinished([side]), ...caveatsOf(side.runs)].map((note) => ({
+    [...shardCaveats([side]), ...unfinished([side]), ...caveatsOf(placedRuns(side))].map((note) => ({
       ...note,
       message: `in ${name}, ${note.message}`,
     }));
-  return {
-    ...decide([...groupBy(fixtures, ({ fixture }) => fixture).values()]),
+  const fresh = freshTrials(a, b);
+  const first = {
+    ...decide([...groupBy(fixtures, ({ fixture }) => fixture).values()], fresh && FIRST_LEVEL),
     fixtures,
     flipped: fixtures.filter(isFlip).sort((one, other) => one.difference - other.difference),
+  };
+  const confirmed = fresh && confirm(first, Math.max(a.repeat, b.repeat), fresh);
+  return {
+    ...first,
+    ...confirmed,
     time_ms: shiftIn(matches, (trial) => trial.duration_ms),
     tokens: shiftIn(matches, ({ usage }) => usage && usage.input_tokens + usage.output_tokens),
     cost: shiftIn(matches, ({ usage }) => usage?.cost),
     caveats: [
+      ...unsettled(confirmed?.confirmation),
       ...leftOut,
       ...unsupportedCaveats([a, b]),
       ...sameness(a, b),

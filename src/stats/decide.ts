@@ -15,7 +15,7 @@ function agreeingWith(outcome: Decision['outcome'], [low, high]: Interval): Inte
 }
 
 /** Is B better than A? A fixture brings one pair for each value of the matrix, and still counts once. */
-export function decide(fixtures: readonly (readonly Pair[])[]): Decision {
+export function decide(fixtures: readonly (readonly Pair[])[], level = SIGNIFICANCE): Decision {
   const pairs = fixtures.flat();
   const paired = fixtures.length >= ENOUGH_FIXTURES;
   const differences = fixtures.map((some) => mean(some.map(({ a, b }) => rateOf(b) - rateOf(a))));
@@ -23,7 +23,7 @@ export function decide(fixtures: readonly (readonly Pair[])[]): Decision {
   const { difference, interval } = paired ? differenceAcross(differences, step) : differenceWithin(pairs);
   const trials_p_value = stratifiedTest(pairs);
   const p_value = paired ? signFlipTest(differences) : trials_p_value;
-  const outcome = p_value > SIGNIFICANCE ? 'inconclusive' : difference > 0 ? 'better' : 'worse';
+  const outcome = p_value > level ? 'inconclusive' : difference > 0 ? 'better' : 'worse';
   return {
     outcome,
     test: paired ? 'paired-fixtures' : 'exact-trials',

@@ -1,3 +1,4 @@
+import type { SuiteRecord } from '../record/suite.js';
 import type { Summary, TaskTally } from '../record/summary.js';
 import { type Trial, taskKey, varsKey } from '../record/trial.js';
 import { groupBy, mean } from './basics.js';
@@ -23,13 +24,13 @@ function tallyTask(trials: [Trial, ...Trial[]]): TaskTally {
   return { fixture, vars, ...figures, flaky: figures.passed > 0 && figures.passed < figures.trials };
 }
 
-/** Runs that were set aside count towards nothing but the total usage, since they were paid for. */
-export function summarize(trials: readonly Trial[], setAside: readonly Trial[] = []): Summary {
+/** The `others`, such as runs that were set aside, count towards nothing but the total usage: they were paid for. */
+export function summarize(trials: readonly Trial[], others: readonly Trial[] = []): Summary {
   const fixtures = [...groupBy(trials, taskKey).values()].map(tallyTask);
   const variants = [...groupBy(trials, ({ vars }) => varsKey(vars)).values()];
   return {
     ...tally(trials),
-    usage: totalUsage([...trials, ...setAside.filter(({ usage }) => usage)]),
+    usage: totalUsage([...trials, ...others.filter(({ usage }) => usage)]),
     pass_at_k: byK(fixtures, passAtK),
     pass_hat_k: byK(fixtures, passHatK),
     flaky: [...new Set(fixtures.filter(({ flaky }) => flaky).map(({ fixture }) => fixture))],
@@ -37,4 +38,8 @@ export function summarize(trials: readonly Trial[], setAside: readonly Trial[] =
     variants: variants.length > 1 ? variants.map((some) => ({ vars: some[0].vars, ...tally(some) })) : [],
     caveats: caveatsOf(trials),
   };
+}
+
+export function summarizeSuite({ runs, set_aside, confirmation }: SuiteRecord): Summary {
+  return summarize(runs, [...set_aside, ...(confirmation?.runs ?? [])]);
 }

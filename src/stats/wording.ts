@@ -1,9 +1,10 @@
 import { plural } from '../core/text.js';
 import { formatDuration } from '../core/units.js';
 import type { Rewards } from '../record/grader.js';
-import type { Comparison, Interval, Shift, Summary, Tally } from '../record/summary.js';
+import type { Comparison, FlipTest, Interval, Shift, Summary, Tally } from '../record/summary.js';
 import type { TestCounts } from '../record/tests.js';
 import type { Usage } from '../record/usage.js';
+import { flipsToConfirm } from './confirm.js';
 import { SIGNIFICANCE } from './decide.js';
 import type { Score } from './intervals.js';
 
@@ -144,12 +145,30 @@ function pValue(p: number): string {
   return p < 0.001 ? 'p < 0.001' : `p = ${Number(p.toPrecision(2))}`;
 }
 
-/** Which test decided, and how far its claim reaches. */
-export function groundsOf({ test, outcome, p_value, trials_p_value, fixtures }: Comparison): string {
+/** Which test came first, and how far its claim reaches. */
+function firstGrounds({ test, p_value, trials_p_value, fixtures, ...comparison }: Comparison): string {
   const count = new Set(fixtures.map(({ fixture }) => fixture)).size;
   const these = count === 1 ? 'this fixture' : `these ${count} fixtures`;
   if (test === 'exact-trials') return `Exact test of the trials, ${pValue(p_value)}. It speaks of ${these} only.`;
   const grounds = `Paired test over ${count} fixtures, ${pValue(p_value)}.`;
+  const outcome = comparison.confirmation?.first_outcome ?? comparison.outcome;
   if (outcome !== 'inconclusive' || trials_p_value > SIGNIFICANCE) return grounds;
   return `${grounds} On ${these} alone the trials do differ (${pValue(trials_p_value)}), but too few moved to say more.`;
+}
+
+export function groundsOf(comparison: Comparison): string {
+  const first = firstGrounds(comparison);
+  const { confirmation } = comparison;
+  const flips = (confirmation?.fixtures ?? flipsToConfirm(comparison)).length;
+  if (flips === 0) return first;
+  const flipped = plural(flips, 'flipped fixture');
+  if (!confirmation) return `${first} With --confirm, compare tests ${flipped} on fresh trials.`;
+  const confirmed = confirmation.fixtures.filter(({ outcome }) => outcome === 'worse' || outcome === 'better');
+  return `Fresh trials confirmed ${confirmed.length} of ${flipped}. Before them: ${first}`;
+}
+
+/** `confirmed worse, p = 0.0011` */
+export function flipOutcomeOf({ outcome, p_value }: FlipTest): string {
+  if (outcome === 'worse' || outcome === 'better') return `confirmed ${outcome}, ${pValue(p_value)}`;
+  return outcome.replace('_', ' ');
 }

@@ -4,12 +4,16 @@ import type { Comparison } from '../record/summary.js';
 import type { TrialResult } from '../record/trial.js';
 import { compareSides } from '../stats/compare.js';
 
+export type Two = [SuiteResult, SuiteResult];
+
 type Compared = Pick<SuiteResult, 'id' | 'dir' | 'build' | 'provenance' | 'summary'>;
 
 interface Sides {
   a: Compared;
   b: Compared;
   runs: (TrialResult & { side: 'a' | 'b' })[];
+  /** With `confirm`: the fresh trials, which are in no rate. */
+  confirmation_runs?: Sides['runs'];
 }
 
 /** There are no figures if the trials were stopped early, or if errors left nothing to compare. */
@@ -31,8 +35,14 @@ export function compareResult(a: SuiteResult, b: SuiteResult): CompareResult {
     provenance,
     summary,
   });
-  const runsOf = (side: 'a' | 'b', { runs }: SuiteResult): Sides['runs'] => runs.map((run) => ({ side, ...run }));
-  const sides = { a: brief(a), b: brief(b), runs: [...runsOf('a', a), ...runsOf('b', b)] };
+  const both = (of: (suite: SuiteResult) => TrialResult[] | undefined): Sides['runs'] =>
+    (['a', 'b'] as const).flatMap((side) => of({ a, b }[side])?.map((run) => ({ side, ...run })) ?? []);
+  const sides = {
+    a: brief(a),
+    b: brief(b),
+    runs: both(({ runs }) => runs),
+    ...(a.confirmation && b.confirmation && { confirmation_runs: both(({ confirmation }) => confirmation?.runs) }),
+  };
   const comparison = a.finished_at && b.finished_at ? compareSides(a, b) : undefined;
   if (comparison) return { ...comparison, ...sides };
   return { outcome: 'inconclusive', stopped: a.stopped ?? b.stopped ?? ONLY_ERRORS, ...sides };

@@ -5,6 +5,7 @@ import { usageError } from '../core/errors.js';
 import type { Design } from '../record/suite.js';
 import { parseRate } from '../stats/gate.js';
 import type { SuiteOptions } from './options.js';
+import { totalCostFrom } from './total-cost.js';
 
 const USUAL_JOBS = 4;
 
@@ -39,5 +40,6 @@ export function designFrom(options: SuiteOptions): Design {
     jobs: jobsFrom(options.jobs) ?? Math.min(USUAL_JOBS, availableParallelism()),
     retries: flagValue(whole, options.retries, '--retries') ?? 1,
     min_pass_rate: parseRate(options.minPassRate),
+    max_total_cost: totalCostFrom(options),
   };
 }

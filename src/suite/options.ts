@@ -6,6 +6,7 @@ import type { Slot, TrialResult } from '../record/trial.js';
 /** In a comparison, `suite` tells the two builds apart. */
 export type SuiteEventBody =
   | { type: 'suite.started'; suite: string; build: string; planned: number; done: number }
+  | { type: 'confirmation.started'; suite: string; planned: number }
   | ({ type: 'trial.started'; suite: string; id: string } & Slot)
   | ({ type: 'trial.finished'; suite: string; set_aside: boolean } & TrialResult)
   | { type: 'suite.finished'; suite: string; dir: string; summary: Summary; stopped?: Note | undefined }
@@ -17,6 +18,8 @@ export type SuiteEvent = { seq: number; time: string } & SuiteEventBody;
 export interface SuiteRunOptions extends Omit<LaunchOptions, 'onEvent' | 'onOutput'> {
   /** How many trials run at once. Default: one for each core, and four at most. */
   jobs?: string | number | undefined;
+  /** One budget for all the trials, earlier ones included, in the currency of `[model] prices`. */
+  maxTotalCost?: string | number | undefined;
   onEvent?: ((event: SuiteEvent) => void) | undefined;
 }
 
@@ -24,8 +27,10 @@ export interface SuiteRunOptions extends Omit<LaunchOptions, 'onEvent' | 'onOutp
 export type TrialOptions = Omit<TaskOptions, 'fixture' | 'workspace' | 'runId' | 'remove' | 'shell'>;
 
 export interface SuiteOptions extends SuiteRunOptions, TrialOptions {
-  /** Fixtures, or folders that hold some. */
-  fixtures: string[];
+  /** Fixtures, or folders that hold some. Only with `failed` may they be left out. */
+  fixtures?: string[] | undefined;
+  /** A suite: only the fixtures that did not always pass there are run. */
+  failed?: string | undefined;
   repeat?: string | number | undefined;
   /** Values for placeholders. Every combination is run. */
   matrix?: Record<string, string[]> | undefined;
@@ -35,4 +40,17 @@ export interface SuiteOptions extends SuiteRunOptions, TrialOptions {
   shard?: string | undefined;
   /** Such as 0.9 or `90%`. It is kept in the record, for whoever judges the suite. */
   minPassRate?: string | number | undefined;
+}
+
+export interface CompareOptions extends Omit<SuiteOptions, 'fixtures' | 'failed' | 'shard' | 'minPassRate'> {
+  /**
+   * Two builds: `git:REF`, or `.` for the working tree. Or two finished suites, by id or path;
+   * for one that ran in shards, a folder that holds them, or their list with commas between.
+   */
+  a: string;
+  b: string;
+  /** For two builds. */
+  fixtures?: string[] | undefined;
+  /** Tests the flipped fixtures on fresh trials. */
+  confirm?: boolean | undefined;
 }

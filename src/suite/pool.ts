@@ -1,5 +1,5 @@
-/** Work that stops when its signal fires. */
-export type Job = (signal: AbortSignal) => Promise<void>;
+/** Work that stops when its signal fires. With `later`, it asks to be done again after the rest. */
+export type Job = (signal: AbortSignal) => Promise<'later' | undefined>;
 
 /**
  * Does jobs in order, `width` at a time. A signal, or a job that throws, stops the active ones and starts no more.
@@ -13,13 +13,12 @@ export async function runPool(jobs: readonly Job[], width: number, signal?: Abor
     stopped ??= { why };
     for (const controller of active) controller.abort(stopped.why);
   };
-  const queue = jobs.values();
+  const queue = [...jobs];
   async function work(): Promise<void> {
-    for (const job of queue) {
-      if (stopped) return;
+    for (let job = queue.shift(); job && !stopped; job = queue.shift()) {
       const controller = new AbortController();
       active.add(controller);
-      await job(controller.signal).catch(stop);
+      if ((await job(controller.signal).catch(stop)) === 'later') queue.push(job);
       active.delete(controller);
     }
   }

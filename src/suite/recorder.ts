@@ -3,10 +3,10 @@ import { writeAtomic } from '../core/files.js';
 import { locateTrials } from '../evidence/store/suites.js';
 import type { Note } from '../record/common.js';
 import { numberIn } from '../record/places.js';
-import { SUITE_FILE, type SuiteRecord, type SuiteResult } from '../record/suite.js';
+import { missingTrials, SUITE_FILE, type SuiteRecord, type SuiteResult } from '../record/suite.js';
 import type { Trial } from '../record/trial.js';
 import type { Masker } from '../secrets/masker.js';
-import { summarize } from '../stats/summarize.js';
+import { summarizeSuite } from '../stats/summarize.js';
 
 /**
  * The record is rewritten whenever it has grown by this factor, so all the writes together are about twenty times the
@@ -28,27 +28,38 @@ export class SuiteRecorder {
     this.#save();
   }
 
-  add(trial: Trial, list: 'runs' | 'set_aside'): void {
+  add(trial: Trial, counts: boolean): void {
+    const { runs, set_aside, confirmation, repeat } = this.record;
+    const own = confirmation && trial.repeat > repeat ? confirmation.runs : runs;
     // A copy, because a part of a string keeps alive the whole log or record that it was cut from.
-    this.record[list].push(structuredClone(trial));
+    (counts ? own : set_aside).push(structuredClone(trial));
     if (this.#size >= this.#saved * GROWTH) this.#save();
+  }
+
+  /** Notes that the confirmation needs so many more trials. */
+  planConfirmation(more: number): void {
+    const { confirmation } = this.record;
+    if (!confirmation) return;
+    confirmation.planned = confirmation.runs.length + more;
+    this.#save();
   }
 
   close(stopped: Note | undefined): SuiteResult {
     const { record } = this;
-    if (record.runs.length >= record.planned) record.finished_at = new Date().toISOString();
+    if (missingTrials(record) === 0) record.finished_at = new Date().toISOString();
     else record.stopped = stopped;
     return locateTrials(this.#save(), this.dir);
   }
 
   get #size(): number {
-    return this.record.runs.length + this.record.set_aside.length;
+    const { runs, set_aside, confirmation } = this.record;
+    return runs.length + set_aside.length + (confirmation?.runs.length ?? 0);
   }
 
   #save(): SuiteRecord {
     const { record } = this;
-    record.runs.sort((a, b) => numberIn(a.id) - numberIn(b.id));
-    record.summary = summarize(record.runs, record.set_aside);
+    for (const runs of [record.runs, record.confirmation?.runs]) runs?.sort((a, b) => numberIn(a.id) - numberIn(b.id));
+    record.summary = summarizeSuite(record);
     const masked = this.#masker.record(record);
     writeAtomic(join(this.dir, SUITE_FILE), `${JSON.stringify(masked, null, 2)}\n`);
     this.#saved = this.#size;

@@ -11,7 +11,14 @@ import type { StorePaths } from '../evidence/store/paths.js';
 import { readSuite } from '../evidence/store/suites.js';
 import { runFoldersOf } from '../evidence/store/trials.js';
 import type { Note } from '../record/common.js';
-import { buildKey, type SuiteResult, suiteRecordSchema } from '../record/suite.js';
+import {
+  buildKey,
+  placedRuns,
+  type SuiteRecord,
+  type SuiteResult,
+  suiteRecordSchema,
+  withRuns,
+} from '../record/suite.js';
 import type { Trial } from '../record/trial.js';
 import { notForwarded } from '../run/plan/resume.js';
 import { type Build, openBuild } from './builds.js';
@@ -20,6 +27,7 @@ import { killedRuns, sealKilledRuns } from './killed-runs.js';
 import type { SuiteRunOptions } from './options.js';
 import { fixtureChanged, launchSuite, planSuite, type SuitePlan } from './plan.js';
 import { SuiteRecorder } from './recorder.js';
+import { checkMeasurable, totalCostFrom } from './total-cost.js';
 import { runTrials, type Side } from './trials.js';
 
 /** A suite's record may come from a stranger, so it does not get to say where we write. */
@@ -80,11 +88,24 @@ function isMissing({ verdict, unconfirmed }: Trial): boolean {
   return verdict === 'error' || unconfirmed === true;
 }
 
-function reopenRecorder(dir: string, { masker }: Settings): SuiteRecorder {
-  const { runs, set_aside, ...record } = suiteRecordSchema.parse(readSuite(dir));
-  const missing = runs.filter(isMissing);
-  const kept = runs.filter((trial) => !isMissing(trial));
-  return new SuiteRecorder(dir, { ...record, runs: kept, set_aside: [...set_aside, ...missing] }, masker);
+/** What the current command changes in a record. */
+interface Changes {
+  maxTotalCost: number | undefined;
+  /** The comparison to confirm. */
+  pair: SuiteRecord['pair'];
+}
+
+function reopenRecorder(dir: string, { masker }: Settings, { maxTotalCost, pair }: Changes): SuiteRecorder {
+  const stored = suiteRecordSchema.parse(readSuite(dir));
+  const placed = placedRuns(stored);
+  const record = {
+    ...stored,
+    max_total_cost: maxTotalCost ?? stored.max_total_cost,
+    set_aside: [...stored.set_aside, ...placed.filter(isMissing)],
+    ...(pair && { confirmation: { pair, planned: 0, runs: [] } }),
+  };
+  const kept = placed.filter((trial) => !isMissing(trial));
+  return new SuiteRecorder(dir, withRuns(record, kept), masker);
 }
 
 /** Returns the record as it is once nobody else can change it. */
@@ -97,28 +118,31 @@ function lockSuite(scope: Scope, suite: SuiteResult, store: StorePaths): SuiteRe
   return readSuite(suite.dir);
 }
 
-/** Runs what is missing from a suite, or from both suites of a comparison. */
+/** Runs what is missing from a suite, or from both suites of a comparison. With `pair`, that includes its confirmation. */
 export async function resumeSuites(
   found: SuiteResult[],
   current: Settings,
   options: SuiteRunOptions,
+  pair?: SuiteRecord['pair'],
 ): Promise<SuiteResult[]> {
   const jobs = jobsFrom(options.jobs);
-  const isDone = ({ id, finished_at, runs }: SuiteResult): boolean =>
-    finished_at !== null && !runs.some(isMissing) && killedRuns(id, current).length === 0;
-  if (found.every(isDone)) return found;
+  const maxTotalCost = totalCostFrom(options);
+  const isDone = (suite: SuiteResult): boolean =>
+    suite.finished_at !== null && !placedRuns(suite).some(isMissing) && killedRuns(suite.id, current).length === 0;
+  if (!pair && found.every(isDone)) return found;
   return withScope(async (scope) => {
     const planned: { suite: SuiteResult; plan: SuitePlan }[] = [];
     for (const suite of found.map((one) => lockSuite(scope, one, current.store))) {
       const build = await openBuild(scope, current, suite.build, suite.provenance.source_commit);
       const plan = await planAgain(build, suite);
+      checkMeasurable(plan, maxTotalCost ?? suite.max_total_cost);
       planned.push({ suite, plan: { ...plan, warnings: [...plan.warnings, ...grantWarnings(suite, current)] } });
     }
     const sides: Side[] = [];
     for (const { suite, plan } of planned) {
       const launched = await launchSuite(scope, plan, recordedImage(plan.build, suite));
       await sealKilledRuns(suite.id, launched);
-      sides.push({ ...launched, recorder: reopenRecorder(suite.dir, current) });
+      sides.push({ ...launched, recorder: reopenRecorder(suite.dir, current, { maxTotalCost, pair }) });
     }
     return runTrials(sides, jobs ?? Math.min(...found.map((suite) => suite.jobs)), options);
   });

@@ -10,9 +10,11 @@ import { type Design, type SuiteRecord, type SuiteResult, suiteSettingsSchema } 
 import { summarize } from '../stats/summarize.js';
 import { openBuild } from './builds.js';
 import { designFrom } from './design.js';
+import { checkStoredPaths, failedFixtures } from './failed.js';
 import type { SuiteOptions, TrialOptions } from './options.js';
 import { type LaunchedSuite, launchSuite, planSuite, type SuitePlan } from './plan.js';
 import { SuiteRecorder } from './recorder.js';
+import { checkMeasurable } from './total-cost.js';
 import { runTrials } from './trials.js';
 
 function trialOptionsIn(options: SuiteOptions): TrialOptions {
@@ -20,7 +22,7 @@ function trialOptionsIn(options: SuiteOptions): TrialOptions {
   return { prompt, promptFile, verify, protect, config, vars, timeout, rounds, context, script };
 }
 
-interface NewSuite extends Pick<SuiteRecord, 'id' | 'pair' | 'unsupported'> {
+interface NewSuite extends Pick<SuiteRecord, 'id' | 'pair' | 'unsupported' | 'failed_in' | 'confirmation'> {
   design: Design;
   options: TrialOptions;
 }
@@ -28,7 +30,7 @@ interface NewSuite extends Pick<SuiteRecord, 'id' | 'pair' | 'unsupported'> {
 function openRecorder(
   scope: Scope,
   { plan, launcher, subject }: LaunchedSuite,
-  { id, pair, unsupported, design, options }: NewSuite,
+  { id, pair, unsupported, failed_in, confirmation, design, options }: NewSuite,
 ): SuiteRecorder {
   const { store, masker } = launcher.settings;
   const dir = join(store.suites, id);
@@ -45,6 +47,7 @@ function openRecorder(
     pair,
     fixtures: plan.fixtures.map(({ name, path, digest }) => ({ name, path: from(path), digest })),
     unsupported: unsupported?.length ? unsupported : undefined,
+    failed_in,
     ...design,
     settings: suiteSettingsSchema.parse(options),
     files: { prompt: promptFile && from(promptFile), config: config && from(config), script: script && from(script) },
@@ -53,6 +56,7 @@ function openRecorder(
     summary: summarize([]),
     runs: [],
     set_aside: [],
+    confirmation,
   };
   mkdirSync(dir, { recursive: true });
   lock(dir);
@@ -60,18 +64,27 @@ function openRecorder(
   return new SuiteRecorder(dir, record, masker);
 }
 
+interface StartOptions extends SuiteOptions {
+  /** The suites that `failed` names. */
+  earlier?: SuiteResult[] | undefined;
+  confirm?: boolean | undefined;
+}
+
 /** A whole suite, or two side by side: check everything, build, open the records, run the trials. */
-export function startSuites(builds: [string] | [string, string], given: SuiteOptions): Promise<SuiteResult[]> {
+export function startSuites(builds: [string] | [string, string], given: StartOptions): Promise<SuiteResult[]> {
   return withScope(async (scope) => {
     const current = resolveSettings(given);
     const design = designFrom(given);
     const options = trialOptionsIn(given);
-    const { fixtures, unsupported, warnings } = discoverFixtures(given.fixtures);
+    const { fixtures: paths = [], earlier } = given;
+    const { fixtures, unsupported, warnings } = earlier ? failedFixtures(earlier, paths) : discoverFixtures(paths);
     // Shards must agree on the order, however their paths were given.
     fixtures.sort((a, b) => (a.name < b.name ? -1 : 1));
     const plans: SuitePlan[] = [];
     for (const name of builds) {
       const plan = await planSuite(await openBuild(scope, current, name), fixtures, design, options);
+      if (earlier && paths.length === 0) checkStoredPaths(earlier, plan);
+      checkMeasurable(plan, design.max_total_cost);
       plans.push({ ...plan, warnings: [...warnings, ...plan.warnings] });
     }
 
@@ -81,9 +94,11 @@ export function startSuites(builds: [string] | [string, string], given: SuiteOpt
 
     const stem = `suite-${newId()}`;
     const pair = builds.length > 1 ? { a: `${stem}-a`, b: `${stem}-b` } : undefined;
+    const common = { pair, unsupported, failed_in: earlier?.map(({ id }) => id).join(), design, options };
     const sides = launched.map((suite, index) => {
       const id = (index === 0 ? pair?.a : pair?.b) ?? stem;
-      return { ...suite, recorder: openRecorder(scope, suite, { id, pair, unsupported, design, options }) };
+      const confirmation = pair && given.confirm ? { pair, planned: 0, runs: [] } : undefined;
+      return { ...suite, recorder: openRecorder(scope, suite, { ...common, id, confirmation }) };
     });
     return runTrials(sides, design.jobs, given);
   });

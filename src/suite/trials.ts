@@ -4,14 +4,18 @@ import { localImage } from '../context/images.js';
 import { messageOf, toDogfoodError } from '../core/errors.js';
 import type { Note } from '../record/common.js';
 import { runIdFor } from '../record/places.js';
-import type { SuiteResult } from '../record/suite.js';
+import { placedRuns, type SuiteResult } from '../record/suite.js';
 import { ranToItsEnd, slotKey, trialOf } from '../record/trial.js';
 import { executeRun } from '../run/execute.js';
+import { sum } from '../stats/basics.js';
 import { wouldRecur } from '../verify/verdict.js';
+import { Backoff, metOutage } from './backoff.js';
+import { confirmationTrials } from './confirmation.js';
 import type { SuiteEventBody, SuiteRunOptions } from './options.js';
 import { type LaunchedSuite, readTrialFiles, type SuitePlan } from './plan.js';
 import { type Job, runPool } from './pool.js';
 import type { SuiteRecorder } from './recorder.js';
+import { spentBy, TotalCost } from './total-cost.js';
 
 /** One build's suite, ready to run. */
 export interface Side extends LaunchedSuite {
@@ -19,6 +23,18 @@ export interface Side extends LaunchedSuite {
 }
 
 type Emit = (event: SuiteEventBody) => void;
+
+/** What all the workers share. */
+interface Shared {
+  emit: Emit;
+  backoff: Backoff;
+  totalCost: TotalCost | undefined;
+}
+
+/** These start no more trials, and let the active ones end by themselves. */
+function whyStopped({ totalCost, backoff }: Shared): Note | undefined {
+  return totalCost?.stopped ?? backoff.stopped;
+}
 
 function freeRunId({ launcher, recorder: { record } }: Side, number: number): string {
   for (let attempt = 1; ; attempt++) {
@@ -28,35 +44,59 @@ function freeRunId({ launcher, recorder: { record } }: Side, number: number): st
   }
 }
 
-/** One ordinary run, and more while they end in errors. */
+/** One ordinary run, and more while they end in errors. An outage uses up no retry. */
 async function runTrial(
   side: Side,
   trial: SuitePlan['trials'][number],
-  emit: Emit,
+  shared: Shared,
   signal: AbortSignal,
-): Promise<void> {
+): ReturnType<Job> {
+  const { emit, backoff, totalCost } = shared;
   const { launcher, subject, recorder } = side;
   const { id: suite, retries } = recorder.record;
   const { number, ...slot } = trial.place;
-  for (let retry = 0; !signal.aborted; retry++) {
+  for (let retry = 0; !signal.aborted && !whyStopped(shared); retry++) {
+    const startedAt = await backoff.wait(signal);
+    if (whyStopped(shared)) break;
     const files = await readTrialFiles(launcher, trial, signal);
     const runId = freeRunId(side, number);
     emit({ type: 'trial.started', suite, id: runId, ...slot });
-    const run = await executeRun(launcher, { task: trial.task, files, subject, id: runId }, { signal });
-    const counts = ranToItsEnd(run) && (run.verdict !== 'error' || retry >= retries || wouldRecur(run.reasons));
+    const task = totalCost?.limit(trial.task) ?? trial.task;
+    const run = await executeRun(launcher, { task, files, subject, id: runId }, { signal, onEvent: totalCost?.charge });
+    const outage = metOutage(run);
+    const counts =
+      ranToItsEnd(run) && !outage && (run.verdict !== 'error' || retry >= retries || wouldRecur(run.reasons));
     const result = trialOf(run, slot);
-    recorder.add(result, counts ? 'runs' : 'set_aside');
+    recorder.add(result, counts);
     emit({ type: 'trial.finished', suite, set_aside: !counts, ...result, dir: run.dir });
+    totalCost?.observe(run);
+    backoff.observe(run, startedAt);
     // Without the engine or the image, every trial to come would be an error too.
     if (run.verdict === 'error') await localImage(launcher.images, subject.image.id, 'Resume the suite.');
-    if (counts || retry >= retries) return;
+    if (outage) return 'later';
+    if (counts || retry >= retries) break;
   }
+  return undefined;
 }
 
-function missingTrials(side: Side, emit: Emit): Job[] {
-  const done = new Set(side.recorder.record.runs.map(slotKey));
-  const missing = side.plan.trials.filter(({ place }) => !done.has(slotKey(place)));
-  return missing.map((trial) => (signal) => runTrial(side, trial, emit, signal));
+function missingJobs(side: Side, trials: SuitePlan['trials'], shared: Shared): Job[] {
+  const done = new Set(placedRuns(side.recorder.record).map(slotKey));
+  const missing = trials.filter(({ place }) => !done.has(slotKey(place)));
+  return missing.map((trial) => (signal) => runTrial(side, trial, shared, signal));
+}
+
+function confirmationJobs(side: Side, sides: Side[], shared: Shared): Job[] {
+  const { plan, recorder } = side;
+  const records = sides.map((one) => one.recorder.record);
+  const jobs = missingJobs(side, confirmationTrials(plan, recorder.record, records), shared);
+  recorder.planConfirmation(jobs.length);
+  if (jobs.length > 0) shared.emit({ type: 'confirmation.started', suite: recorder.record.id, planned: jobs.length });
+  return jobs;
+}
+
+function totalCostOf(sides: Side[]): TotalCost | undefined {
+  const most = Math.min(...sides.map(({ recorder }) => recorder.record.max_total_cost ?? Infinity));
+  return most < Infinity ? new TotalCost(most, sum(sides.map(({ recorder }) => spentBy(recorder)))) : undefined;
 }
 
 /** A B, B A, A B: a model or a machine that drifts over time then favours neither build. */
@@ -90,8 +130,14 @@ export async function runTrials(
   for (const { id, build, planned, runs } of sides.map(({ recorder }) => recorder.record)) {
     emit({ type: 'suite.started', suite: id, build, planned, done: runs.length });
   }
-  const why = await runPool(interleave(sides.map((side) => missingTrials(side, emit))), jobs, signal);
-  const results = sides.map(({ recorder }) => recorder.close(noteOf(why, signal)));
+  const backoff = new Backoff((note) => emit({ type: 'warning', ...note }));
+  const shared = { emit, backoff, totalCost: totalCostOf(sides) };
+  const runAll = (lists: Job[][]): Promise<unknown> => runPool(interleave(lists), jobs, signal);
+  let why = await runAll(sides.map((side) => missingJobs(side, side.plan.trials, shared)));
+  // Planned even after a stop, or the suites would pass for finished.
+  const fresh = sides.map((side) => confirmationJobs(side, sides, shared));
+  why ??= await runAll(fresh);
+  const results = sides.map(({ recorder }) => recorder.close(noteOf(why, signal) ?? whyStopped(shared)));
   for (const { id, dir, summary, stopped } of results)
     emit({ type: 'suite.finished', suite: id, dir, summary, stopped });
   return results;

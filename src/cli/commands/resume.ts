@@ -3,9 +3,9 @@ import { usageError } from '../../core/errors.js';
 import { type CommandSpec, type Context, flag } from '../command.js';
 import { EXIT_FOR_VERDICT } from '../exit.js';
 import { asOptions, GRANT_FLAGS, IMAGE_FLAGS, ROUND_FLAGS, type SpeltFlags } from '../flags.js';
-import { JOBS_FLAG } from './suite.js';
+import { JOBS_FLAG, TOTAL_COST_FLAG } from './suite.js';
 
-type Flags = ResumeOptions & SpeltFlags & { jobs?: string };
+type Flags = ResumeOptions & SpeltFlags & { jobs?: string; maxTotalCost?: string };
 
 const FOR_ONE_RUN = ['timeout', 'rounds', 'script', 'workspace'] as const;
 
@@ -29,12 +29,16 @@ export const resumeCommand: CommandSpec<Flags> = {
     ...ROUND_FLAGS,
     flag('--workspace <dir>', 'the folder, again, of a run that worked in place'),
     JOBS_FLAG,
+    TOTAL_COST_FLAG,
     ...IMAGE_FLAGS,
     ...GRANT_FLAGS,
   ],
   async action([run = ''], flags, context) {
     const suite = (await import('../../suite/index.js')).findSuite(run, flags);
     if (suite) return resumeAsSuite(suite.dir, flags, context);
+    if (flags.maxTotalCost !== undefined) {
+      throw usageError('bad_flag', '--max-total-cost is for a suite', 'For one run, set max_cost under [model].');
+    }
     const { resumeRun } = await import('../../commands/resume.js');
     const { liveHooks, showOutcome } = await import('../live.js');
     const result = await resumeRun({ ...asOptions(flags), run, ...liveHooks(context) });

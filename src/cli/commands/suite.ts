@@ -12,11 +12,13 @@ import {
 } from '../flags.js';
 
 export const JOBS_FLAG: Flag = flag('--jobs <n>', 'how many trials run at once (default: the cores, up to 4)');
+export const TOTAL_COST_FLAG: Flag = flag('--max-total-cost <n>', 'one budget for all the trials, by [model] prices');
 export const GATE_FLAG: Flag = flag('--min-pass-rate <rate>', 'exit 0 if at least this share passes, as in 0.9 or 90%');
 
 /** What `suite` and `compare` share. */
 export const TRIAL_FLAGS: Flag[] = [
   JOBS_FLAG,
+  TOTAL_COST_FLAG,
   repeatable('--matrix <name=a,b>', 'run with each of these values for a placeholder'),
   flag('--retries <n>', 'how often a trial that ends in an error is tried again (default: 1)'),
   ...SUBJECT_FLAGS,
@@ -40,16 +42,18 @@ export function parseMatrix(axes: readonly string[] = []): Record<string, string
 }
 
 export const suiteCommand: CommandSpec<TrialFlags<SuiteOptions>> = {
-  usage: 'suite <path...>',
+  usage: 'suite [path...]',
   summary: 'run many fixtures many times, and report pass rates',
   examples: [
     'dogfood suite fixtures --repeat 5 --jobs 4',
     'dogfood suite fixtures --matrix model=small,large --min-pass-rate 0.8',
+    'dogfood suite --failed last',
   ],
   flags: [
     flag('--repeat <n>', 'trials for each fixture (default: 1)'),
+    flag('--failed <suite>', 'run only the fixtures that did not always pass there'),
     GATE_FLAG,
-    flag('--shard <i/n>', 'run only this part; `report` merges the parts'),
+    flag('--shard <i/n>', 'run only this part; `report` and `compare` merge the parts'),
     ...TRIAL_FLAGS,
   ],
   async action(fixtures, flags, context) {

@@ -70,6 +70,16 @@ export function gateLines({ pass_rate }: Tally, minimum: number | undefined, ver
   return field('gate', paint(met ? 'green' : 'red', text));
 }
 
+function confirmationLines({ confirmation }: Comparison): Line[] {
+  const rows = confirmation?.fixtures.map((task) => [
+    taskLabel(task),
+    say.fraction(task.a),
+    say.fraction(task.b),
+    say.flipOutcomeOf(task),
+  ]);
+  return rows?.length ? [...table(['fresh trials', 'A', 'B', ''], rows), ''] : [];
+}
+
 export function comparisonLines(comparison: Comparison): Line[] {
   const rows = comparison.fixtures.map((task) => [
     taskLabel(task),
@@ -83,6 +93,7 @@ export function comparisonLines(comparison: Comparison): Line[] {
   return [
     ...table(['fixture', 'A', 'B', 'points'], rows),
     '',
+    ...confirmationLines(comparison),
     paint(OUTCOME_STYLES[comparison.outcome], say.outcomeOf(comparison)),
     `  ${say.groundsOf(comparison)}`,
     ...figureLines(say.comparisonFigures(comparison)),
@@ -105,7 +116,9 @@ export function suiteLines(suite: SuiteResult, runsDir: string | undefined): Lin
   const { summary, shard, finished_at, min_pass_rate } = suite;
   return [
     ...causeLines(suite.runs),
-    ...summaryLines(summary, [...unfinished([suite]), ...unsupportedCaveats([suite]), ...summary.caveats]),
+    ...(suite.failed_in && suite.fixtures.length === 0
+      ? [paint('green', `Nothing to run: these fixtures always passed in ${suite.failed_in}`)]
+      : summaryLines(summary, [...unfinished([suite]), ...unsupportedCaveats([suite]), ...summary.caveats])),
     ...stoppedLines(suite.stopped),
     ...(finished_at ? gateLines(summary, min_pass_rate, gate(summary, min_pass_rate)) : []),
     ...field('shard', shard.of > 1 ? `${shard.index} of ${shard.of}` : undefined),

@@ -45,6 +45,9 @@ export class TrialProgress {
         const build = event.build === '.' ? 'the working tree' : event.build;
         return [paint('dim', `dogfood: ${event.suite}: ${plural(event.planned - event.done, 'trial')} of ${build}`)];
       }
+      case 'confirmation.started':
+        count.planned += event.planned;
+        return [paint('dim', `dogfood: ${event.suite}: ${plural(event.planned, 'fresh trial')} of flipped fixtures`)];
       case 'trial.started':
         count.running++;
         return [];

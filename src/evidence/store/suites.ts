@@ -2,23 +2,30 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { DogfoodError, usageError } from '../../core/errors.js';
 import { isRunOf } from '../../record/places.js';
-import { SUITE_FILE, type SuiteRecord, type SuiteResult, suiteRecordSchema } from '../../record/suite.js';
+import { placedRuns, SUITE_FILE, type SuiteRecord, type SuiteResult, suiteRecordSchema } from '../../record/suite.js';
 import type { Trial, TrialResult } from '../../record/trial.js';
-import { RunFolder } from './folder.js';
+import { FILES, RunFolder } from './folder.js';
 import type { StorePaths } from './paths.js';
 import { listRuns } from './runs.js';
 import { withSealedTrials } from './trials.js';
 
 export function locateTrials(record: SuiteRecord, dir: string): SuiteResult {
   const locate = (trial: Trial): TrialResult => ({ ...trial, dir: resolve(dir, record.runs_dir, trial.id) });
-  return { ...record, dir, runs: record.runs.map(locate), set_aside: record.set_aside.map(locate) };
+  const { confirmation, ...rest } = record;
+  return {
+    ...rest,
+    dir,
+    runs: record.runs.map(locate),
+    set_aside: record.set_aside.map(locate),
+    ...(confirmation && { confirmation: { ...confirmation, runs: confirmation.runs.map(locate) } }),
+  };
 }
 
 /** suite.json as it is. It may come from a stranger, so it is read as warily as a run, and can name no runs but its own. */
 export function readSuiteFile(dir: string): SuiteRecord {
   const folder = new RunFolder(dir);
   const record = folder.readJson(SUITE_FILE, suiteRecordSchema);
-  const foreign = [...record.runs, ...record.set_aside].find(({ id }) => !isRunOf(record.id, id));
+  const foreign = [...placedRuns(record), ...record.set_aside].find(({ id }) => !isRunOf(record.id, id));
   if (!foreign) return record;
   const message = `${join(dir, SUITE_FILE)} is damaged: ${foreign.id} is not one of its runs`;
   throw usageError('bad_record', message, folder.restoreOrRemove);
@@ -71,9 +78,38 @@ export function lookUpSuite(store: StorePaths, reference: string): SuiteResult |
   return dir === undefined ? undefined : readSuite(dir);
 }
 
-/** Both suites of a comparison of builds, given either, if the other still lies beside it. */
-export function pairOf(suite: SuiteResult): [SuiteResult, SuiteResult] | undefined {
-  const [a, b] = [suite.pair?.a, suite.pair?.b].map((id) => {
+/** Deep enough for `artifacts/shard-1/.dogfood/suites/ID`, and a level more. */
+const DEEPEST = 5;
+
+/** It stays out of run folders, where a subject may have left anything. */
+function suiteFoldersIn(dir: string, depth = DEEPEST): string[] {
+  if (isSuiteFolder(dir)) return [realpathSync(dir)];
+  if (depth === 0 || !existsSync(dir) || !statSync(dir).isDirectory() || new RunFolder(dir).has(FILES.record))
+    return [];
+  const inside = readdirSync(dir, { withFileTypes: true }).filter((entry) => entry.isDirectory());
+  return inside.flatMap(({ name }) => suiteFoldersIn(join(dir, name), depth - 1)).sort();
+}
+
+/** The suites that a reference stands for: one, those below a folder, or a list of such with commas between. */
+export function lookUpSuites(store: StorePaths, reference: string): SuiteResult[] {
+  const foldersOf = (one: string): string[] => {
+    const dir = findSuiteFolder(store, one);
+    return dir ? [dir] : suiteFoldersIn(one);
+  };
+  const whole = foldersOf(reference);
+  if (whole.length > 0 || !reference.includes(',') || existsSync(reference)) return whole.map(readSuite);
+  const listed = reference.split(',').map((one) => one.trim());
+  const dirs = listed.filter(Boolean).flatMap((one) => {
+    const found = foldersOf(one);
+    if (found.length > 0) return found;
+    throw usageError('no_such_suite', `"${one}" is no suite, and holds none`, 'Name its id or its folder.');
+  });
+  return dirs.map(readSuite);
+}
+
+/** Both suites of a comparison, given either, if the other still lies beside it. */
+export function pairOf(suite: SuiteResult, pair = suite.pair): [SuiteResult, SuiteResult] | undefined {
+  const [a, b] = [pair?.a, pair?.b].map((id) => {
     const dir = id && join(dirname(suite.dir), id);
     return id === suite.id ? suite : dir && isSuiteFolder(dir) && readSuite(dir);
   });

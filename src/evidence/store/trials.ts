@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { isRunOf, numberIn, placesOf, tasksOf } from '../../record/places.js';
+import { freshPlace, isRunOf, numberIn, placesOf, tasksOf } from '../../record/places.js';
 import type { RunRecord } from '../../record/run.js';
-import type { SuiteRecord } from '../../record/suite.js';
+import { placedRuns, type SuiteRecord, withRuns } from '../../record/suite.js';
 import { ranToItsEnd, type Slot, slotKey, type Trial, trialOf } from '../../record/trial.js';
-import { summarize } from '../../stats/summarize.js';
+import { summarizeSuite } from '../../stats/summarize.js';
 import { sealedRecord } from '../seal/sealed-record.js';
 import { FILES, RunFolder } from './folder.js';
 
@@ -29,9 +29,11 @@ function firstSealed(folder: RunFolder): { record: RunRecord; whole: boolean } |
 }
 
 /** The slots of the runs that a killed launcher never wrote down. */
-function slotsByNumber(suite: SuiteRecord): Map<number, Slot> {
+function slotsByNumber(suite: SuiteRecord): (number: number) => Slot | undefined {
   const names = suite.fixtures.map(({ name }) => name);
-  return new Map(placesOf(tasksOf(names, suite), suite).map((place) => [place.number, place]));
+  const tasks = tasksOf(names, suite);
+  const places = new Map(placesOf(tasks, suite).map((place) => [place.number, place]));
+  return (number) => places.get(number) ?? (suite.confirmation && freshPlace(tasks, suite, number));
 }
 
 /** A suite's record with its trials and figures taken from the sealed runs. */
@@ -58,15 +60,16 @@ export function withSealedTrials(suite: SuiteRecord, dir: string): SuiteRecord {
     else setAside.push(trial);
   }
 
-  for (const trial of suite.runs) add(trial.id, trial, trial, true);
+  for (const trial of placedRuns(suite)) add(trial.id, trial, trial, true);
   for (const trial of suite.set_aside) add(trial.id, trial, trial, false);
   const unlisted = [...folders.keys()].filter((id) => !seen.has(id));
   const slots = unlisted.length > 0 ? slotsByNumber(suite) : undefined;
   for (const id of unlisted) {
     // A sealed run counts even if the record's plan has no place for it.
     const number = numberIn(id);
-    add(id, slots?.get(number) ?? { fixture: id, vars: {}, repeat: 1 }, undefined, false);
+    add(id, slots?.(number) ?? { fixture: id, vars: {}, repeat: 1 }, undefined, false);
   }
   const counted = [...runs.values()].sort((a, b) => numberIn(a.id) - numberIn(b.id));
-  return { ...suite, runs: counted, set_aside: setAside, summary: summarize(counted, setAside) };
+  const sealed = withRuns({ ...suite, set_aside: setAside }, counted);
+  return { ...sealed, summary: summarizeSuite(sealed) };
 }

@@ -119,6 +119,7 @@ export class ModelEndpoint {
     const { model, masker, trafficFile, recording, budget } = this.#parts;
     const spent = { ...this.#meter.usage('paid'), requests: this.#started };
     this.#stopIf(this.#loops?.answered(request.parse()) ?? overBudget(budget, spent, true));
+    this.#stopIf(this.#parts.overTotal?.());
     if (this.#stopped) throw new Rejection(402, this.#stopped.message);
 
     const place = { turn: ++this.#started, round: this.#round };

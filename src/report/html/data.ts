@@ -62,6 +62,8 @@ export interface PageData {
   causes: PageCause[];
   variants: { vars: string; tally: Tally }[];
   rows: PageRow[];
+  /** The trials of a confirmation. */
+  fresh: PageRow[];
   setAside: PageRow[];
   trials: PageTrial[];
 }

@@ -3,7 +3,7 @@ import { type TrialResult, taskKey, taskLabel, varsLabel } from '../../record/tr
 import { groupBy } from '../../stats/basics.js';
 import { marksOf } from '../../stats/caveats.js';
 import { scoreOf } from '../../stats/tally.js';
-import { groundsOf } from '../../stats/wording.js';
+import { flipOutcomeOf, groundsOf } from '../../stats/wording.js';
 import { causesOf } from '../causes.js';
 import { buildLabels, type Group, leadOf, type Report } from '../model.js';
 import type { PageData, PageRow, PageTrial } from './data.js';
@@ -12,7 +12,7 @@ export type Keys = ReadonlyMap<TrialResult, string>;
 
 /** Folders from two machines can hold runs of the same name. */
 export function keysOf({ groups }: Report): Keys {
-  const all = groups.flatMap(({ runs, setAside }) => [...runs, ...setAside]);
+  const all = groups.flatMap(({ runs, fresh, setAside }) => [...runs, ...fresh, ...setAside]);
   const byId = [...groupBy(all, ({ id }) => id).values()];
   return new Map(
     byId.flatMap((same) => same.map((one, index) => [one, index > 0 ? `${one.id}~${index + 1}` : one.id])),
@@ -23,15 +23,15 @@ function keysIn(trials: readonly TrialResult[], keys: Keys): string[] {
   return trials.flatMap((trial) => keys.get(trial) ?? []);
 }
 
-function trialsOf({ side, runs, setAside }: Group, keys: Keys): PageTrial[] {
-  const all = [...runs, ...setAside];
+function trialsOf({ side, runs, fresh, setAside }: Group, keys: Keys): PageTrial[] {
+  const all = [...runs, ...fresh, ...setAside];
   return all.map((trial, index) => ({
     key: keys.get(trial) ?? trial.id,
     id: trial.id,
     task: taskLabel(trial),
     side,
     repeat: all.length > 1 || trial.repeat > 1 ? trial.repeat : undefined,
-    setAside: index >= runs.length,
+    setAside: index >= runs.length + fresh.length,
     verdict: trial.verdict,
     reason: trial.reason,
     duration_ms: trial.duration_ms,
@@ -65,6 +65,12 @@ function gridRows({ groups, comparison }: Report, keys: Keys): PageRow[] {
   })).sort((a, b) => size(b) - size(a));
 }
 
+function freshRows({ groups, comparison }: Report, keys: Keys): PageRow[] {
+  const flips = new Map(comparison?.confirmation?.fixtures.map((task) => [taskKey(task), flipOutcomeOf(task)]));
+  const sides = groups.map(({ fresh }) => fresh);
+  return rowsOf(sides, keys, (key) => ({ marks: [flips.get(key) ?? []].flat() }));
+}
+
 export function overviewOf(report: Report, keys: Keys): PageData {
   const { title, groups, comparison, caveats } = report;
   return {
@@ -79,6 +85,7 @@ export function overviewOf(report: Report, keys: Keys): PageData {
       .flatMap(({ side, runs }) => causesOf(runs).map((one) => ({ ...one, side, trials: keysIn(one.trials, keys) }))),
     variants: comparison ? [] : groups[0].summary.variants.map((tally) => ({ vars: varsLabel(tally.vars), tally })),
     rows: gridRows(report, keys),
+    fresh: freshRows(report, keys),
     setAside: rowsOf(
       groups.map(({ setAside }) => setAside),
       keys,

@@ -22,7 +22,7 @@ test('a suite opens on its causes, and labels its figures', async () => {
   const page = await openSuite(GRID);
   await texts(page, 'h1').toEqual(['7 of 9 trials passed']);
   await texts(page, '.cause > a').toEqual(['failed\n1 test fails', 'tampered\n1 test fails']);
-  await texts(page, 'thead th').toEqual(expect.arrayContaining(['Median time', 'Total tokens', 'Total cost']));
+  await texts(page, 'thead th').toEqual(expect.arrayContaining(['Median subject time', 'Total tokens', 'Total cost']));
   await page.click('.cause > a');
   await shownRun(page).toEqual(['s-1.1']);
   expect(await page.locator('article').innerText()).toMatch(/test_carries.*1 passed, 2 failed.*sums\.py/s);

@@ -3,6 +3,7 @@ import { readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { parseXml } from '@rgrove/parse-xml';
 import { describe, expect, test } from 'vitest';
+import { ls } from '../../../src/commands/runs.js';
 import type { RunRecord } from '../../../src/record/run.js';
 import { type ReportResult, report } from '../../../src/report/index.js';
 import { tempFolder } from '../../support/temp.js';
@@ -69,6 +70,14 @@ test('Markdown of one run gives its tests', async () => {
   const root = tempFolder();
   const markdown = (await reportOn(root, storeRun(root, runRecord('one', 'failed')))).render('markdown');
   expect(markdown).toContain('**failed** on `sums`. Tests: 2 passed, 1 failed. `1 test fails`');
+});
+
+test('tests that did not run are counted in ls and in Markdown', async () => {
+  const source = tempFolder();
+  const verification = { ...runRecord('', 'failed').verification, still_failing: ['a', 'b', 'c'] };
+  storeRun(source, runRecord('one', 'failed', { verification }));
+  expect(ls({ source }).runs).toMatchObject([{ tests_not_run: 2 }]);
+  expect((await reportOn(source, 'one')).render('markdown')).toContain('2 of 5 passed, 1 failed, 2 did not run');
 });
 
 test('Markdown of very many fixtures fits in a pull request comment, the worst first', async () => {

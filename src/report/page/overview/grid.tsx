@@ -101,6 +101,7 @@ export function Grid(): View {
         <Switch label="Hide those that always pass" on={faultsOnly} onSwitch={setFaultsOnly} />
       </div>
       <Table heading="Matrix" sides={[]} columns={TALLY_COLUMNS} rows={report.variants} />
+      <Table heading="Fresh trials, in no rate" sides={SIDES} columns={{}} rows={report.fresh.filter(wanted)} />
       <Table heading="Fixture" sides={SIDES} columns={columns} rows={rows} />
       {rows.length === 0 && <p class="quiet">No fixture to show.</p>}
       <Table heading="Set aside, and in no rate" sides={SIDES} columns={{}} rows={report.setAside.filter(wanted)} />

@@ -1,0 +1,69 @@
+import { setTimeout } from 'node:timers/promises';
+import { formatDuration } from '../core/units.js';
+import type { Note } from '../record/common.js';
+import type { RunRecord } from '../record/run.js';
+
+const PAUSES_MS = [2, 4, 8, 16, 32, 64].map((seconds) => seconds * 1000);
+const LONGEST_PAUSE_MS = 300_000;
+
+export interface Clock {
+  now(): number;
+  /** Rejects when the signal fires. */
+  sleep(ms: number, signal: AbortSignal): Promise<void>;
+}
+
+const REAL_CLOCK: Clock = {
+  now: () => performance.now(),
+  sleep: (ms, signal) => setTimeout(ms, undefined, { signal }),
+};
+
+type Ended = Pick<RunRecord, 'verdict' | 'reasons' | 'usage'>;
+
+export function metOutage({ reasons: [cause] }: Ended): boolean {
+  return cause?.code === 'provider_unavailable';
+}
+
+/** Holds back all of a suite's workers while the provider is down, and says when to give up. */
+export class Backoff {
+  /** Why no more trials should start. */
+  stopped: Note | undefined;
+  readonly #warn: (note: Note) => void;
+  readonly #clock: Clock;
+  #until = 0;
+  #pausesInARow = 0;
+
+  constructor(warn: (note: Note) => void, clock = REAL_CLOCK) {
+    this.#warn = warn;
+    this.#clock = clock;
+  }
+
+  /** Waits out any pause. Returns the time at which the trial starts. */
+  async wait(signal: AbortSignal): Promise<number> {
+    const clock = this.#clock;
+    while (!this.stopped && clock.now() < this.#until) await clock.sleep(this.#until - clock.now(), signal);
+    return clock.now();
+  }
+
+  /** Takes each trial as it ends. One that began before the last pause says nothing new about the provider. */
+  observe(run: Ended, startedAt: number): void {
+    const [cause] = run.reasons;
+    const isNews = startedAt >= this.#until;
+    if (cause?.code === 'provider_refused') this.#stop(cause, cause.message);
+    else if (cause && metOutage(run)) this.#pause(cause, run.usage?.retry_after_ms ?? 0, isNews);
+    else if (isNews && run.verdict !== 'error') this.#pausesInARow = 0;
+  }
+
+  #pause(cause: Note, askedMs: number, isNews: boolean): void {
+    const ownMs = isNews ? PAUSES_MS[this.#pausesInARow++] : 0;
+    const ms = Math.max(askedMs, ownMs ?? 0);
+    if (ownMs === undefined) this.#stop(cause, `after ${PAUSES_MS.length} pauses, still: ${cause.message}`);
+    if (ms > LONGEST_PAUSE_MS) this.#stop(cause, `asked to wait ${formatDuration(ms)}: ${cause.message}`);
+    if (this.stopped || ms === 0 || this.#clock.now() + ms <= this.#until) return;
+    this.#until = this.#clock.now() + ms;
+    this.#warn({ code: 'backing_off', message: `no trial starts for ${formatDuration(ms)}: ${cause.message}` });
+  }
+
+  #stop({ code }: Note, message: string): void {
+    this.stopped ??= { code, message, hint: 'Resume the suite once the provider takes requests again.' };
+  }
+}

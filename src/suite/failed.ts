@@ -1,0 +1,67 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { type Discovered, discoverFixtures, type FoundFixture } from '../config/discover.js';
+import { FIXTURE_FILE } from '../config/fixture.js';
+import { isHarborTask } from '../config/harbor/task.js';
+import { usageError } from '../core/errors.js';
+import { listSome, shellQuote } from '../core/text.js';
+import { placesOf, tasksOf } from '../record/places.js';
+import type { SuiteResult } from '../record/suite.js';
+import { slotKey } from '../record/trial.js';
+import type { SuitePlan } from './plan.js';
+
+function fixturesOf({ dir, fixtures }: SuiteResult): FoundFixture[] {
+  return fixtures.map(({ name, path }) => ({ name, path: resolve(dir, path) }));
+}
+
+/** A trial that never ran, or that no sealed run confirms, is no pass. */
+function notAlwaysPassed(suite: SuiteResult): string[] {
+  const ran = new Set(suite.runs.map(slotKey));
+  const names = suite.fixtures.map(({ name }) => name);
+  return [
+    ...suite.runs.filter(({ verdict, unconfirmed }) => verdict !== 'passed' || unconfirmed),
+    ...placesOf(tasksOf(names, suite), suite).filter((place) => !ran.has(slotKey(place))),
+  ].map(({ fixture }) => fixture);
+}
+
+/** The fixtures that did not always pass in some earlier suites: among those given, or else where they were then. */
+export function failedFixtures(earlier: readonly SuiteResult[], given: readonly string[]): Discovered {
+  const names = new Set(earlier.flatMap(notAlwaysPassed));
+  const known = earlier.flatMap(fixturesOf);
+  if (given.length === 0) {
+    const fixtures = [...names].flatMap((name) => known.find((one) => one.name === name) ?? []);
+    const gone = fixtures.find(({ path }) => !existsSync(path));
+    if (!gone) return { fixtures, unsupported: [], warnings: [] };
+    const hint = 'Name the fixtures too, as in `dogfood suite fixtures --failed SUITE`.';
+    throw usageError('no_fixture', `the fixture ${gone.name} is no longer at ${gone.path}`, hint);
+  }
+  const found = discoverFixtures(given);
+  // A fixture's name depends on which others are given with it, and its path on the machine.
+  const nameThen = ({ name, path }: FoundFixture): string | undefined =>
+    (known.find((one) => one.path === path) ?? known.find((one) => one.name === name))?.name;
+  const unknown = found.fixtures.filter((one) => !nameThen(one)).map(({ name }) => name);
+  const message = `not in the earlier suite, so not run: ${listSome(unknown)}`;
+  if (unknown.length === found.fixtures.length) throw usageError('no_fixture', message, 'Drop --failed to run them.');
+  return {
+    ...found,
+    fixtures: found.fixtures.filter((one) => names.has(nameThen(one) ?? '')),
+    warnings: [...found.warnings, ...(unknown.length > 0 ? [{ code: 'not_in_suite', message }] : [])],
+  };
+}
+
+/**
+ * Any folder can be a plain fixture, so a stranger's record could hand a private one to the subject.
+ * It may name one only if it knows its digest, and so its content.
+ */
+export function checkStoredPaths(earlier: readonly SuiteResult[], { fixtures }: SuitePlan): void {
+  const digests = new Set(earlier.flatMap((suite) => suite.fixtures.map(({ digest }) => digest)));
+  for (const { path, digest } of fixtures) {
+    if (digests.has(digest) || existsSync(join(path, FIXTURE_FILE)) || isHarborTask(path)) continue;
+    const message = `${path} has no ${FIXTURE_FILE}, and is not as the earlier suite had it`;
+    throw usageError(
+      'fixture_changed',
+      message,
+      `To run it, name it: \`dogfood suite ${shellQuote(path)} --failed SUITE\`.`,
+    );
+  }
+}

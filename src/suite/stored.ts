@@ -1,0 +1,79 @@
+import type { PlaceOptions } from '../context/options.js';
+import { findStore, resolveSettings } from '../context/settings.js';
+import { usageError } from '../core/errors.js';
+import { nearest } from '../core/text.js';
+import { findSuiteFolder, lookUpSuites, suiteIds } from '../evidence/store/suites.js';
+import type { SuiteResult } from '../record/suite.js';
+import { nothingInCommon } from '../stats/compare.js';
+import { joinShards, shardCaveats } from '../stats/shards.js';
+import { type CompareResult, compareResult, type Two } from './comparison.js';
+import type { CompareOptions } from './options.js';
+import { resumeSuites } from './resume.js';
+
+// Finding and comparing the suites that have already run.
+
+export function noSuchSuite(reference: string, place: PlaceOptions, otherwise = 'Name its id or its folder.'): Error {
+  const ids = suiteIds(findStore(place));
+  const guess =
+    reference === 'last' ? ids.at(-1) : reference.startsWith('suite-') && nearest(reference, ids.toReversed());
+  return usageError('no_such_suite', `"${reference}" is no suite`, guess ? `Did you mean ${guess}?` : otherwise);
+}
+
+export function needSuites(
+  reference: string,
+  place: PlaceOptions,
+  otherwise?: string,
+): [SuiteResult, ...SuiteResult[]] {
+  const [first, ...rest] = lookUpSuites(findStore(place), reference);
+  if (!first) throw noSuchSuite(reference, place, otherwise);
+  return [first, ...rest];
+}
+
+function finishedSide(reference: string, place: PlaceOptions): [SuiteResult, ...SuiteResult[]] {
+  const shards = needSuites(reference, place, `For a commit or a branch, write git:${reference}.`);
+  const { id } = shards.find(({ finished_at }) => !finished_at) ?? {};
+  if (!id) return shards;
+  throw usageError('unfinished', `the suite ${id} is not finished`, `Run \`dogfood resume ${id}\` first.`);
+}
+
+/** Adds to two finished suites the fresh trials that they lack, if any. `parts` are the stored suites that make them up. */
+async function confirmSuites(
+  a: SuiteResult,
+  b: SuiteResult,
+  parts: SuiteResult[],
+  options: CompareOptions,
+): Promise<CompareResult> {
+  const pair = { a: a.id, b: b.id };
+  const asked = (one: SuiteResult): SuiteResult => ({
+    ...one,
+    confirmation: { planned: 0, runs: [], ...one.confirmation, pair },
+  });
+  const soFar = compareResult(asked(a), asked(b));
+  const open = soFar.stopped ? undefined : soFar.caveats.find(({ code }) => code === 'unsettled');
+  if (!open) return soFar;
+  if (parts.some(({ shard }) => shard.of > 1)) {
+    const hint = 'Compare the two builds on the fixtures that flipped, or drop --confirm.';
+    throw usageError('bad_flag', `--confirm cannot add trials to shards, and ${open.message}`, hint);
+  }
+  return compareResult(...((await resumeSuites([a, b], resolveSettings(options), options, pair)) as Two));
+}
+
+export async function compareSuites(options: CompareOptions): Promise<CompareResult> {
+  const [ofA, ofB] = [finishedSide(options.a, options), finishedSide(options.b, options)];
+  if (options.fixtures?.length || options.repeat !== undefined) {
+    throw usageError(
+      'bad_flag',
+      'two suites are compared as they ran',
+      'Drop --fixture and --repeat, or name two builds.',
+    );
+  }
+  const [a, b] = [joinShards(ofA), joinShards(ofB)];
+  // One shard may be set against another, but a folder that lacks the others must not pass for the whole.
+  const [lacking] = [a, b].flatMap((side) => shardCaveats([side]));
+  if (lacking && ![options.a, options.b].every((one) => findSuiteFolder(findStore(options), one))) {
+    throw usageError(lacking.code, lacking.message, 'Name every shard of both suites.');
+  }
+  const result = compareResult(a, b);
+  if (result.stopped) throw nothingInCommon(a, b);
+  return options.confirm ? confirmSuites(a, b, [...ofA, ...ofB], options) : result;
+}

@@ -1,0 +1,85 @@
+import { resolve } from 'node:path';
+import { positive } from '../config/fields.js';
+import { flagValue } from '../context/flags.js';
+import { usageError } from '../core/errors.js';
+import { RunFolder } from '../evidence/store/folder.js';
+import { roundCost } from '../gateway/model/totals.js';
+import type { Note } from '../record/common.js';
+import type { RunEvent } from '../record/events.js';
+import type { RunRecord } from '../record/run.js';
+import { placedRuns } from '../record/suite.js';
+import { TOTAL_COST } from '../record/trial.js';
+import type { FixtureTask } from '../run/plan/task.js';
+import { sum } from '../stats/basics.js';
+import type { SuiteRunOptions } from './options.js';
+import type { SuitePlan } from './plan.js';
+import type { SuiteRecorder } from './recorder.js';
+
+export function totalCostFrom({ maxTotalCost }: SuiteRunOptions): number | undefined {
+  return flagValue(positive, maxTotalCost, '--max-total-cost');
+}
+
+/** Refuses a budget that nothing would count against. */
+export function checkMeasurable({ trials }: SuitePlan, most: number | undefined): void {
+  if (most === undefined) return;
+  for (const { model } of trials.map(({ task }) => task.grants)) {
+    if (model?.config.prices) continue;
+    const message = `--max-total-cost cannot be enforced without ${model ? 'prices' : 'the gateway'}`;
+    const prices = 'prices = { input = 3, output = 15 }, per million tokens';
+    throw usageError(
+      'bad_config',
+      message,
+      `Give [model] in dogfood.toml ${model ? '' : 'an upstream and '}${prices}.`,
+    );
+  }
+}
+
+function costIn(event: RunEvent): number {
+  return (event.type === 'model.turn' && event.cost) || 0;
+}
+
+/** A killed run has no totals, but its events hold each turn that ended. */
+export function spentBy({ record, dir }: Pick<SuiteRecorder, 'record' | 'dir'>): number {
+  const fromEvents = (id: string): number =>
+    sum(Array.from(new RunFolder(resolve(dir, record.runs_dir, id)).events(), costIn));
+  return sum([...placedRuns(record), ...record.set_aside].map(({ id, usage }) => usage?.cost ?? fromEvents(id)));
+}
+
+/** One budget for all the gateways of a suite or a comparison. They run in this process, so they share this object. */
+export class TotalCost {
+  readonly #most: number;
+  #spent: number;
+  #unmeasurable: Note | undefined;
+
+  constructor(most: number, spent: number) {
+    this.#most = most;
+    this.#spent = spent;
+  }
+
+  /** Why no more trials should start, and no more requests be sent. */
+  get stopped(): Note | undefined {
+    const spent = roundCost(this.#spent);
+    if (spent < this.#most) return this.#unmeasurable;
+    const hint = `To go on, resume the suite with a --max-total-cost above ${spent}.`;
+    return { code: TOTAL_COST, message: `the total budget ran out: ${spent} of ${this.#most}`, hint };
+  }
+
+  readonly charge = (event: RunEvent): void => {
+    this.#spent += costIn(event);
+  };
+
+  /** A task whose gateway asks this budget before each request. */
+  limit(task: FixtureTask): FixtureTask {
+    const { model } = task.grants;
+    if (!model) return task;
+    // With any max_cost, the gateway ends a run whose replies report no usage.
+    const budget = { ...model.budget, max_cost: model.budget.max_cost ?? Infinity };
+    const overTotal = (): Note | undefined => this.stopped && { ...this.stopped, code: TOTAL_COST };
+    return { ...task, grants: { ...task.grants, model: { ...model, budget, overTotal } } };
+  }
+
+  /** Each further trial would spend as much unseen. */
+  observe({ reasons }: RunRecord): void {
+    this.#unmeasurable ??= reasons.find(({ code }) => code === 'budget_unmeasurable');
+  }
+}

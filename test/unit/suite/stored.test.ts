@@ -1,0 +1,73 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { report } from '../../../src/report/index.js';
+import { failedFixtures } from '../../../src/suite/failed.js';
+import { compare, suite } from '../../../src/suite/index.js';
+import { tempFolder } from '../../support/temp.js';
+import { runsOf, storeSuite } from '../report/records.js';
+
+describe('shards', () => {
+  const shard = (root, id, index, marks, overrides) =>
+    storeSuite(join(root, id), id, runsOf(id, { f: marks }), { shard: { index, of: 2 }, ...overrides }).dir;
+  function baseline() {
+    const a = tempFolder();
+    for (const index of [1, 2]) shard(a, `a${index}`, index, '++');
+    return a;
+  }
+
+  test('are compared and reported as one, from a folder or a list', async () => {
+    const [source, a] = [tempFolder(), baseline()];
+    const b = [1, 2].map((index) => shard(source, `b${index}`, index, '--')).join();
+    const expected = {
+      outcome: 'worse',
+      fixtures: [{ a: { passed: 4 }, b: { trials: 4 } }],
+      caveats: [{ code: 'same_build' }],
+    };
+    expect(await compare({ source, a, b })).toMatchObject(expected);
+    expect((await report({ source, targets: [a, b], compare: true, files: {} })).comparison).toMatchObject(expected);
+    expect(await report({ source, targets: [a], files: {} })).toMatchObject({ summary: { passed: 4 }, caveats: [] });
+  });
+
+  test.each([
+    ['missing_shards', 'missing: 2/2', undefined],
+    ['repeated_shards', 'shard 1/2 is here more than once: b1, b2', { shard: { index: 1, of: 2 } }],
+    ['mismatched_shards', 'b1 and b2 are not shards of one suite: they differ in their --repeat', { repeat: 2 }],
+  ])('%s are named', async (code, text, second) => {
+    const b = tempFolder();
+    shard(b, 'b1', 1, '--');
+    if (second) shard(b, 'b2', 2, '--', second);
+    const named = { code, message: expect.stringContaining(text) };
+    await expect(compare({ source: b, a: baseline(), b })).rejects.toMatchObject(named);
+    expect((await report({ source: b, targets: [b], files: {} })).caveats).toContainEqual(named);
+  });
+});
+
+describe('--failed', () => {
+  const toml = (names) => Object.fromEntries([...names].map((name) => [`tasks/${name}/fixture.toml`, 'prompt = "x"']));
+  const fixturesAt = (names, folder) =>
+    [...names].map((name) => ({ name, path: join(folder, name), digest: 'sha256:f' }));
+
+  test('picks what failed once, ended in an error or never ran', () => {
+    const tasks = join(tempFolder(toml('abcde')), 'tasks');
+    const runs = runsOf('s', { a: '++', b: '+-', c: 'E+', d: '+' });
+    const earlier = storeSuite(tempFolder(), 's', runs, { repeat: 2, fixtures: fixturesAt('abcd', tasks) });
+    const names = (...given) => failedFixtures([earlier], given).fixtures.map(({ name }) => name);
+    expect([names(), names(tasks), names(join(tasks, 'b'))]).toEqual([[...'bcd'], [...'bcd'], ['b']]);
+    expect(failedFixtures([earlier], [tasks]).warnings).toMatchObject([{ code: 'not_in_suite' }]);
+    expect(() => names(join(tasks, 'e'))).toThrow('not in the earlier suite');
+  });
+
+  test('a record cannot make a fixture of a folder whose content it does not know', async () => {
+    const source = tempFolder({ 'dogfood.toml': '[subject]\ncommand = ["true"]', 'private/notes': 'mine' });
+    storeSuite(source, 's', runsOf('s', { private: '-' }), { fixtures: fixturesAt(['private'], source) });
+    await expect(suite({ source, failed: 's' })).rejects.toMatchObject({ code: 'fixture_changed' });
+  });
+});
+
+test.each([
+  ['', 'the gateway'],
+  ['[model]\nupstream = "http://127.0.0.1:1"', 'prices'],
+])('a total budget that cannot be measured is refused (%#)', async (model, lack) => {
+  const source = tempFolder({ 'dogfood.toml': `[subject]\ncommand = ["true"]\n${model}`, 'task/a': '' });
+  await expect(suite({ source, fixtures: [join(source, 'task')], maxTotalCost: 1 })).rejects.toThrow(`without ${lack}`);
+});
