@@ -14,15 +14,15 @@ import { writeTree } from '../../../src/tree/write.js';
 import { tempFolder } from '../../support/temp.js';
 
 /** Gives a back end, and the base image as that back end names it. */
-export type OpenBackend = (scope: Scope) => Promise<{ backend: Backend; image: SandboxSpec['image'] }>;
+export type OpenBackend = (scope: Scope, needs: { root: boolean }) => Promise<{ backend: Backend; image: SandboxSpec['image'] }>;
 
 const LIMITS = { pids: 64, memory: 128 * MIB, timeout_ms: 120_000 };
 
-async function openRig(openBackend: OpenBackend) {
+async function openRig(openBackend: OpenBackend, root = false) {
   const scratchRoot = tempFolder();
   const [outer, scope] = [new Scope(), new Scope()];
   onTestFinished(() => scope.close().finally(() => outer.close()));
-  const { backend, image } = await openBackend(outer);
+  const { backend, image } = await openBackend(outer, { root });
   const session = await backend.openSession(scope, scratchRoot);
 
   const create = (script, spec = {}) =>
@@ -145,7 +145,7 @@ export function sandboxContract(openBackend: OpenBackend, { namesUserById = fals
   });
 
   test('a root sandbox lists what it changed, and keeps its files when a command is killed', async () => {
-    const { finish, image, session } = await openRig(openBackend);
+    const { finish, image, session } = await openRig(openBackend, true);
     const sandbox = await createRootSandbox(session, { role: 'subject', image, limits: LIMITS });
     const exec = async (script, limits = {}) => finish(await sandbox.exec({ argv: ['sh', '-c', script] }), limits);
     expect((await exec('id -u >/srv/id; rm /etc/issue; sleep 600 >/dev/null 2>&1 & exit 7')).exitCode).toBe(7);
