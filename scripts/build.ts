@@ -13,6 +13,10 @@ const withoutUnusedParts: Plugin = {
     bundler.onResolve({ filter: /^(ssh2|@grpc\/.*|protobufjs|tar-fs)$/ }, ({ path, importer }) =>
       /node_modules\/docker(ode|-modem)\//.test(importer) ? { path, namespace: 'unused' } : undefined,
     );
+    // The kubeconfig's reader loads the generated code of every Kubernetes API.
+    bundler.onResolve({ filter: /^\.\/gen\/index\.js$/ }, ({ path, importer }) =>
+      importer.endsWith('client-node/dist/config.js') ? { path, namespace: 'unused' } : undefined,
+    );
     bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: 'module.exports = {};' }));
   },
 };
@@ -53,12 +57,15 @@ const PAGE: BuildOptions = {
   },
 };
 
+/** So that importing the library loads no dependency that only some calls need, such as the Kubernetes client. */
+const IN_PARTS: BuildOptions = { splitting: true, chunkNames: 'library/[name]-[hash]' };
+
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
   buildChunks(),
   build(PAGE),
   build({ ...NODE, entryPoints: ['src/sandbox/kubernetes/helper/main.ts'], outfile: 'dist/helper.cjs', format: 'cjs' }),
   build({ ...NODE, entryPoints: ['src/cli/boot.ts'], outfile: 'dist/dogfood.cjs', format: 'cjs' }),
-  build({ ...NODE, entryPoints: ['src/index.ts'], outdir: 'dist', format: 'esm', packages: 'external' }),
+  build({ ...NODE, entryPoints: ['src/index.ts'], outdir: 'dist', format: 'esm', packages: 'external', ...IN_PARTS }),
 ]);
 execFileSync('tsc', ['-p', 'scripts/tsconfig.types.json'], { stdio: 'inherit' });
