@@ -34,7 +34,7 @@ export function openSession(scope: Scope, backend: Backend, { store, onProgress,
 export async function checkNetwork(backend: Backend, network: string): Promise<void> {
   if (network === 'none' || (await backend.hasNetwork(network))) return;
   const message = `the engine has no network "${network}" that a container may use`;
-  throw usageError('no_network', message, 'Use none or bridge, or see `docker network ls`.');
+  throw usageError('no_network', message, 'Use none or bridge or, on Docker, one that `docker network ls` shows.');
 }
 
 async function checkNesting(session: Session, image: ImageInfo, { nested, signal }: Settings): Promise<Note[]> {

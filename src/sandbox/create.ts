@@ -31,6 +31,8 @@ function identityFiles({ uid, gid }: User, { egress, role }: SandboxSpec): Recor
   };
 }
 
+const PIDS = 'the pids limit';
+
 /** Whether each part of the isolation is in force, by its name. */
 type Checks = Record<string, boolean>;
 
@@ -59,7 +61,7 @@ function commonChecks(
     'a seccomp filter': got.seccomp !== 'unconfined',
     'a masked /proc': got.proc_masked || nested,
     'an init process': got.init,
-    'the pids limit': allowsMorePids || !exceedsPids(got, limits),
+    [PIDS]: allowsMorePids || !exceedsPids(got, limits),
     'the memory limit': got.memory === limits.memory,
     'the cpu limit': limits.cpus === undefined || got.cpus !== null,
     'no network': egress.kind !== 'none' || got.network === 'none',
@@ -74,12 +76,17 @@ function hasOnly(capabilities: readonly string[], { privileged, cap_add, cap_dro
   );
 }
 
-function refuseUnenforced(sandbox: Pick<Sandbox, 'discard'>, checks: Checks): void {
+function refuseUnenforced(sandbox: Pick<Sandbox, 'discard' | 'isolation'>, checks: Checks): void {
   const missing = Object.keys(checks).filter((setting) => !checks[setting]);
   if (missing.length === 0) return;
   void sandbox.discard();
   const message = `the engine did not apply ${missing.join(', ')}, and dogfood does not run with less`;
-  throw brokenError('isolation_not_applied', message, 'Run `dogfood doctor` to see what this engine lacks.');
+  const { backend, pids } = sandbox.isolation;
+  const hint =
+    backend === 'kubernetes' && !checks[PIDS]
+      ? `A pod has its node's podPidsLimit, here ${pids ?? 'none'}. Lower that, raise pids under [sandbox], or set allow_more_pids under [kubernetes].`
+      : 'Run `dogfood doctor` to see what this engine lacks.';
+  throw brokenError('isolation_not_applied', message, hint);
 }
 
 /** Asks a back end for a sandbox, and refuses one that is less isolated than was asked. */

@@ -113,7 +113,10 @@ export interface ImageFiles {
   archive(folder: string, signal?: AbortSignal): Promise<Readable>;
 }
 
-export type RootSpec = Pick<SandboxSpec, 'role' | 'image' | 'cached' | 'egress' | 'limits'>;
+export interface RootSpec extends Pick<SandboxSpec, 'role' | 'image' | 'cached' | 'egress' | 'limits'> {
+  /** What `useNetwork` will ask for. A back end that cannot change networks then refuses before any work is done. */
+  laterNetwork?: string | undefined;
+}
 
 /** A container with uid 0, `ROOT_CAPABILITIES` and a writable root. It shares no folder, and only waits for commands. */
 export interface RootSandbox extends ImageFiles, Pick<Sandbox, 'id' | 'isolation' | 'discard'> {

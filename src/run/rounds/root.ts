@@ -37,9 +37,10 @@ export async function openRootRound(
   run: RunContext,
   { spec, round, homeFiles }: { spec: SandboxSpec; round: number; homeFiles: Record<string, string> },
 ): Promise<RootRound> {
-  const { session } = run.launcher;
+  const { session, settings } = run.launcher;
   const { role, image, egress, limits, cached } = spec;
-  const container = await RootContainer.open(session, { role, image, egress, limits, cached });
+  const laterNetwork = run.plan.tests ? settings.verifyNetwork : undefined;
+  const container = await RootContainer.open(session, { role, image, egress, limits, cached, laterNetwork });
   // The next round must not start before the gateway is off the tests' network again.
   scope.defer(() => container.discard());
   const inHome = Object.entries(homeFiles).map(([path, text]) => [`${ROOT_HOME}/${path}`, text]);

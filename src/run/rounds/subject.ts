@@ -4,7 +4,7 @@ import type { RootContainer } from '../../environment/root/container.js';
 import { SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import type { Gateway } from '../../gateway/types.js';
 import type { Round } from '../../record/run.js';
-import { createSandbox } from '../../sandbox/create.js';
+import { createSandbox, isolationWarnings } from '../../sandbox/create.js';
 import { type Ending, supervise } from '../../sandbox/supervise.js';
 import { connectShell, SHELL_LINE } from '../../sandbox/terminal.js';
 import { egressTo, type Process, type Sandbox, type SandboxSpec } from '../../sandbox/types.js';
@@ -64,6 +64,7 @@ async function openSandbox(
   const sandbox = root?.sandbox ?? (await createSandbox(launcher.session, spec));
   if (!root) scope.defer(() => void sandbox.discard());
   recorder.update({ isolation: { ...sandbox.isolation, transport: sandbox.transport, nested } });
+  recorder.warn(...isolationWarnings(sandbox.isolation, plan.limits));
   if (number === 1) recorder.update({ command: argv });
   await sandbox.send();
   return { sandbox, root };

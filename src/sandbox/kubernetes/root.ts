@@ -62,6 +62,17 @@ export function compareListings(first: Buffer, second: Buffer): Changes {
   };
 }
 
+/** A policy takes effect at a time that nobody knows, and some network plugins look at a pod's labels only once. */
+export function requireSameNetwork(first: string, later: string = first): void {
+  if (later === first) return;
+  const message = `a root pod serves the subject and the tests, and its network cannot change from ${first} to ${later}`;
+  throw usageError(
+    'no_network',
+    message,
+    'Give --network and --verify-network the same value, or use --backend docker.',
+  );
+}
+
 /** `folder` is an empty one on the host, which keeps the first listing out of memory. */
 export async function rootSandbox(
   container: Container,
@@ -82,10 +93,6 @@ export async function rootSandbox(
     archive: async (path) => Readable.from(outputOf(container, 'tar', '-cf', '-', '-C', path, '.')),
     changedPaths: changes,
     writtenSize: async () => (await changes()).size,
-    async useNetwork(name) {
-      if (name === common.isolation.network) return;
-      const hint = 'Give --network and --verify-network the same value, or use --backend docker.';
-      throw usageError('no_network', "a pod's network cannot change between the subject and the tests", hint);
-    },
+    useNetwork: async (name) => requireSameNetwork(common.isolation.network, name),
   };
 }

@@ -29,7 +29,7 @@ import type { Pod } from './pod.js';
 import { isolationOf, networkOf, type PodRequest, podSpec } from './pod-spec.js';
 import { containerStatus } from './pod-status.js';
 import { Pods } from './pods.js';
-import { rootSandbox } from './root.js';
+import { requireSameNetwork, rootSandbox } from './root.js';
 import { podSandbox } from './sandbox.js';
 
 export interface SessionParts extends SessionOptions, Pick<Session, 'scratch' | 'readImage'> {
@@ -84,7 +84,8 @@ export class KubernetesSession implements Session {
     });
   }
 
-  createRoot(spec: RootSpec): Promise<RootSandbox> {
+  async createRoot(spec: RootSpec): Promise<RootSandbox> {
+    requireSameNetwork(networkOf(spec), spec.laterNetwork);
     return this.#open({ ...spec, root: true }, (container, common, scratch) =>
       rootSandbox(container, common, scratch()),
     );

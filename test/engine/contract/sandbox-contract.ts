@@ -14,7 +14,10 @@ import { writeTree } from '../../../src/tree/write.js';
 import { tempFolder } from '../../support/temp.js';
 
 /** Gives a back end, and the base image as that back end names it. */
-export type OpenBackend = (scope: Scope, needs: { root: boolean }) => Promise<{ backend: Backend; image: SandboxSpec['image'] }>;
+export type OpenBackend = (
+  scope: Scope,
+  needs: { root: boolean },
+) => Promise<{ backend: Backend; image: SandboxSpec['image'] }>;
 
 const LIMITS = { pids: 64, memory: 128 * MIB, timeout_ms: 120_000 };
 

@@ -91,6 +91,7 @@ function Isolation({ record }: { record: RunRecord }): View {
     Limits: [pids && `${pids} pids`, memory && formatSize(memory), cpus && `${cpus} CPUs`].filter(Boolean).join(', '),
     'Host namespaces': listSome(isolation.host_namespaces) || 'none',
     Transport: isolation.transport,
+    ...(isolation.node && { Pod: `on the node ${isolation.node}, with the image ${isolation.image_digest}` }),
     Forwarded: code(listSome(forwarded_env, 20)),
     Hosts: listSome(asked, 20),
     'Credentials found': listSome(found, 20),
