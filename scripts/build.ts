@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { type BuildOptions, build, type Plugin, transform } from 'esbuild';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 
 // The command is run after every edit, so it is bundled to start quickly. The library is left to its user's tools.
 
@@ -21,28 +21,31 @@ const withoutUnusedParts: Plugin = {
   },
 };
 
-/** Only ES modules can be split into chunks, and only CommonJS can be loaded with a code cache: so first one, then the other. */
-async function buildChunks(): Promise<void> {
-  const { outputFiles } = await build({
-    ...NODE,
-    entryPoints: {
-      main: 'src/cli/main.ts',
-      reaper: 'src/sandbox/docker/reaper-main.ts',
-      'pod-reaper': 'src/sandbox/kubernetes/reaper-main.ts',
-    },
-    outdir: 'dist/cli',
-    outExtension: { '.js': '.cjs' },
-    format: 'esm',
-    splitting: true,
-    plugins: [withoutUnusedParts],
-    define: { 'import.meta.dirname': '__dirname' },
-    write: false,
-  });
-  mkdirSync('dist/cli', { recursive: true });
-  for (const { path, text } of outputFiles) {
-    const { code } = await transform(text, { format: 'cjs', supported: { 'dynamic-import': false } });
-    writeFileSync(path, code);
-  }
+/**
+ * CommonJS, as only that can be loaded with a code cache. Each is one file, which loads much faster than many chunks.
+ * A module in it that is imported with `import()` still runs only when it is asked for.
+ */
+const PROGRAMS: BuildOptions = {
+  ...NODE,
+  entryPoints: {
+    main: 'src/cli/main.ts',
+    reaper: 'src/sandbox/docker/reaper-main.ts',
+    'pod-reaper': 'src/sandbox/kubernetes/reaper-main.ts',
+  },
+  outdir: 'dist/cli',
+  outExtension: { '.js': '.cjs' },
+  format: 'cjs',
+  minifyWhitespace: true,
+  lineLimit: 200,
+  legalComments: 'linked',
+  plugins: [withoutUnusedParts],
+  define: { 'import.meta.dirname': '__dirname' },
+};
+
+/** ASCII needs no decoding. esbuild escapes all else, except in patterns and tagged templates. */
+function escapeUnicode(file: string): void {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/[\x80-\uffff]/g, escaped));
 }
 
 /** The script and the style that go into every report page. */
@@ -62,7 +65,7 @@ const IN_PARTS: BuildOptions = { splitting: true, chunkNames: 'library/[name]-[h
 
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
-  buildChunks(),
+  build(PROGRAMS).then(() => escapeUnicode('dist/cli/main.cjs')),
   build(PAGE),
   build({ ...NODE, entryPoints: ['src/sandbox/kubernetes/helper/main.ts'], outfile: 'dist/helper.cjs', format: 'cjs' }),
   build({ ...NODE, entryPoints: ['src/cli/boot.ts'], outfile: 'dist/dogfood.cjs', format: 'cjs' }),
