@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Usage: check.sh [PRESET...]
 # Installs the pinned real agents (default: all of them) into images. Each then fixes fixtures/taskqueue through the
-# scripted model, and continues its own session over two rounds. Both must show in the transcript.
-# It needs a built dist/ and an engine, but no key.
+# scripted model, and continues its own session over two rounds. Both must show in the transcript, and both runs
+# must replay with no divergence. It needs a built dist/ and an engine, but no key.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$here/../.." && pwd)
@@ -77,9 +77,14 @@ continues() {
     ! grep -Eq '] (reset|compaction|pruning)|conversation 2' "$work/$1/transcript.txt"
 }
 
+replays() {
+  run "$1" --replay fix --on-divergence stop --fixture "$root/fixtures/taskqueue" &&
+    run "$1" --replay two-rounds --on-divergence stop --fixture "$here/two-rounds"
+}
+
 for preset in "$@"; do
   install_agent "$preset"
-  for check in fixes_taskqueue continues; do
+  for check in fixes_taskqueue continues replays; do
     if "$check" "$preset" >"$work/$preset/$check.log" 2>&1; then
       echo "ok      $preset ${check//_/ }"
     else
