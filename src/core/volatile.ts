@@ -1,12 +1,17 @@
 const DAY = '(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? ';
-const MONTH = '(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}';
+const MONTHS = 'January February March April May June July August September October November December'.split(' ');
+const MONTH = `(?:${MONTHS.flatMap((name) => [name, name.slice(0, 3)]).join('|')})`;
 
 /** What differs between two runs that did the same: clock times, durations and generated ids. */
 const VOLATILE = new RegExp(
   [
     /\b\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d[:-]\d\d(?:[:-]\d\d(?:[.,-]\d+)?)?(?:Z| ?[+-]\d\d:?\d\d)?)?/,
     /\b\d\d?\/\d\d?\/\d{4}\b/,
-    new RegExp(`\\b(?:${DAY})?(?:${MONTH} {1,2}\\d\\d?|\\d\\d? ${MONTH})\\b(?:,? \\d{4}\\b| \\d\\d:\\d\\d(?!:))?`),
+    // Dates as people, `ls -l` and `date` write them.
+    new RegExp(`\\b(?:${DAY})?\\d\\d? ${MONTH} \\d{4}\\b`),
+    new RegExp(
+      `\\b(?:${DAY})?${MONTH} {1,2}\\d\\d?(?:,? \\d{4}| \\d\\d:\\d\\d(?::\\d\\d [A-Z ]{0,9}\\d{4})?(?!:))?\\b`,
+    ),
     /\b\d\d?:\d\d(?::\d\d(?:\.\d+)?(?:\s[AP]M)?|\s[AP]M)\b/,
     /\b(?:\d{1,4}m ?)?\d{1,9}(?:\.\d{1,9})? ?(?:[mnµ]?s|secs?|(?:milli)?seconds)\b/,
     /\b(?:duration|elapsed)_?(?:[mM]s|[sS]econds)\\?"?[:= ] ?\d+(?:\.\d+)?/,

@@ -82,6 +82,7 @@ export function modelWarnings({ usage, last, budget, keyName, unauthorised, fail
       hint: "Check upstream under [model], and this host's proxy and CA settings.",
     },
     last?.outcome === 'error' &&
+      last.replayed !== null &&
       last.status !== null && {
         code: 'model_error',
         message: `the last request to the model, for ${last.path}, failed with status ${last.status}`,

@@ -6,6 +6,7 @@ import { onTestFinished } from 'vitest';
 import type { ModelConfig } from '../../../src/config/model.js';
 import { parseScript } from '../../../src/config/script.js';
 import { Scope } from '../../../src/core/scope.js';
+import type { ReplayPlayer } from '../../../src/gateway/replay/player.js';
 import { openService, type Service, type ServiceContext } from '../../../src/gateway/service.js';
 import type { GatewayOptions } from '../../../src/gateway/types.js';
 import type { Budget, GatewayEvent, Turn } from '../../../src/record/usage.js';
@@ -59,6 +60,7 @@ export interface Settings extends Partial<Omit<GatewayOptions, 'model'>>, Omit<S
   script?: string;
   budget?: Budget;
   key?: string;
+  replay?: ReplayPlayer;
 }
 
 export interface Reply {
@@ -86,7 +88,16 @@ export async function replyTo(request: http.ClientRequest): Promise<IncomingMess
 }
 
 /** The gateway on a loopback port in place of the relay. It sees none of this machine's settings, and no real DNS. */
-export async function rig({ config, script, budget = {}, key, env = {}, resolve, ...rest }: Settings): Promise<Rig> {
+export async function rig({
+  config,
+  script,
+  budget = {},
+  key,
+  replay,
+  env = {},
+  resolve,
+  ...rest
+}: Settings): Promise<Rig> {
   const front = createServer({ allowHalfOpen: true });
   const port = await listen(front);
   const url = `http://127.0.0.1:${port}`;
@@ -98,6 +109,7 @@ export async function rig({ config, script, budget = {}, key, env = {}, resolve,
     ...(script ? { script: parseScript(script, 'model.toml') } : { key: key ?? KEY }),
     keyName: 'API_KEY',
     budget,
+    replay,
   };
   const options = { allowHosts: [], earlier: [], masker: new Masker({ API_KEY: KEY }), ...(model && { model }) };
   const service = openService(

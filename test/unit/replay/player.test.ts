@@ -1,0 +1,209 @@
+import { expect, test } from 'vitest';
+import { exchangesIn } from '../../../src/gateway/replay/exchanges.js';
+import { ReplayPlayer } from '../../../src/gateway/replay/player.js';
+import { Masker } from '../../../src/secrets/masker.js';
+import { converse, KEY, origin, rig } from '../gateway/rig.js';
+import { calls, dialogue, recordingRig, result, says, system, user } from '../transcript/rig.js';
+
+const PATH = '/chat/completions';
+const SCRIPT = 'step = [{ shell = "one" }, { shell = "two" }, { text = "Done." }]';
+const PRICES = { input: 1000, output: 1000 };
+const TOOLS = [{ type: 'function', function: { name: 'bash' } }];
+
+/** A gateway that replays what another recorded. `seen` has what the player reported. */
+async function replaying(recorder, { on_divergence = 'continue', stopped_rounds = [], cutOff, ...settings } = {}) {
+  await recorder.endRound();
+  const seen = [];
+  const player = new ReplayPlayer({
+    ...{ on_divergence, stopped_rounds, exchanges: exchangesIn(recorder.recorded()), diverged: false },
+    masker: new Masker({ API_KEY: KEY }),
+    onDivergence: (turn, { part }) => seen.push(`${turn} ${part}`),
+    onHistoryIgnored: () => seen.push('history ignored'),
+    onRecordingEnded: () => seen.push('ended'),
+  });
+  const gateway = await rig({ config: {}, ...settings, replay: player });
+  player.beginRound(1, cutOff);
+  const send = (messages, tools = TOOLS) => gateway.ask(PATH, { model: 'm', messages, tools });
+  const say = async (...args) => JSON.parse((await send(...args)).body).choices?.[0].message;
+  return { ...gateway, player, seen, send, say };
+}
+
+async function scripted(script = SCRIPT) {
+  const recorder = await recordingRig({ script });
+  await converse(recorder);
+  return recorder;
+}
+
+async function recordedTurns(...turns) {
+  const recorder = await dialogue();
+  for (const [messages, reply, tools = TOOLS] of turns) await recorder.turn(messages, reply, tools);
+  return recorder;
+}
+
+test.each([PATH, '/responses', '/v1/messages', '/v1beta/models/m:streamGenerateContent?alt=sse'])(
+  'a stream of %s comes back byte for byte',
+  async (path) => {
+    const recorder = await recordingRig({
+      script: 'step = [{ text = "Hello, and a few more words than one delta." }]',
+    });
+    const live = await recorder.ask(path, { stream: true });
+    const replay = await replaying(recorder);
+    const again = await replay.ask(path, { stream: true });
+    expect(again).toMatchObject({ status: 200, body: live.body, headers: { 'content-type': 'text/event-stream' } });
+    expect(replay.seen).toEqual([]);
+  },
+);
+
+test('a replay costs nothing, spends no budget of tokens or cost, and is marked', async () => {
+  const settings = { config: { prices: PRICES }, budget: { max_cost: 0.0001, max_tokens: 1 } };
+  const replay = await replaying(await scripted(), settings);
+  expect((await converse(replay)).body).toContain('Done.');
+  expect((await replay.turns()).map(({ replayed, cost }) => [replayed, cost])).toEqual([
+    [1, 0],
+    [2, 0],
+    [3, 0],
+  ]);
+  expect(replay.summary().usage).toMatchObject({ replayed: true, cost: 0, tool_calls: 2 });
+  expect(replay.halt.aborted).toBe(false);
+});
+
+test('continue goes on with the recording, and reports the first difference alone', async () => {
+  const replay = await replaying(await scripted());
+  const ran = [];
+  expect((await converse(replay, (command) => `${ran.push(command)} other`)).body).toContain('Done.');
+  replay.player.endRound();
+  expect(ran).toEqual(['one', 'two']);
+  expect(replay.seen).toEqual(['2 tool_result']);
+});
+
+test('stop serves nothing from the difference on', async () => {
+  const replay = await replaying(await scripted(), { on_divergence: 'stop' });
+  expect((await converse(replay, () => 'other')).status).toBe(400);
+  expect((await replay.turns()).map(({ replayed }) => replayed)).toEqual([1, null]);
+});
+
+test('live asks the model from the difference on, and pays for that alone', async () => {
+  const usage = { prompt_tokens: 900, completion_tokens: 100 };
+  const upstream = await origin((response) =>
+    response.end(JSON.stringify({ choices: [{ message: says('Live.') }], usage })),
+  );
+  const config = { upstream: upstream.url, prices: PRICES };
+  const replay = await replaying(await scripted(), { on_divergence: 'live', config });
+  expect((await converse(replay, (command) => (command === 'two' ? 'other' : ''))).body).toContain('Live.');
+  expect(upstream.seen.map(({ headers }) => headers.authorization)).toEqual([`Bearer ${KEY}`]);
+  expect((await replay.turns()).map(({ replayed, cost }) => [replayed, cost])).toEqual([
+    [1, 0],
+    [2, 0],
+    [undefined, 1],
+  ]);
+});
+
+test('a script that takes over goes on from its recorded place', async () => {
+  const replay = await replaying(await scripted(), { on_divergence: 'live', script: SCRIPT });
+  const ran = [];
+  await converse(replay, (command) => (ran.push(command) > 1 ? 'other' : ''));
+  expect(ran).toEqual(['one', 'two']);
+  expect(replay.seen).toEqual(['3 tool_result']);
+});
+
+test('parallel conversations get their own replies in any order, also after a difference', async () => {
+  const [a, b] = [
+    [user('task a'), calls('a1', 'ls')],
+    [user('task b'), calls('b1', 'ls')],
+  ];
+  const recorder = await recordedTurns(
+    [[a[0]], a[1]],
+    [[b[0]], b[1]],
+    [[...a, result('a1', 'x')], says('a done')],
+    [[...b, result('b1', 'x')], says('b done')],
+  );
+  for (const [opening, expected] of [
+    [[], []],
+    [[system('New.')], ['1 system_prompt']],
+  ]) {
+    const replay = await replaying(recorder);
+    expect(await replay.say([...opening, b[0]])).toEqual(b[1]);
+    expect(await replay.say([...opening, ...b, result('b1', 'x')])).toEqual(says('b done'));
+    expect(await replay.say([...opening, a[0]])).toEqual(a[1]);
+    expect(await replay.say([...opening, ...a, result('a1', 'x')])).toEqual(says('a done'));
+    expect(replay.seen).toEqual(expected);
+  }
+});
+
+test('recorded failures come again with no wait, and a retry that is new gets the same reply', async () => {
+  const recorder = await recordingRig({
+    script:
+      'step = [{ fault = 429, retry_after = "1h" }, { fault = "cut", text = "Hal" }, { text = "A" }, { text = "B" }]',
+  });
+  const ask = (gateway, content) => gateway.ask(PATH, { messages: [user(content)] }).catch(() => 'cut');
+  for (const content of ['a', 'a', 'a', 'b']) await ask(recorder, content);
+  const replay = await replaying(recorder);
+  expect(await ask(replay, 'a')).toMatchObject({ status: 429, headers: { 'retry-after': '0', 'retry-after-ms': '1' } });
+  expect(await ask(replay, 'a')).toBe('cut');
+  for (const content of ['a', 'a', 'b'])
+    expect((await ask(replay, content)).body).toContain(`"${content.toUpperCase()}"`);
+  replay.player.endRound();
+  expect(replay.seen).toEqual([]);
+});
+
+test('a subject that asks the same for ever runs out of replies', async () => {
+  const replay = await replaying(await recordedTurns([[user('a')], says('A')]));
+  const statuses = [];
+  for (let asked = 0; asked < 5; asked++) statuses.push((await replay.send([user('a')])).status);
+  expect(statuses).toEqual([200, 200, 200, 200, 400]);
+  expect(replay.seen).toEqual(['5 more_requests']);
+});
+
+test('a new request on the side diverges, and takes no reply from the main conversation', async () => {
+  const replay = await replaying(await recordedTurns([[user('a')], says('A')]));
+  expect((await replay.ask('/models')).status).toBe(404);
+  expect((await replay.send([system('Give a title.'), user('a')], [])).status).toBe(400);
+  expect(await replay.say([user('a')])).toEqual(says('A'));
+  expect(replay.seen).toEqual(['2 more_requests']);
+});
+
+test('to end early diverges, but nothing is held against a subject where a limit ended the recording', async () => {
+  const recorder = await scripted();
+  for (const [stopped_rounds, expected] of [
+    [[], ['3 fewer_requests']],
+    [[1], []],
+  ]) {
+    const replay = await replaying(recorder, { stopped_rounds });
+    await converse(replay, () => '', 2);
+    replay.player.endRound();
+    expect(replay.seen).toEqual(expected);
+  }
+  const short = await recordingRig({ script: SCRIPT });
+  await converse(short, () => '', 1);
+  const replay = await replaying(short, { stopped_rounds: [1] });
+  await converse(replay);
+  expect(replay.seen).toEqual(['ended']);
+});
+
+test('a subject that has turned streaming on gets the recorded reply as a stream', async () => {
+  const replay = await replaying(await recordedTurns([[user('a')], says('A')]));
+  const { body } = await replay.ask(PATH, { model: 'm', messages: [user('a')], tools: TOOLS, stream: true });
+  expect(body).toMatch(/^data: .*"content":"A".*\[DONE\]/s);
+  expect(replay.seen).toEqual(['1 parameters']);
+});
+
+test('a recorded round that was resumed is served in its order, from before and after the restart', async () => {
+  const before = await recordingRig({ script: SCRIPT });
+  await converse(before, () => '', 2);
+  const after = await recordingRig({ script: SCRIPT, recordingFile: before.file, earlier: await before.turns() });
+  await converse(after);
+  const replay = await replaying(after);
+  const ran = [];
+  expect((await converse(replay, (command) => ran.push(command) && '')).body).toContain('Done.');
+  replay.player.endRound();
+  expect(ran).toEqual(['one', 'two', 'two']);
+  expect(new Set(replay.seen)).toEqual(new Set(['history ignored']));
+});
+
+test('a replay that is resumed in mid-round goes on from its place', async () => {
+  const replay = await replaying(await scripted(), { cutOff: [1] });
+  const ran = [];
+  await converse(replay, (command) => ran.push(command) && '');
+  expect(ran).toEqual(['two']);
+  expect(new Set(replay.seen)).toEqual(new Set(['history ignored']));
+});
