@@ -4,6 +4,7 @@ import type { RunState } from '../evidence/store/folder.js';
 import { findRun, listRuns } from '../evidence/store/runs.js';
 import type { Verdict } from '../record/common.js';
 import { testsNotRun } from '../record/not-run.js';
+import type { ReplayRecord } from '../record/replay.js';
 import type { RunResult } from '../record/run.js';
 import { isStale } from '../record/stale.js';
 import type { TestCounts } from '../record/tests.js';
@@ -26,6 +27,7 @@ export interface RunSummary {
   tests_not_run?: number | undefined;
   duration_ms: number | null;
   stale: boolean;
+  replay?: ReplayRecord | undefined;
   problem?: string | undefined;
 }
 
@@ -42,6 +44,7 @@ export function ls(options: PlaceOptions = {}): { runs: RunSummary[] } {
     tests_not_run: testsNotRun(record?.verification ?? null) || undefined,
     duration_ms: record?.timings.total_ms ?? null,
     stale: record !== undefined && isStale(record.provenance),
+    replay: record?.replay,
     problem,
   }));
   return { runs };

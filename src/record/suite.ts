@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { count, FORMAT, noteSchema } from './common.js';
 import { type Provenance, provenanceSchema } from './provenance.js';
+import { replayRecordSchema } from './replay.js';
 import { summarySchema } from './summary.js';
 import { type Trial, type TrialResult, trialSchema } from './trial.js';
 
@@ -68,6 +69,7 @@ export const suiteRecordSchema = z.object({
   ...designSchema.shape,
   settings: suiteSettingsSchema,
   files: z.object({ prompt: path.optional(), config: path.optional(), script: path.optional() }),
+  replay: replayRecordSchema.pick({ of: true, on_divergence: true }).extend({ path }).optional(),
   plans_digest: z.string().describe('Of what the settings, those files and dogfood.toml made of the trials'),
   planned: count.describe('The trials of this shard'),
   summary: summarySchema,

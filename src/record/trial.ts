@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { count, noteSchema, verdictSchema } from './common.js';
+import { replayRecordSchema } from './replay.js';
 import type { RunRecord } from './run.js';
 import { isStale } from './stale.js';
 import { varsSchema } from './summary.js';
@@ -18,6 +19,7 @@ const totalsSchema = usageSchema.pick({
   cost: true,
   lower_bound: true,
   scripted: true,
+  replayed: true,
 });
 
 /** What a suite remembers of one run: enough for every figure, and small enough to hold thousands. */
@@ -31,6 +33,7 @@ export const trialSchema = z.object({
   tests: testCountsSchema.nullable(),
   duration_ms: count.describe('The time of the subject alone'),
   usage: totalsSchema.optional(),
+  replay: replayRecordSchema.optional(),
   stale: z.boolean().describe('The image was not the source'),
   weaker: z.boolean().describe('The verdict rests on an exit code or on whole files, or the subject was root'),
   root: z.boolean().optional().describe('The subject was root'),
@@ -59,6 +62,7 @@ export function trialOf(record: RunRecord, { fixture, vars, repeat }: Slot): Tri
     tests: record.tests,
     duration_ms: record.timings.subject_ms,
     ...(record.usage && { usage: totalsSchema.parse(record.usage) }),
+    ...(record.replay && { replay: record.replay }),
     stale: isStale(record.provenance),
     weaker: record.environment?.user === 'root' || (record.verification?.strength ?? 'per-test') !== 'per-test',
     ...(record.environment?.user === 'root' && { root: true }),

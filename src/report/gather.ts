@@ -50,11 +50,19 @@ function groupOf(side: string, suites: readonly SuiteResult[], lone: readonly Lo
   const others = withVaryingVars(lone.filter(({ trial }) => !inSuites.has(trial.id)));
   const trialsOf = (cutShort: boolean): TrialResult[] =>
     others.filter((run) => run.cutShort === cutShort).map(({ trial }) => trial);
-  const runs = numbered([...suites.flatMap((suite) => suite.runs), ...trialsOf(false)]);
-  const setAside = [...suites.flatMap((suite) => suite.set_aside), ...trialsOf(true)];
+  const whole = [...suites.flatMap((suite) => suite.runs), ...trialsOf(false)];
+  // Beside live trials, replays are shown but are in no figure.
+  const hasLive = whole.some(({ replay }) => !replay);
+  const counts = ({ replay }: TrialResult): boolean => !(hasLive && replay);
+  const runs = numbered(whole.filter(counts));
+  const setAside = [
+    ...suites.flatMap((suite) => suite.set_aside),
+    ...trialsOf(true),
+    ...whole.filter((trial) => !counts(trial)),
+  ];
   const builds = distinct([...suites, ...others], ({ provenance }) => buildKey(provenance));
   const fresh = suites.flatMap(({ confirmation }) => confirmation?.runs ?? []);
-  return { side, builds, runs, setAside, fresh, summary: summarize(runs, [...setAside, ...fresh]) };
+  return { side, builds, runs, setAside, fresh, summary: summarize(runs, [...setAside, ...fresh].filter(counts)) };
 }
 
 function cutShortCaveats(runs: readonly LoneRun[]): Note[] {
@@ -62,6 +70,13 @@ function cutShortCaveats(runs: readonly LoneRun[]): Note[] {
   return ids.length > 0
     ? [{ code: 'unfinished', message: `cut short or still running, so in no rate: ${listSome(ids)}` }]
     : [];
+}
+
+function replayCaveats({ runs, setAside }: Group): Note[] {
+  const apart = runs.some(({ replay }) => !replay) ? setAside.filter(({ replay }) => replay) : [];
+  if (apart.length === 0) return [];
+  const message = `replayed, so kept out of the figures of the live trials: ${listSome(apart.map(({ id }) => id))}`;
+  return [{ code: 'replays_apart', message, hint: 'For their own figures, report them by themselves.' }];
 }
 
 function mixtureCaveats(group: Group, fixtures: readonly { name: string; digest: string }[][]): Note[] {
@@ -100,6 +115,7 @@ export function mergedReport(named: readonly SuiteResult[], namedRuns: readonly 
       ...unfinished(suites),
       ...unsupportedCaveats(suites),
       ...cutShortCaveats(lone),
+      ...replayCaveats(group),
       ...mixtureCaveats(group, fixtures),
       ...group.summary.caveats,
     ],

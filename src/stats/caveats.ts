@@ -1,8 +1,8 @@
-import { plural } from '../core/text.js';
+import { listSome, plural } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import { missingTrials, type SuiteRecord } from '../record/suite.js';
-import type { Trial } from '../record/trial.js';
-import { sum } from './basics.js';
+import { type Trial, taskLabel } from '../record/trial.js';
+import { groupBy, sum } from './basics.js';
 
 interface Caveat {
   code: string;
@@ -12,6 +12,8 @@ interface Caveat {
   meaning: string;
   fits(trial: Trial): boolean | undefined;
 }
+
+const MOST_DIVERGENCES = 5;
 
 const CAVEATS: readonly Caveat[] = [
   {
@@ -57,6 +59,18 @@ const CAVEATS: readonly Caveat[] = [
     fits: (trial) => trial.verify_network,
   },
   {
+    code: 'replayed',
+    mark: 'replayed',
+    meaning: 'replayed a recording: the replies and their tokens are not new, and cost nothing',
+    fits: (trial) => trial.replay !== undefined,
+  },
+  {
+    code: 'turned_live',
+    mark: 'turned live',
+    meaning: 'went on with the real model after diverging, and paid for that part',
+    fits: ({ replay }) => replay?.on_divergence === 'live' && replay.diverged_at !== null,
+  },
+  {
     code: 'scripted',
     mark: 'scripted',
     meaning: 'used a scripted model, whose tokens and cost come from the script',
@@ -70,12 +84,25 @@ const CAVEATS: readonly Caveat[] = [
   },
 ];
 
+/** Replays that diverged in the same way are named together. */
+function divergences(trials: readonly Trial[]): Note[] {
+  const diverged = trials.filter(({ replay }) => replay?.difference);
+  const notes = [...groupBy(diverged, ({ replay }) => replay?.difference?.message ?? '')].map(([how, same]) => ({
+    code: 'diverged',
+    message: `${plural(same.length, 'replay')} of ${listSome([...new Set(same.map(taskLabel))], 3)} diverged: ${how}`,
+    hint: `\`dogfood transcript ${same[0].id}\` ends with the difference.`,
+  }));
+  const rest = { code: 'diverged', message: `${plural(diverged.length, 'replay')} diverged in all` };
+  return notes.length > MOST_DIVERGENCES ? [...notes.slice(0, MOST_DIVERGENCES), rest] : notes;
+}
+
 /** What a reader must know before quoting figures from these trials. Every format shows the same list. */
 export function caveatsOf(trials: readonly Trial[]): Note[] {
-  return CAVEATS.flatMap(({ code, meaning, fits }) => {
+  const counted = CAVEATS.flatMap(({ code, meaning, fits }) => {
     const count = trials.filter(fits).length;
     return count > 0 ? { code, message: `${plural(count, 'trial')} ${meaning}` } : [];
   });
+  return [...counted, ...divergences(trials)];
 }
 
 /** The short marks for those caveats that a verdict does not already show. */

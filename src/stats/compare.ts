@@ -81,8 +81,22 @@ function unsettled(confirmation: Confirmation | undefined): Note[] {
   return names.length > 0 ? [{ code: 'unsettled', message, hint: '`dogfood resume` runs what is missing.' }] : [];
 }
 
+/** A replay cannot fail as a model does, and pays nothing, so any difference would be one of method. */
+function refuseMixed(a: SuiteRecord, b: SuiteRecord): void {
+  const [first, second] = [a, b].map(({ runs, replay }) => Boolean(replay) || runs.some((trial) => trial.replay));
+  if (first === second) return;
+  const [replayed, live] = first ? [a, b] : [b, a];
+  const message = `${replayed.id} is a replay, and cannot be compared with the live trials of ${live.id}`;
+  throw usageError(
+    'replayed_and_live',
+    message,
+    'Replay it with both builds: `dogfood compare git:REF . --replay SUITE`.',
+  );
+}
+
 /** B against A. Undefined when no task has a verdict on both sides. */
 export function compareSides(a: SuiteRecord, b: SuiteRecord): Comparison | undefined {
+  refuseMixed(a, b);
   const { matches, leftOut } = matchTasks(a, b);
   if (matches.length === 0) return undefined;
   const fixtures = matches.map(changeOf);

@@ -17,6 +17,7 @@ const SHARED: Record<string, (suite: SuiteRecord) => unknown> = {
   build: ({ provenance }) => buildKey(provenance),
   fixtures: ({ fixtures }) => fixtures.map(({ name, digest }) => [name, digest]),
   '--repeat': ({ repeat }) => repeat,
+  '--replay': ({ replay }) => replay?.on_divergence,
   '--matrix': ({ matrix }) => Object.entries(matrix),
   'command, config, prompt, script or limits': ({ plans_digest }) => plans_digest,
 };

@@ -29,6 +29,7 @@ export function totalUsage(trials: readonly Trial[]): Usage | null {
     cost: priced > 0 ? total((usage) => usage.cost ?? 0) : null,
     lower_bound: partial || all.some((usage) => usage.lower_bound),
     scripted: all.some((usage) => usage.scripted),
+    ...(all.some((usage) => usage.replayed) && { replayed: true }),
   };
 }
 

@@ -93,10 +93,10 @@ export interface Figure {
 
 function usageFigures(usage: Usage | null): Figure[] {
   if (!usage) return [];
-  const scripted = usage.scripted ? ', scripted' : '';
+  const source = usage.replayed ? ', replayed' : usage.scripted ? ', scripted' : '';
   const cached = usage.input_tokens > 0 ? `${percent(usage.cached_tokens / usage.input_tokens)} of input cached` : '';
-  const tokens = { label: 'Tokens', value: tokensOf(usage), detail: (cached || 'no input') + scripted };
-  const cost = { label: 'Cost', value: costOf(usage), detail: plural(usage.requests, 'request') + scripted };
+  const tokens = { label: 'Tokens', value: tokensOf(usage), detail: (cached || 'no input') + source };
+  const cost = { label: 'Cost', value: costOf(usage), detail: plural(usage.requests, 'request') + source };
   return usage.cost === null ? [tokens] : [tokens, cost];
 }
 
@@ -127,13 +127,13 @@ export function comparisonFigures({ difference, interval, time_ms, tokens, cost,
     const value = shift.change === null ? NO_FIGURE : `${signed(shift.change)}%`;
     return [{ label, value, detail: `${format(shift.a)} → ${format(shift.b)} a trial${mark}` }];
   };
-  const scripted = has('scripted') ? ', scripted' : '';
+  const source = has('replayed') ? ', replayed' : has('scripted') ? ', scripted' : '';
   const bounds = `95% interval ${signed(interval[0])} to ${signed(interval[1])}`;
   return [
     { label: 'Pass rate', value: `${signed(difference)} points`, detail: bounds },
     ...figure('Time', time_ms, formatDuration),
-    ...figure('Tokens', tokens, metered(compact), scripted),
-    ...figure('Cost', cost, metered(money), scripted),
+    ...figure('Tokens', tokens, metered(compact), source),
+    ...figure('Cost', cost, metered(money), source),
   ];
 }
 

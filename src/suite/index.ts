@@ -6,6 +6,7 @@ import type { SuiteResult } from '../record/suite.js';
 import { isBuildName, WORKING_TREE } from './builds.js';
 import { type CompareResult, compareResult, type Two } from './comparison.js';
 import type { CompareOptions, SuiteEvent, SuiteOptions, SuiteRunOptions } from './options.js';
+import { cannotConfirm } from './replay.js';
 import { resumeSuites } from './resume.js';
 import { startSuites } from './start.js';
 import { compareSuites, needSuites, noSuchSuite } from './stored.js';
@@ -40,14 +41,15 @@ export function findSuite(reference: string, place: PlaceOptions = {}): SuiteRes
 
 /** Is B better or worse than A? Two builds are run side by side, each as a suite of its own. */
 export async function compare(options: CompareOptions): Promise<CompareResult> {
-  const { a, b, fixtures = [], repeat = COMPARE_REPEAT } = options;
+  const { a, b, fixtures = [] } = options;
   if (!isBuildName(a) && !isBuildName(b)) return compareSuites(options);
   if (!isBuildName(a) || !isBuildName(b)) {
     const hint = 'Name two suites, or two builds: git:REF, or . for the working tree.';
     throw usageError('bad_flag', `"${isBuildName(a) ? b : a}" is no build, and cannot be compared with one`, hint);
   }
   if (fixtures.length === 0) throw usageError('no_fixture', 'two builds need a task', 'Add --fixture PATH.');
-  return compareResult(...((await startSuites([a, b], { ...options, fixtures, repeat })) as Two));
+  if (options.confirm && options.replay !== undefined) throw cannotConfirm();
+  return compareResult(...((await startSuites([a, b], { ...options, fixtures, usualRepeat: COMPARE_REPEAT })) as Two));
 }
 
 /** Runs only the trials that have no verdict. Either suite of a comparison of builds resumes the comparison. */

@@ -17,6 +17,7 @@ import { findTaskImages } from '../run/plan/plan.js';
 import { type FixtureTask, resolveTask } from '../run/plan/task.js';
 import type { Build } from './builds.js';
 import type { TrialOptions } from './options.js';
+import { type RecordedSuite, withCounterparts } from './replay.js';
 
 /** A fixture's files are not kept between trials, so that memory does not grow with the suite. */
 interface CheckedFixture extends FoundFixture {
@@ -82,6 +83,7 @@ export async function planSuite(
   found: FoundFixture[],
   design: Design,
   options: TrialOptions,
+  recorded: RecordedSuite | undefined,
 ): Promise<SuitePlan> {
   const { settings } = build;
   requireGrants(
@@ -106,10 +108,11 @@ export async function planSuite(
     }
   }
   const tasks = [...entries.values()].map(({ task }) => task);
+  const trials = placesOf(wanted, design).map((place) => ({ ...(entries.get(taskKey(place)) as SuiteTask), place }));
   return {
     build,
     fixtures,
-    trials: placesOf(wanted, design).map((place) => ({ ...(entries.get(taskKey(place)) as SuiteTask), place })),
+    trials: recorded ? withCounterparts(trials, recorded, options) : trials,
     plansDigest: digestOf(
       tasks.map(({ plan, subjectConfig }) => [planDigest(plan), subjectConfig && sha256(subjectConfig)]),
     ),

@@ -27,6 +27,7 @@ import { killedRuns, sealKilledRuns } from './killed-runs.js';
 import type { SuiteRunOptions } from './options.js';
 import { fixtureChanged, launchSuite, planSuite, type SuitePlan } from './plan.js';
 import { SuiteRecorder } from './recorder.js';
+import { findRecordedAgain } from './replay.js';
 import { checkMeasurable, totalCostFrom } from './total-cost.js';
 import { runTrials, type Side } from './trials.js';
 
@@ -49,9 +50,17 @@ async function planAgain(build: Build, suite: SuiteResult): Promise<SuitePlan> {
     throw usageError('bad_file', `the suite needs the file ${full}`, 'Put it back, or start a new suite.');
   };
   const { prompt, config, script } = suite.files;
-  const options = { ...suite.settings, promptFile: file(prompt), config: file(config), script: file(script) };
+  const recorded = findRecordedAgain(build.settings.store, suite);
+  const replay = { replay: recorded?.dir, onDivergence: suite.replay?.on_divergence };
+  const options = {
+    ...suite.settings,
+    ...replay,
+    promptFile: file(prompt),
+    config: file(config),
+    script: file(script),
+  };
   const found = suite.fixtures.map(({ name, path }) => ({ name, path: resolve(suite.dir, path) }));
-  const plan = await planSuite(build, found, suite, options);
+  const plan = await planSuite(build, found, suite, options, recorded);
   const changed = plan.fixtures.find(({ digest }, index) => digest !== suite.fixtures[index]?.digest);
   if (changed) throw fixtureChanged(changed.name);
   if (plan.plansDigest === suite.plans_digest) return plan;

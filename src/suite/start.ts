@@ -14,28 +14,31 @@ import { checkStoredPaths, failedFixtures } from './failed.js';
 import type { SuiteOptions, TrialOptions } from './options.js';
 import { type LaunchedSuite, launchSuite, planSuite, type SuitePlan } from './plan.js';
 import { SuiteRecorder } from './recorder.js';
+import { findRecorded, type RecordedSuite } from './replay.js';
 import { checkMeasurable } from './total-cost.js';
 import { runTrials } from './trials.js';
 
 function trialOptionsIn(options: SuiteOptions): TrialOptions {
-  const { prompt, promptFile, verify, protect, config, vars, timeout, rounds, context, script } = options;
-  return { prompt, promptFile, verify, protect, config, vars, timeout, rounds, context, script };
+  const { prompt, promptFile, verify, protect, config, vars, timeout, rounds, context, script, replay, onDivergence } =
+    options;
+  return { prompt, promptFile, verify, protect, config, vars, timeout, rounds, context, script, replay, onDivergence };
 }
 
 interface NewSuite extends Pick<SuiteRecord, 'id' | 'pair' | 'unsupported' | 'failed_in' | 'confirmation'> {
   design: Design;
   options: TrialOptions;
+  recorded: RecordedSuite | undefined;
 }
 
 function openRecorder(
   scope: Scope,
   { plan, launcher, subject }: LaunchedSuite,
-  { id, pair, unsupported, failed_in, confirmation, design, options }: NewSuite,
+  { id, pair, unsupported, failed_in, confirmation, design, options, recorded }: NewSuite,
 ): SuiteRecorder {
   const { store, masker } = launcher.settings;
   const dir = join(store.suites, id);
   const from = (path: string): string => relative(dir, resolve(path));
-  const { promptFile, config, script } = options;
+  const { promptFile, config, script, onDivergence: on_divergence = 'continue' } = options;
   const record: SuiteRecord = {
     format: FORMAT,
     id,
@@ -51,6 +54,7 @@ function openRecorder(
     ...design,
     settings: suiteSettingsSchema.parse(options),
     files: { prompt: promptFile && from(promptFile), config: config && from(config), script: script && from(script) },
+    replay: recorded && { of: recorded.id, path: from(recorded.dir), on_divergence },
     plans_digest: plan.plansDigest,
     planned: plan.trials.length,
     summary: summarize([]),
@@ -68,13 +72,16 @@ interface StartOptions extends SuiteOptions {
   /** The suites that `failed` names. */
   earlier?: SuiteResult[] | undefined;
   confirm?: boolean | undefined;
+  /** For when neither `repeat` nor a replayed suite says. */
+  usualRepeat?: number | undefined;
 }
 
 /** A whole suite, or two side by side: check everything, build, open the records, run the trials. */
 export function startSuites(builds: [string] | [string, string], given: StartOptions): Promise<SuiteResult[]> {
   return withScope(async (scope) => {
     const current = resolveSettings(given);
-    const design = designFrom(given);
+    const recorded = given.replay === undefined ? undefined : findRecorded(current.store, given.replay);
+    const design = designFrom({ ...given, repeat: given.repeat ?? recorded?.repeat ?? given.usualRepeat });
     const options = trialOptionsIn(given);
     const { fixtures: paths = [], earlier } = given;
     const { fixtures, unsupported, warnings } = earlier ? failedFixtures(earlier, paths) : discoverFixtures(paths);
@@ -82,7 +89,7 @@ export function startSuites(builds: [string] | [string, string], given: StartOpt
     fixtures.sort((a, b) => (a.name < b.name ? -1 : 1));
     const plans: SuitePlan[] = [];
     for (const name of builds) {
-      const plan = await planSuite(await openBuild(scope, current, name), fixtures, design, options);
+      const plan = await planSuite(await openBuild(scope, current, name), fixtures, design, options, recorded);
       if (earlier && paths.length === 0) checkStoredPaths(earlier, plan);
       checkMeasurable(plan, design.max_total_cost);
       plans.push({ ...plan, warnings: [...warnings, ...plan.warnings] });
@@ -94,7 +101,7 @@ export function startSuites(builds: [string] | [string, string], given: StartOpt
 
     const stem = `suite-${newId()}`;
     const pair = builds.length > 1 ? { a: `${stem}-a`, b: `${stem}-b` } : undefined;
-    const common = { pair, unsupported, failed_in: earlier?.map(({ id }) => id).join(), design, options };
+    const common = { pair, unsupported, failed_in: earlier?.map(({ id }) => id).join(), design, options, recorded };
     const sides = launched.map((suite, index) => {
       const id = (index === 0 ? pair?.a : pair?.b) ?? stem;
       const confirmation = pair && given.confirm ? { pair, planned: 0, runs: [] } : undefined;

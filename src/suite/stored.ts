@@ -8,6 +8,7 @@ import { nothingInCommon } from '../stats/compare.js';
 import { joinShards, shardCaveats } from '../stats/shards.js';
 import { type CompareResult, compareResult, type Two } from './comparison.js';
 import type { CompareOptions } from './options.js';
+import { cannotConfirm } from './replay.js';
 import { resumeSuites } from './resume.js';
 
 // Finding and comparing the suites that have already run.
@@ -43,6 +44,7 @@ async function confirmSuites(
   parts: SuiteResult[],
   options: CompareOptions,
 ): Promise<CompareResult> {
+  if (a.replay) throw cannotConfirm();
   const pair = { a: a.id, b: b.id };
   const asked = (one: SuiteResult): SuiteResult => ({
     ...one,
@@ -60,11 +62,11 @@ async function confirmSuites(
 
 export async function compareSuites(options: CompareOptions): Promise<CompareResult> {
   const [ofA, ofB] = [finishedSide(options.a, options), finishedSide(options.b, options)];
-  if (options.fixtures?.length || options.repeat !== undefined) {
+  if (options.fixtures?.length || options.repeat !== undefined || options.replay !== undefined) {
     throw usageError(
       'bad_flag',
       'two suites are compared as they ran',
-      'Drop --fixture and --repeat, or name two builds.',
+      'Drop --fixture, --repeat and --replay, or name two builds.',
     );
   }
   const [a, b] = [joinShards(ofA), joinShards(ofB)];

@@ -22,8 +22,12 @@ export function totalCostFrom({ maxTotalCost }: SuiteRunOptions): number | undef
 /** Refuses a budget that nothing would count against. */
 export function checkMeasurable({ trials }: SuitePlan, most: number | undefined): void {
   if (most === undefined) return;
-  for (const { model } of trials.map(({ task }) => task.grants)) {
-    if (model?.config.prices) continue;
+  for (const {
+    plan,
+    grants: { model },
+  } of trials.map(({ task }) => task)) {
+    const isFree = plan.replay && plan.replay.on_divergence !== 'live';
+    if (isFree || model?.config.prices) continue;
     const message = `--max-total-cost cannot be enforced without ${model ? 'prices' : 'the gateway'}`;
     const prices = 'prices = { input = 3, output = 15 }, per million tokens';
     throw usageError(

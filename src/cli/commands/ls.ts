@@ -4,11 +4,13 @@ import { formatDuration } from '../../core/units.js';
 import type { CommandSpec } from '../command.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { table, verdictSpan } from '../views/layout.js';
-import { countsText } from '../views/run.js';
+import { countsText, joined } from '../views/run.js';
 
-function outcome({ state, verdict, stale }: RunSummary): Span {
-  if (state !== 'finished') return paint(state === 'running' ? 'cyan' : 'yellow', state);
-  return verdict ? verdictSpan(verdict, stale ? `${verdict} (stale image)` : verdict) : paint('red', 'unreadable');
+function outcome({ state, verdict, stale, replay }: RunSummary): Span {
+  const marks = joined(stale && 'stale image', replay && 'replayed', replay?.diverged_at && 'diverged');
+  const marked = (text: string): string => (marks ? `${text} (${marks})` : text);
+  if (state !== 'finished') return paint(state === 'running' ? 'cyan' : 'yellow', marked(state));
+  return verdict ? verdictSpan(verdict, marked(verdict)) : paint('red', 'unreadable');
 }
 
 function view(runs: RunSummary[]): Line[] {

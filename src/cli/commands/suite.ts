@@ -5,6 +5,7 @@ import {
   asOptions,
   GRANT_FLAGS,
   IMAGE_FLAGS,
+  REPLAY_FLAGS,
   ROUND_FLAGS,
   type SpeltFlags,
   SUBJECT_FLAGS,
@@ -24,6 +25,7 @@ export const TRIAL_FLAGS: Flag[] = [
   ...SUBJECT_FLAGS,
   ...TEST_FLAGS,
   ...ROUND_FLAGS,
+  ...REPLAY_FLAGS,
   ...IMAGE_FLAGS,
   ...GRANT_FLAGS,
 ];

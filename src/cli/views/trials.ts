@@ -68,6 +68,8 @@ export class TrialProgress {
     const why = trial.reason && explainTrial(trial).title.slice(0, 100);
     const remarks = [
       `subject ${formatDuration(trial.duration_ms)}`,
+      trial.replay &&
+        (trial.replay.diverged_at ? `replayed, diverged at turn ${trial.replay.diverged_at}` : 'replayed'),
       trial.set_aside && 'set aside',
       why && `${trial.id}: ${why}`,
     ];

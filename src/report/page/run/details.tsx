@@ -10,7 +10,8 @@ function code(text: string | null | undefined): View {
   return text ? <code>{text}</code> : null;
 }
 
-function Task({ record: { prompt, command, vars, started_at, timings, verification } }: { record: RunRecord }): View {
+function Task({ record }: { record: RunRecord }): View {
+  const { prompt, command, vars, started_at, timings, verification, replay } = record;
   const times = Object.entries(timings).map(([name, ms]) => `${name.replace(/_ms$/, '')} ${formatDuration(ms)}`);
   const placeholders = Object.entries(vars).map(([name, value]) => `${name}=${value}`);
   const facts = {
@@ -18,6 +19,7 @@ function Task({ record: { prompt, command, vars, started_at, timings, verificati
     Command: code(command.map(shellQuote).join(' ')),
     Placeholders: code(placeholders.join(' ')),
     'Verdict rests on': verification && `${verification.strength} results`,
+    Replay: replay && `of ${replay.of}, ${replay.served} served; ${replay.difference?.message ?? 'no divergence'}`,
     Started: started_at,
     Time: times.join(', '),
   };

@@ -1,0 +1,59 @@
+import { resolve } from 'node:path';
+import { usageError } from '../core/errors.js';
+import { listSome } from '../core/text.js';
+import { RunFolder } from '../evidence/store/folder.js';
+import type { StorePaths } from '../evidence/store/paths.js';
+import { findRun } from '../evidence/store/runs.js';
+import { lookUpSuite } from '../evidence/store/suites.js';
+import type { SuiteResult } from '../record/suite.js';
+import { slotKey, taskLabel } from '../record/trial.js';
+import { withReplay } from '../run/plan/replay.js';
+import type { TrialOptions } from './options.js';
+import type { SuitePlan } from './plan.js';
+
+type Trials = SuitePlan['trials'];
+
+/** What a suite replays: a kept suite, or one run, which stands for a suite of one trial. */
+export interface RecordedSuite extends Pick<SuiteResult, 'id' | 'dir' | 'repeat'> {
+  /** The folder of each trial's run, by its slot. */
+  runs: Map<string, string>;
+}
+
+export function findRecorded(store: StorePaths, reference: string): RecordedSuite {
+  const suite = lookUpSuite(store, reference);
+  if (suite) {
+    const { id, dir, repeat, runs } = suite;
+    return { id, dir, repeat, runs: new Map(runs.map((trial) => [slotKey(trial), trial.dir])) };
+  }
+  const { id, dir, fixture } = findRun(store, reference).result();
+  return { id, dir, repeat: 1, runs: new Map([[slotKey({ fixture: fixture.name, vars: {}, repeat: 1 }), dir]]) };
+}
+
+/** For a resume. A stranger's record can name only a recording whose id the stranger knows. */
+export function findRecordedAgain(store: StorePaths, { dir, replay }: SuiteResult): RecordedSuite | undefined {
+  if (!replay) return undefined;
+  const recorded = findRecorded(store, resolve(dir, replay.path));
+  if (recorded.id === replay.of) return recorded;
+  const message = `the suite replays ${replay.of}, which is no longer at ${recorded.dir}`;
+  throw usageError('suite_changed', message, 'Put it back, or start a new suite.');
+}
+
+export function cannotConfirm(): Error {
+  const message = '--confirm needs fresh trials, which a replay has no recording for';
+  return usageError('bad_flag', message, 'Drop --confirm, or compare the builds without --replay.');
+}
+
+/** Gives each trial its counterpart: the run of the same fixture, matrix values and repeat. It checks them all now. */
+export function withCounterparts(trials: Trials, recorded: RecordedSuite, options: TrialOptions): Trials {
+  const dirs = trials.map(({ place }) => recorded.runs.get(slotKey(place)));
+  const lacking = trials.filter((_, index) => dirs[index] === undefined);
+  if (lacking.length > 0) {
+    const names = listSome(lacking.map(({ place }) => `${taskLabel(place)} #${place.repeat}`));
+    const hint = 'Give the fixtures, --repeat, --matrix and --shard that it had, or resume it if it is unfinished.';
+    throw usageError('no_counterpart', `${recorded.id} has no run to replay for ${names}`, hint);
+  }
+  return trials.map((trial, index) => ({
+    ...trial,
+    task: withReplay(trial.task, new RunFolder(dirs[index] as string), options),
+  }));
+}
