@@ -38,6 +38,13 @@ export const AGAINST_SCRIPT: Record<string, (scope: Scope) => void> = {
     const ground = new Ground(scope);
     compare('a fixture of 10,000 files', oneRun(ground, ground.fixture(10_000)), 9);
   },
+  image(scope) {
+    const ground = new Ground(scope);
+    scope.defer(() => time(ground.dogfood('clean', '--cache')));
+    const baseline = ground.script(ground.fixture(10_000));
+    const dogfood = ground.dogfood('run', '--allow-environments', '--fixture', ground.fixtureWithEnvironment(10_000));
+    compare("the same files in an environment's image, outside the workdir", { baseline, dogfood }, 9);
+  },
   environment(scope) {
     const ground = new Ground(scope);
     scope.defer(() => time(ground.dogfood('clean', '--cache')));

@@ -61,19 +61,22 @@ export class Ground {
     return fixture;
   }
 
-  /** taskqueue, with its files in the workdir of an image of its own. */
-  fixtureWithEnvironment(): string {
+  /** taskqueue, with its files in the workdir of an image of its own, and this many more files elsewhere in that. */
+  fixtureWithEnvironment(files = 0): string {
     const fixture = join(this.#root, 'fixture-with-environment');
     cpSync(TASKQUEUE, fixture, { recursive: true });
     mkdirSync(join(fixture, 'environment'));
     renameSync(join(fixture, 'workspace'), join(fixture, 'environment/app'));
-    writeFileSync(join(fixture, 'environment/Dockerfile'), 'FROM dogfood-base:local\nWORKDIR /app\nCOPY app .\n');
+    scatter(join(fixture, 'environment/data'), files, 1024);
+    const dockerfile = `FROM dogfood-base:local\n${files > 0 ? 'COPY data /data\n' : ''}WORKDIR /app\nCOPY app .\n`;
+    writeFileSync(join(fixture, 'environment/Dockerfile'), dockerfile);
     appendFileSync(join(fixture, 'fixture.toml'), '\n[environment]\ndockerfile = "environment/Dockerfile"\n');
     return fixture;
   }
 
   dogfood(...args: string[]): Contender {
-    return { argv: [process.execPath, packageFile('dist/dogfood.cjs'), ...args], cwd: this.source };
+    const argv = [process.execPath, packageFile('dist/dogfood.cjs'), ...args];
+    return { argv, cwd: this.source, emptiedLater: join(this.source, '.dogfood/scratch') };
   }
 
   script(fixture: string): Contender {

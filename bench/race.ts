@@ -1,10 +1,13 @@
 import { spawnSync } from 'node:child_process';
+import { existsSync, readdirSync } from 'node:fs';
 import { median } from '../src/stats/basics.js';
 
 export interface Contender {
   argv: string[];
   cwd?: string;
   input?: string;
+  /** A folder that it goes on emptying after its exit. The next contender must not pay for that. */
+  emptiedLater?: string;
 }
 
 /** Times a whole process, in milliseconds. One that fails has measured nothing. */
@@ -14,6 +17,8 @@ export function time({ argv: [program = '', ...args], cwd, input }: Contender): 
   if (status !== 0) throw new Error(`${program} ${args.join(' ')} exited with ${status}:\n${stdout}${stderr}`);
   return { ms: performance.now() - start, stdout };
 }
+
+const holdsAnything = (folder: string): boolean => existsSync(folder) && readdirSync(folder).length > 0;
 
 /** The median time of each contender. They take turns, in a changing order, after warming up. */
 export function race<Name extends string>(
@@ -31,6 +36,7 @@ export function race<Name extends string>(
       // Or one contender would pay for writing the other's files to disk.
       spawnSync('sync');
       const { ms } = time(contender);
+      while (contender.emptiedLater && holdsAnything(contender.emptiedLater)) spawnSync('sleep', ['0.05']);
       if (lap >= 0) times.push(ms);
     }
   }

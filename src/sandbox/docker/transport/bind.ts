@@ -57,8 +57,10 @@ export const bindTransport: Transport = async ({ sharedFolders, files, scratch, 
   const shown = sharedFolders.length > 0 ? sharedFolders : [{ host: scratch(), target: '/.dogfood', writable: false }];
   const container = await create([...shown.flatMap(mountFolder), ...mountFiles(files, scratch())]);
   for (const folder of shown) {
-    if (!visible.has(dirname(folder.host))) await proveVisible(container, folder);
-    visible.add(dirname(folder.host));
+    // Two levels up is the runs folder or the scratch folder, so one proof serves all the trials of a suite.
+    const place = dirname(dirname(folder.host));
+    if (!visible.has(place)) await proveVisible(container, folder);
+    visible.add(place);
   }
   const writable = sharedFolders.filter((folder) => folder.writable);
   return {
