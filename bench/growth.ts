@@ -2,14 +2,7 @@ import type { Scope } from '../src/core/scope.js';
 import type { RunEvent } from '../src/record/events.js';
 import { median } from '../src/stats/basics.js';
 import { Ground, TASKQUEUE } from './ground.js';
-import { type Contender, time } from './race.js';
-
-const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
-
-function timeAndPeak({ argv: [node = '', ...args], cwd }: Contender): { ms: number; mib: number } {
-  const { ms, stdout } = time({ argv: [node, '--import', REPORT_PEAK, ...args], cwd });
-  return { ms, mib: Number(stdout.trim().split('\n').at(-1)) / 1024 };
-}
+import { time, timeAndPeak } from './race.js';
 
 export const GROWTH: Record<string, (scope: Scope) => void> = {
   files(scope) {

@@ -1,27 +1,31 @@
 // Suites under load: a crowd of runs at once with nothing mixed up, flat memory over many runs, and `ls` over them all.
+// Then `ls` and `show last` over large records. `--only records` measures those alone, and `--cli FILE` by another build.
 // Run it with `docker/with-engine.sh npx tsx bench/load.ts`, after a build. It exits 1 if a figure misses its target.
 // For a smaller trial, add `--crowd 8 --jobs 4 --runs 40`.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { execa } from 'execa';
 import { dir } from 'tmp-promise';
-import { packageFile } from '../src/core/files.js';
+import { packageFile, writeJson } from '../src/core/files.js';
 import { currentOwner } from '../src/core/owner.js';
 import { type Scope, withScope } from '../src/core/scope.js';
 import { stopwatch } from '../src/core/timing.js';
 import { formatDuration, formatSize, KIB, MIB } from '../src/core/units.js';
 import { connectEngine } from '../src/engine/connect.js';
-import { audit, suite } from '../src/index.js';
+import { audit, run, suite } from '../src/index.js';
 import type { TrialResult } from '../src/record/trial.js';
 import { LABEL } from '../src/sandbox/labels.js';
 import { median } from '../src/stats/basics.js';
 import { removeTree } from '../src/tree/remove.js';
+import { timeAndPeak } from './race.js';
 
 const LINES = 2000;
 const MOST_LS_MS = 1000;
+const RECORDS = { runs: 400, tests: 20_000, mostMib: 200 };
 /** Room for compiled code, and for the short record of each trial. Keeping whole runs would take far more. */
 const MOST_GROWTH = { fixed: 2 * MIB, perRun: 2 * KIB };
 
@@ -72,7 +76,7 @@ async function crowd(scope: Scope, runs: number, jobs: number): Promise<void> {
   const result = await suite({ ...project, matrix, jobs, retries: 0 });
   print(`${runs} runs, ${jobs} at a time`, formatDuration(elapsed()));
   let sound = 0;
-  for (const run of result.runs) sound += Number(await isItsOwn(run, project.source));
+  for (const trial of result.runs) sound += Number(await isItsOwn(trial, project.source));
   print('  with their own output, files and verdict', `${sound} of ${runs}`, sound === runs);
   await leftBehind(scope, project.source);
 }
@@ -128,7 +132,37 @@ async function endurance(scope: Scope, runs: number): Promise<void> {
   await listing(project.source, runs);
 }
 
-const size = (byDefault: string) => ({ type: 'string', default: byDefault }) as const;
-const { values } = parseArgs({ options: { crowd: size('64'), jobs: size('32'), runs: size('1000') } });
-await withScope((scope) => crowd(scope, Number(values.crowd), Number(values.jobs)));
-await withScope((scope) => endurance(scope, Number(values.runs)));
+function measure(label: string, cwd: string, args: string[]): void {
+  const { ms, mib } = timeAndPeak({ argv: [process.execPath, ...args], cwd });
+  print(`  ${label}`, `${formatDuration(ms)}, ${mib.toFixed(0)} MiB`, mib <= RECORDS.mostMib);
+}
+
+/** Copies of one real run, whose records are made to name many tests. */
+async function largeRecords(scope: Scope, cli: string): Promise<void> {
+  const { source } = await newProject(scope);
+  const { dir: real, ...record } = await run({ source, fixture: join(source, 'task'), vars: { number: '0' } });
+  const newly_passing = Array.from(
+    { length: RECORDS.tests },
+    (_, at) => `tests/test_${at % 200}.py::Cases::test_case_${at}`,
+  );
+  for (let number = 1; number < RECORDS.runs; number++) {
+    cpSync(real, `${real}-${number}`, { recursive: true });
+    const verification = { ...record.verification, newly_passing };
+    writeJson(`${real}-${number}/run.json`, { ...record, id: `${record.id}-${number}`, verification });
+  }
+  // A record is cached only once the file system's clock has moved on.
+  await setTimeout(2100);
+  print(`${RECORDS.runs} runs of ${RECORDS.tests} tests`, 'time, peak memory');
+  measure('ls, the first time', source, [cli, 'ls']);
+  measure('ls', source, [cli, 'ls']);
+  measure('show last', source, [cli, 'show', 'last']);
+}
+
+const option = (byDefault: string) => ({ type: 'string', default: byDefault }) as const;
+const sizes = { crowd: option('64'), jobs: option('32'), runs: option('1000') };
+const { values } = parseArgs({ options: { ...sizes, only: option(''), cli: option(packageFile('dist/dogfood.cjs')) } });
+if (values.only !== 'records') {
+  await withScope((scope) => crowd(scope, Number(values.crowd), Number(values.jobs)));
+  await withScope((scope) => endurance(scope, Number(values.runs)));
+}
+await withScope((scope) => largeRecords(scope, values.cli));

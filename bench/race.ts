@@ -18,6 +18,14 @@ export function time({ argv: [program = '', ...args], cwd, input }: Contender): 
   return { ms: performance.now() - start, stdout };
 }
 
+const REPORT_PEAK = 'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
+
+/** For a contender that is Node. */
+export function timeAndPeak({ argv: [node = '', ...args], cwd }: Contender): { ms: number; mib: number } {
+  const { ms, stdout } = time({ argv: [node, '--import', REPORT_PEAK, ...args], cwd });
+  return { ms, mib: Number(stdout.trim().split('\n').at(-1)) / 1024 };
+}
+
 const holdsAnything = (folder: string): boolean => existsSync(folder) && readdirSync(folder).length > 0;
 
 /** The median time of each contender. They take turns, in a changing order, after warming up. */

@@ -11,25 +11,27 @@ import type { StorePaths } from '../evidence/store/paths.js';
 import { listRuns } from '../evidence/store/runs.js';
 import { pruneImages } from '../image/build/prune.js';
 import { abandonedScratch, Scratch } from '../tree/scratch.js';
+import { type CleanedRuns, type CleanRunsOptions, cleanRuns } from './clean-runs.js';
 
-export interface CleanOptions extends PlaceOptions, Pick<SandboxOptions, 'backend'> {
+export interface CleanOptions extends PlaceOptions, CleanRunsOptions, Pick<SandboxOptions, 'backend'> {
   /** Also removes this project's old images, but none that a kept run needs. */
   images?: boolean | undefined;
   /** Also empties the cache of baselines, repositories, file digests and copies of the subject. */
   cache?: boolean | undefined;
-  dryRun?: boolean | undefined;
 }
 
-export type Cleaned = Record<'containers' | 'volumes' | 'folders' | 'images', string[]>;
+/** It speaks of runs only if `olderThan` or `keepLast` was given. */
+export type Cleaned = Record<'containers' | 'volumes' | 'folders' | 'images', string[]> & Partial<CleanedRuns>;
 
-function neededImages(store: StorePaths): Set<string> {
-  const records = listRuns(store).flatMap(({ record }) => record ?? []);
-  const uses = records.flatMap(({ provenance, rounds, environment = provenance }) => [
-    provenance,
-    environment,
-    ...rounds,
-  ]);
-  return new Set(uses.map(({ image_id }) => image_id));
+/** `removed` has the runs that a dry run only pretends to remove. The records are large, so one is read at a time. */
+function neededImages(store: StorePaths, removed: string[] = []): Set<string> {
+  const kept = listRuns(store).filter(({ folder, headline }) => headline && !removed.includes(folder.name));
+  return new Set(
+    kept.flatMap(({ folder }) => {
+      const { provenance, rounds, environment = provenance } = folder.record();
+      return [provenance, environment, ...rounds].map(({ image_id }) => image_id);
+    }),
+  );
 }
 
 /** Each is first moved out of the way in one step, since a live run may be writing into the cache. */
@@ -51,17 +53,19 @@ async function connectForCleaning(scope: Scope, { source, backend }: CleanOption
   }
 }
 
-/** Removes what crashes left. It touches only what is ours, and whose launcher is known to be dead. */
+/** Removes old runs if asked, and what crashes left: only what is ours, and whose launcher is known to be dead. */
 export async function clean(options: CleanOptions = {}): Promise<Cleaned> {
   const { dryRun = false } = options;
   const store = findStore(options);
+  const folders = [
+    ...abandonedScratch(store.scratch),
+    ...(options.cache && existsSync(store.cache) ? [store.cache] : []),
+  ];
   return withScope(async (scope) => {
     const { backend, images } = await connectForCleaning(scope, options);
+    // This comes first, since a full disk may be what keeps the engine from answering.
+    const old = await cleanRuns(store, options, folders);
     const dead = (await backend.listResources()).filter(({ owner }) => ownerState(owner) === 'dead');
-    const folders = [
-      ...abandonedScratch(store.scratch),
-      ...(options.cache && existsSync(store.cache) ? [store.cache] : []),
-    ];
     if (!dryRun) await backend.removeResources(dead);
     if (!dryRun && folders.length > 0) await removeFolders(scope, store, folders);
     const copies = await backend.pruneCachedFolders({
@@ -70,8 +74,16 @@ export async function clean(options: CleanOptions = {}): Promise<Cleaned> {
       dryRun,
     });
     const root = findProjectRoot(options.source);
-    const pruned = options.images ? await pruneImages(images, { keep: neededImages(store), root, dryRun }) : [];
+    const pruned = options.images
+      ? await pruneImages(images, { keep: neededImages(store, old?.runs), root, dryRun })
+      : [];
     const idsOf = (kind: string): string[] => dead.filter((one) => one.kind === kind).map(({ id }) => id);
-    return { containers: idsOf('container'), volumes: [...idsOf('volume'), ...copies], folders, images: pruned };
+    return {
+      containers: idsOf('container'),
+      volumes: [...idsOf('volume'), ...copies],
+      folders,
+      images: pruned,
+      ...old,
+    };
   });
 }

@@ -3,10 +3,8 @@ import { findStore } from '../context/settings.js';
 import type { RunState } from '../evidence/store/folder.js';
 import { findRun, listRuns } from '../evidence/store/runs.js';
 import type { Verdict } from '../record/common.js';
-import { testsNotRun } from '../record/not-run.js';
 import type { ReplayRecord } from '../record/replay.js';
 import type { RunResult } from '../record/run.js';
-import { isStale } from '../record/stale.js';
 import type { TestCounts } from '../record/tests.js';
 
 export interface OneRun extends PlaceOptions {
@@ -31,20 +29,15 @@ export interface RunSummary {
   problem?: string | undefined;
 }
 
+const NO_RECORD = { verdict: null, started_at: null, fixture: null, tests: null, duration_ms: null, stale: false };
+
 /** The runs in the runs folder, oldest first. */
 export function ls(options: PlaceOptions = {}): { runs: RunSummary[] } {
-  const runs = listRuns(findStore(options)).map(({ folder, record, problem }) => ({
+  const runs = listRuns(findStore(options)).map(({ folder, headline = NO_RECORD, problem }) => ({
     id: folder.name,
     dir: folder.dir,
     state: folder.state(),
-    verdict: record?.verdict ?? null,
-    started_at: record?.started_at ?? null,
-    fixture: record?.fixture.name ?? null,
-    tests: record?.tests ?? null,
-    tests_not_run: testsNotRun(record?.verification ?? null) || undefined,
-    duration_ms: record?.timings.total_ms ?? null,
-    stale: record !== undefined && isStale(record.provenance),
-    replay: record?.replay,
+    ...headline,
     problem,
   }));
   return { runs };

@@ -21,6 +21,7 @@ const NAMES = {
     ...['source', 'runsDir', 'image', 'network', 'sign', 'fixture', 'workspace', 'prompt', 'promptFile', 'verify'],
     ...['config', 'context', 'script', 'runId', 'run', 'suite', 'a', 'b', 'shard', 'key', 'preset', 'base'],
     ...['repo', 'out', 'file', 'format', 'against', 'failed', 'replay', 'onDivergence', 'verifyNetwork', 'backend'],
+    ...['keep', 'olderThan'],
   ],
   'a list of texts': [
     'providerEnv',
@@ -62,6 +63,7 @@ const NAMES = {
     'retries',
     'jobs',
     'minPassRate',
+    'keepLast',
     'maxTotalCost',
   ],
   'a table of texts': ['vars', 'files'],

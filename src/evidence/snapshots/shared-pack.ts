@@ -1,4 +1,4 @@
-import { chmodSync, linkSync, lstatSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, linkSync, lstatSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { sha256 } from '../../core/digest.js';
 import { scanEntry } from '../../tree/scan.js';
@@ -6,6 +6,8 @@ import type { FileEntry } from '../../tree/tree.js';
 import { Pack } from './pack.js';
 
 // Runs of one fixture have hard links to one read-only pack. The cache has one more, named `<contents>.<its own digest>`.
+
+const PACKS = 'packs';
 
 async function digestOfFile(file: string): Promise<string | undefined> {
   const stats = lstatSync(file);
@@ -33,21 +35,27 @@ async function takeCached(cache: string, key: string, file: string): Promise<boo
   return isSound;
 }
 
-function dropUnused(cache: string): void {
-  for (const path of readdirSync(cache).map((name) => join(cache, name))) {
+/** The cache's own links to the packs. */
+export function cachedPacks(cacheFolder: string): string[] {
+  const cache = join(cacheFolder, PACKS);
+  return existsSync(cache) ? readdirSync(cache).map((name) => join(cache, name)) : [];
+}
+
+export function dropUnusedPacks(cacheFolder: string): void {
+  for (const path of cachedPacks(cacheFolder)) {
     if (lstatSync(path, { throwIfNoEntry: false })?.nlink === 1) rmSync(path, { force: true });
   }
 }
 
 /** Makes `file` a pack of these contents, which takes no further space if another run has the same. */
 export async function sharePack(entries: FileEntry[], file: string, cacheFolder: string): Promise<void> {
-  const cache = join(cacheFolder, 'packs');
+  const cache = join(cacheFolder, PACKS);
   mkdirSync(cache, { recursive: true, mode: 0o700 });
   const key = sha256(entries.map(({ digest }) => digest).join());
   if (await takeCached(cache, key, file)) return;
   await new Pack(file).add(entries);
   chmodSync(file, 0o444);
-  dropUnused(cache);
+  dropUnusedPacks(cacheFolder);
   const name = `${key}.${await digestOfFile(file)}`;
   // Another run may have been quicker. On a file system without hard links, each run keeps a pack of its own.
   if (!tryToLink(file, join(cache, name))) await takeCached(cache, key, file);

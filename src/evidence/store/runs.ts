@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { DogfoodError, errnoOf, usageError } from '../../core/errors.js';
+import { errnoOf, usageError } from '../../core/errors.js';
 import { nearest, shellQuote } from '../../core/text.js';
 import { isRunOf } from '../../record/places.js';
-import type { RunRecord } from '../../record/run.js';
 import { SUITE_FILE } from '../../record/suite.js';
 import { FILES, RunFolder } from './folder.js';
+import { type ListedRun, listFolders } from './listing.js';
 import { LIVE, lock } from './lock.js';
 import type { StorePaths } from './paths.js';
 
@@ -78,37 +78,9 @@ export function runFolders(store: StorePaths): RunFolder[] {
     .map((entry) => new RunFolder(join(store.runs, entry.name)));
 }
 
-export interface ListedRun {
-  folder: RunFolder;
-  /** Undefined if there is none yet, or it cannot be read; `problem` then says why. */
-  record?: RunRecord;
-  problem?: string;
-  /** When it began or, with no record, the latest that it may have. */
-  start: string;
-}
-
-/** For a run whose record cannot be read: a time that it did not start after. */
-function latestStart(folder: RunFolder): string {
-  try {
-    for (const { time } of folder.events()) return time;
-  } catch {
-    // Its events cannot be read either.
-  }
-  return lstatSync(folder.dir).mtime.toISOString();
-}
-
-/** Every run in the runs folder, oldest first. A damaged one hides no other. */
+/** Every run in the runs folder, oldest first. */
 export function listRuns(store: StorePaths): ListedRun[] {
-  const runs = runFolders(store).map((folder): ListedRun => {
-    try {
-      const record = folder.record();
-      return { folder, record, start: record.started_at };
-    } catch (error) {
-      if (!(error instanceof DogfoodError) && !errnoOf(error)) throw error;
-      return { folder, problem: (error as Error).message, start: latestStart(folder) };
-    }
-  });
-  return runs.sort((a, b) => (`${a.start} ${a.folder.name}` < `${b.start} ${b.folder.name}` ? -1 : 1));
+  return listFolders(store, runFolders(store));
 }
 
 function isSuite(reference: string, ids: string[]): Error {

@@ -4,6 +4,7 @@ import { digestOf, sha256 } from '../../core/digest.js';
 import { DiskCache } from '../../core/disk-cache.js';
 import { errnoOf } from '../../core/errors.js';
 import { nameFromBytes, osPath } from '../../core/names.js';
+import { isOldEnough, statFields } from '../../core/stamp.js';
 import { TimeSlice } from '../../core/timing.js';
 import { MIB } from '../../core/units.js';
 import { openPlain } from '../../tree/content.js';
@@ -37,16 +38,6 @@ export function linkTarget(path: string): string {
 
 export function manifestDigest(manifest: Manifest): string {
   return digestOf([...manifest]);
-}
-
-/** A program can restore a size and an mtime, but every write, and the restoring too, moves the ctime. */
-function statFields({ dev, ino, mode, size, mtimeMs, ctimeMs }: ListedEntry): number[] {
-  return [dev, ino, mode, size, mtimeMs, ctimeMs];
-}
-
-/** A second write within one tick of the file system's clock would leave the same stats. Some tick every 2 s. */
-function isOldEnough({ ctimeMs }: ListedEntry, listedAt: number): boolean {
-  return ctimeMs < listedAt - (ctimeMs % 1000 === 0 ? 2100 : 100);
 }
 
 async function hashFile(file: string, buffer: Buffer, slice: TimeSlice): Promise<string> {
