@@ -56,9 +56,10 @@ export async function audited(
   const grave = faults.filter(({ fault }) => fault !== 'added');
   if (grave.length > 0) throw brokenSeal(folder, grave);
   const message = `added since the seal, and left out: ${listSome(faults.map(({ path }) => path))}`;
+  const { dropped, rounds } = folder.record();
   return {
     seal: digest,
-    workspace: subtree(tree, 'workspace'),
+    workspace: dropped ? checkpointOf(folder, new Snapshots(folder), rounds.length) : subtree(tree, 'workspace'),
     warnings: faults.length > 0 ? [{ code: 'files_added', message }] : [],
   };
 }

@@ -66,6 +66,7 @@ export const runRecordSchema = z.object({
   tampered: paths,
   credentials_found: z.array(z.object({ name: z.string(), path: z.string(), scrubbed: z.boolean() })),
   uncollected: z.array(z.object({ path: z.string(), why: z.string() })),
+  dropped: paths.optional().describe('The folders that `--keep failed` removed. The last checkpoint has the workspace'),
   conflicts: z
     .array(
       z.object({ path: z.string(), kept: z.string().nullable().describe("The subject's version, in the run folder") }),

@@ -40,6 +40,7 @@ const designSchema = z.object({
   shard: z.object({ index: count.positive(), of: count.positive() }),
   jobs: count.positive(),
   retries: count,
+  keep: z.enum(['all', 'failed']).optional().describe("Which runs keep the subject's folders. Default: all"),
   min_pass_rate: z.number().optional(),
   max_total_cost: z.number().optional().describe('For all the runs, and for both suites of a comparison'),
 });

@@ -9,9 +9,10 @@ import { createRunFolder } from '../evidence/store/runs.js';
 import { noteUnscrubbed } from '../evidence/store/unscrubbed.js';
 import { Scrubber } from '../secrets/scrubber.js';
 import { removeTree } from '../tree/remove.js';
+import type { User } from '../tree/write.js';
 import type { PlannedRun, ResumePoint } from './plan/plan.js';
 import { Recorder } from './recorder.js';
-import { discardUnscrubbed } from './stage/discard.js';
+import { discardFolders } from './stage/discard.js';
 
 /** What every step of a run is given. The recorder is the only part of it that changes. */
 export interface RunContext extends Readonly<Omit<PlannedRun, 'firstRecord'>> {
@@ -36,9 +37,13 @@ async function lockStoredFolder({ backend }: Launcher, { folder, record }: Resum
 }
 
 /** Moves the old record and seal into history/, and removes what must not go into the new seal. */
-async function reopen({ folder, record, viewerFiles, discard }: ResumePoint, imageId: string): Promise<void> {
+async function reopen(
+  { folder, record, viewerFiles, discard }: ResumePoint,
+  imageId: string,
+  owner?: User,
+): Promise<void> {
   for (const path of viewerFiles) await removeTree(folder.path(path));
-  if (discard) await discardUnscrubbed(folder);
+  if (discard) await discardFolders(folder, owner);
   archive(folder);
   // Another image may have other test runners, so what it requires is found out anew.
   if (imageId !== record.provenance.image_id) await removeTree(folder.path(FILES.baseline));
@@ -53,7 +58,7 @@ export async function openRun(launcher: Launcher, planned: PlannedRun, hooks: Ho
   const folder =
     start.kind === 'new' ? createRunFolder(store, firstRecord.id) : await lockStoredFolder(launcher, start);
   try {
-    if (start.kind === 'resume') await reopen(start, run.images.subject.id);
+    if (start.kind === 'resume') await reopen(start, run.images.subject.id, launcher.session.owner);
     noteUnscrubbed(folder, run.grants.forwarded);
     const recorder = new Recorder(folder, firstRecord, masker, hooks);
     const scrubber = new Scrubber(masker, launcher.session.scratch.newFolder);

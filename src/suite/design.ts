@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { list, name, positiveWhole, variableName, whole } from '../config/fields.js';
+import { list, name, oneOf, positiveWhole, variableName, whole } from '../config/fields.js';
 import { flagValue } from '../context/flags.js';
 import { usageError } from '../core/errors.js';
 import type { Design } from '../record/suite.js';
@@ -39,6 +39,7 @@ export function designFrom(options: SuiteOptions): Design {
     shard: parseShard(options.shard),
     jobs: jobsFrom(options.jobs) ?? Math.min(USUAL_JOBS, availableParallelism()),
     retries: flagValue(whole, options.retries, '--retries') ?? 1,
+    keep: flagValue(oneOf(['all', 'failed']), options.keep, '--keep'),
     min_pass_rate: parseRate(options.minPassRate),
     max_total_cost: totalCostFrom(options),
   };

@@ -36,6 +36,8 @@ export interface SuiteOptions extends SuiteRunOptions, TrialOptions {
   matrix?: Record<string, string[]> | undefined;
   /** How often a trial that ends in `error` is tried again. Default: 1. */
   retries?: string | number | undefined;
+  /** `failed` drops the workspace, home and state of each trial that passes. Default: `all`. */
+  keep?: 'all' | 'failed' | undefined;
   /** `i/n`: run only the i-th of n equal parts. */
   shard?: string | undefined;
   /** Such as 0.9 or `90%`. It is kept in the record, for whoever judges the suite. */

@@ -53,7 +53,7 @@ async function runTrial(
 ): ReturnType<Job> {
   const { emit, backoff, totalCost } = shared;
   const { launcher, subject, recorder } = side;
-  const { id: suite, retries } = recorder.record;
+  const { id: suite, retries, keep } = recorder.record;
   const { number, ...slot } = trial.place;
   for (let retry = 0; !signal.aborted && !whyStopped(shared); retry++) {
     const startedAt = await backoff.wait(signal);
@@ -61,7 +61,7 @@ async function runTrial(
     const files = await readTrialFiles(launcher, trial, signal);
     const runId = freeRunId(side, number);
     emit({ type: 'trial.started', suite, id: runId, ...slot });
-    const task = totalCost?.limit(trial.task) ?? trial.task;
+    const task = { ...(totalCost?.limit(trial.task) ?? trial.task), keep };
     const run = await executeRun(launcher, { task, files, subject, id: runId }, { signal, onEvent: totalCost?.charge });
     const outage = metOutage(run);
     const counts =

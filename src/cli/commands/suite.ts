@@ -22,6 +22,7 @@ export const TRIAL_FLAGS: Flag[] = [
   TOTAL_COST_FLAG,
   repeatable('--matrix <name=a,b>', 'run with each of these values for a placeholder'),
   flag('--retries <n>', 'how often a trial that ends in an error is tried again (default: 1)'),
+  flag('--keep <all|failed>', 'failed: drop the workspace, home and state of passed trials, which still verify'),
   ...SUBJECT_FLAGS,
   ...TEST_FLAGS,
   ...ROUND_FLAGS,

@@ -96,6 +96,7 @@ export function runSummary(run: RunResult, { removed = false, depth = BRIEF } = 
       environment && `${environment.image} (${shortDigest(environment.image_id)}), at ${environment.workdir}`,
     ),
     ...field('kept', removed ? 'nothing (--remove)' : shortPath(run.dir)),
+    ...field('dropped', run.dropped && `${run.dropped.join(', ')} (--keep failed)`),
     ...(removed ? [] : nextLines(run)),
   ];
 }

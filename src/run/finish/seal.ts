@@ -10,6 +10,7 @@ import { decide } from '../../verify/verdict.js';
 import type { RunContext } from '../open.js';
 import type { CollectedFiles } from './collect.js';
 import { type RunVerdict, recordedFacts } from './decide.js';
+import { dropIfPassed } from './drop.js';
 
 /** The credentials that are still in the user's own folder, which a resume would read again. */
 function leftInPlace({ inPlace, grants, recorder }: RunContext): Record<string, string> {
@@ -33,9 +34,10 @@ export async function sealRun(
   recorder.save({ ...files.fields, tampered, verdict, reasons, finished_at: new Date().toISOString() });
   recorder.emit({ type: 'run.finished', id: recorder.record.id, verdict, reasons });
   noteUnscrubbed(folder, leftInPlace(run));
+  const trees = await dropIfPassed(run, verdict, files.trees);
   // With their sealed bytes at hand, an audit can tell a refresh by `git status` from an edit.
-  await snapshots.saveContents(Object.values(files.trees).flatMap(gitIndexesIn));
-  const digest = await seal(folder, files.trees);
+  await snapshots.saveContents(Object.values(trees).flatMap(gitIndexesIn));
+  const digest = await seal(folder, trees);
   if (signingKey) writeJson(folder.path(FILES.attestation), attest(signingKey, folder.record(), digest));
   unlock(folder.dir);
   return recorder.result();

@@ -31,7 +31,7 @@ export interface ResumePoint {
   viewerFiles: string[];
   /** Runs no more rounds: what the subject left is only scrubbed and sealed. */
   sealOnly: boolean;
-  /** Drops what the subject left, since the credential to search it for is not at hand. */
+  /** Drops what the subject left, since the credential to search it for is not at hand, or a kill left half of it. */
   discard: boolean;
 }
 
@@ -130,6 +130,7 @@ function resumedRecord(launcher: Launcher, request: ResumedRun): RunRecord {
     ...record,
     ...unfinishedFields(launcher, request),
     ...(request.from.sealOnly && { signal: 'a crash', forwarded_env: record.forwarded_env }),
+    dropped: undefined,
     rounds,
     resumes: [...record.resumes, { at, after_round: rounds.length, previous_image_id: record.provenance.image_id }],
     timings: { ...record.timings, total_ms: record.timings.total_ms + request.subject.durationMs },

@@ -85,6 +85,10 @@ export async function resolveResume(
   const endedByItself = sealed && record.signal === undefined && record.verdict !== 'error';
   const max = roundsAllowed(stored, done, endedByItself, flags.rounds);
   if (endedByItself && max <= done) return undefined;
+  if (sealed && record.dropped) {
+    const message = `${folder.name} cannot go on, since --keep failed dropped its home and state`;
+    throw usageError('not_resumable', message, 'Run its fixture again, with all the rounds that you want.');
+  }
 
   const timeout_ms = flagValue(duration, flags.timeout, '--timeout') ?? stored.limits.timeout_ms;
   const own = stored.script === undefined ? undefined : { file: folder.path(FILES.plan), text: stored.script };
@@ -100,14 +104,15 @@ export async function resolveResume(
     throw usageError('credential_needed', missing.message, hint);
   }
   const discarded = missing ? [{ code: 'files_discarded', message: `${missing.message}, and that was dropped` }] : [];
-  const task = {
+  const task: Task = {
     plan,
     grants,
     inPlace: inPlaceFolder(record, flags.workspace),
+    keep: record.dropped && 'failed',
     subjectConfig: folder.has(FILES.subjectConfig) ? folder.read(FILES.subjectConfig) : undefined,
     warnings: [...grants.warnings, ...notForwarded(record, settings), ...discarded],
   };
   const resumedAfterRound = endedByItself ? done : 0;
-  const discard = missing !== undefined;
+  const discard = missing !== undefined || record.dropped !== undefined;
   return { task, from: { kind: 'resume', folder, record, viewerFiles, resumedAfterRound, sealOnly, discard } };
 }

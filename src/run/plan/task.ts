@@ -38,6 +38,8 @@ export interface Task {
   recordingToReplay?: (() => Buffer) | undefined;
   /** The user's own folder, for a run that works in place. */
   inPlace: string | undefined;
+  /** `failed` drops the subject's folders if the run passes. */
+  keep?: 'all' | 'failed' | undefined;
   shell?: ShellTerminal | undefined;
   reference?: Reference | undefined;
   warnings: Note[];
