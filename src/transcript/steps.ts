@@ -5,7 +5,7 @@ import type { Step, StepCall, StepMetrics, StepResult } from '../record/trajecto
 import type { Entry } from './history.js';
 import type { LinkedTurn } from './turns.js';
 
-/** Only Messages has a field for a failed call. In the other protocols, this is how agents begin or end its result. */
+/** OpenAI's protocols have no field for a failed call. This is how agents begin or end its result. */
 const FAILURE = [
   /^(?:error\b|script failed|<tool_use_error>)/i,
   /^(?:\[?exit code:?|(?:process|command) exited with (?:exit )?code|<returncode>) ?-?[1-9]/im,

@@ -16,6 +16,8 @@ export function observe(request: ModelRequest, seen: Exchange, masker: Masker): 
   const { model, tools } = request.parse();
   const { tokens, calls, model: served } = seen.parsed;
   const mayHaveSpent = request.kind !== 'free' && !seen.unsent && (seen.status ?? 0) < 300;
+  // No turn is free, so zeros for both come from a server that does not count.
+  const counted = tokens.input !== undefined && tokens.output !== undefined && tokens.input + tokens.output > 0;
   return {
     path: label(request.path),
     status: seen.status,
@@ -28,7 +30,7 @@ export function observe(request: ModelRequest, seen: Exchange, masker: Masker): 
     ...(seen.outcome === 'error' && { retry_after_ms: retryAfterMs(seen) }),
     tool_calls: [...calls.values()].map(({ name }) => label(name)),
     tokens: request.kind === 'free' ? {} : tokens,
-    usage_missing: mayHaveSpent && (tokens.input === undefined || tokens.output === undefined),
+    usage_missing: mayHaveSpent && !counted,
   };
 }
 

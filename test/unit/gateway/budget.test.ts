@@ -97,6 +97,7 @@ test('requests that were in flight when the launcher was killed still count afte
 
 test.each([
   ['/chat/completions', 'data: {"choices":[{"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n', { max_tokens: 1e6 }],
+  ['/v1/messages', '{"usage":{"input_tokens":0,"output_tokens":0}}', { max_tokens: 1e6 }],
   ['/model/amazon.nova/converse', '{"usage":{"inputTokens":5}}', { max_cost: 1e6 }],
   ['/api/chat', '{"done":false}\n{"done":true}\n', { max_tokens: 1e6 }],
 ])('a reply at %s that cannot be metered ends the subject at once', async (path, reply, budget) => {
