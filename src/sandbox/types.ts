@@ -143,6 +143,9 @@ export interface CacheRequest {
   signal?: AbortSignal | undefined;
 }
 
+/** Each edit of a subject leads to a new cached folder, so only a project's newest are kept. */
+export const CACHED_FOR_A_PROJECT = 4;
+
 export interface CachePruning {
   project: string;
   /** How many of the project's newest stay. */

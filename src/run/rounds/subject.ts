@@ -98,11 +98,12 @@ export function runSubject(
 ): Promise<{ round: Round; container?: RootContainer | undefined }> {
   const { recorder, plan, images, shell, hooks } = run;
   const { number, gateway } = input;
-  const elapsed = stopwatch();
   return withScope(async (scope) => {
     gateway?.beginRound(number);
     const { sandbox, root } = await openSandbox(scope, run, input);
     hooks.signal?.throwIfAborted();
+    // A wait for room in a cluster is not the subject's time.
+    const elapsed = stopwatch();
     const child = await sandbox.start();
     // It counts as lost until its end is known.
     const started: Round = {

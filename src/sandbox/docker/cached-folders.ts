@@ -7,13 +7,11 @@ import type { Container, Engine, Mount, Resource } from '../../engine/types.js';
 import { packTar } from '../../tree/tar/pack.js';
 import { nestTree } from '../../tree/tree.js';
 import { LABEL } from '../labels.js';
-import type { CachePruning, CacheRequest } from '../types.js';
+import { CACHED_FOR_A_PROJECT, type CachePruning, type CacheRequest } from '../types.js';
 
 // A volume can be neither renamed nor relabelled. So each is filled under a name of its own, and only then does an
 // empty second volume, named for the key, point to it. Of two launchers that race, the engine lets one make that.
 
-/** Each edit of a subject leads to a new copy, so only a project's newest are kept. */
-const KEPT_FOR_A_PROJECT = 4;
 const UPLOAD_FOLDER = '/cached';
 
 /** Creates a container that never starts, and that lasts as long as the scope. */
@@ -82,6 +80,6 @@ export async function pruneCachedFolders(
 export async function cacheFolder(engine: Engine, idle: IdleContainer, request: CacheRequest): Promise<string> {
   const found = await findFilled(engine, request.key);
   if (found) return found;
-  await pruneCachedFolders(engine, { project: request.project, keep: KEPT_FOR_A_PROJECT - 1 });
+  await pruneCachedFolders(engine, { project: request.project, keep: CACHED_FOR_A_PROJECT - 1 });
   return fill(engine, idle, request);
 }

@@ -1,12 +1,13 @@
 import type { V1Pod, VersionInfo } from '@kubernetes/client-node';
 import type { KubernetesConfig } from '../../config/kubernetes.js';
-import { sha256 } from '../../core/digest.js';
+import { usageError } from '../../core/errors.js';
 import type { Images } from '../../engine/images.js';
 import { Scratch } from '../../tree/scratch.js';
 import { LABEL } from '../labels.js';
 import { startReaper } from '../reaper.js';
-import type { Backend, CachePruning, Session } from '../types.js';
+import type { Backend, Session } from '../types.js';
 import { Cluster } from './cluster.js';
+import { pruneCachedImages } from './images.js';
 import type { PodReaperOrders } from './reaper-main.js';
 import { KubernetesSession } from './session.js';
 
@@ -21,24 +22,6 @@ async function listPods(cluster: Cluster, label: string): Promise<V1Pod[]> {
   return (await cluster.request<{ items: V1Pod[] }>('GET', `${cluster.pods}?labelSelector=${label}`)).items;
 }
 
-/** Removes them from the engine. What was pushed is for the registry to remove. */
-async function pruneCachedFolders(
-  cluster: Cluster,
-  images: Images,
-  { project, keep, dryRun }: CachePruning,
-): Promise<string[]> {
-  const inUse = (await listPods(cluster, LABEL.filled)).map(({ metadata }) => metadata?.labels?.[LABEL.filled]);
-  const removed: string[] = [];
-  for (const id of (await images.list({ label: `${LABEL.cache}=${sha256(project)}` })).slice(keep)) {
-    const { tags = [], labels = {} } = (await images.inspect(id)) ?? {};
-    const name = labels[LABEL.filled];
-    if (!name || inUse.includes(name)) continue;
-    if (!dryRun) for (const tag of tags) await images.remove(tag);
-    removed.push(name);
-  }
-  return removed;
-}
-
 /** Sandboxes as pods in one namespace. */
 export function kubernetesBackend({ config, images, builder }: KubernetesParts): Backend {
   const cluster = new Cluster(config);
@@ -46,7 +29,11 @@ export function kubernetesBackend({ config, images, builder }: KubernetesParts):
   return {
     location: `${server}, namespace ${namespace}, from the context ${kubeConfig.currentContext}`,
     hasNetwork: async (name) => name === 'bridge',
-    pruneCachedFolders: (options) => pruneCachedFolders(cluster, images, options),
+
+    async pruneCachedFolders(options) {
+      const inUse = (await listPods(cluster, LABEL.filled)).map(({ metadata }) => metadata?.labels?.[LABEL.filled]);
+      return pruneCachedImages(images, options, inUse);
+    },
 
     async describe() {
       const { gitVersion, major, minor } = await cluster.request<VersionInfo>('GET', '/version');
@@ -59,10 +46,20 @@ export function kubernetesBackend({ config, images, builder }: KubernetesParts):
     },
 
     async openSession(scope, scratchRoot, options) {
+      const { registry } = config;
+      if (!registry)
+        throw usageError('no_registry', 'the cluster needs a registry', 'Set registry under [kubernetes].');
       const readImage: Session['readImage'] = async (reading, image) =>
         (await builder.openSession(reading, scratchRoot)).readImage(reading, image);
       const scratch = await Scratch.open(scratchRoot);
-      const session = new KubernetesSession({ ...options, cluster, config, images, scratch, readImage });
+      const session = new KubernetesSession({
+        ...options,
+        cluster,
+        config: { ...config, registry },
+        images,
+        scratch,
+        readImage,
+      });
       const orders: PodReaperOrders = {
         context: kubeConfig.currentContext,
         namespace,

@@ -36,9 +36,17 @@ function messageIn(body: string): string {
   }
 }
 
+/** The client would wait for ever for the start of a reply. Its watch reads one option, and its WebSocket the other. */
+class KubeConfigWithTimeout extends KubeConfig {
+  override async applyToHTTPSOptions(options: RequestOptions): Promise<void> {
+    await super.applyToHTTPSOptions(options);
+    Object.assign(options, { timeout: REQUEST_MS, handshakeTimeout: REQUEST_MS });
+  }
+}
+
 function loadKubeConfig(context: string | undefined): KubeConfig {
   const hint = 'Set KUBECONFIG, or context under [kubernetes], so that `kubectl get pods` would work.';
-  const kubeConfig = new KubeConfig();
+  const kubeConfig = new KubeConfigWithTimeout();
   try {
     kubeConfig.loadFromDefault(undefined, true);
   } catch (error) {
@@ -113,7 +121,7 @@ export class Cluster {
     const data = body ? JSON.stringify(body) : '';
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     const headers = { 'content-type': type, 'content-length': Buffer.byteLength(data) };
-    const options: RequestOptions = { method, headers, signal, timeout: REQUEST_MS };
+    const options: RequestOptions = { method, headers, signal };
     await this.kubeConfig.applyToHTTPSOptions(options);
     const sent = (this.server.startsWith('http:') ? plainRequest : request)(this.server + path, options).end(data);
     sent.on('timeout', () => sent.destroy(new Error('it does not answer')));

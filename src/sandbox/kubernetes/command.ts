@@ -12,6 +12,8 @@ const SERVICE_VARIABLES = [
   'PORT',
   ...['', '_PROTO', '_PORT', '_ADDR'].map((part) => `PORT_443_TCP${part}`),
 ].map((name) => `KUBERNETES_${name}`);
+/** All that a shell can pass on. */
+const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 const CODE_LENGTH = 3;
 
 export interface ScriptOptions {
@@ -29,14 +31,16 @@ export function commandScript(
   { argv, env = {}, workdir = '/', stdin }: Command,
   { mark, leavesProcesses }: ScriptOptions,
 ): string {
-  const assignments = Object.entries(env).map(([name, value]) => `export ${shellQuote(`${name}=${value}`)}`);
+  const assignments = Object.entries(env)
+    .filter(([name]) => VARIABLE_NAME.test(name))
+    .map(([name, value]) => `export ${shellQuote(`${name}=${value}`)}`);
   const end = `printf '\\001${mark}%0${CODE_LENGTH}d' $code`;
   return [
     // The shell must outlive a Ctrl-C, and keep to itself that its child was killed.
     'trap : INT QUIT TERM HUP; exec 3>&2 2>/dev/null',
     '( exec 2>&3 3>&-',
     `cd ${shellQuote(workdir)} || exit 126`,
-    `unset OLDPWD ${SERVICE_VARIABLES.join(' ')}`,
+    `unset OLDPWD LD_PRELOAD ${SERVICE_VARIABLES.join(' ')}`,
     ...assignments,
     `exec ${argv.map(shellQuote).join(' ')} )`,
     'code=$?',

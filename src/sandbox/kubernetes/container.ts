@@ -27,15 +27,17 @@ async function startBeside(pod: Pod, ...args: string[]): Promise<Exec> {
 export class Container {
   readonly pod: Pod;
   readonly #link: HelperLink;
+  readonly #imageEnv: Record<string, string>;
   #memoryKills = 0;
 
-  private constructor(pod: Pod, link: HelperLink) {
+  private constructor(pod: Pod, link: HelperLink, imageEnv: Record<string, string>) {
     this.pod = pod;
     this.#link = link;
+    this.#imageEnv = imageEnv;
   }
 
-  static async connect(pod: Pod): Promise<Container> {
-    return new Container(pod, new HelperLink(await startBeside(pod, `${PROGRAMS}/helper.cjs`), pod.lose));
+  static async connect(pod: Pod, imageEnv: Record<string, string>): Promise<Container> {
+    return new Container(pod, new HelperLink(await startBeside(pod, `${PROGRAMS}/helper.cjs`), pod.lose), imageEnv);
   }
 
   readonly call: HelperLink['call'] = (...args) => this.pod.guard(this.#link.call(...args));
@@ -47,13 +49,21 @@ export class Container {
     await this.pod.guard(serveLink(relay, accept).ready);
   }
 
+  async exec(argv: string[], stdin?: Command['stdin']): Promise<Exec> {
+    const reason = this.#end()?.reason;
+    if (reason === undefined) return this.pod.exec({ container: 'sandbox', argv, stdin });
+    const hint = 'If its memory ran out, raise memory under [sandbox]. On such a node, that ends all of a container.';
+    throw brokenError('pod_failed', `the pod's container has ended (${reason}), and what root wrote is lost`, hint);
+  }
+
   /** Runs nothing until the helper has seen that the network is closed. */
   async start(command: Command, leavesProcesses: boolean): Promise<Process> {
     const mark = randomBytes(12).toString('hex');
-    const script = Buffer.from(commandScript(command, { mark, leavesProcesses }));
+    const env = { ...this.#imageEnv, ...command.env };
+    const script = Buffer.from(commandScript({ ...command, env }, { mark, leavesProcesses }));
     await Promise.all([this.#requireClosedNetwork(), this.call('writeCommand', null, [script])]);
     const { stdin } = command;
-    const child = await this.pod.exec({ container: 'sandbox', argv: toolCommand('sh', COMMAND_FILE), stdin });
+    const child = await this.exec(toolCommand('sh', COMMAND_FILE), stdin);
     const stdout = child.stdout.pipe(new MarkedOutput(mark));
     const stderr = stdin === 'terminal' ? undefined : child.stderr.pipe(new MarkedOutput(mark));
     const marked = Promise.all([stdout.exitCode, stderr?.exitCode]).then(([code]) => code);
@@ -93,9 +103,12 @@ export class Container {
 
   /** With cgroup v2, the memory limit kills the whole container. So does an eviction, which the status also tells. */
   async #endedOutOfMemory(): Promise<boolean> {
-    const end = (): { reason?: string } | undefined => containerStatus(this.pod.state, 'sandbox')?.state?.terminated;
-    await this.pod.until(end);
-    return end()?.reason === 'OOMKilled';
+    await this.pod.until(() => this.#end());
+    return this.#end()?.reason === 'OOMKilled';
+  }
+
+  #end(): { reason?: string } | undefined {
+    return containerStatus(this.pod.state, 'sandbox')?.state?.terminated;
   }
 
   async #requireClosedNetwork(): Promise<void> {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { KubernetesConfig } from '../../config/kubernetes.js';
 import { digestOf, sha256 } from '../../core/digest.js';
-import { brokenError, usageError } from '../../core/errors.js';
+import { brokenError } from '../../core/errors.js';
 import { packageFile } from '../../core/files.js';
 import { remembered } from '../../core/remembered.js';
 import type { ImageInfo, Images, Labels, ProgressOptions } from '../../engine/images.js';
@@ -9,11 +9,13 @@ import { packTar } from '../../tree/tar/pack.js';
 import { fileEntry, nestTree, type Tree, treeDigest, treeOf } from '../../tree/tree.js';
 import { LABEL } from '../labels.js';
 import { NODE_IMAGES } from '../relay/image.js';
-import type { CacheRequest } from '../types.js';
+import { CACHED_FOR_A_PROJECT, type CachePruning, type CacheRequest, STAND_IN } from '../types.js';
 import { CACHED, PROGRAMS } from './layout.js';
 
 const HELPER = 'localhost/dogfood-helper';
 const PROGRAM_FILES = ['dist/helper.cjs', 'docker/container/relay.mjs', 'docker/container/pod/init.sh'];
+
+type ImageConfig = Pick<KubernetesConfig, 'helper_image'> & { registry: string };
 
 export interface PushedImage extends ImageInfo {
   /** `repository@sha256:...` */
@@ -25,15 +27,32 @@ export function cachedImage(id: string): string {
   return `${HELPER}:${id}`;
 }
 
+/** Removes them from the engine. What was pushed is for the registry to remove. */
+export async function pruneCachedImages(
+  images: Images,
+  { project, keep, dryRun }: CachePruning,
+  inUse: unknown[] = [],
+): Promise<string[]> {
+  const removed: string[] = [];
+  for (const id of (await images.list({ label: `${LABEL.cache}=${sha256(project)}` })).slice(keep)) {
+    const { tags = [], labels = {} } = (await images.inspect(id)) ?? {};
+    const name = labels[LABEL.filled];
+    if (!name || inUse.includes(name)) continue;
+    if (!dryRun) for (const tag of tags) await images.remove(tag);
+    removed.push(name);
+  }
+  return removed;
+}
+
 /** Gets images from the engine that builds them to the cluster's registry, each once. */
 export class ClusterImages {
   readonly #images: Images;
-  readonly #config: KubernetesConfig;
+  readonly #config: ImageConfig;
   readonly #options: ProgressOptions;
   readonly #pushed = new Map<string, Promise<PushedImage>>();
   readonly #built = new Map<string, Promise<string>>();
 
-  constructor(images: Images, config: KubernetesConfig, options: ProgressOptions) {
+  constructor(images: Images, config: ImageConfig, options: ProgressOptions) {
     this.#images = images;
     this.#config = config;
     this.#options = options;
@@ -41,11 +60,9 @@ export class ClusterImages {
 
   push(name: string): Promise<PushedImage> {
     return remembered(this.#pushed, name, async () => {
-      const { registry } = this.#config;
-      if (!registry)
-        throw usageError('no_registry', 'the cluster needs a registry', 'Set registry under [kubernetes].');
       const image = await this.#images.inspect(name);
       if (!image) throw brokenError('image_lost', `the image ${name} is no longer on the engine`, 'Run again.');
+      const { registry } = this.#config;
       return { ...image, reference: `${registry}@${await this.#images.push(image.id, registry, this.#options)}` };
     });
   }
@@ -68,7 +85,10 @@ export class ClusterImages {
   async cacheFolder({ key, project, content }: CacheRequest): Promise<string> {
     const helper = await this.helper();
     const id = `cached-${digestOf([helper, key]).slice(-24)}`;
-    const tree = async (): Promise<Tree> => nestTree(CACHED.slice(1), await content());
+    const tree = async (): Promise<Tree> => {
+      await pruneCachedImages(this.#images, { project, keep: CACHED_FOR_A_PROJECT - 1 });
+      return nestTree(CACHED.slice(1), await content());
+    };
     const labels = { [LABEL.cache]: sha256(project), [LABEL.filled]: id };
     await remembered(this.#built, id, () => this.#extend(helper, cachedImage(id), tree, labels));
     return id;
@@ -90,7 +110,7 @@ export class ClusterImages {
   async #extend(base: string, tag: string, content: () => Promise<Tree>, labels: Labels = {}): Promise<string> {
     if (await this.#images.inspect(tag)) return tag;
     const tree = await content();
-    const read = (): Iterable<Buffer> => packTar(tree, { uid: 0, gid: 0 });
+    const read = (): Iterable<Buffer> => packTar(tree, STAND_IN);
     let size = 0;
     for (const chunk of read()) size += chunk.length;
     await this.#images.build({

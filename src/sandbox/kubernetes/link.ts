@@ -11,7 +11,8 @@ import type { Exec } from './exec.js';
 import type { Operations } from './helper/operations.js';
 
 const PING_MS = 5000;
-const MOST_UNANSWERED = 8;
+/** A cluster takes up to a minute to declare a node lost, and that is the better cause to report. */
+const MOST_UNANSWERED = 13;
 
 type Argument<Name extends keyof Operations> = Parameters<Operations[Name]>[0];
 type Result<Name extends keyof Operations> = Awaited<ReturnType<Operations[Name]>>;
@@ -64,7 +65,7 @@ export class HelperLink {
     });
     const [sent, reply] = [new Checked(input), new Checked(stream)];
     const source = Readable.from(sent, { objectMode: false }).on('error', (error) => stream.destroy(error));
-    source.pipe(stream);
+    source.pipe(stream).on('close', () => source.destroy());
     try {
       const [{ error, received }] = await once(stream, 'response');
       if (error !== undefined) throw badTransfer(printable(decodeURIComponent(error)));
@@ -74,12 +75,7 @@ export class HelperLink {
       }
       return result;
     } finally {
-      source.destroy();
       stream.destroy();
     }
-  }
-
-  close(): void {
-    this.#session.destroy();
   }
 }

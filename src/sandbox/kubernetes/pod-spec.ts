@@ -114,6 +114,8 @@ function sandboxContainer(request: PodRequest, { images }: Placement): V1Contain
     name: 'sandbox',
     image: images.sandbox,
     command: toolCommand('sh', `${TOOLS}/init.sh`),
+    // The image's libraries may not suit our shell. A command gets the variable back.
+    env: [{ name: 'LD_PRELOAD', value: '' }],
     workingDir: '/',
     securityContext: request.root ? AS_ROOT : HARDENED,
     resources: { limits: { memory: `${memory}`, ...(cpus && { cpu: `${Math.ceil(cpus * 1000)}m` }) } },

@@ -17,6 +17,8 @@ import { isRunning, waitingReason } from './pod-status.js';
 const START_MS = 20 * 60_000;
 const SLOW_START_MS = 20_000;
 const REPORT_MS = 15_000;
+/** A watch that has fallen silent looks like one with no news, so each is replaced after a while. */
+const WATCH_MS = 60_000;
 const QUOTA = /exceeded quota|status unknown for quota|on resourcequotas/;
 
 export function podsOf(cluster: Cluster, session: string): string {
@@ -147,6 +149,7 @@ export class Pods {
         new Watch(this.#cluster.kubeConfig).watch(this.#cluster.pods, query, onEvent, done).then((watch) => {
           if (signal.aborted) watch.abort();
           signal.addEventListener('abort', () => watch.abort(), { signal: watch.signal });
+          setTimeout(() => watch.abort(), WATCH_MS).unref();
         }, done);
       });
       await sleep(1000, undefined, { signal }).catch(ignore);

@@ -34,7 +34,7 @@ import { podSandbox } from './sandbox.js';
 
 export interface SessionParts extends SessionOptions, Pick<Session, 'scratch' | 'readImage'> {
   cluster: Cluster;
-  config: KubernetesConfig;
+  config: KubernetesConfig & { registry: string };
   images: Images;
 }
 
@@ -125,7 +125,7 @@ export class KubernetesSession implements Session {
     };
     try {
       const image_digest = checkedDigest(pod, image);
-      const container = await Container.connect(pod);
+      const container = await Container.connect(pod, image.env);
       const isolation = { ...isolationOf(pod.state, await this.#pidsLimit(container)), image_digest };
       const tunnel = request.egress?.kind === 'gateway' && this.#tunnels.get(request.egress.tunnel);
       if (tunnel) await container.startRelay(tunnel);
