@@ -72,7 +72,8 @@ async function naming<T>(fixture: string, work: () => T | Promise<T>): Promise<T
 }
 
 /** The opencode preset of 0.1.0 lacked this file. It stays out of the digest, so that those suites still resume. */
-function planDigest({ invocation, ...plan }: Plan): string {
+function planDigest(plan: Plan): string {
+  const { invocation } = plan;
   const { '.config/opencode/plugins/max-tokens.js': _plugin, ...home_files } = invocation.home_files;
   return digestOf({ ...plan, invocation: { ...invocation, home_files } });
 }
