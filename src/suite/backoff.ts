@@ -58,8 +58,11 @@ export class Backoff {
     const ms = Math.max(askedMs, ownMs ?? 0);
     if (ownMs === undefined) this.#stop(cause, `after ${PAUSES_MS.length} pauses, still: ${cause.message}`);
     if (ms > LONGEST_PAUSE_MS) this.#stop(cause, `asked to wait ${formatDuration(ms)}: ${cause.message}`);
-    if (this.stopped || ms === 0 || this.#clock.now() + ms <= this.#until) return;
-    this.#until = this.#clock.now() + ms;
+    const before = this.#until;
+    if (this.stopped || ms === 0) return;
+    this.#until = Math.max(before, this.#clock.now() + ms);
+    // Workers that meet one outage together each add a moment, which is not worth a line.
+    if (this.#until - before < 1000) return;
     this.#warn({ code: 'backing_off', message: `no trial starts for ${formatDuration(ms)}: ${cause.message}` });
   }
 

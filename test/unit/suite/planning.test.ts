@@ -108,6 +108,13 @@ describe('the pool', () => {
     expect(widths).toEqual([1, 2, 3, 3, 3, 3]);
   });
 
+  test('does a job again after the rest, if it asks to', async () => {
+    const log: string[] = [];
+    const job = (name: string) => async () => (log.push(name) === 1 ? 'later' : undefined);
+    await runPool([job('a'), job('b')], 1);
+    expect(log).toEqual(['a', 'b', 'a']);
+  });
+
   test('stops the others when a job throws, and waits for them', async () => {
     const log: string[] = [];
     const waits: Job = async (signal) => {
