@@ -3,12 +3,12 @@ import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import { buildKey, placedRuns, type SuiteRecord } from '../record/suite.js';
 import type { Comparison, Confirmation, Shift, TaskChange } from '../record/summary.js';
-import { type Trial, taskKey, taskLabel } from '../record/trial.js';
+import { type Task, type Trial, taskKey, taskLabel } from '../record/trial.js';
 import { groupBy, mean } from './basics.js';
 import { caveatsOf, unfinished, unsupportedCaveats } from './caveats.js';
 import { confirm, FIRST_LEVEL } from './confirm.js';
 import { decide } from './decide.js';
-import { rateOf } from './intervals.js';
+import { type Pair, rateOf, type Score } from './intervals.js';
 import { shardCaveats } from './shards.js';
 import { countedTrials, scoreOf } from './tally.js';
 
@@ -66,13 +66,17 @@ function sameness(a: SuiteRecord, b: SuiteRecord): Note[] {
   return same ? [{ code: 'same_build', message: 'A and B are the same build, started in the same way' }] : [];
 }
 
-/** The fresh trials of each side, if these two suites were compared with --confirm. */
-function freshTrials(a: SuiteRecord, b: SuiteRecord): Record<'a' | 'b', Trial[]> | undefined {
+/** Gives the scores of a task's first so many fresh trials, if these two suites were compared with --confirm. */
+function freshScores(a: SuiteRecord, b: SuiteRecord): ((task: Task, most: number) => Pair) | undefined {
   if (!a.confirmation || !b.confirmation) return undefined;
   // A baseline remembers only the last suite that it was confirmed against.
   const pairs = [a.confirmation.pair, b.confirmation.pair].map((pair) => Object.values(pair));
-  const theirs = pairs.some((ids) => ids.includes(a.id) && ids.includes(b.id));
-  return theirs ? { a: a.confirmation.runs, b: b.confirmation.runs } : undefined;
+  if (!pairs.some((ids) => ids.includes(a.id) && ids.includes(b.id))) return undefined;
+  const [inA, inB] = [groupBy(a.confirmation.runs, taskKey), groupBy(b.confirmation.runs, taskKey)];
+  return (task, most) => {
+    const scoreIn = (side: typeof inA): Score => scoreOf(side.get(taskKey(task))?.slice(0, most) ?? []);
+    return { a: scoreIn(inA), b: scoreIn(inB) };
+  };
 }
 
 function unsettled(confirmation: Confirmation | undefined): Note[] {
@@ -105,7 +109,7 @@ export function compareSides(a: SuiteRecord, b: SuiteRecord): Comparison | undef
       ...note,
       message: `in ${name}, ${note.message}`,
     }));
-  const fresh = freshTrials(a, b);
+  const fresh = freshScores(a, b);
   const first = {
     ...decide([...groupBy(fixtures, ({ fixture }) => fixture).values()], fresh && FIRST_LEVEL),
     fixtures,

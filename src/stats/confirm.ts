@@ -1,9 +1,6 @@
 import type { Comparison, Confirmation, Decision, FlipTest, TaskChange } from '../record/summary.js';
-import { type Trial, taskKey } from '../record/trial.js';
-import { groupBy } from './basics.js';
 import { stratifiedTest } from './exact.js';
-import { type Pair, rateOf, type Score } from './intervals.js';
-import { scoreOf } from './tally.js';
+import { type Pair, rateOf } from './intervals.js';
 
 // The first test and the confirmation share the 5% chance of a false alarm.
 export const FIRST_LEVEL = 0.04;
@@ -52,15 +49,12 @@ function testFlip(flip: TaskChange, { a, b }: Pair, repeat: number, level: numbe
 export function confirm(
   first: First,
   usual: number,
-  fresh: Record<'a' | 'b', readonly Trial[]>,
+  freshScores: (flip: TaskChange, repeat: number) => Pair,
 ): { outcome: Decision['outcome']; confirmation: Confirmation } {
   const flips = flipsToConfirm(first);
   const level = CONFIRMATION_LEVEL / Math.max(1, flips.length);
   const repeat = freshRepeat(level, usual);
-  const byTask = { a: groupBy(fresh.a, taskKey), b: groupBy(fresh.b, taskKey) };
-  const score = (side: 'a' | 'b', flip: TaskChange): Score =>
-    scoreOf(byTask[side].get(taskKey(flip))?.slice(0, repeat) ?? []);
-  const fixtures = flips.map((flip) => testFlip(flip, { a: score('a', flip), b: score('b', flip) }, repeat, level));
+  const fixtures = flips.map((flip) => testFlip(flip, freshScores(flip, repeat), repeat, level));
   const found = [first, ...fixtures].map(({ outcome }) => outcome);
   return {
     // A gain elsewhere does not make up for a fixture that broke.
