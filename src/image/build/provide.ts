@@ -9,7 +9,7 @@ import { type BuildSource, copiesGit, inputsOf, readSource } from '../provenance
 import type { ImageRequest } from '../request.js';
 import { withBases } from './bases.js';
 import { buildImage, hasTriggers, relabel } from './build.js';
-import { chosenName, defaultName, fallbackName, idTag } from './tags.js';
+import { chosenName, defaultName, fallbackName, idTag, replacedTag } from './tags.js';
 
 const BUILD_ATTEMPTS = 3;
 
@@ -69,6 +69,15 @@ async function reuseOrBuild(
   return build(images, await withBases(images, source, request), request);
 }
 
+/** An image that loses its only name would be removed by the engine, at once or by its next prune. */
+async function keepReplaced(images: Images, { name, image }: NamedImage, request: ImageRequest): Promise<Note> {
+  const kept = replacedTag(request.root, image.id);
+  await images.tag(image.id, kept);
+  const message = `${name} now names this project's build. The image that had the name, which dogfood did not build, is kept as ${kept}`;
+  const hint = `Give the name back with \`docker tag ${kept} ${name}\`. To run an image as it is, add --no-build, or set use under [image].`;
+  return { code: 'name_moved', message, hint };
+}
+
 /** The name to give the image. We move only a tag that we made, or that the user named for this build. */
 async function nameFor(
   images: Images,
@@ -78,8 +87,9 @@ async function nameFor(
   if (request.revision) return { name: idTag(request, image.id), warnings: [] };
   const chosen = chosenName(request);
   const name = chosen ?? defaultName(request.root);
-  const holder = chosen ? undefined : await images.inspect(name);
+  const holder = await images.inspect(name);
   if (!holder || isOurs(holder)) return { name, warnings: [] };
+  if (chosen) return { name, warnings: [await keepReplaced(images, { name, image: holder }, request)] };
   const message = `${name} is an image that dogfood did not build, so it keeps its name`;
   const hint = 'Choose a name with --image, or with name under [image].';
   return { name: fallbackName(request.root), warnings: [{ code: 'name_taken', message, hint }] };

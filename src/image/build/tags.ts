@@ -35,6 +35,11 @@ export function isIdTag(tag: string): boolean {
   return /^localhost\/dogfood\/[^/]+:[\da-f]{12}$/.test(tag);
 }
 
+/** Keeps somebody else's image when a build takes its name. It is never pruned. */
+export function replacedTag(root: string, id: string): string {
+  return `${ownRepository(root)}:replaced-${shortDigest(id)}`;
+}
+
 /** For an image on its way. Builders cannot build on an id, and some engines drop an image that has no tag. */
 export function newDraftTag({ root, exportedFrom }: ImageRequest): string {
   return `${ownRepository(exportedFrom ?? root)}:draft-${Date.now()}-${randomBytes(4).toString('hex')}`;

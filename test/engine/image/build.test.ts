@@ -190,7 +190,7 @@ describe('running the steps', () => {
 });
 
 describe('tags', () => {
-  test("a default name that is somebody else's stays theirs, until the user names it", async () => {
+  test("a default name that is somebody else's stays theirs, until the user names it, and then their image is kept", async () => {
     const source = project({ Dockerfile });
     const name = defaultName(source.root);
     const theirs = await buildByHand(name, `FROM scratch\nENV OWNER=${source.root}\n`);
@@ -202,8 +202,14 @@ describe('tags', () => {
       image_id: image.id,
     });
     expect((await engine.images.inspect(name))?.id).toBe(theirs);
-    await resolveImage(engine.images, source.request({ name }));
+    const [moved] = (await resolveImage(engine.images, source.request({ name }))).warnings;
     expect((await engine.images.inspect(name))?.id).toBe(image.id);
+
+    // The command in the warning undoes that, even after a clean-up.
+    expect(moved?.code).toBe('name_moved');
+    await pruneImages(engine.images, { keep: new Set(), root: source.root, dryRun: false });
+    docker(/`docker (tag .*?)`/.exec(moved?.hint ?? '')?.[1]?.split(' ') ?? []);
+    expect((await engine.images.inspect(name))?.id).toBe(theirs);
   });
 
   test('an exported revision moves no name', async () => {
