@@ -1,5 +1,7 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
 import * as z from 'zod';
-import { name, table, texts, variableName } from './fields.js';
+import { flag, name, table, texts, variableName } from './fields.js';
 
 /** Strict enough that a name cannot change the URL of an engine request. */
 export const imageName = z
@@ -8,6 +10,14 @@ export const imageName = z
     /^([\w.-]+(:\d+)?\/(?=[a-z\d]))?[a-z\d][a-z\d._-]*(\/[a-z\d][a-z\d._-]*)*(:\w[\w.-]{0,127})?(@sha256:[\da-f]{64})?$/,
     'must be an image name in lower case, such as myagent-dogfood:local',
   );
+
+const SECRET_FORMS = 'must be { env = "VARIABLE" } or { file = "PATH" }';
+
+/** No message repeats the input, which may be the secret itself, given by mistake. */
+const buildSecret = z
+  .strictObject({ env: variableName.optional(), file: name.optional() }, SECRET_FORMS)
+  .refine(({ env, file }) => (env === undefined) !== (file === undefined), SECRET_FORMS);
+export type BuildSecret = z.output<typeof buildSecret>;
 
 /** The `[image]` table. */
 export const imageSchema = table({
@@ -20,6 +30,20 @@ export const imageSchema = table({
   base_arg: variableName
     .optional()
     .describe("The build argument that receives a fixture's own image, to build the subject on it"),
+  secrets: z
+    .record(z.string(), buildSecret, 'must be a table, such as { npmrc = { file = "~/.npmrc" } }')
+    .optional()
+    .describe('By id, for RUN --mount=type=secret'),
+  ssh: flag.optional().describe('Gives RUN --mount=type=ssh your SSH agent'),
   use: imageName.optional().describe('A ready image with no source to match, instead of all the other keys'),
 }).refine(({ use, ...rest }) => !use || Object.keys(rest).length === 0, 'has "use", which goes with no other key');
 export type ImageConfig = z.output<typeof imageSchema>;
+
+/** Credentials usually lie in the home folder, so this path may start with `~/`. */
+export function secretPath(root: string, file: string): string {
+  return file.startsWith('~/') ? join(homedir(), file.slice(2)) : resolve(root, file);
+}
+
+export function secretFiles(root: string, { secrets = {} }: ImageConfig): string[] {
+  return Object.values(secrets).flatMap(({ file }) => (file ? secretPath(root, file) : []));
+}

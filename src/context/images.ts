@@ -1,4 +1,4 @@
-import { imageName } from '../config/image.js';
+import { imageName, secretFiles } from '../config/image.js';
 import { check } from '../config/toml.js';
 import { usageError } from '../core/errors.js';
 import type { ImageInfo, Images } from '../engine/images.js';
@@ -14,7 +14,8 @@ export type ImageSource = (images: Images) => Promise<ResolvedImage>;
 export function imageRequest({ project, store, image, masker, onProgress, signal }: Settings): ImageRequest {
   // The image's cache lies in there, and must be hidden from git from the start.
   prepareStore(store);
-  const folders = { exclude: [store.runs, store.state], cacheFolder: store.cache };
+  const exclude = [store.runs, store.state, ...secretFiles(project.root, project.image)];
+  const folders = { exclude, cacheFolder: store.cache };
   return { root: project.root, config: project.image, ...image, ...folders, masker, onProgress, signal };
 }
 

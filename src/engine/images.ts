@@ -44,6 +44,14 @@ export type BuildFile = { path: string; mode: number; mtime: number } & (
   | { type: 'link'; target: string }
 );
 
+/** What `RUN --mount` can ask for. */
+export interface BuildCredentials {
+  /** By id. */
+  secrets: ReadonlyMap<string, Buffer>;
+  /** The path of its socket. */
+  sshAgent: string | undefined;
+}
+
 export interface BuildSpec extends ProgressOptions {
   /** Where the files are, if there are any. */
   folder?: string;
@@ -57,6 +65,8 @@ export interface BuildSpec extends ProgressOptions {
   target?: string | undefined;
   args?: Record<string, string>;
   labels?: Record<string, string>;
+  /** Even if it holds none, for a Dockerfile that mounts some: BuildKit must have someone to ask. */
+  credentials?: BuildCredentials | undefined;
 }
 
 /** Builds, pulls, pushes and finds images. Sandboxes are another interface: a cluster runs images that it did not build. */

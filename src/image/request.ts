@@ -1,4 +1,5 @@
 import type { ImageConfig } from '../config/image.js';
+import type { BuildCredentials } from '../engine/images.js';
 import type { Masker } from '../secrets/masker.js';
 
 export interface ImageRequest {
@@ -19,6 +20,8 @@ export interface ImageRequest {
   exportedFrom?: string | undefined;
   /** The values that must never enter an image, a line of progress or an error. */
   masker: Masker;
+  /** What `config` grants. It is read only once a build is certain. */
+  credentials?: BuildCredentials | undefined;
   onProgress?: ((line: string) => void) | undefined;
   signal?: AbortSignal | undefined;
 }

@@ -1,6 +1,6 @@
-import { DogfoodError, trustError, usageError } from '../core/errors.js';
+import { trustError, usageError } from '../core/errors.js';
 import { inBackground } from '../core/scope.js';
-import { listSome, printable, printableLines } from '../core/text.js';
+import { listSome } from '../core/text.js';
 import type { ImageInfo, Images } from '../engine/images.js';
 import type { Note } from '../record/common.js';
 import type { Provenance } from '../record/provenance.js';
@@ -8,6 +8,7 @@ import { provideImage } from './build/provide.js';
 import { refuseSecrets } from './build/secrets.js';
 import { chosenName, defaultName, fallbackName } from './build/tags.js';
 import { findLayout, noDockerfile } from './context/layout.js';
+import { masked } from './masked.js';
 import { isOurs, OCI } from './provenance/labels.js';
 import { hasContentOf, type NamedImage, provenanceOf, unmatched } from './provenance/match.js';
 import { revisionOf } from './provenance/revision.js';
@@ -92,22 +93,6 @@ async function buildIfNeeded(images: Images, request: ImageRequest): Promise<Res
     : await provideImage(images, read, named?.image, request);
   const provenance = { ...(await provenanceOf(images, result, source.revision, source, request)), built };
   return { image: result.image, provenance, warnings: [...source.revision.warnings, ...warnings] };
-}
-
-/** A build prints what it likes, so nothing of it reaches the caller unmasked, or able to steer a terminal. */
-async function masked<T>(request: ImageRequest, work: (request: ImageRequest) => Promise<T>): Promise<T> {
-  const { masker, onProgress } = request;
-  try {
-    return await work({
-      ...request,
-      onProgress: onProgress && ((line) => onProgress(printable(masker.text(line).replaceAll('\t', '  ')))),
-    });
-  } catch (error) {
-    if (!(error instanceof DogfoodError) || error === request.signal?.reason) throw error;
-    const message = printableLines(masker.text(error.message));
-    if (message === error.message) throw error;
-    throw new DogfoodError(error.kind, error.code, message, { hint: masker.text(error.hint) });
-  }
 }
 
 /** The image to run, built if need be, and how it stands to the source. Start it by its id: a tag can move. */

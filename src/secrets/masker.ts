@@ -96,12 +96,18 @@ function maskStream(patterns: Patterns, options: MaskOptions): MaskStream {
 
 /** Finds and hides secrets: plain, base64, URL-encoded or JSON-escaped, however a stream cuts them. */
 export class Masker {
+  readonly #secrets: [string, string][];
   readonly #patterns: Patterns | undefined;
 
   /** Takes values by name. It masks whatever it is given: see `SHORTEST_SECRET`. */
-  constructor(secrets: Readonly<Record<string, string>> = {}) {
-    const given = Object.entries(secrets).filter(([, value]) => value !== '');
-    this.#patterns = given.length > 0 ? compile(given) : undefined;
+  constructor(secrets: Readonly<Record<string, string>> | [string, string][] = {}) {
+    this.#secrets = (Array.isArray(secrets) ? secrets : Object.entries(secrets)).filter(([, value]) => value !== '');
+    this.#patterns = this.#secrets.length > 0 ? compile(this.#secrets) : undefined;
+  }
+
+  /** A masker that knows these too. A name may come more than once. */
+  with(more: [name: string, value: string][]): Masker {
+    return more.length > 0 ? new Masker([...this.#secrets, ...more]) : this;
   }
 
   get isEmpty(): boolean {

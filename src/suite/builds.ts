@@ -1,5 +1,6 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { existsSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import { type ImageConfig, secretFiles, secretPath } from '../config/image.js';
 import { applyPreset } from '../config/presets.js';
 import { loadProject, PROJECT_FILE, type Project } from '../config/project.js';
 import { type ImageSource, imageRequest, workingTreeImage } from '../context/images.js';
@@ -26,6 +27,15 @@ export function isBuildName(text: string): boolean {
   return text === WORKING_TREE || text.startsWith(REF);
 }
 
+/** The build secrets and the SSH agent that a project grants, in a form that holds in any folder. */
+function buildGrants({ root, image: { secrets = {}, ssh } }: Project): Pick<ImageConfig, 'secrets' | 'ssh'> {
+  const entries = Object.entries(secrets).map(([id, { env, file }]) => [
+    id,
+    { env, file: file && secretPath(root, file) },
+  ]);
+  return { secrets: Object.fromEntries(entries), ssh };
+}
+
 /**
  * A commit says how it is built and started, with the dogfood.toml that it has, if any. It may be a stranger's branch,
  * so it names no file outside itself, and the sandbox, the model and the credentials stay the current ones.
@@ -39,6 +49,11 @@ function projectAt(root: string, exported: string, current: Project): Project {
   const preset = subject.preset?.endsWith('.toml') ? subject.preset : undefined;
   const foreign = [image.context, image.dockerfile, preset].find((path) => path && !own(path));
   if (foreign) throw usageError('bad_ref', `${foreign} is not in the commit`, 'Commit it, or compare two suites.');
+  // A secret's file stays out of the context, also if it was committed.
+  for (const file of secretFiles(current.root, current.image)) {
+    const committed = own(relative(current.root, file));
+    if (committed && statSync(committed).isFile()) rmSync(committed);
+  }
   const started = applyPreset(subject, root);
   const currentPath = (path: string | undefined): string | undefined => path && resolve(current.root, path);
   // An agent's config is often not committed.
@@ -47,7 +62,7 @@ function projectAt(root: string, exported: string, current: Project): Project {
   return {
     ...current,
     root,
-    image,
+    image: { ...image, ...buildGrants(current) },
     subject: { ...started, preset: undefined, config },
     model: current.model && { ...current.model, script: currentPath(current.model.script) },
   };

@@ -56,8 +56,10 @@ async function applyLabels(
       const message = 'the engine changed the layers or settings of the image while labelling it';
       throw brokenError('label_failed', message, 'Try again, and report this with the output of `dogfood doctor`.');
     }
-    await images.tag(labelled.id, idTag(request, labelled.id));
-    return labelled;
+    const kept = idTag(request, labelled.id);
+    await images.tag(labelled.id, kept);
+    // The draft's tag goes with this scope, so nobody may build on it.
+    return { ...labelled, tags: [kept] };
   });
 }
 
@@ -97,7 +99,7 @@ export function relabel(
 function specFor(
   { layout, args }: BuildSource,
   upload: ContextUpload,
-  { config, onProgress, signal }: ImageRequest,
+  { config, credentials, onProgress, signal }: ImageRequest,
 ): UntaggedSpec {
   const dockerfile = { text: layout.dockerfileText, path: upload.dockerfilePath };
   const wouldCopy = (path: string): boolean => upload.wouldCopy(path);
@@ -108,6 +110,7 @@ function specFor(
     wouldCopy,
     args,
     target: config.target,
+    credentials,
     onProgress,
     signal,
   };

@@ -9,6 +9,7 @@ import { type BuildSource, copiesGit, inputsOf, readSource } from '../provenance
 import type { ImageRequest } from '../request.js';
 import { withBases } from './bases.js';
 import { buildImage, hasTriggers, relabel } from './build.js';
+import { withCredentials } from './credentials.js';
 import { chosenName, defaultName, fallbackName, idTag, replacedTag } from './tags.js';
 
 const BUILD_ATTEMPTS = 3;
@@ -66,7 +67,8 @@ async function reuseOrBuild(
   }
   if (found && !hasTriggers(source))
     return { image: await relabel(images, found, source, request), source, built: false };
-  return build(images, await withBases(images, source, request), request);
+  const complete = await withBases(images, source, request);
+  return withCredentials(complete, request, (granted) => build(images, complete, granted));
 }
 
 /** An image that loses its only name would be removed by the engine, at once or by its next prune. */

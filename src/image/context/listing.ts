@@ -22,10 +22,9 @@ const ANSWERS = Object.entries({
   'task.toml': /(^|\/)(tests|solution|steps)$/,
 });
 
-/** The one way in which our context differs from that of `docker build`. */
-function isKeptOut(context: string, excluded: string[], path: string): boolean {
+/** Besides what the request excludes, the one way in which our context differs from that of `docker build`. */
+function isKeptOut(context: string, path: string): boolean {
   return (
-    excluded.includes(path) ||
     path === '.dogfood' ||
     path.endsWith('/.dogfood') ||
     ANSWERS.some(([file, folders]) => folders.test(path) && existsSync(osPath(`${context}/${parentOf(path)}/${file}`)))
@@ -70,7 +69,7 @@ export async function listContext(
     const { path } = visit;
     const entry = listed(visit.stats);
     if (!entry || (!path.includes('/') && !wanted(path))) continue;
-    if (entry.type !== 'file' && isKeptOut(context, excluded, path)) continue;
+    if (excluded.includes(path) || (entry.type !== 'file' && isKeptOut(context, path))) continue;
     const isIgnored = rules.ignores(path);
     if (entry.type !== 'dir') {
       if (!isIgnored) add(path, entry);

@@ -84,7 +84,8 @@ export async function buildSubjectOn(
   // A builder takes no id, and a name that the image does not have would be pulled.
   const names = [...image.tags, ...image.registryDigests];
   const base = names.find((name) => name === record.image) ?? names[0] ?? image.id;
-  const config = { ...request.config, args: { ...args, [base_arg]: base } };
+  // The fixture's own programs run in this build, so it gets no credentials.
+  const config = { ...request.config, args: { ...args, [base_arg]: base }, secrets: undefined, ssh: undefined };
   const built = await resolveUnnamed(images, { ...request, config, build: 'auto', revision: source_commit });
   // All the trials of a suite must be of the source that it began with.
   if ((await checkProvenance(images, { ...request, name: subject.image.id })).source_digest !== source_digest) {

@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { brokenError } from '../../../core/errors.js';
+import { brokenError, usageError } from '../../../core/errors.js';
 import { type Scope, withScope } from '../../../core/scope.js';
 import type { BuildFile, BuildSpec, UsedBase } from '../../images.js';
 import type { EngineInfo } from '../../types.js';
@@ -51,9 +51,16 @@ function asBuildFile([path, bytes]: [string, Buffer]): BuildFile {
 
 function prefersSession({ builder, spec }: Job): boolean {
   if (builder !== 'buildkit') return builder === 'buildkit-on-containerd';
+  if (spec.credentials) return true;
   // BuildKit applies no ignore file to an archive, so `COPY .` would take a Dockerfile that we added to it.
   const { dockerfile, wouldCopy = () => true } = spec;
   return !dockerfile.path && looseFiles(dockerfile.text).some(([path]) => wouldCopy(path));
+}
+
+function cannotServeCredentials(): Error {
+  const message = 'secrets and ssh under [image] need a BuildKit session, which this engine does not offer';
+  const hint = 'Build on Docker. Or build the image yourself, and run it with --no-build --image NAME.';
+  return usageError('no_buildkit', message, hint);
 }
 
 /** An archive, wherever one can do the job, and also on an engine that has dropped the deprecated `/session`. */
@@ -61,8 +68,10 @@ async function deliver(job: Job, scope: Scope, fail: (error: unknown) => void): 
   const { client, builder, spec } = job;
   const loose = looseFiles(spec.dockerfile.text);
   const folders = { context: spec.files, dockerfile: loose.map(asBuildFile) };
-  const session = prefersSession(job) && (await unlessMissing(openSession(client, folders, scope, fail)));
+  const session =
+    prefersSession(job) && (await unlessMissing(openSession(client, folders, spec.credentials, scope, fail)));
   if (session) return { dockerfile: LOOSE_DOCKERFILE, session };
+  if (spec.credentials?.secrets.size || spec.credentials?.sshAgent) throw cannotServeCredentials();
   const path = builder === 'classic' ? undefined : spec.dockerfile.path;
   const upload = Readable.from(packContext(spec, path ? [] : loose)).once('error', fail);
   scope.defer(() => upload.destroy());

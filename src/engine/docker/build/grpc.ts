@@ -1,8 +1,10 @@
 import type { ClientHttp2Session, Http2Stream, IncomingHttpHeaders, ServerHttp2Stream } from 'node:http2';
 import { unescape as percentDecode } from 'node:querystring';
+import { framesIn } from './frames.js';
 
 const PREFIX_BYTES = 5;
-const STATUS = { ok: '0', unimplemented: '12' };
+const STATUS = { ok: '0', notFound: '5', unimplemented: '12' };
+export type GrpcStatus = keyof typeof STATUS;
 
 function framed(message: Uint8Array): Buffer {
   const prefix = Buffer.alloc(PREFIX_BYTES);
@@ -11,15 +13,8 @@ function framed(message: Uint8Array): Buffer {
 }
 
 async function* messagesIn(stream: Http2Stream): AsyncGenerator<Buffer> {
-  let held = Buffer.alloc(0);
-  for await (const chunk of stream.iterator({ destroyOnReturn: false })) {
-    held = Buffer.concat([held, chunk]);
-    while (held.length >= PREFIX_BYTES && held.length >= PREFIX_BYTES + held.readUInt32BE(1)) {
-      const end = PREFIX_BYTES + held.readUInt32BE(1);
-      yield held.subarray(PREFIX_BYTES, end);
-      held = held.subarray(end);
-    }
-  }
+  const chunks = stream.iterator({ destroyOnReturn: false });
+  for await (const frame of framesIn(chunks, PREFIX_BYTES)) yield frame.subarray(PREFIX_BYTES);
 }
 
 /** Makes one call, and returns the other side's words if it failed there. Rejects if the connection is lost. */
@@ -57,7 +52,7 @@ export class GrpcCall {
     await new Promise<unknown>((resolve) => this.#stream.write(framed(message), resolve) && resolve(true));
   }
 
-  end(status: keyof typeof STATUS): void {
+  end(status: GrpcStatus): void {
     this.#stream.once('wantTrailers', () => this.#stream.sendTrailers({ 'grpc-status': STATUS[status] })).end();
   }
 }

@@ -1,7 +1,7 @@
 import protobuf from 'protobufjs';
 
-// The fields that we use, from BuildKit's control.proto and auth.proto, fsutil's wire.proto and stat.proto,
-// and gRPC's health.proto.
+// The fields that we use, from BuildKit's control.proto, auth.proto, secrets.proto and ssh.proto,
+// fsutil's wire.proto and stat.proto, and gRPC's health.proto.
 const { root } = protobuf.parse(`
   syntax = "proto3";
   message Solve {
@@ -19,6 +19,8 @@ const { root } = protobuf.parse(`
   message Stat { string path = 1; uint32 mode = 2; int64 size = 5; int64 mtime = 6; string link = 7; }
   message CredentialsRequest { string host = 1; }
   message Credentials { string username = 1; string secret = 2; }
+  message MountRequest { string id = 1; }
+  message Bytes { bytes data = 1; }
   message Health { int32 status = 1; }
 `);
 
@@ -35,6 +37,8 @@ export interface Messages {
   Packet: { type: number; stat: object; id: number; data: Buffer };
   CredentialsRequest: { host: string };
   Credentials: { username: string; secret: string };
+  MountRequest: { id: string };
+  Bytes: { data: Buffer };
   Health: { status: number };
 }
 

@@ -1,20 +1,27 @@
 import { randomBytes } from 'node:crypto';
 import { createServer } from 'node:http2';
 import { ignore, type Scope } from '../../../core/scope.js';
-import type { BuildFile } from '../../images.js';
+import type { BuildCredentials, BuildFile } from '../../images.js';
 import { DOCKER_HUB } from '../../reference.js';
 import type { Client } from '../api/client.js';
 import { findLogin } from '../registry/logins.js';
-import { GrpcCall } from './grpc.js';
+import { GrpcCall, type GrpcStatus } from './grpc.js';
 import { decode, encode, type Messages } from './protobuf.js';
+import { agentReplies } from './ssh-agent.js';
 
 // How `docker build` itself hands files to BuildKit: the engine calls back over a connection that we opened.
 
 const HEALTH = '/grpc.health.v1.Health/Check';
 const DIFF_COPY = '/moby.filesync.v1.FileSync/DiffCopy';
 const CREDENTIALS = '/moby.filesync.v1.Auth/Credentials';
+const GET_SECRET = '/moby.buildkit.secrets.v1.Secrets/GetSecret';
+const CHECK_AGENT = '/moby.sshforward.v1.SSH/CheckAgent';
+const FORWARD_AGENT = '/moby.sshforward.v1.SSH/ForwardAgent';
 const SERVING = encode('Health', { status: 1 });
 const PACKET_TYPE = { stat: 0, request: 1, data: 2, finish: 3 };
+
+/** By method. One that returns no status has succeeded. */
+type Services = Record<string, () => Promise<GrpcStatus> | Promise<void>>;
 
 /** Go keeps the kind of a file, and its three special bits, elsewhere than POSIX does. */
 function goMode({ type, mode }: BuildFile): number {
@@ -70,10 +77,36 @@ async function sendLogin(call: GrpcCall): Promise<void> {
   }
 }
 
-/** Serves folders, by name, and the user's logins to the build that names the returned id. */
+/** Answers a call that asks for a secret or an agent by its id. */
+async function sendById(call: GrpcCall, find: (id: string) => Buffer | undefined): Promise<GrpcStatus> {
+  const { value: request } = await call.receive().next();
+  const data = request && find(decode('MountRequest', request).id);
+  if (data) await call.send(encode('Bytes', { data }));
+  return data ? 'ok' : 'notFound';
+}
+
+async function forwardAgent(call: GrpcCall, socket: string): Promise<void> {
+  async function* requests(): AsyncGenerator<Buffer> {
+    for await (const message of call.receive()) yield decode('Bytes', message).data;
+  }
+  for await (const data of agentReplies(socket, requests())) await call.send(encode('Bytes', { data }));
+}
+
+function credentialServices(call: GrpcCall, { secrets, sshAgent }: BuildCredentials): Services {
+  return {
+    [GET_SECRET]: () => sendById(call, (id) => secrets.get(id)),
+    ...(sshAgent && {
+      [CHECK_AGENT]: () => sendById(call, (id) => (['', 'default'].includes(id) ? Buffer.alloc(0) : undefined)),
+      [FORWARD_AGENT]: () => forwardAgent(call, sshAgent),
+    }),
+  };
+}
+
+/** Serves folders, by name, the credentials and the user's logins to the build that names the returned id. */
 export async function openSession(
   client: Client,
   folders: Record<string, BuildFile[]>,
+  credentials: BuildCredentials | undefined,
   scope: Scope,
   fail: (error: unknown) => void,
 ): Promise<string> {
@@ -92,13 +125,14 @@ export async function openSession(
     // An older BuildKit first fetches the ignore file alone, which must not cost a transfer of everything.
     const isWanted = ({ path }: BuildFile): boolean => followpaths !== '.dockerignore' || path === followpaths;
     const files = folders[String(folder)]?.filter(isWanted) ?? [];
-    const services: Record<string, () => Promise<void>> = {
+    const services: Services = {
       [HEALTH]: () => call.send(SERVING),
       [DIFF_COPY]: () => copyFiles(call, inWalkOrder(files)),
       [CREDENTIALS]: () => sendLogin(call),
+      ...(credentials && credentialServices(call, credentials)),
     };
     const work = services[String(method)]?.();
-    if (work) work.then(() => call.end('ok')).catch((error) => stream.destroyed || fail(error));
+    if (work) work.then((status) => call.end(status ?? 'ok')).catch((error) => stream.destroyed || fail(error));
     else call.end('unimplemented');
   });
   server.emit('connection', link);
