@@ -1,6 +1,6 @@
 import type { ModelConfig } from '../config/model.js';
 import type { Script } from '../config/script.js';
-import type { Note } from '../record/common.js';
+import type { Note, Stop } from '../record/common.js';
 import type { Budget, GatewayEvent, HostUse, Usage } from '../record/usage.js';
 import type { Egress } from '../sandbox/types.js';
 import type { Masker } from '../secrets/masker.js';
@@ -58,7 +58,7 @@ export interface Gateway {
   halt: AbortSignal;
   beginRound(round: number): void;
   /** Call it once the subject is dead. It waits for the turns in flight, and gives the round's usage. */
-  endRound(): Promise<Usage | undefined>;
+  endRound(stop?: Stop): Promise<Usage | undefined>;
   /** After `endRound`: a fault of the provider that the subject never got past, or a budget that cannot be measured. */
   roundError(): Note | undefined;
   summary(): GatewaySummary;

@@ -158,9 +158,10 @@ function firstGrounds({ test, p_value, trials_p_value, fixtures, ...comparison }
 
 export function groundsOf(comparison: Comparison): string {
   const first = firstGrounds(comparison);
-  const { confirmation } = comparison;
+  const { confirmation, caveats } = comparison;
   const flips = (confirmation?.fixtures ?? flipsToConfirm(comparison)).length;
-  if (flips === 0) return first;
+  // A replay has no fresh trials to confirm a flip with.
+  if (flips === 0 || caveats.some(({ code }) => code === 'replayed')) return first;
   const flipped = plural(flips, 'flipped fixture');
   if (!confirmation) return `${first} With --confirm, compare tests ${flipped} on fresh trials.`;
   const confirmed = confirmation.fixtures.filter(({ outcome }) => outcome === 'worse' || outcome === 'better');

@@ -3,12 +3,14 @@ import { saysTheSame } from '../../core/volatile.js';
 import type { RequestPart } from '../../record/replay.js';
 import type { Fields } from '../protocols/json.js';
 import { type Route, routeOf } from '../protocols/supported.js';
-import type { Message, Tool } from '../protocols/types.js';
+import type { Message, ParsedRequest, Tool } from '../protocols/types.js';
 import type { RecordedRequest } from '../recording/reader.js';
 
 /** A request in the terms that all protocols share. */
-export interface Outline extends Route, Pick<RecordedRequest, 'method' | 'path' | 'body'> {
-  stream: boolean;
+export interface Outline
+  extends Route,
+    Pick<RecordedRequest, 'method' | 'path' | 'body'>,
+    Pick<ParsedRequest, 'stream' | 'follows'> {
   system: string;
   tools: Tool[];
   /** All but those of the system prompt. */
@@ -41,11 +43,11 @@ export function describePart({ part, name }: RequestDifference): string {
 export function outlineOf({ method, path, body }: Pick<Outline, 'method' | 'path' | 'body'>): Outline {
   const route = routeOf(method, path);
   const { protocol } = route;
-  const { tools, stream } = { ...protocol.parseRequest(body), ...route.inPath };
+  const { tools, stream, follows } = { ...protocol.parseRequest(body), ...route.inPath };
   const all = protocol.historyOf(body).flatMap((item) => protocol.readItem(item));
   const system = all.flatMap(({ role, text }) => (role === 'system' ? text : [])).join('\n');
   const messages = all.filter(({ role }) => role !== 'system');
-  return { ...route, method, path, body, stream, system, tools, messages };
+  return { ...route, method, path, body, stream, follows, system, tools, messages };
 }
 
 /** A line for each value, whatever the order of the keys. Ids are left out. */

@@ -18,7 +18,7 @@ function isReply({ role }: Message): boolean {
   return role === 'assistant' || role === 'call';
 }
 
-function traitsOf({ kind, path, system, tools, messages }: Outline): Traits {
+function traitsOf({ kind, path, follows, system, tools, messages }: Outline): Traits {
   const digest = (text = ''): string => sha256(withoutVolatile(text));
   const firstReply = messages.findIndex(isReply);
   const opening = firstReply < 0 ? messages : messages.slice(0, firstReply);
@@ -28,7 +28,7 @@ function traitsOf({ kind, path, system, tools, messages }: Outline): Traits {
     prompt: digest(opening.map(({ text }) => text).join('\n')),
     system: digest(system),
     tools: tools.map(({ name }) => name).join(),
-    lastReply: digest(reply?.text) + (reply?.role === 'call' ? reply.id : ''),
+    lastReply: follows ?? digest(reply?.text) + (reply?.role === 'call' ? reply.id : ''),
     lastMessage: digest(messages.at(-1)?.text),
   };
 }

@@ -113,7 +113,6 @@ export class ReplayPlayer {
       const message = `turn ${turn} differs from the recording in ${describePart(difference)}`;
       this.#diverge(turn, { part: difference.part, recorded_turn: exchange.request.turn, message });
     }
-
     const isPastTheEnd = !(exchange && isAnswered(exchange)) && this.#wasStopped && this.#matcher.unused.length === 0;
     if (isPastTheEnd && this.#parts.on_divergence !== 'live') this.#parts.onRecordingEnded(this.#round);
     else if (!exchange || isPastTheEnd) {

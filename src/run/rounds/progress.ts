@@ -5,7 +5,7 @@ export type Progress = Pick<RunRecord, 'rounds' | 'baseline' | 'verification' | 
 export type NextStep = 'go_on' | 'done' | 'stalled' | 'rounds_used_up';
 
 /** A round that was cut off is no finished round: `resume` plays it again under the same number. */
-export function isFinished({ stop }: Round): boolean {
+export function isFinished({ stop }: Pick<Round, 'stop'>): boolean {
   return stop !== 'cancelled' && stop !== 'lost';
 }
 

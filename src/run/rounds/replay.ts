@@ -38,11 +38,14 @@ function historyIgnored(round: number): Note {
  * acted on. And if the workspace is as the round found it, its work was lost with the container, or there was none.
  */
 async function turnsDone(run: RunContext, round: number, earlier: Turn[]): Promise<number[] | undefined> {
-  const served = earlier.flatMap((turn) => (turn.round === round && turn.replayed) || []);
-  if (served.length === 0) return undefined;
+  const served = earlier
+    .filter((turn) => turn.round === round && turn.tools_offered !== undefined)
+    .flatMap(({ replayed }) => replayed ?? []);
+  const last = served.at(-1);
+  if (last === undefined) return undefined;
   const { scrubbed } = await scanFolder(run, 'workspace');
   const changes = changesBetween(run.snapshots.load(`round-${round - 1}`), scrubbed);
-  return Object.values(changes).flat().length > 0 ? served.filter((turn) => turn !== served.at(-1)) : [];
+  return Object.values(changes).flat().length > 0 ? served.filter((turn) => turn < last) : [];
 }
 
 /** Opens the run's own copy of the recording, and keeps `replay` in its record up to date. */
@@ -54,7 +57,7 @@ export async function openReplay(run: RunContext, plan: ReplayPlan, events: Gate
   const halt = new AbortController();
   const { of, on_divergence } = plan;
   const served = earlier.filter(({ replayed }) => replayed).length;
-  let state: ReplayRecord = { diverged_at: null, ...recorder.record.replay, of, on_divergence, served };
+  let state: ReplayRecord = { ...(recorder.record.replay ?? { of, diverged_at: null }), served, on_divergence };
 
   function announceDivergence(): void {
     if (!state.difference) return;
@@ -96,9 +99,9 @@ export async function openReplay(run: RunContext, plan: ReplayPlan, events: Gate
         gateway.beginRound(round);
         player.beginRound(round, round === firstRound ? cutOff : undefined);
       },
-      async endRound() {
-        const usage = await gateway.endRound();
-        if (recorder.record.rounds.every(isFinished)) player.endRound();
+      async endRound(stop) {
+        const usage = await gateway.endRound(stop);
+        if (stop && isFinished({ stop })) player.endRound();
         return usage;
       },
     }),

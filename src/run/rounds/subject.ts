@@ -124,7 +124,7 @@ export function runSubject(
 
     const ended = { ...started, stop, exit_code: exitCode, detail, duration_ms: elapsed() };
     await root?.keepChanges();
-    const round = { ...ended, usage: await gateway?.endRound(), error: gateway?.roundError() };
+    const round = { ...ended, usage: await gateway?.endRound(stop), error: gateway?.roundError() };
     recorder.setRound(round);
     recorder.addTime('subject_ms', round.duration_ms);
     // From here on the round is never run again, whenever the launcher dies.

@@ -7,7 +7,7 @@ import { dogfood, dogfoodJson, eventually, readIn, shellProject } from '../../su
 const AGENT = `
 import json, os, sys, time, urllib.request
 messages = [{"role": "system", "content": sys.argv[1] + time.strftime(" %F %T")}]
-while True:
+while sys.argv[1] != "idle":
     request = urllib.request.Request(os.environ["URL"] + "/chat/completions", json.dumps({"messages": messages}).encode())
     said = json.load(urllib.request.urlopen(request))["choices"][0]["message"]
     if said["content"] == "done": break
@@ -55,6 +55,9 @@ test('a run is replayed from its three files, an edit is named and shown, and a 
   expect((await dogfood(folder, ['transcript', 'good', 'edited'])).stdout).toMatch(
     /in the system prompt.*^- Be brief\..*^\+ Be kind\./ms,
   );
+
+  const idle = await dogfoodJson(folder, ['run', '--fixture', 'task', '--replay', 'kept', '--var', 'tone=idle']);
+  expect(idle.json.replay).toMatchObject({ diverged_at: 1, difference: { part: 'fewer_requests' } });
 
   const launcher = dogfood(folder, ['run', '--fixture', 'held', '--replay', 'kept', '--run-id', 'killed']);
   await eventually(() => readIn(runs, 'killed/out/stdout.log').includes('holding'));

@@ -130,6 +130,13 @@ test('parallel conversations get their own replies in any order, also after a di
   }
 });
 
+test('conversations whose history the provider keeps are told apart by the reply that they follow', async () => {
+  const recorder = await recordingRig({ script: 'step = [{ text = "after a" }, { text = "after b" }]' });
+  const ask = (gateway, previous_response_id) => gateway.ask('/responses', { previous_response_id, input: 'go on' });
+  for (const id of ['a', 'b']) await ask(recorder, id);
+  expect((await ask(await replaying(recorder), 'b')).body).toContain('after b');
+});
+
 test('recorded failures come again with no wait, and a retry that is new gets the same reply', async () => {
   const recorder = await recordingRig({
     script:
