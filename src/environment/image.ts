@@ -1,9 +1,14 @@
-import { dirname } from 'node:path';
+import { dirname, relative } from 'node:path';
 import type { Environment } from '../config/environment.js';
+import { sha256 } from '../core/digest.js';
 import { DiskCache } from '../core/disk-cache.js';
 import { brokenError } from '../core/errors.js';
 import { formatDuration } from '../core/units.js';
 import type { Images } from '../engine/images.js';
+import { prepareStore, type StorePaths } from '../evidence/store/paths.js';
+import { findLayout } from '../image/context/layout.js';
+import { listContext } from '../image/context/listing.js';
+import { digestContext } from '../image/context/manifest.js';
 import type { ImageRequest } from '../image/request.js';
 import { checkProvenance, type ResolvedImage, resolveImage } from '../image/resolve.js';
 import type { EnvironmentRecord } from '../record/environment.js';
@@ -31,17 +36,42 @@ export function resolveUnnamed(images: Images, request: ImageRequest & { revisio
   return resolving;
 }
 
-function sourceOf({ source }: Environment, project: ImageRequest): Pick<ImageRequest, 'root' | 'config' | 'exclude'> {
-  if ('image' in source) return { ...project, config: { use: source.image } };
-  const { dockerfile, context, keepOut } = source;
+type Source = Pick<ImageRequest, 'root' | 'config' | 'exclude'>;
+type Build = Exclude<Environment['source'], { image: string }>;
+
+function sourceOf({ dockerfile, context, keepOut }: Build, exclude: string[]): Source {
   // From above the context, a .git in it counts by its content, like any other folder.
-  return { root: dirname(context), config: { dockerfile, context }, exclude: [...project.exclude, ...keepOut] };
+  return { root: dirname(context), config: { dockerfile, context }, exclude: [...exclude, ...keepOut] };
+}
+
+/** What an environment adds to its fixture's digest. It needs no engine. */
+export async function environmentIdentity(
+  { source, ...settings }: Environment,
+  store: StorePaths,
+  signal: AbortSignal | undefined,
+): Promise<unknown[]> {
+  if ('image' in source) return [settings, source.image];
+  const request = { ...sourceOf(source, [store.runs, store.state]), cacheFolder: store.cache, signal };
+  const layout = findLayout(request);
+  // A missing Dockerfile is for the build to report.
+  if (!layout) return [settings];
+  // Digests are cached there, so that an unchanged context is not read again.
+  prepareStore(store);
+  const listedAt = Date.now();
+  const { digest } = await digestContext(
+    layout.context,
+    await listContext(layout, request, () => true),
+    listedAt,
+    request,
+  );
+  return [settings, relative(source.context, source.dockerfile), sha256(layout.dockerfileText), digest];
 }
 
 function requestFor(environment: Environment, project: ImageRequest): ImageRequest & { revision: string } {
-  const { root, config, exclude } = sourceOf(environment, project);
+  const { source } = environment;
+  const own = 'image' in source ? { config: { use: source.image } } : sourceOf(source, project.exclude);
   const exportedFrom = project.exportedFrom ?? project.root;
-  return { ...project, root, config, exclude, build: 'auto', revision: REVISION, exportedFrom };
+  return { ...project, ...own, build: 'auto', revision: REVISION, exportedFrom };
 }
 
 /** Whether a run's image is the one that this environment describes. Nothing is built or pulled. */

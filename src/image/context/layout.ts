@@ -40,7 +40,7 @@ export function noDockerfile({ root, config }: ImageRequest): Error {
 }
 
 /** Undefined if there is no Dockerfile. */
-export function findLayout({ root, config }: ImageRequest): Layout | undefined {
+export function findLayout({ root, config }: Pick<ImageRequest, 'root' | 'config'>): Layout | undefined {
   const candidates = config.dockerfile ? [config.dockerfile] : USUAL_DOCKERFILES;
   const dockerfile = candidates.map((path) => resolve(root, path)).find(isFile);
   if (!dockerfile) return undefined;

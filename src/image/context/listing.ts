@@ -51,7 +51,7 @@ function enterIfAllowed(context: string, { path, enter }: Visit): void {
 /** Lists the part of the context whose top-level names `wanted` accepts. It opens no file. */
 export async function listContext(
   { context, rules }: Layout,
-  { exclude, signal }: ImageRequest,
+  { exclude, signal }: Pick<ImageRequest, 'exclude' | 'signal'>,
   wanted: (name: string) => boolean,
 ): Promise<Listing> {
   const excluded = exclude.map((path) => relative(context, existsSync(path) ? realpathSync(path) : path));

@@ -21,6 +21,8 @@ export interface HashedContext {
   manifest(): Promise<Manifest>;
 }
 
+/** Room for the environment of every fixture of a large suite. */
+const REMEMBERED_CONTEXTS = 1000;
 /** `git status` rewrites the index of a repository that lies inside the context. */
 const GIT_INDEX = /(^|\/)\.git\/(modules\/.*\/)?index$/;
 
@@ -69,7 +71,7 @@ async function readManifest(
   folder: string,
   listing: Listing,
   listedAt: number,
-  request: ImageRequest,
+  request: Pick<ImageRequest, 'cacheFolder' | 'signal'>,
 ): Promise<Manifest> {
   const cache = new DiskCache<[key: string, description: string][]>(request.cacheFolder, 'stamps');
   const known = new Map(cache.get(folder));
@@ -83,7 +85,7 @@ async function readManifest(
     if (isOldEnough(entry, listedAt) && description !== 'unreadable') cacheable.set(key, description);
     manifest.set(path, description);
   }
-  if (!request.revision && [...cacheable.keys()].some((key) => !known.has(key))) cache.set(folder, [...cacheable]);
+  if ([...cacheable.keys()].some((key) => !known.has(key))) cache.set(folder, [...cacheable]);
   return manifest;
 }
 
@@ -104,15 +106,15 @@ export async function digestContext(
   folder: string,
   listing: Listing,
   listedAt: number,
-  request: ImageRequest,
+  request: Pick<ImageRequest, 'cacheFolder' | 'signal'>,
 ): Promise<HashedContext> {
   let reading: Promise<Manifest> | undefined;
   const manifest = (): Promise<Manifest> => {
     reading ??= readManifest(folder, listing, listedAt, request);
     return reading;
   };
-  const cache = new DiskCache<{ stamp: string; digest: string }>(request.cacheFolder, 'context');
-  const key = request.revision ? undefined : listingKey(listing, listedAt);
+  const cache = new DiskCache<{ stamp: string; digest: string }>(request.cacheFolder, 'context', REMEMBERED_CONTEXTS);
+  const key = listingKey(listing, listedAt);
   const known = cache.get(folder);
   if (known && known.stamp === key) return { listing, digest: known.digest, manifest };
   const entries = await manifest();

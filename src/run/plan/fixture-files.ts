@@ -1,5 +1,3 @@
-import { relative } from 'node:path';
-import type { Environment } from '../../config/environment.js';
 import { name } from '../../config/fields.js';
 import type { Fixture } from '../../config/fixture.js';
 import { refuseEngineSocket } from '../../context/connect.js';
@@ -8,6 +6,7 @@ import type { Launcher } from '../../context/launcher.js';
 import type { TaskOptions } from '../../context/options.js';
 import { digestOf } from '../../core/digest.js';
 import { DogfoodError, usageError } from '../../core/errors.js';
+import { environmentIdentity } from '../../environment/image.js';
 import { refuseInsideRun, type StorePaths, storePathsWithin } from '../../evidence/store/paths.js';
 import type { TestSettings } from '../../record/tests.js';
 import { freshRepository } from '../../tree/git/fresh-repository.js';
@@ -88,19 +87,7 @@ function fixtureDigest(
   };
 }
 
-type ReadFolder = (folder: string, leaveOut: string[]) => Promise<Tree | undefined>;
-
-/** What an environment adds to its fixture's digest. */
-async function environmentIdentity(environment: Environment | undefined, read: ReadFolder): Promise<unknown[]> {
-  if (!environment) return [];
-  const { source, ...settings } = environment;
-  if ('image' in source) return [settings, source.image];
-  const inContext = (path: string): string => relative(source.context, path);
-  const context = await read(source.context, source.keepOut.map(inContext));
-  return [settings, inContext(source.dockerfile), context && treeDigest(context)];
-}
-
-/** Reads a fixture's files, and refuses one that cannot be copied whole. It creates nothing. */
+/** Reads a fixture's files, and refuses one that cannot be copied whole. It needs no engine. */
 export async function readFixtureFiles(
   store: StorePaths,
   source: FixtureSource,
@@ -120,7 +107,7 @@ export async function readFixtureFiles(
   const hidden = (await read(fixture.hidden, ['.git', ...(fixture.besideHidden ?? [])])) ?? EMPTY_TREE;
   const solution = await read(fixture.solution, ['.git']);
   const tests = testSettings(source, () => applyLayer(original, hidden));
-  const environment = await environmentIdentity(fixture.environment, read);
+  const environment = fixture.environment ? await environmentIdentity(fixture.environment, store, signal) : [];
   return { original, hidden, solution, tests, ...fixtureDigest(fixture, [original, hidden, solution], environment) };
 }
 
