@@ -26,7 +26,6 @@ export const subjectSchema = table({
 export type SubjectConfig = z.output<typeof subjectSchema>;
 
 /** An agent sends each kind of key in its own way, and knows the kind by the variable that holds it. */
-export function subjectEnv({ env = {}, key_variables = [] }: SubjectConfig, keyName = ''): Record<string, string> {
-  if (!key_variables.includes(keyName)) return env;
-  return Object.fromEntries(Object.entries(env).filter(([name]) => name === keyName || !key_variables.includes(name)));
+export function withheldVariables({ key_variables = [] }: SubjectConfig, keyName = ''): string[] | undefined {
+  return key_variables.includes(keyName) ? key_variables.filter((name) => name !== keyName) : undefined;
 }

@@ -44,6 +44,7 @@ const invocationSchema = z.object({
   command: z.array(z.string()).optional(),
   continue_command: z.array(z.string()).optional(),
   env: strings,
+  withheld: z.array(z.string()).optional().describe('The variables of env that are not set'),
   vars: strings,
   home_files: strings,
   config_name: z

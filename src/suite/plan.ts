@@ -71,11 +71,11 @@ async function naming<T>(fixture: string, work: () => T | Promise<T>): Promise<T
   }
 }
 
-/** The opencode preset of 0.1.0 lacked this file. It stays out of the digest, so that those suites still resume. */
+/** What has been added to the presets of 0.1.0 stays out of the digest, so that its suites still resume. */
 function planDigest(plan: Plan): string {
   const { invocation } = plan;
   const { '.config/opencode/plugins/max-tokens.js': _plugin, ...home_files } = invocation.home_files;
-  return digestOf({ ...plan, invocation: { ...invocation, home_files } });
+  return digestOf({ ...plan, invocation: { ...invocation, home_files, withheld: undefined } });
 }
 
 /** Checks every fixture under every value of the matrix, in all shards, so that none is found to be wrong an hour in. */

@@ -98,6 +98,7 @@ export function launchFor(
   const entry = image.entrypoint.length > 0 ? image.entrypoint : image.cmd;
   const argv = templateFor(invocation, round)?.map((template) => fill(template, values)) ?? [...entry, prompt];
   const env = fillAll(invocation.env);
+  for (const name of invocation.withheld ?? []) delete env[name];
   for (const text of [...argv, ...Object.entries(env).map((pair) => pair.join('='))]) checkLength(text);
   return { argv, env, homeFiles: fillAll(invocation.home_files) };
 }

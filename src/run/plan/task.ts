@@ -4,7 +4,7 @@ import { type Fixture, loadFixture, plainFixture } from '../../config/fixture.js
 import { applyPreset } from '../../config/presets.js';
 import { existingFolder } from '../../config/project.js';
 import { parseScript, type Script } from '../../config/script.js';
-import { type SubjectConfig, subjectEnv } from '../../config/subject.js';
+import { type SubjectConfig, withheldVariables } from '../../config/subject.js';
 import { decodeText, readUserFile } from '../../config/toml.js';
 import { flagValue } from '../../context/flags.js';
 import { grantedEnvironment, requireGrants } from '../../context/grants.js';
@@ -110,7 +110,8 @@ function chooseInvocation(
   return {
     command: subject.command,
     continue_command: context === 'continue' ? subject.continue_command : undefined,
-    env: subjectEnv(subject, settings.project.model?.key_env),
+    env: subject.env ?? {},
+    withheld: withheldVariables(subject, settings.project.model?.key_env),
     vars,
     home_files: subject.home_files ?? {},
     config_name: config && `config${extname(config)}`,

@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { applyPreset, PRESETS } from '../../../src/config/presets.js';
-import { subjectEnv } from '../../../src/config/subject.js';
+import { withheldVariables } from '../../../src/config/subject.js';
+import { launchFor } from '../../../src/run/plan/invocation.js';
 
 test.each(PRESETS)('%s can continue, and has a value for each of its placeholders', (preset) => {
   const subject = applyPreset({ preset }, '.');
@@ -17,10 +18,13 @@ test.each(PRESETS)('%s can continue, and has a value for each of its placeholder
 test.each([
   ['CLAUDE_CODE_OAUTH_TOKEN', undefined],
   ['ANTHROPIC_AUTH_TOKEN', undefined],
-  ['ANTHROPIC_API_KEY', '{model_key}'],
-  ['MY_KEY', '{model_key}'],
+  ['ANTHROPIC_API_KEY', 'token'],
+  ['MY_KEY', 'token'],
 ])('with key_env = %s, Claude Code has %s as its API key', (keyName, value) => {
-  expect(subjectEnv(applyPreset({ preset: 'claude-code' }, '.'), keyName).ANTHROPIC_API_KEY).toBe(value);
+  const subject = applyPreset({ preset: 'claude-code' }, '.');
+  const invocation = { ...subject, home_files: {}, withheld: withheldVariables(subject, keyName) };
+  const input = { round: 1, prompt: '', image: { entrypoint: [], cmd: [] }, gateway: { model_key: 'token' } };
+  expect(launchFor({ invocation }, input).env.ANTHROPIC_API_KEY).toBe(value);
 });
 
 test.each([
