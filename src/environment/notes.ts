@@ -1,7 +1,6 @@
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { EnvironmentRecord, EnvironmentSettings } from '../record/environment.js';
-import type { Plan } from '../record/plan.js';
 import type { RunRecord } from '../record/run.js';
 
 // What a verdict has to say about the place in which it was reached.
@@ -14,39 +13,6 @@ const ROOT_WITHHELD: Note = {
   message: 'root was withheld, which may matter if the task needs it',
   hint: 'If you trust the task, add --allow-root.',
 };
-
-/** How a shell, a loader or a container's init says that a program could not be started. */
-const NOT_STARTED = [126, 127];
-
-type Outcome = Pick<RunRecord, 'environment' | 'rounds' | 'changes'>;
-
-/** The exit code of a subject that failed before it had done anything. */
-export function earlyExit({ rounds, changes, environment }: Outcome, { expect }: Plan): number | undefined {
-  const last = rounds.at(-1);
-  const changed = Object.values(changes).flat().length + (environment?.system_changes?.changed ?? 0);
-  const worked = changed > 0 || rounds.some(({ usage }) => usage?.requests);
-  if (worked || last?.stop !== 'exited') return undefined;
-  return last.exit_code && last.exit_code !== expect?.exit ? last.exit_code : undefined;
-}
-
-function earlyExitIfMoved(outcome: Outcome, plan: Plan): number | undefined {
-  return outcome.environment?.subject === 'moved' ? earlyExit(outcome, plan) : undefined;
-}
-
-/** A subject that could not start after we moved it is not to blame for that. */
-export function moveFailure(outcome: Outcome, plan: Plan): Note | undefined {
-  const code = earlyExitIfMoved(outcome, plan);
-  if (code === undefined || !NOT_STARTED.includes(code)) return undefined;
-  const message = `the subject could not start in the environment (exit code ${code}): a program or a library that it needs is not found there`;
-  return { code: 'subject_not_movable', message, hint: BUILD_ON_IT };
-}
-
-export function moveWarnings(outcome: Outcome, plan: Plan): Note[] {
-  const code = earlyExitIfMoved(outcome, plan);
-  if (code === undefined || NOT_STARTED.includes(code)) return [];
-  const message = `the subject exited with ${code} and did nothing, which can come of moving it into the environment`;
-  return [{ code: 'subject_moved', message, hint: BUILD_ON_IT }];
-}
 
 /** To go with the reasons why a task did not pass. */
 export function withheldRoot(environment: EnvironmentSettings | undefined): Note[] {

@@ -1,57 +1,16 @@
-import { earlyExit, moveFailure, moveWarnings, placeWarnings, withheldRoot } from '../../environment/notes.js';
-import { FILES } from '../../evidence/store/folder.js';
+import { placeWarnings, withheldRoot } from '../../environment/notes.js';
 import type { Note } from '../../record/common.js';
 import type { RunRecord } from '../../record/run.js';
-import { Masker } from '../../secrets/masker.js';
-import { Scrubber } from '../../secrets/scrubber.js';
-import type { Tree } from '../../tree/tree.js';
-import { canaryLeaks, unmatchedPatterns } from '../../verify/expect.js';
 import { allTampered, decide, type Facts } from '../../verify/verdict.js';
 import type { RunContext } from '../open.js';
-import { findMisfit } from '../plan/misfit.js';
 import type { RoundsResult } from '../rounds/rounds.js';
-import { readCanary } from '../stage/canary.js';
 import type { CollectedFiles } from './collect.js';
+import { explainEarlyExit } from './early-exit.js';
+import { unmetExpectations } from './expectations.js';
 
-const STREAMS = ['stdout', 'stderr'] as const;
 const NO_CHANGES: Note = { code: 'no_changes', message: 'the subject changed nothing in the workspace' };
 
 export type RunVerdict = Pick<RunRecord, 'verdict' | 'reasons' | 'warnings' | 'tampered'>;
-
-/** The places where the canary was seen. */
-async function findCanary(run: RunContext, workspace: Tree): Promise<string[]> {
-  const { folder, launcher } = run;
-  const canary = readCanary(run);
-  if (!canary) return [];
-  const finder = new Masker({ canary });
-  const files = await new Scrubber(finder, launcher.session.scratch.newFolder).find(workspace);
-  const streams = STREAMS.filter((name) => finder.find(folder.chunks(FILES[name])).length > 0);
-  const sent = [...folder.events()].some(({ type }) => type === 'canary.sent');
-  return [...streams, ...files.map(({ path }) => `workspace/${path}`), ...(sent ? ['the traffic to the model'] : [])];
-}
-
-/** The parts of `[expect]` that speak of the output and the workspace, where they were not met. */
-async function unmetExpectations(run: RunContext, workspace: Tree): Promise<Note[]> {
-  const { plan, folder } = run;
-  const patterns = STREAMS.flatMap((name) =>
-    unmatchedPatterns(name, plan.expect?.[name] ?? [], folder.chunks(FILES[name])),
-  );
-  return [...patterns, ...canaryLeaks(await findCanary(run, workspace))];
-}
-
-/** With `--on-divergence stop`, to differ from the recording is to fail. */
-function divergedAndStopped({ replay }: RunRecord): Note[] {
-  return replay?.difference && replay.on_divergence === 'stop'
-    ? [{ code: 'diverged', message: replay.difference.message }]
-    : [];
-}
-
-/** Why a subject that runs in its own image could not start there. */
-function imageFailure({ folder, images, plan, shell }: RunContext, exitCode: number | undefined): Note | undefined {
-  if (exitCode === undefined || images.movedInto || shell) return undefined;
-  const [stderr = ''] = folder.chunks(FILES.stderr);
-  return findMisfit({ image: images.subject, invocation: plan.invocation, exitCode, stderr: stderr.toString() });
-}
 
 /** What the record so far gives a verdict to rest on. */
 export function recordedFacts({ recorder: { record, failure }, plan }: RunContext): Facts {
@@ -71,27 +30,21 @@ export async function decideVerdict(
     run.recorder.fail(error);
     return [];
   });
-  const outcome = { ...run.recorder.record, changes };
-  // A shell or a reference solution is the environment's own program.
-  const isMoved = !run.shell && !run.reference;
-  const failure =
-    run.recorder.failure ??
-    (isMoved ? moveFailure(outcome, run.plan) : undefined) ??
-    imageFailure(run, earlyExit(outcome, run.plan));
-  const facts = {
-    ...recordedFacts(run),
-    failure,
-    tampered,
-    unmet: [...divergedAndStopped(outcome), ...unmet],
-    gaveUp: rounds?.gaveUp,
-  };
-  const idle = facts.last && !facts.failure && !facts.signal && Object.values(changes).flat().length === 0;
-  const warnings = [...(facts.verification?.warnings ?? []), ...(idle ? [NO_CHANGES] : [])];
+  const changedFiles = Object.values(changes).flat().length > 0;
+  const earlyExit = explainEarlyExit(run, changedFiles);
+  const failure = run.recorder.failure ?? earlyExit.failure;
+  const facts = { ...recordedFacts(run), failure, tampered, unmet, gaveUp: rounds?.gaveUp };
   const { verdict, reasons } = decide(facts);
+  const wasIdle = facts.last && !failure && !facts.signal && !changedFiles;
   return {
     verdict,
     reasons: [...reasons, ...(facts.last && reasons.length > 0 ? withheldRoot(run.plan.environment) : [])],
     tampered: allTampered(facts),
-    warnings: [...warnings, ...(isMoved ? moveWarnings(outcome, run.plan) : []), ...placeWarnings(outcome)],
+    warnings: [
+      ...(facts.verification?.warnings ?? []),
+      ...(wasIdle ? [NO_CHANGES] : []),
+      ...(earlyExit.warning ? [earlyExit.warning] : []),
+      ...placeWarnings(run.recorder.record),
+    ],
   };
 }
