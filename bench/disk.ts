@@ -16,7 +16,7 @@ const FURTHER = 3;
 function print(figure: string, bytes: number, most = Infinity): void {
   const ratio = bytes / (FILES * FILE_BYTES);
   const value = `${(bytes / 1e6).toFixed(1)} MB, ${ratio.toFixed(3)}x the fixture`;
-  console.log(`${figure.padEnd(44)}${value}${ratio <= most ? '' : '   MISSED'}`);
+  console.log(`${figure.padEnd(48)}${value}${ratio <= most ? '' : '   MISSED'}`);
   if (ratio > most) process.exitCode = 1;
 }
 
@@ -50,6 +50,6 @@ await withScope(async (scope) => {
   await removeTree(store);
   await removeTree(fixture);
   for (const name of Object.keys(copies)) {
-    console.log(`${`verify, on a copy of ${name}`.padEnd(44)}${dogfood('verify', join('..', name)).verdict}`);
+    console.log(`${`verify, on a copy of ${name}`.padEnd(48)}${dogfood('verify', join('..', name)).verdict}`);
   }
 });

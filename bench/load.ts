@@ -141,13 +141,10 @@ function measure(label: string, cwd: string, args: string[]): void {
 async function largeRecords(scope: Scope, cli: string): Promise<void> {
   const { source } = await newProject(scope);
   const { dir: real, ...record } = await run({ source, fixture: join(source, 'task'), vars: { number: '0' } });
-  const newly_passing = Array.from(
-    { length: RECORDS.tests },
-    (_, at) => `tests/test_${at % 200}.py::Cases::test_case_${at}`,
-  );
+  const fixed = Array.from({ length: RECORDS.tests }, (_, at) => `tests/test_${at % 200}.py::Cases::test_case_${at}`);
   for (let number = 1; number < RECORDS.runs; number++) {
     cpSync(real, `${real}-${number}`, { recursive: true });
-    const verification = { ...record.verification, newly_passing };
+    const verification = { ...record.verification, fixed };
     writeJson(`${real}-${number}/run.json`, { ...record, id: `${record.id}-${number}`, verification });
   }
   // A record is cached only once the file system's clock has moved on.

@@ -1,11 +1,11 @@
 import { renameSync } from 'node:fs';
-import { duration, whole } from '../config/fields.js';
+import { whole } from '../config/fields.js';
 import { flagValue } from '../context/flags.js';
 import type { Hooks } from '../context/options.js';
 import { errnoOf, usageError } from '../core/errors.js';
 import { withScope } from '../core/scope.js';
 import { plural } from '../core/text.js';
-import { formatSize } from '../core/units.js';
+import { formatSize, parseDuration } from '../core/units.js';
 import { cachedPacks, dropUnusedPacks } from '../evidence/snapshots/shared-pack.js';
 import type { RunFolder } from '../evidence/store/folder.js';
 import { inUse } from '../evidence/store/lock.js';
@@ -34,11 +34,11 @@ export interface CleanedRuns {
 
 /** Elsewhere `30` is seconds and `6m` is minutes. Whoever means days or months here would lose every run. */
 function parseAge(text: string | undefined): number | undefined {
-  if (text !== undefined && /^\s*[\d.]+\s*m?\s*$/i.test(text)) {
-    const hint = 'Write it as 30d for days, 12h for hours or 30min for minutes.';
-    throw usageError('bad_flag', `--older-than ${text} needs a unit that cannot be mistaken`, hint);
-  }
-  return flagValue(duration, text, '--older-than');
+  if (text === undefined) return undefined;
+  const age = /^\s*[\d.]+\s*m?\s*$/i.test(text) ? undefined : parseDuration(text);
+  if (age) return age;
+  const message = `--older-than must be an age above 0 in days, hours or minutes, not "${text}"`;
+  throw usageError('bad_flag', message, 'Write it as 30d, 12h or 30min.');
 }
 
 function foldersIn({ runs, suites }: RunGroup): RunFolder[] {
@@ -87,7 +87,8 @@ export async function cleanRuns(
   const packs = others.includes(store.cache) ? [] : cachedPacks(store.cache);
   const freed = await freedByRemoving([...dirs, ...packs, ...others], options.signal);
   const what = plural(runs.length, 'run') + (suites.length > 0 ? ` and ${plural(suites.length, 'suite')}` : '');
-  options.onProgress?.(`${options.dryRun ? 'would' : 'will'} remove ${what}, and free ${formatSize(freed)}`);
+  if (freed > 0 || old.length > 0)
+    options.onProgress?.(`${options.dryRun ? 'would' : 'will'} remove ${what}, and free ${formatSize(freed)}`);
   if (!options.dryRun) {
     if (old.length > 0) await removeGroups(store, old, options.signal);
     dropUnusedPacks(store.cache);
