@@ -20,6 +20,8 @@ const ONLY_IN: Record<string, string> = { dockerode: 'engine', commander: 'cli',
 /** What is particular to Docker, and who may know of it. The rest uses sandbox/types.ts and engine/images.ts. */
 const DOCKER = /^(engine\/(?!images\.|reference\.)|sandbox\/docker\/)/;
 const KNOWS_DOCKER = /^(engine\/|sandbox\/docker\/|context\/connect\.ts$)/;
+const KUBERNETES = /^@kubernetes\/|sandbox\/kubernetes\//;
+const KNOWS_KUBERNETES = /^(sandbox\/kubernetes\/|context\/connect\.ts$)/;
 const CLI_ONLY = /\bconsole\.\w+\(|\bprocess\.(stdout|stderr|exit|exitCode|on|once)\b/;
 /** The command, and the program that runs in a pod. */
 const PROGRAMS = /^(cli\/|sandbox\/kubernetes\/helper\/main\.ts$)/;
@@ -44,6 +46,9 @@ function faultsIn(file: string): string[] {
     if (other !== part && rowOf(other) <= rowOf(part)) faults.push(`imports ${other}, which is not below ${part}`);
     if (DOCKER.test(join(dirname(file), target)) && target.startsWith('.') && !KNOWS_DOCKER.test(file)) {
       faults.push(`imports ${target}, which only the Docker back end may know`);
+    }
+    if (KUBERNETES.test(target) && !KNOWS_KUBERNETES.test(file)) {
+      faults.push(`imports ${target}, which only the Kubernetes back end may know`);
     }
     if ((ONLY_IN[target] ?? part) !== part) faults.push(`imports ${target}, which is for ${ONLY_IN[target]}/`);
   }

@@ -106,10 +106,12 @@ export class Cluster {
   }
 
   /** What is gone already counts as removed. */
-  async remove(path: string): Promise<void> {
-    await this.request('DELETE', path, { gracePeriodSeconds: 0, propagationPolicy: 'Background' }).catch((error) => {
-      if (refusalOf(error)?.code !== 404) throw error;
-    });
+  async remove(path: string, signal?: AbortSignal): Promise<void> {
+    await this.request('DELETE', path, { gracePeriodSeconds: 0, propagationPolicy: 'Background' }, signal).catch(
+      (error) => {
+        if (refusalOf(error)?.code !== 404) throw error;
+      },
+    );
   }
 
   async #send(

@@ -51,9 +51,9 @@ export class Lease {
     return next.then(({ owner }) => owner);
   }
 
-  async release(): Promise<void> {
+  async release(signal: AbortSignal): Promise<void> {
     const term = await this.#term;
-    if (term) await this.#cluster.remove(`${this.#cluster.jobs}/${term.owner.name}`);
+    if (term) await this.#cluster.remove(`${this.#cluster.jobs}/${term.owner.name}`, signal);
   }
 
   async #keep(term: Term | undefined): Promise<Term> {

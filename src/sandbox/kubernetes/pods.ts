@@ -5,6 +5,7 @@ import { Watch } from '@kubernetes/client-node/dist/watch.js';
 import { brokenError } from '../../core/errors.js';
 import { currentOwner } from '../../core/owner.js';
 import { ignore } from '../../core/scope.js';
+import { unlessAborted } from '../../core/timing.js';
 import { formatDuration } from '../../core/units.js';
 import { LABEL } from '../labels.js';
 import type { SessionOptions } from '../types.js';
@@ -16,6 +17,7 @@ import { isRunning, waitingReason } from './pod-status.js';
 /** For a node to pull the images and start them. */
 const START_MS = 20 * 60_000;
 const SLOW_START_MS = 20_000;
+const REMOVAL_MS = 10_000;
 const REPORT_MS = 15_000;
 /** A watch that has fallen silent looks like one with no news, so each is replaced after a while. */
 const WATCH_MS = 60_000;
@@ -32,15 +34,15 @@ export class Pods {
   readonly #labels: Record<string, string>;
   readonly #onProgress: SessionOptions['onProgress'];
   readonly #closed = new AbortController();
+  readonly #givenUp = new AbortController();
   readonly #crowded = new AbortController();
   /** Ends every wait for a pod. */
   readonly #signal: AbortSignal;
   readonly #lease: Lease;
   readonly #live = new Map<string, Pod>();
-  readonly #pending = new Set<Promise<unknown>>();
+  readonly #removals = new Set<Promise<void>>();
   #count = 0;
   #reported = 0;
-  #clean = true;
 
   constructor(cluster: Cluster, session: string, { signal, onProgress }: SessionOptions) {
     this.#cluster = cluster;
@@ -48,7 +50,7 @@ export class Pods {
     this.#labels = { [LABEL.session]: session, [LABEL.owner]: currentOwner() };
     this.#onProgress = onProgress;
     this.#signal = AbortSignal.any([this.#closed.signal, ...(signal ? [signal] : [])]);
-    setMaxListeners(0, this.#signal, this.#closed.signal, this.#crowded.signal);
+    setMaxListeners(0, this.#signal, this.#closed.signal, this.#givenUp.signal, this.#crowded.signal);
     this.#lease = new Lease(cluster, `dogfood-${session}`, this.#labels, this.#closed.signal);
   }
 
@@ -63,7 +65,7 @@ export class Pods {
     const pod = new Pod(this.#cluster, `dogfood-${this.#session}-${++this.#count}`);
     this.#live.set(pod.name, pod);
     try {
-      await this.#track(this.#create(pod, spec, labels));
+      await this.#create(pod, spec, labels);
       await this.#awaitNode(pod);
       await this.#awaitStart(pod);
       return pod;
@@ -73,26 +75,36 @@ export class Pods {
     }
   }
 
+  /** Its processes end with its streams, so nobody waits long for a cluster that does not answer. */
   async discard(pod: Pod): Promise<void> {
     if (!this.#live.delete(pod.name)) return;
     pod.fail(new Error(`the pod ${pod.name} is no longer in use`));
-    await this.#track(this.#cluster.remove(`${this.#cluster.pods}/${pod.name}`)).catch(() => {
-      this.#clean = false;
-    });
+    const removal = this.#remove(pod).finally(() => this.#removals.delete(removal));
+    this.#removals.add(removal);
+    await unlessAborted(removal, AbortSignal.timeout(REMOVAL_MS)).catch(ignore);
   }
 
   /** Removes all that is left. False if something is for the reaper to find. */
   async close(): Promise<boolean> {
     this.#closed.abort(new Error('the session is closed'));
-    await Promise.allSettled(this.#pending);
+    const timer = setTimeout(() => this.#givenUp.abort(), REMOVAL_MS);
     for (const pod of this.#live.values()) void this.discard(pod);
-    const [released] = await Promise.allSettled([this.#lease.release(), ...this.#pending]);
-    return this.#clean && released.status === 'fulfilled';
+    await Promise.allSettled([this.#lease.release(this.#givenUp.signal), ...this.#removals]);
+    clearTimeout(timer);
+    return !this.#givenUp.signal.aborted;
+  }
+
+  /** A pod that stayed would hold its part of the quota, so this outlasts any outage. */
+  async #remove({ name }: Pod): Promise<void> {
+    const { signal } = this.#givenUp;
+    for (; ; await sleep(2000, undefined, { signal })) {
+      if (await this.#cluster.remove(`${this.#cluster.pods}/${name}`, signal).then(() => true, ignore)) return;
+    }
   }
 
   async #create(pod: Pod, spec: V1PodSpec, labels: Record<string, string>): Promise<void> {
     for (let pause = 500; ; pause = Math.min(2 * pause, 4000)) {
-      const ownerReferences = [await this.#lease.owner()];
+      const ownerReferences = [await unlessAborted(this.#lease.owner(), this.#signal)];
       const metadata = { name: pod.name, labels: { ...this.#labels, ...labels }, ownerReferences };
       const refusal = await this.#cluster
         .insist('POST', this.#cluster.pods, { metadata, spec }, this.#signal)
@@ -171,11 +183,5 @@ export class Pods {
     } catch (error) {
       for (const pod of this.#live.values()) if (!isRunning(pod.state)) pod.fail(error);
     }
-  }
-
-  /** `close` waits for this work. */
-  #track<T>(work: Promise<T>): Promise<T> {
-    this.#pending.add(work);
-    return work.finally(() => this.#pending.delete(work));
   }
 }
