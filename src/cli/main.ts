@@ -43,8 +43,6 @@ function flushed(stream: NodeJS.WriteStream): Promise<unknown> {
 
 async function perform(terminal: Terminal, work: Work): Promise<never> {
   const signal = watchSignals();
-  // A reader that has gone away, or a terminal that has hung up, must not cost the run its evidence.
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   const code = await work({ terminal, signal }).catch((thrown) => {
     if (!signal.aborted) return exitCodeFor(terminal, thrown);
     report(terminal, { code: 'cancelled', message: signal.reason.message, hint: '' });
@@ -56,6 +54,9 @@ async function perform(terminal: Terminal, work: Work): Promise<never> {
   await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
   return exit();
 }
+
+// A reader that has gone away, or a terminal that has hung up, must not cost a run its evidence or crash --help.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 const terminal = new Terminal(outputMode(process.argv.slice(2)));
 const program = createProgram((work) => perform(terminal, work));

@@ -60,6 +60,12 @@ test("every command's help has an example", async () => {
     expect((await dogfood('.', [name, '--help'])).stdout).toContain(`Examples:\n  dogfood ${name}`);
 });
 
+test('help ends quietly when its reader has gone, as after `| head`', async () => {
+  const help = dogfood('.', ['run', '--help']);
+  help.stdout.destroy();
+  expect(await help).toMatchObject({ exitCode: 0, stderr: '' });
+});
+
 test('colour follows NO_COLOR and pipes', async () => {
   const coloured = async (env) => (await dogfood('.', ['nonsense'], { env })).stderr.includes('\x1b[');
   const cases = [
