@@ -2,7 +2,7 @@
 # Usage: cluster.sh start|stop|env DIR
 #        cluster.sh kubectl DIR ARGUMENT...
 #        cluster.sh exec DIR COMMAND...
-#        cluster.sh down|up DIR PART
+#        cluster.sh freeze|down|up DIR PART
 # Runs a private Kubernetes cluster of one node, with all its state under DIR. The current Docker engine can push to
 # its registries. Needs Linux and root.
 #   start     start an empty cluster, unless one is running there
@@ -10,7 +10,9 @@
 #   env       print the lines that point clients at it, as a user who has only the shipped Role
 #   kubectl   run kubectl as its administrator
 #   exec      run a command on its node
-#   down      kill one part, such as kubelet, apiserver or connection; `up` starts it again
+#   freeze    make one part, such as kubelet, apiserver or connection, stop answering
+#   down      kill one part, frozen or not
+#   up        start a part that is down
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source-path=SCRIPTDIR source=dev/lib/common.sh
@@ -24,12 +26,18 @@ here=$(cd "$(dirname "$0")" && pwd)
 
 START_SECONDS=180
 
-admin() { "$PROGRAMS/bin/kubectl" --kubeconfig "$dir/admin.kubeconfig" --cache-dir "$dir/state/kubectl" "$@"; }
+# From the node's network, so that it works while the connection is down.
+admin() {
+  local init
+  init=$(init_pid) || die "the cluster in $dir is stopped"
+  nsenter --target "$init" --net "$PROGRAMS/bin/kubectl" --kubeconfig "$dir/state/node.kubeconfig" \
+    --cache-dir "$dir/state/kubectl" "$@"
+}
 
 # await WHAT COMMAND...: tries COMMAND until it succeeds.
 await() {
   local deadline=$((SECONDS + START_SECONDS))
-  until "${@:2}" >/dev/null 2>&1; do
+  until ("${@:2}") >/dev/null 2>&1; do
     if ! init_pid >/dev/null || [ $SECONDS -ge $deadline ]; then
       tail -n 5 "$dir"/logs/*.log >&2
       die "$1 did not start; the logs are in $dir/logs"
@@ -38,11 +46,15 @@ await() {
   done
 }
 
-up() { on_node "$here/dev/cluster/part.sh" "$dir" "$1"; }
+signal_part() {
+  [ -e "$dir/state/$2.pid" ] || die "the cluster has no running part '$2'"
+  on_node bash -c "kill -$1 -- -$(cat "$dir/state/$2.pid")"
+}
+
+up() { [ -e "$dir/state/$1.pid" ] || on_node "$here/dev/cluster/part.sh" "$dir" "$1"; }
 
 down() {
-  [ -e "$dir/state/$1.pid" ] || die "the cluster has no running part '$1'"
-  on_node bash -c "kill -KILL -- -$(cat "$dir/state/$1.pid")"
+  signal_part KILL "$1"
   rm "$dir/state/$1.pid"
 }
 
@@ -64,8 +76,10 @@ add_namespace() {
 
 is_schedulable() { [ "$(admin get node node --output 'jsonpath={.metadata.name}{.spec.taints}')" = node ]; }
 
+kernel_settings() (cd /proc/sys && grep --with-filename . "${KERNEL_SETTINGS[@]%=*}")
+
 start() {
-  local part
+  local part before
   if init_pid >/dev/null; then return; fi
   engine_answers || die "no Docker engine answers. Start one, or run this through $here/with-engine.sh"
   install_cluster
@@ -74,6 +88,7 @@ start() {
   mkdir -p "$dir"/{state,logs}
   write_configs
 
+  before=$(kernel_settings)
   trap end_namespaces EXIT
   open_namespaces
   await "the node's namespaces" test -e "$dir/state/ready"
@@ -86,6 +101,7 @@ start() {
   add_namespace dogfood-open restricted >/dev/null
   await "the controller manager" admin get serviceaccount default --namespace dogfood-open
   await "the node" is_schedulable
+  [ "$(kernel_settings)" = "$before" ] || die "these settings of the host have changed. They were:" "$before"
   trap - EXIT
 }
 
@@ -105,7 +121,7 @@ dir=$(realpath -m -- "$2")
 shift 2
 
 case "$action:$#" in
-  start:0 | stop:0 | env:0 | kubectl:[1-9]* | exec:[1-9]* | down:1 | up:1) ;;
+  start:0 | stop:0 | env:0 | kubectl:[1-9]* | exec:[1-9]* | freeze:1 | down:1 | up:1) ;;
   *) usage ;;
 esac
 if [ "$(uname -s)" != Linux ] || ! is_root; then die "a private cluster needs Linux and root"; fi
@@ -118,5 +134,6 @@ case $action in
   env) cat "$dir/state/exports" ;;
   kubectl) admin "$@" ;;
   exec) on_node "$@" ;;
+  freeze) signal_part STOP "$1" ;;
   down | up) "$action" "$1" ;;
 esac

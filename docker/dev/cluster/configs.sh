@@ -31,7 +31,6 @@ write_access() {
   printf '%s\n' "$admin,admin,admin,system:masters" "$developer,developer,developer" >tokens.csv
   echo "Authorization: Bearer $admin" >admin.header
   kubeconfig 443 "$admin" >node.kubeconfig
-  kubeconfig "$API_PORT" "$admin" >../admin.kubeconfig
   kubeconfig "$API_PORT" "$developer" >../kubeconfig
   cat >audit.yaml <<CONFIG
 apiVersion: audit.k8s.io/v1

@@ -4,12 +4,13 @@
 set -euo pipefail
 # shellcheck source-path=SCRIPTDIR source=../lib/common.sh
 . "$(dirname "$0")/../lib/common.sh"
+# shellcheck source-path=SCRIPTDIR source=install.sh
+. "$(dirname "$0")/install.sh"
 
-# A kubelet wants these values, which hold for the whole host. It is shown copies, and told to change nothing.
+# The kubelet is told to change none of these, and then starts only if it sees the values that it wants.
 fake_kernel_settings() {
   local setting copy
-  for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
-    kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
+  for setting in "${KERNEL_SETTINGS[@]}"; do
     copy=$(mktemp -p /run)
     echo "${setting#*=}" >"$copy"
     mount --bind "$copy" "/proc/sys/${setting%=*}"
