@@ -6,7 +6,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [pods]
-    verbs: [create, get, list, watch, delete, deletecollection]
+    verbs: [create, list, watch, delete]
   # Files, output and model traffic all go through exec. Its WebSocket starts with a GET.
   - apiGroups: [""]
     resources: [pods/exec]

@@ -6,6 +6,7 @@ import type { Limits } from '../record/plan.js';
 import type { Scratch } from '../tree/scratch.js';
 import type { SkipReason, Tree } from '../tree/tree.js';
 import type { User } from '../tree/write.js';
+import type { DoctorCheck } from './checks.js';
 
 // All that the rest of dogfood knows about containers. A back end implements `Backend`, and nothing else.
 
@@ -193,6 +194,11 @@ export interface SessionOptions {
   signal?: AbortSignal | undefined;
 }
 
+/** What `doctor` gives a back end to test itself with. */
+export interface Diagnosis extends SessionOptions, Pick<SandboxSpec, 'image' | 'limits'> {
+  scratchRoot: string;
+}
+
 export interface BackendInfo {
   name: string;
   version: string;
@@ -215,6 +221,8 @@ export interface Backend {
   /** Whether there is a network of that name that a sandbox may use. */
   hasNetwork(name: string): Promise<boolean>;
   openSession(scope: Scope, scratchRoot: string, options?: SessionOptions): Promise<Session>;
+  /** Tests what must be set up before it can give a sandbox, such as rights and a registry. */
+  diagnose?(scope: Scope, diagnosis: Diagnosis): Promise<DoctorCheck[]>;
   /** Those of every launcher, dead or alive. */
   listResources(): Promise<Resource[]>;
   removeResources(resources: Resource[]): Promise<void>;

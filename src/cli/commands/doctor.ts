@@ -1,5 +1,5 @@
 import type { DoctorOptions } from '../../commands/doctor/doctor.js';
-import type { DoctorCheck } from '../../commands/doctor/inside.js';
+import type { DoctorCheck } from '../../sandbox/checks.js';
 import { type CommandSpec, flag } from '../command.js';
 import { BACKEND_FLAG } from '../flags.js';
 import { type Line, paint } from '../terminal.js';
@@ -14,16 +14,20 @@ function view({ name, status, observed, fix }: DoctorCheck): Line[] {
 
 export const doctorCommand: CommandSpec<DoctorOptions> = {
   usage: 'doctor',
-  summary: 'test the engine, and the sandbox from inside',
-  examples: ['dogfood doctor --nested'],
+  summary: 'test the engine or the cluster, and the sandbox from inside',
+  examples: ['dogfood doctor --nested', 'dogfood doctor --backend kubernetes'],
   flags: [
     BACKEND_FLAG,
     flag('--image <name>', "a local image to try it with (default: the project's)"),
     flag('--nested', 'count it as a fault if Bubblewrap cannot run inside'),
   ],
-  async action(_args, flags, { terminal, signal }) {
-    const result = await (await import('../../commands/doctor/doctor.js')).doctor({ ...flags, signal });
-    terminal.result(result, () => result.checks.flatMap(view));
+  async action(_args, flags, context) {
+    const { progressHooks } = await import('../live.js');
+    const result = await (await import('../../commands/doctor/doctor.js')).doctor({
+      ...flags,
+      ...progressHooks(context),
+    });
+    context.terminal.result(result, () => result.checks.flatMap(view));
     return result.ok ? 0 : 1;
   },
 };

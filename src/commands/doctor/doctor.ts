@@ -9,16 +9,22 @@ import { type Scope, withScope } from '../../core/scope.js';
 import type { ImageInfo, Images } from '../../engine/images.js';
 import { defaultName } from '../../image/build/tags.js';
 import type { Limits } from '../../record/plan.js';
+import { checked, type DoctorCheck } from '../../sandbox/checks.js';
 import { probeNesting } from '../../sandbox/nesting.js';
 import { probe } from '../../sandbox/probe.js';
 import { HOME, type Session, type SharedFolder, STATE, WORKSPACE } from '../../sandbox/types.js';
 import { treeOfTexts } from '../../tree/tree.js';
 import { writeTree } from '../../tree/write.js';
-import { checked, type DoctorCheck, insideChecks, LOOK_AROUND } from './inside.js';
+import { insideChecks, LOOK_AROUND } from './inside.js';
 
 const COMMON_IMAGES = ['dogfood-base:local', 'debian', 'ubuntu', 'alpine', 'busybox'];
+/** A pod has routes whatever its network policy, and cannot read its pids limit. Its back end tests both. */
+const UNSEEN_IN_A_POD = ['routes', 'pids limit'];
 
-export type DoctorOptions = Pick<LaunchOptions, 'source' | 'runsDir' | 'backend' | 'image' | 'nested' | 'signal'>;
+export type DoctorOptions = Pick<
+  LaunchOptions,
+  'source' | 'runsDir' | 'backend' | 'image' | 'nested' | 'signal' | 'onProgress'
+>;
 
 export interface DoctorResult {
   ok: boolean;
@@ -51,14 +57,21 @@ async function lookInside(
   );
   for (const { host } of sharedFolders)
     await writeTree(treeOfTexts({ marker: `${marker}\n` }), host, { owner: session.owner });
-  const { exitCode, output, transport } = await probe(session, LOOK_AROUND, { image, limits, sharedFolders }, signal);
+  const { exitCode, output, transport, isolation } = await probe(
+    session,
+    LOOK_AROUND,
+    { image, limits, sharedFolders },
+    signal,
+  );
   const started = checked(
     'container',
     exitCode === 0,
     exitCode === 0 ? `starts; ${transport} transport` : output.trim(),
     'Name an image that has sh with --image.',
   );
-  return exitCode === 0 ? [started, ...insideChecks(output, limits, marker)] : [started];
+  if (exitCode !== 0) return [started];
+  const unseen = isolation.backend === 'kubernetes' ? UNSEEN_IN_A_POD : [];
+  return [started, ...insideChecks(output, limits, marker).filter(({ name }) => !unseen.includes(name))];
 }
 
 async function nestingCheck(
@@ -102,8 +115,14 @@ async function runChecks(
     ({ name }) => name,
   );
   const session = await step('container', () => openSession(scope, backend, settings));
-  const { limits } = settings;
-  checks.push(...(await lookInside(session, image, limits, settings.signal)));
+  const { limits, store, signal, onProgress } = settings;
+  const diagnosis = { scratchRoot: store.scratch, image, limits, signal, onProgress };
+  const setUp = (await backend.diagnose?.(scope, diagnosis)) ?? [];
+  checks.push(...setUp);
+  if (setUp.some(({ status }) => status === 'fault')) return;
+  checks.push(...(await lookInside(session, image, limits, signal)));
+  // A pod cannot nest, which is worth saying only to a project that asks for it.
+  if (settings.backend === 'kubernetes' && !settings.nested) return;
   checks.push(await step('nesting', () => nestingCheck(session, image, limits, settings)));
 }
 
@@ -117,7 +136,7 @@ export async function doctor(options: DoctorOptions = {}): Promise<DoctorResult>
     options.signal?.throwIfAborted();
     const { code, message, hint } = toDogfoodError(thrown);
     const fix =
-      code === 'isolation_not_applied'
+      code === 'isolation_not_applied' && settings.backend === 'docker'
         ? 'See `docker info` for its warnings: the kernel or a cgroup controller lacks that. A rootless engine needs cgroup v2.'
         : hint;
     checks.push(checked(current.name, false, message, fix));

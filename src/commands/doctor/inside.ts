@@ -1,14 +1,7 @@
 import { formatSize } from '../../core/units.js';
 import type { Limits } from '../../record/plan.js';
+import { checked, type DoctorCheck } from '../../sandbox/checks.js';
 import { HOME, STATE, WORKSPACE } from '../../sandbox/types.js';
-
-export interface DoctorCheck {
-  name: string;
-  /** A warning is no fault: it concerns something that this project does not use, or that cannot be seen. */
-  status: 'ok' | 'warning' | 'fault';
-  observed: string;
-  fix?: string | undefined;
-}
 
 /** Prints `name=value` lines. It uses only the shell's built-ins, so that any image with `sh` will do. */
 export const LOOK_AROUND = `
@@ -33,10 +26,6 @@ const HARMLESS_WRITABLE = ['/dev/shm', '/dev/mqueue'];
 const CGROUP_FIX =
   "Enable that cgroup controller on the engine's host; a rootless engine needs it delegated by systemd.";
 const ENGINE_FIX = "Use a stock Docker or Podman, and check the engine's configuration for overrides and plugins.";
-
-export function checked(name: string, ok: boolean, observed: string, fix: string): DoctorCheck {
-  return ok ? { name, status: 'ok', observed } : { name, status: 'fault', observed, fix };
-}
 
 function limitCheck(
   name: string,

@@ -72,6 +72,10 @@ export function kubernetesBackend({ config, images, builder }: KubernetesParts):
       return session;
     },
 
+    async diagnose(scope, diagnosis) {
+      return (await import('./doctor.js')).diagnose(scope, { backend: this, cluster, config, images }, diagnosis);
+    },
+
     async listResources() {
       const pods = await listPods(cluster, LABEL.session);
       return pods.map(({ metadata }) => {
