@@ -29,7 +29,7 @@ export class Ground {
   readonly #root: string;
   readonly #image = `dogfood-bench-${randomBytes(4).toString('hex')}`;
 
-  constructor(scope: Scope, { sourceFiles = 0, command = ['cp', '-r', '/fix/.', '.'] } = {}) {
+  constructor(scope: Scope, { sourceFiles = 0, command = ['cp', '-r', '/fix/.', '.'], config = '' } = {}) {
     this.#root = mkdtempSync(join(tmpdir(), 'dogfood-bench-'));
     this.source = join(this.#root, 'source');
     scope.defer(() => removeTree(this.#root));
@@ -40,7 +40,7 @@ export class Ground {
     const files = {
       Dockerfile: 'FROM dogfood-base:local\nCOPY . /app\nCOPY fix /fix\n',
       '.dockerignore': '.git\n.dogfood\n',
-      'dogfood.toml': `[image]\nname = "${this.#image}:ours"\n[subject]\ncommand = ${JSON.stringify(command)}\n`,
+      'dogfood.toml': `[image]\nname = "${this.#image}:ours"\n[subject]\ncommand = ${JSON.stringify(command)}\n${config}`,
     };
     for (const [name, text] of Object.entries(files)) writeFileSync(join(this.source, name), text);
     const identity = ['-c', 'user.name=bench', '-c', 'user.email=bench@localhost'];
