@@ -3,7 +3,7 @@ import { clusterProject, faultsOf } from './rig.js';
 
 test.each([
   ['no rights', { kubernetes: { namespace: 'default' } }, 'rights', 'create pods/exec', 'dogfood.yaml'],
-  ['no registry', { kubernetes: { registry: undefined } }, 'push', 'needs a registry', 'Set registry'],
+  ['no registry', { kubernetes: { registry: undefined } }, 'container', 'needs a registry', 'Set registry'],
   ['a context that does not exist', { kubernetes: { context: 'absent' } }, 'endpoint', 'absent', 'KUBECONFIG'],
   ['an open network', { kubernetes: { namespace: 'dogfood-open' } }, 'network policy', 'dogfood-no-network', 'plugin'],
   ['a higher pids limit', { sandbox: { pids: 100 } }, 'pids limit', '512', 'podPidsLimit'],

@@ -22,6 +22,11 @@ async function listPods(cluster: Cluster, label: string): Promise<V1Pod[]> {
   return (await cluster.request<{ items: V1Pod[] }>('GET', `${cluster.pods}?labelSelector=${label}`)).items;
 }
 
+function registryOf({ registry }: KubernetesConfig): string {
+  if (registry) return registry;
+  throw usageError('no_registry', 'the cluster needs a registry', 'Set registry under [kubernetes].');
+}
+
 /** Sandboxes as pods in one namespace. */
 export function kubernetesBackend({ config, images, builder }: KubernetesParts): Backend {
   const cluster = new Cluster(config);
@@ -46,9 +51,7 @@ export function kubernetesBackend({ config, images, builder }: KubernetesParts):
     },
 
     async openSession(scope, scratchRoot, options) {
-      const { registry } = config;
-      if (!registry)
-        throw usageError('no_registry', 'the cluster needs a registry', 'Set registry under [kubernetes].');
+      const registry = registryOf(config);
       const readImage: Session['readImage'] = async (reading, image) =>
         (await builder.openSession(reading, scratchRoot)).readImage(reading, image);
       const scratch = await Scratch.open(scratchRoot);
@@ -73,7 +76,8 @@ export function kubernetesBackend({ config, images, builder }: KubernetesParts):
     },
 
     async diagnose(scope, diagnosis) {
-      return (await import('./doctor.js')).diagnose(scope, { backend: this, cluster, config, images }, diagnosis);
+      const parts = { backend: this, cluster, config: { ...config, registry: registryOf(config) }, images };
+      return (await import('./doctor.js')).diagnose(scope, parts, diagnosis);
     },
 
     async listResources() {

@@ -10,7 +10,6 @@ import type { Isolation } from '../../record/isolation.js';
 import { checked, type DoctorCheck } from '../checks.js';
 import type { Backend, Diagnosis, Sandbox } from '../types.js';
 import type { Cluster } from './cluster.js';
-import { ClusterImages } from './images.js';
 
 const MANIFEST = packageFile('docker/kubernetes/dogfood.yaml');
 const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
@@ -20,7 +19,7 @@ const ROOM_MS = 20_000;
 interface Parts {
   backend: Backend;
   cluster: Cluster;
-  config: KubernetesConfig;
+  config: KubernetesConfig & { registry: string };
   images: Images;
 }
 
@@ -87,7 +86,9 @@ export async function diagnose(scope: Scope, parts: Parts, diagnosis: Diagnosis)
     const rights = await checkRights(cluster);
     checks.push(rights);
     step = 'push';
-    checks.push(passed(step, (await new ClusterImages(images, config, diagnosis).push(diagnosis.image.id)).reference));
+    checks.push(
+      passed(step, `${config.registry}@${await images.push(diagnosis.image.id, config.registry, diagnosis)}`),
+    );
     if (rights.status === 'fault') return checks;
     step = 'pod';
     const sandbox = await startPod(scope, backend, diagnosis);
