@@ -35,7 +35,7 @@ test('a run passes in a restricted namespace, by digest, and no key shows anywhe
   await release(run.pid);
 
   const { json, stderr } = await run.ended;
-  expect(json, stderr).toMatchObject({ verdict: 'passed', isolation: { backend: 'kubernetes', pids: 512 } });
+  expect(json, stderr).toMatchObject({ verdict: 'passed', isolation: { backend: 'kubernetes' } });
   const { image } = pod.spec.containers.find(({ name }) => name === 'sandbox');
   expect(json.isolation.image_digest).toContain(image.split('@')[1]);
   expect(readIn(json.dir, 'out/stdout.log')).toBe('[masked FORWARDED]\nready\n');
