@@ -44,7 +44,7 @@ async function waitingRun(options = {}) {
 
 async function expectError({ ended, project }, code) {
   const { json, stderr, exitCode } = await ended;
-  expect([json.verdict, json.reasons[0].code, exitCode], stderr).toEqual(['error', code, 3]);
+  expect([json.verdict, json.reasons[0].code, exitCode], stderr).toEqual(['error', code, 125]);
   await expectSealed(project, json.dir);
   return json;
 }
