@@ -33,7 +33,7 @@ function stepFailures({ steps, strategy }: HarborGrader, rewards: Rewards[]): No
   const short = shortRewards(combineRewards(strategy, rewards)).map(
     ([name, value]) => `the reward${name === 'reward' ? '' : ` ${name}`} is ${value}`,
   );
-  const low = { code: 'reward_low', message: `${listSome(short)}, and only 1 passes` };
+  const low = { code: 'reward_low', message: `${listSome(short)}, and a pass needs exactly 1` };
   const failures = short.length > 0 ? [low] : [];
   const left = steps.length - rewards.length;
   if (left === 0) return failures;

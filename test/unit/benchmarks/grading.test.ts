@@ -58,6 +58,7 @@ describe('a Harbor task', () => {
       { id: 'b', status: 'skipped' },
     ]);
     expect(outcome(result)).toBe('reward_low tests_failed');
+    expect(result.failures[0].message).toBe('the reward is 0, and a pass needs exactly 1');
     const damaged = await grade({ 'reward.txt': '1', 'ctrf.json': '[' });
     expect([outcome(damaged), codes(damaged.warnings)]).toEqual(['', ['bad_report']]);
   });
