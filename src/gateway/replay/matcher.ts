@@ -58,6 +58,10 @@ export class Matcher {
   readonly #unused = new Map<RecordedExchange, Traits>();
   /** Requests that the recorded subject stopped waiting for. */
   readonly #abandoned: RecordedExchange[];
+  /** Replies that the recorded subject needed after a restart, to get back to where this one is already. */
+  readonly #repeats = new Set<RecordedExchange>();
+  /** The last turn after a restart that this subject has matched exactly. It need not ask for what came before. */
+  #caughtUpAt = 0;
   readonly #answered: { request: Outline; exchange: RecordedExchange; retries: number }[] = [];
 
   constructor(exchanges: RecordedExchange[]) {
@@ -67,7 +71,7 @@ export class Matcher {
 
   /** The replies that the recorded subject got in full, and this one has not asked for. */
   get unused(): RecordedExchange[] {
-    return [...this.#unused.keys()].filter(({ reply }) => reply?.outcome === 'ok');
+    return [...this.#unused.keys()].filter(({ reply }) => reply?.outcome === 'ok' && reply.turn > this.#caughtUpAt);
   }
 
   /** Undefined if the recording has nothing left that could answer it. */
@@ -75,10 +79,11 @@ export class Matcher {
     const isSame = (one: RecordedExchange): boolean => !compareRequests(outlineOf(one.request), request);
     const likeliest = this.#likeliest(traitsOf(request));
     const same = likeliest.find(isSame);
+    if (same?.restarted) this.#catchUp(same, likeliest);
     if (same) return this.#use(request, same);
     const retried = this.#answered.findLast((earlier) => !compareRequests(earlier.request, request));
     if (retried && retried.retries++ < MOST_RETRIES) return { exchange: retried.exchange };
-    const [next] = likeliest;
+    const next = likeliest.find((one) => !this.#repeats.has(one));
     const abandoned = !next?.restarted && this.#abandoned.find(isSame);
     if (abandoned) return { exchange: abandoned };
     if (!next) return undefined;
@@ -95,6 +100,11 @@ export class Matcher {
     const scored = candidates.map(([exchange, recorded]) => ({ exchange, score: likeness(recorded, traits, weights) }));
     const best = scored.reduce((most, { score }) => Math.max(most, score), 0);
     return scored.filter(({ score }) => score === best).map(({ exchange }) => exchange);
+  }
+
+  #catchUp(to: RecordedExchange, conversation: RecordedExchange[]): void {
+    this.#caughtUpAt = Math.max(this.#caughtUpAt, to.request.turn);
+    for (const one of conversation.slice(0, conversation.indexOf(to))) this.#repeats.add(one);
   }
 
   #use(request: Outline, exchange: RecordedExchange): Match {

@@ -5,7 +5,7 @@ import type { Masker } from '../../secrets/masker.js';
 import type { Model, ModelReply, ModelRequest } from '../model/types.js';
 import { routeOf } from '../protocols/supported.js';
 import { compareRequests, describePart, type Outline, outlineOf } from './compare.js';
-import { isAnswered, type RecordedExchange } from './exchanges.js';
+import { exchangesToServe, isAnswered, type RecordedExchange } from './exchanges.js';
 import { Matcher } from './matcher.js';
 import { refusal, replyFrom } from './replies.js';
 
@@ -45,8 +45,9 @@ export class ReplayPlayer {
   /** `cutOff` is given if a resume plays the round again: the recorded turns whose work is in the workspace already. */
   beginRound(round: number, cutOff?: number[]): void {
     const done = new Set(cutOff);
-    const left = this.#parts.exchanges
-      .filter((one) => one.request.round === round && !isFree(one) && !done.has(one.request.turn))
+    const recorded = this.#parts.exchanges.filter((one) => one.request.round === round && !isFree(one));
+    const left = exchangesToServe(recorded)
+      .filter((one) => !done.has(one.request.turn))
       .map((one) => (cutOff ? { ...one, restarted: true } : one));
     this.#round = round;
     this.#matcher = new Matcher(left);

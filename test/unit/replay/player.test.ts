@@ -207,6 +207,38 @@ test('a recorded round that was resumed is served in its order, from before and 
   expect(new Set(replay.seen)).toEqual(new Set(['history ignored']));
 });
 
+test.each([
+  ['at once', [401, 'one', 'two'], []],
+  ['after some work', ['one', 529, 'two'], ['history ignored']],
+])('a failure that ended the recorded run %s is left out, if a resume got past it', async (_when, steps, seen) => {
+  const lines = steps.map((step) => (typeof step === 'number' ? `{ fault = ${step} }` : `{ shell = "${step}" }`));
+  const script = `step = [${lines}, { text = "Done." }]`;
+  const echo = (command) => command;
+  const before = await recordingRig({ script });
+  await converse(before, echo);
+  const after = await recordingRig({ script, recordingFile: before.file, earlier: await before.turns() });
+  await converse(after, echo);
+  const replay = await replaying(after);
+  const ran = [];
+  expect((await converse(replay, (command) => ran.push(command) && command)).body).toContain('Done.');
+  replay.player.endRound();
+  expect([ran, [...new Set(replay.seen)]]).toEqual([['one', 'two'], seen]);
+});
+
+test('steps that the recorded subject took again after a restart are not missed', async () => {
+  const history = [user('task'), calls('a', 'ls'), result('a', 'x')];
+  const before = await recordedTurns([[history[0]], history[1]], [history, 529]);
+  const after = await dialogue({ recordingFile: before.file, earlier: await before.turns() });
+  await after.turn([history[0]], history[1], TOOLS);
+  await after.turn([user('a task for a sub-agent')], says('seen'), TOOLS);
+  await after.turn(history, says('done'), TOOLS);
+  const replay = await replaying(after);
+  await replay.say([history[0]]);
+  expect(await replay.say(history)).toEqual(says('done'));
+  replay.player.endRound();
+  expect(replay.seen).toEqual([]);
+});
+
 test('a replay that is resumed in mid-round goes on from its place', async () => {
   const replay = await replaying(await scripted(), { cutOff: [1] });
   const ran = [];
