@@ -6,6 +6,8 @@ import { FILES, type RunFolder } from '../../evidence/store/folder.js';
 import { inUse } from '../../evidence/store/lock.js';
 import { type Recorded, readRecording } from '../../gateway/recording/reader.js';
 import { bytesOf, exchangesIn } from '../../gateway/replay/exchanges.js';
+import type { Note } from '../../record/common.js';
+import type { Plan } from '../../record/plan.js';
 import type { RunRecord } from '../../record/run.js';
 import { ranToItsEnd } from '../../record/trial.js';
 import type { Task } from './task.js';
@@ -18,7 +20,9 @@ function refusal(folder: RunFolder, why: string, hint = AGAIN): Error {
 
 function notAsSealed(folder: RunFolder, file: string): Error {
   const message = `the seal of ${folder.name} is broken: ${file} is missing or was changed`;
-  return trustError('broken_seal', message, 'Restore the folder from a copy, or record the run again.');
+  const hint =
+    'Restore the folder from a copy, or record the run again. In git, mark its files -text in .gitattributes.';
+  return trustError('broken_seal', message, hint);
 }
 
 /** The record of a run that went to its end, with a model and with no fault of ours or the provider's. */
@@ -54,6 +58,23 @@ function findGap({ rounds }: RunRecord, lines: Recorded[]): string | undefined {
   return short && `its recording lacks replies of round ${short.round}: it was cut short, or turned off for a time`;
 }
 
+/** Flags of the recorded run that were not given again. The replay then differs through no fault of the build. */
+function forgottenFlags({ id, prompt, rounds }: RunRecord, plan: Plan): Note[] {
+  const notes: (Note | false)[] = [
+    rounds.length > plan.rounds.max && {
+      code: 'fewer_rounds',
+      message: `${id} took ${rounds.length} rounds, and this replay may take only ${plan.rounds.max}`,
+      hint: 'Give the --rounds that it was recorded with.',
+    },
+    prompt !== plan.prompt && {
+      code: 'prompt_changed',
+      message: `the task's prompt is not the one that ${id} was recorded with`,
+      hint: 'Unless you mean to change it, give the same --prompt or --prompt-file again.',
+    },
+  ];
+  return notes.filter((note) => note !== false);
+}
+
 /**
  * Makes a task replay a kept run, or refuses. The folder may be a stranger's: only its record and its recording are
  * read, both must be as they were sealed, and no setting or grant is taken from either.
@@ -73,5 +94,6 @@ export function withReplay<T extends Task>(task: T, folder: RunFolder, options: 
     if (sha256(again) !== digest) throw notAsSealed(folder, FILES.recording);
     return again;
   };
-  return { ...task, plan: { ...task.plan, replay }, recordingToReplay: readRecordingAgain };
+  const warnings = [...task.warnings, ...forgottenFlags(record, task.plan)];
+  return { ...task, plan: { ...task.plan, replay }, warnings, recordingToReplay: readRecordingAgain };
 }

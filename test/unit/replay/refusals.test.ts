@@ -10,6 +10,7 @@ import { converse } from '../gateway/rig.js';
 import { recordingRig } from '../transcript/rig.js';
 
 const RECORDING = 'out/recording.jsonl';
+const TASK = { plan: { prompt: 'Mend it.', rounds: { max: 1 } }, warnings: [] };
 
 /** A sealed run of two turns. `edit` changes the lines of its recording before the seal, and `later` its files after it. */
 async function keptRun({ record = {}, edit = (lines) => lines, later = {} }) {
@@ -34,7 +35,7 @@ async function keptRun({ record = {}, edit = (lines) => lines, later = {} }) {
 
 test('a whole run gives the plan its id and no path', async () => {
   const folder = await keptRun({});
-  const task = withReplay({ plan: {} }, folder, {});
+  const task = withReplay(TASK, folder, {});
   expect(task.plan.replay).toMatchObject({ of: 'format-1', on_divergence: 'continue', stopped_rounds: [] });
   expect(JSON.stringify(task.plan)).not.toContain(folder.dir);
   expect(task.recordingToReplay()).toEqual(readFileSync(join(folder.dir, RECORDING)));
@@ -53,7 +54,17 @@ test.each([
   ['has an edited record', { later: { 'run.json': '{}' } }, 'untrusted', /run.json is missing or was changed/],
 ])('a run that %s is refused', async (_name, how, kind, message) => {
   const folder = await keptRun(how);
-  expect(() => withReplay({ plan: {} }, folder, {})).toThrow(
+  expect(() => withReplay(TASK, folder, {})).toThrow(
     expect.objectContaining({ kind, message: expect.stringMatching(message) }),
   );
+});
+
+test('a replay warns of a prompt or a number of rounds that was not given again', async () => {
+  const [round] = new RunFolder(unpackFormat1().dir).record().rounds;
+  const folder = await keptRun({ record: { prompt: 'Mend it.', rounds: [round, { ...round, round: 2 }] } });
+  const codes = (prompt, max) =>
+    withReplay({ ...TASK, plan: { prompt, rounds: { max } } }, folder, {}).warnings.map(({ code }) => code);
+  expect(codes('Mend it.', 2)).toEqual([]);
+  expect(codes('Mend it.', 1)).toEqual(['fewer_rounds']);
+  expect(codes('Break it.', 3)).toEqual(['prompt_changed']);
 });
