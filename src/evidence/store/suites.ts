@@ -46,23 +46,27 @@ export function suiteIds(store: StorePaths): string[] {
 }
 
 /** A damaged suite may have begun as late as its file was written. */
-function startOf(dir: string): string {
+function outlineOf(dir: string): Pick<SuiteRecord, 'started_at' | 'pair'> {
   try {
-    return readSuiteFile(dir).started_at;
+    return readSuiteFile(dir);
   } catch (error) {
-    if (error instanceof DogfoodError) return statSync(dir).mtime.toISOString();
+    if (error instanceof DogfoodError) return { started_at: statSync(dir).mtime.toISOString() };
     throw error;
   }
 }
 
-/** `last` is whatever ran last: a suite, unless a run outside every suite is newer. */
+/** `last` is whatever ran last: a suite, unless a run outside every suite is newer. Of a comparison, it is side B. */
 function lastSuiteFolder(store: StorePaths): string | undefined {
   const dirs = suiteIds(store).map((id) => join(store.suites, id));
-  const suites = dirs.filter(isSuiteFolder).map((dir) => ({ dir, start: startOf(dir) }));
+  const suites = dirs.filter(isSuiteFolder).map((dir) => {
+    const { started_at: start, pair } = outlineOf(dir);
+    return { dir, start, pair };
+  });
   const newest = suites.sort((a, b) => (a.start + a.dir < b.start + b.dir ? -1 : 1)).at(-1);
   const run = newest && listRuns(store).at(-1);
-  if (!run || run.start < newest.start) return newest?.dir;
-  return suites.findLast(({ dir }) => isRunOf(basename(dir), run.folder.name))?.dir;
+  const last =
+    !run || run.start < newest.start ? newest : suites.findLast(({ dir }) => isRunOf(basename(dir), run.folder.name));
+  return (suites.find(({ dir }) => basename(dir) === last?.pair?.b) ?? last)?.dir;
 }
 
 /** Finds a suite by its id, the path of its folder or its suite.json, or the word `last`. It reads no record but for `last`. */

@@ -2,9 +2,17 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { report } from '../../../src/report/index.js';
 import { failedFixtures } from '../../../src/suite/failed.js';
-import { compare, suite } from '../../../src/suite/index.js';
+import { compare, findSuite, suite } from '../../../src/suite/index.js';
 import { tempFolder } from '../../support/temp.js';
 import { runsOf, storeSuite } from '../report/records.js';
+
+test('after a comparison, last is side B, whichever side ran last', () => {
+  const source = tempFolder();
+  const pair = { a: 'z', b: 'b' };
+  storeSuite(source, 'b', runsOf('b', { f: '-' }), { pair });
+  storeSuite(source, 'z', runsOf('z', { f: '+' }), { pair });
+  expect(findSuite('last', { source }).id).toBe('b');
+});
 
 describe('shards', () => {
   const shard = (root, id, index, marks, overrides) =>
