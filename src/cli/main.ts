@@ -2,6 +2,7 @@ import { CommanderError } from 'commander';
 import { type DogfoodError, errnoOf, toDogfoodError, usageError } from '../core/errors.js';
 import { namedCommand, type Work } from './command.js';
 import { EXIT_FOR_ERROR } from './exit.js';
+import { explainUnknownFlag } from './misplaced-flag.js';
 import { createProgram } from './program.js';
 import { Interruption, watchSignals } from './signals.js';
 import { type OutputMode, Terminal } from './terminal.js';
@@ -22,14 +23,20 @@ function report(terminal: Terminal, { code, message, hint }: Pick<DogfoodError, 
   if (terminal.mode !== 'text') terminal.json({ error: { code, message, hint } });
 }
 
+function fromParser(error: CommanderError): DogfoodError {
+  // An unknown option may have been given a secret.
+  const message = error.message.replace(/^error: /, '').replace(/(unknown option '[^=']*)=[^\n]*'/, "$1'");
+  const [unknown, flag] = /^unknown option '(--[\w-]+)'/.exec(message) ?? [];
+  const why = flag && explainUnknownFlag(program, flag);
+  const hint = `See \`${namedCommand(program)} --help\`.`;
+  return usageError('bad_usage', why ? `${unknown}\n(${why})` : message, hint);
+}
+
 function exitCodeFor(terminal: Terminal, thrown: unknown): number {
   if (errnoOf(thrown) === 'EPIPE') return 0;
   if (thrown instanceof CommanderError) {
     if (thrown.code === 'commander.help' || thrown.exitCode === 0) return thrown.exitCode && EXIT_FOR_ERROR.usage;
-    // An unknown option may have been given a secret.
-    const message = thrown.message.replace(/^error: /, '').replace(/(unknown option '[^=']*)=[^\n]*'/, "$1'");
-    const hint = `See \`${namedCommand(program)} --help\`.`;
-    return exitCodeFor(terminal, usageError('bad_usage', message, hint));
+    return exitCodeFor(terminal, fromParser(thrown));
   }
   const error = toDogfoodError(thrown);
   report(terminal, error);

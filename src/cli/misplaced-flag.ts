@@ -1,0 +1,22 @@
+import type { Command } from 'commander';
+import { listSome } from '../core/text.js';
+
+function flagsOf(command: Command): string[] {
+  return command.options.flatMap(({ long, hidden }) => (hidden ? [] : (long ?? [])));
+}
+
+/**
+ * Explains a flag that is spelt well and still unknown: it lacks a word, or it belongs to another command.
+ * The parser goes by spelling alone, and would offer --config for --confirm.
+ */
+export function explainUnknownFlag(program: Command, flag: string): string | undefined {
+  const command = program.commands.find((one) => one.name() === program.args[0]);
+  if (!command) return undefined;
+  const words = flag.split('-');
+  const longer = flagsOf(command).filter((known) => words.every((word) => known.split('-').includes(word)));
+  if (longer.length > 0) return `Did you mean ${longer.join(' or ')}?`;
+  const owners = program.commands.filter((one) => flagsOf(one).includes(flag));
+  return owners.length > 0
+    ? `It is a flag of other commands: ${listSome(owners.map((one) => one.name()))}.`
+    : undefined;
+}
