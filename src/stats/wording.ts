@@ -61,6 +61,7 @@ export function costOf(usage: Usage | null | undefined): string {
 export function testsOf(counts: TestCounts | null, notRun = 0): string {
   if (!counts) return 'not run';
   const { passed, failed, skipped } = counts;
+  if (passed + failed + skipped + notRun === 0) return 'not counted';
   const rest = `${failed} failed${skipped > 0 ? `, ${skipped} skipped` : ''}`;
   if (notRun === 0) return `${passed} passed, ${rest}`;
   return `${passed} of ${passed + failed + notRun} passed, ${rest}, ${notRun} did not run`;
@@ -91,9 +92,15 @@ export interface Figure {
   detail: string;
 }
 
+/** Where figures come from, if not from a real model. A replay costs nothing, so one with a cost has turned live. */
+export function sourceOf({ replayed, scripted, cost }: Usage): string | undefined {
+  if (replayed) return cost ? 'partly replayed' : 'replayed';
+  return scripted ? 'scripted' : undefined;
+}
+
 function usageFigures(usage: Usage | null): Figure[] {
   if (!usage) return [];
-  const source = usage.replayed ? ', replayed' : usage.scripted ? ', scripted' : '';
+  const source = sourceOf(usage) ? `, ${sourceOf(usage)}` : '';
   const cached = usage.input_tokens > 0 ? `${percent(usage.cached_tokens / usage.input_tokens)} of input cached` : '';
   const tokens = { label: 'Tokens', value: tokensOf(usage), detail: (cached || 'no input') + source };
   const cost = { label: 'Cost', value: costOf(usage), detail: plural(usage.requests, 'request') + source };

@@ -6,7 +6,7 @@ import type { Round } from '../../record/run.js';
 import { isStale } from '../../record/stale.js';
 import type { TestCounts, Verification } from '../../record/tests.js';
 import type { Usage } from '../../record/usage.js';
-import { rewardsText } from '../../stats/wording.js';
+import { rewardsText, sourceOf } from '../../stats/wording.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { BRIEF, failedTestLines } from './failed-tests.js';
 import { field, fieldLabel, INDENT } from './layout.js';
@@ -38,8 +38,8 @@ export function usageText(usage: Usage): string {
     `${number(usage.output_tokens)} out`,
     usage.cost !== null && `cost ${usage.cost.toFixed(4)}`,
   );
-  if (usage.replayed) return `${text} (replayed)`;
-  return usage.scripted ? `${text} (scripted)` : text;
+  const source = sourceOf(usage);
+  return source ? `${text} (${source})` : text;
 }
 
 export function stopText({ stop, exit_code }: Round): string {

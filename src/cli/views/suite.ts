@@ -3,7 +3,7 @@ import { listSome, shellQuote } from '../../core/text.js';
 import type { Note, Verdict } from '../../record/common.js';
 import type { SuiteResult } from '../../record/suite.js';
 import type { Comparison, Summary, Tally } from '../../record/summary.js';
-import { taskKey, taskLabel, varsLabel } from '../../record/trial.js';
+import { TOTAL_COST, taskKey, taskLabel, varsLabel } from '../../record/trial.js';
 import { unfinished, unsupportedCaveats } from '../../stats/caveats.js';
 import { gate } from '../../stats/gate.js';
 import * as say from '../../stats/wording.js';
@@ -112,6 +112,11 @@ function stoppedLines(stopped: Note | undefined): Line[] {
   return stopped ? noteLines(paint('red', '  stopped  '), stopped, INDENT) : [];
 }
 
+/** With the budget that it has spent, a resume would stop again at once. */
+function moreBudget(stopped: Note | undefined): string {
+  return stopped?.code === TOTAL_COST ? ' --max-total-cost N' : '';
+}
+
 export function suiteLines(suite: SuiteResult, runsDir: string | undefined): Line[] {
   const { summary, shard, finished_at, min_pass_rate } = suite;
   return [
@@ -124,7 +129,10 @@ export function suiteLines(suite: SuiteResult, runsDir: string | undefined): Lin
     ...field('shard', shard.of > 1 ? `${shard.index} of ${shard.of}` : undefined),
     ...field('image', ...imageSpans(suite.provenance)),
     ...field('kept', shortPath(suite.dir)),
-    ...field('next', `dogfood ${finished_at ? 'report' : 'resume'} ${argumentFor(suite, runsDir)}`),
+    ...field(
+      'next',
+      `dogfood ${finished_at ? 'report' : 'resume'} ${argumentFor(suite, runsDir)}${moreBudget(suite.stopped)}`,
+    ),
   ];
 }
 
@@ -142,6 +150,6 @@ export function compareLines(result: CompareResult, runsDir: string | undefined)
     ...(result.stopped ? [paint('yellow', 'No comparison'), ...stoppedLines(stopped)] : comparisonLines(result)),
     ...side('A', a),
     ...side('B', b),
-    ...field('next', `dogfood ${next} ${argumentFor(b, runsDir)}`),
+    ...field('next', `dogfood ${next} ${argumentFor(b, runsDir)}${moreBudget(stopped)}`),
   ];
 }

@@ -51,8 +51,10 @@ export class UnmeasuredTurns {
   }
 
   add(turn: Turn, requestBytes: number, { texts, reasoning, calls }: ParsedReply): Note | undefined {
-    const [key] = Object.entries(this.#budget).find(([, most]) => most !== undefined) ?? [];
-    if (!key || !turn.usage_missing) return undefined;
+    const [name, most] = Object.entries(this.#budget).find(([, most]) => most !== undefined) ?? [];
+    if (!name || !turn.usage_missing) return undefined;
+    // A run with no limit of its own is measured only for its suite's total.
+    const key = most === Infinity ? '--max-total-cost' : name;
     if (turn.outcome === 'ok')
       return unmeasurable(
         `${key} cannot be measured: the reply to request ${turn.turn}, for ${turn.path}, had no usage`,
