@@ -4,7 +4,7 @@ import { listSome } from '../core/text.js';
 import { RunFolder } from '../evidence/store/folder.js';
 import type { StorePaths } from '../evidence/store/paths.js';
 import { findRun } from '../evidence/store/runs.js';
-import { lookUpSuite } from '../evidence/store/suites.js';
+import { lookUpSuites } from '../evidence/store/suites.js';
 import type { SuiteResult } from '../record/suite.js';
 import { slotKey, taskLabel } from '../record/trial.js';
 import { withReplay } from '../run/plan/replay.js';
@@ -20,7 +20,14 @@ export interface RecordedSuite extends Pick<SuiteResult, 'id' | 'dir' | 'repeat'
 }
 
 export function findRecorded(store: StorePaths, reference: string): RecordedSuite {
-  const suite = lookUpSuite(store, reference);
+  const [suite, ...others] = lookUpSuites(store, reference);
+  if (suite && others.length > 0) {
+    const hint = `Name the folder of one: ${listSome(
+      [suite, ...others].map(({ dir }) => dir),
+      3,
+    )}.`;
+    throw usageError('bad_flag', `--replay takes one suite, and ${reference} holds ${others.length + 1}`, hint);
+  }
   if (suite) {
     const { id, dir, repeat, runs } = suite;
     return { id, dir, repeat, runs: new Map(runs.map((trial) => [slotKey(trial), trial.dir])) };

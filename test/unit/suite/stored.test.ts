@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { findStore } from '../../../src/context/settings.js';
 import { report } from '../../../src/report/index.js';
 import { failedFixtures } from '../../../src/suite/failed.js';
 import { compare, findSuite, suite } from '../../../src/suite/index.js';
+import { findRecorded } from '../../../src/suite/replay.js';
 import { tempFolder } from '../../support/temp.js';
 import { runsOf, storeSuite } from '../report/records.js';
 
@@ -12,6 +14,14 @@ test('after a comparison, last is side B, whichever side ran last', () => {
   storeSuite(source, 'b', runsOf('b', { f: '-' }), { pair });
   storeSuite(source, 'z', runsOf('z', { f: '+' }), { pair });
   expect(findSuite('last', { source }).id).toBe('b');
+});
+
+test('a downloaded folder can be replayed if it holds one suite', () => {
+  const [store, folder] = [findStore({ source: tempFolder() }), tempFolder()];
+  storeSuite(folder, 's', runsOf('s', { f: '+' }));
+  expect(findRecorded(store, folder).id).toBe('s');
+  storeSuite(folder, 't', runsOf('t', { f: '+' }));
+  expect(() => findRecorded(store, folder)).toThrow(/takes one suite, and .* holds 2/);
 });
 
 describe('shards', () => {
