@@ -156,7 +156,8 @@ function pValue(p: number): string {
 function firstGrounds({ test, p_value, trials_p_value, fixtures, ...comparison }: Comparison): string {
   const count = new Set(fixtures.map(({ fixture }) => fixture)).size;
   const these = count === 1 ? 'this fixture' : `these ${count} fixtures`;
-  if (test === 'exact-trials') return `Exact test of the trials, ${pValue(p_value)}. It speaks of ${these} only.`;
+  if (test === 'exact-trials')
+    return `Exact test of the trials, ${pValue(p_value)}. The result holds for ${these} only.`;
   const grounds = `Paired test over ${count} fixtures, ${pValue(p_value)}.`;
   const outcome = comparison.confirmation?.first_outcome ?? comparison.outcome;
   if (outcome !== 'inconclusive' || trials_p_value > SIGNIFICANCE) return grounds;
@@ -172,7 +173,7 @@ export function groundsOf(comparison: Comparison): string {
   const flipped = plural(flips, 'flipped fixture');
   if (!confirmation) return `${first} With --confirm, compare tests ${flipped} on fresh trials.`;
   const confirmed = confirmation.fixtures.filter(({ outcome }) => outcome === 'worse' || outcome === 'better');
-  return `Fresh trials confirmed ${confirmed.length} of ${flipped}. Before them: ${first}`;
+  return `Fresh trials confirmed ${confirmed.length} of ${flipped}. The rates and their interval are of the first trials alone. ${first}`;
 }
 
 /** `confirmed worse, p = 0.0011` */

@@ -119,11 +119,12 @@ function moreBudget(stopped: Note | undefined): string {
 
 export function suiteLines(suite: SuiteResult, runsDir: string | undefined): Line[] {
   const { summary, shard, finished_at, min_pass_rate } = suite;
+  if (suite.failed_in && suite.fixtures.length === 0) {
+    return [paint('green', `Nothing to run: these fixtures always passed in ${suite.failed_in}`)];
+  }
   return [
     ...causeLines(suite.runs),
-    ...(suite.failed_in && suite.fixtures.length === 0
-      ? [paint('green', `Nothing to run: these fixtures always passed in ${suite.failed_in}`)]
-      : summaryLines(summary, [...unfinished([suite]), ...unsupportedCaveats([suite]), ...summary.caveats])),
+    ...summaryLines(summary, [...unfinished([suite]), ...unsupportedCaveats([suite]), ...summary.caveats]),
     ...stoppedLines(suite.stopped),
     ...(finished_at ? gateLines(summary, min_pass_rate, gate(summary, min_pass_rate)) : []),
     ...field('shard', shard.of > 1 ? `${shard.index} of ${shard.of}` : undefined),
