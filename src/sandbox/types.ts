@@ -174,7 +174,7 @@ export interface Session {
   readonly scratch: Scratch;
   /** The user accepts a higher pids limit than was asked, or none. */
   readonly allowsMorePids?: boolean;
-  /** Fires once a sandbox has had to wait for room. One that is only kept ready could then block it for ever. */
+  /** Only where room is limited. It fires once a sandbox has had to wait, which one that is kept ready could block. */
   readonly crowded?: AbortSignal;
   /** For `createSandbox` alone, which checks the result. */
   create(spec: SandboxSpec): Promise<Sandbox>;

@@ -101,6 +101,7 @@ async function runRound(
   const number = run.recorder.record.rounds.length + 1;
   const prompt = promptFor(run.plan, number, previous.verified?.visible);
   const setup = await prepareTask(run, services.trees, number);
+  await services.tests?.beforeSubject();
   const working = runSubject(run, { ...services, number, prompt, setup, roundScope });
   services.tests?.prepare();
   const { round, container } = await working;

@@ -20,6 +20,8 @@ export interface RunTests {
   halt: AbortSignal;
   /** Folders that must be writable for the subject to run the tests itself. */
   temporary: string[];
+  /** Does what must come before the subject. */
+  beforeSubject(): Promise<void>;
   /** Starts what can go on beside the subject: the baseline, and the container for the next tests. */
   prepare(): void;
   /** `container` is the one that a root subject has just left. */
@@ -80,6 +82,10 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   return {
     halt: halt.signal,
     temporary: findReferences(plan.tests.command, trees.original).words.has('vitest') ? [VITE_TEMP] : [],
+    async beforeSubject() {
+      // Root keeps its sandbox until the verdict, so where room is limited, the baseline could wait for that for ever.
+      if (plan.environment?.root && crowded) await baseline().catch(ignore);
+    },
     prepare() {
       if (!plan.environment?.root && !crowded?.aborted) verifier.warmUp();
       void baseline();

@@ -30,24 +30,28 @@ export interface Operations {
 }
 
 /** The other end of docker/container/pod/init.sh. */
-function connectInit(): Operations['kill'] {
+function connectInit(): { started: Promise<unknown>; kill: Operations['kill'] } {
   const orders = openSync(`${TOOLS}/orders`, constants.O_RDWR);
   const fd = openSync(`${TOOLS}/answers`, constants.O_RDONLY | constants.O_NONBLOCK);
   const answers = createInterface(new Socket({ fd, writable: false }))[Symbol.asyncIterator]();
-  return async () => {
-    writeSync(orders, '\n');
-    const { done, value } = await answers.next();
-    return done ? null : Number(value);
+  return {
+    started: answers.next(),
+    async kill() {
+      writeSync(orders, '\n');
+      const { done, value } = await answers.next();
+      return done ? null : Number(value);
+    },
   };
 }
 
 export function openOperations({ servers }: HelperSetup): Operations {
   const probing = servers && inBackground(probeNetwork(servers));
+  const { started, kill } = connectInit();
   const scanned = new Map<string, Tree>();
   return {
     openServer: async () => (await probing) ?? null,
-    pidsLimit: probePids,
-    kill: connectInit(),
+    pidsLimit: () => started.then(probePids),
+    kill,
     writeFile: async (name, input) => writeFileSync(`${DATA}/${name}`, await buffer(input)),
     unpack: async (name, input) => void (await extractTar(input, `${DATA}/${name}`)),
     pack: async (name) => packTar(nestTree(name, scanned.get(name) ?? EMPTY_TREE), { uid: 0, gid: 0 }),
