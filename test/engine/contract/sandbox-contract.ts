@@ -111,6 +111,7 @@ export function sandboxContract(openBackend: OpenBackend, { namesUserById = fals
     const { run } = await openRig(openBackend);
     const stubborn = await run('trap "" TERM; sleep 600 & sleep 600', {}, { timeout_ms: 200 });
     expect(stubborn).toMatchObject({ stop: 'timeout', exitCode: null });
+    expect((await run('sleep 600', {}, { timeout_ms: 1 })).stop).toBe('timeout');
     expect((await run('exec python3 -c "bytearray(2**30)"')).stop).toBe('oom');
   });
 

@@ -1,6 +1,4 @@
-import { constants, openSync, renameSync, writeFileSync, writeSync } from 'node:fs';
-import { Socket } from 'node:net';
-import { createInterface } from 'node:readline';
+import { renameSync, writeFileSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { inBackground } from '../../../core/scope.js';
 import { diskUse } from '../../../tree/measure.js';
@@ -8,7 +6,8 @@ import { extractTar } from '../../../tree/tar/extract.js';
 import { packTar } from '../../../tree/tar/pack.js';
 import { EMPTY_TREE, nestTree, type SkipReason, type Tree } from '../../../tree/tree.js';
 import { scanAsLeft } from '../../copies.js';
-import { COMMAND_FILE, DATA, type HelperSetup, TOOLS } from '../layout.js';
+import { COMMAND_FILE, DATA, type HelperSetup } from '../layout.js';
+import { connectInit, type Init } from './init.js';
 import { probeNetwork, probePids } from './probes.js';
 
 type Input = AsyncIterable<Buffer>;
@@ -25,23 +24,7 @@ export interface Operations {
   scan(name: string): Promise<[string, SkipReason][]>;
   pack(name: string): Promise<Generator<Buffer>>;
   measure(request: { names: string[]; enough: number | null }): Promise<number>;
-  /** Kills the sandbox's processes. Gives how many the memory limit has killed, unless the container has ended. */
-  kill(): Promise<number | null>;
-}
-
-/** The other end of docker/container/pod/init.sh. */
-function connectInit(): { started: Promise<unknown>; kill: Operations['kill'] } {
-  const orders = openSync(`${TOOLS}/orders`, constants.O_RDWR);
-  const fd = openSync(`${TOOLS}/answers`, constants.O_RDONLY | constants.O_NONBLOCK);
-  const answers = createInterface(new Socket({ fd, writable: false }))[Symbol.asyncIterator]();
-  return {
-    started: answers.next(),
-    async kill() {
-      writeSync(orders, '\n');
-      const { done, value } = await answers.next();
-      return done ? null : Number(value);
-    },
-  };
+  kill: Init['kill'];
 }
 
 export function openOperations({ servers }: HelperSetup): Operations {
@@ -50,7 +33,7 @@ export function openOperations({ servers }: HelperSetup): Operations {
   const scanned = new Map<string, Tree>();
   return {
     openServer: async () => (await probing) ?? null,
-    pidsLimit: () => started.then(probePids),
+    pidsLimit: () => started().then(probePids),
     kill,
     writeFile: async (name, input) => writeFileSync(`${DATA}/${name}`, await buffer(input)),
     unpack: async (name, input) => void (await extractTar(input, `${DATA}/${name}`)),
