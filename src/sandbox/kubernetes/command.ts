@@ -24,8 +24,8 @@ export interface ScriptOptions {
 }
 
 /**
- * The script ends each output with the mark and the exit code. Kubernetes reports success for some streams that were cut,
- * and no end at all while a process in the background has one open.
+ * The script starts its standard output with one byte, and ends each output with the mark and the exit code. Kubernetes
+ * reports success for some streams that were cut, and no end at all while a process in the background has one open.
  */
 export function commandScript(
   { argv, env = {}, workdir = '/', stdin }: Command,
@@ -37,7 +37,7 @@ export function commandScript(
   const end = `printf '\\001${mark}%0${CODE_LENGTH}d' $code`;
   return [
     // The shell must outlive a Ctrl-C, and keep to itself that its child was killed.
-    'trap : INT QUIT TERM HUP; exec 3>&2 2>/dev/null',
+    'trap : INT QUIT TERM HUP; exec 3>&2 2>/dev/null; printf .',
     '( exec 2>&3 3>&-',
     `cd ${shellQuote(workdir)} || exit 126`,
     `unset OLDPWD LD_PRELOAD ${SERVICE_VARIABLES.join(' ')}`,

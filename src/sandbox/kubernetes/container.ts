@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { brokenError } from '../../core/errors.js';
 import type { Exit } from '../../core/process.js';
 import { ignore, inBackground } from '../../core/scope.js';
@@ -15,7 +15,6 @@ import { containerStatus } from './pod-status.js';
 
 const KILLED = 137;
 const KILL_MS = 60_000;
-const KILL_AGAIN_MS = 500;
 
 /** Starts a program in the helper's container, which must last as long as the pod. */
 async function startBeside(pod: Pod, ...args: string[]): Promise<Exec> {
@@ -66,11 +65,14 @@ export class Container {
     await Promise.all([this.#requireClosedNetwork(), this.call('writeCommand', null, [script])]);
     const { stdin } = command;
     const child = await this.exec(toolCommand('sh', COMMAND_FILE), stdin);
+    // An exec's stream opens before its process starts, when a kill would come too early. The script's first byte tells.
+    await this.pod.guard(once(child.stdout, 'readable'));
+    child.stdout.read(1);
     const stdout = child.stdout.pipe(new MarkedOutput(mark));
     const stderr = stdin === 'terminal' ? undefined : child.stderr.pipe(new MarkedOutput(mark));
     const marked = Promise.all([stdout.exitCode, stderr?.exitCode]).then(([code]) => code);
     let stopping: Promise<boolean> | undefined;
-    const stop = (): Promise<boolean> => (stopping ??= this.#stopUntil(marked));
+    const stop = (): Promise<boolean> => (stopping ??= this.stop());
 
     const awaitExit = async (): Promise<Exit> => {
       const said = await marked;
@@ -101,14 +103,6 @@ export class Container {
     } finally {
       clearTimeout(timer);
     }
-  }
-
-  /** An exec's stream opens before its process starts, so the first kill may come too early. */
-  async #stopUntil(ended: Promise<unknown>): Promise<boolean> {
-    let outOfMemory = false;
-    do outOfMemory = (await this.stop()) || outOfMemory;
-    while (await Promise.race([ended.then(ignore), sleep(KILL_AGAIN_MS, true, { ref: false })]));
-    return outOfMemory;
   }
 
   /** With cgroup v2, the memory limit kills the whole container. So does an eviction, which the status also tells. */

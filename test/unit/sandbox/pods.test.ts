@@ -116,7 +116,7 @@ describe("a command's script", () => {
     const input = commandScript(command, { mark: 'mark', leavesProcesses: true });
     const env = { KUBERNETES_PORT: '443' };
     const ran = await execa('sh', { input, env, reject: false, encoding: 'buffer', stripFinalNewline: false });
-    expect(await unmark([Buffer.from(ran.stdout)])).toEqual([Buffer.from(text + text), 143]);
+    expect(await unmark([Buffer.from(ran.stdout)])).toEqual([Buffer.from(`.${text}${text}`), 143]);
     expect(await unmark([Buffer.from(ran.stderr)])).toEqual([Buffer.from(`${workdir}\n`), 143]);
   });
 
