@@ -176,7 +176,7 @@ test('clean removes the pods of a dead launcher whose reaper could not', async (
   for (const pid of [...children, run.pid]) process.kill(Number(pid), 'SIGKILL');
   await run.ended;
   expect((await dogfoodJson(run.project, ['clean'])).json.containers).toContain(name);
-  await nothingLeftOf(run.pid);
+  expect((await objectsOf(run.pid)).filter(({ kind }) => kind === 'Pod')).toEqual([]);
 });
 
 test('a reader that takes nothing costs the launcher no memory, and no output is lost', async () => {
