@@ -25,7 +25,7 @@ if (!CLUSTER) throw new Error('run this through docker/with-cluster.sh');
 
 const MOST_EXTRA_MS = 3000;
 const MOST_MB_PER_TRIAL = 5;
-const CONFIG = `[sandbox]\nmemory = "256m"\ntimeout = "10m"\n[kubernetes]\nregistry = "${REGISTRY}"\n`;
+const CONFIG = `[sandbox]\nmemory = "128m"\ntimeout = "10m"\n[kubernetes]\nregistry = "${REGISTRY}"\n`;
 /** Each trial sends its own number to the model, prints and keeps the reply, and mends the fixture if the number is even. */
 const SUBJECT = 'curl -sS -d "$0" "$1/echo" | tee number; [ $(($0 % 2)) = 1 ] || cp -r /fix/. .';
 
