@@ -12,6 +12,8 @@ import { printable } from '../../core/text.js';
 const REQUEST_MS = 30_000;
 /** Long enough for an API server to restart. */
 const OUTAGE_MS = 60_000;
+/** An API server that has just started forbids everything, until it has read the Roles. */
+const WARM_UP_MS = 20_000;
 /** Where the client turns if it finds no kubeconfig. */
 const NO_CLUSTER = 'http://localhost:8080';
 
@@ -71,6 +73,7 @@ export class Cluster {
   readonly pods: string;
   readonly jobs: string;
   #wasReached = false;
+  #lastOutage = 0;
 
   constructor({ context, namespace }: Pick<KubernetesConfig, 'context' | 'namespace'>) {
     this.kubeConfig = loadKubeConfig(context);
@@ -84,9 +87,11 @@ export class Cluster {
   async request<T>(method: Method, path: string, body?: object, signal?: AbortSignal): Promise<T> {
     const { statusCode: code = 0, reply } = await this.#send(method, path, body, signal).catch((error) => {
       signal?.throwIfAborted();
+      this.#lastOutage = Date.now();
       throw this.#unreachable(messageOf(error));
     });
-    if (code === 429 || code >= 500) throw this.#unreachable(messageIn(reply));
+    const isWarmingUp = code === 403 && Date.now() - this.#lastOutage < WARM_UP_MS;
+    if (isWarmingUp || code === 429 || code >= 500) throw this.#unreachable(messageIn(reply));
     this.#wasReached = true;
     if (code < 300) return JSON.parse(reply);
     const refusal: Refusal = { code, message: printable(messageIn(reply)) };

@@ -30,8 +30,9 @@ export class HelperLink {
     const session = connect('http://helper', { createConnection, settings: { initialWindowSize: MIB } });
     // Counting pings, and not time, allows for a launcher that was itself held up.
     let unanswered = 0;
-    const answered = (): void => {
-      unanswered = 0;
+    const answered = (error: Error | null): void => {
+      // Node cancels a ping when ten are outstanding.
+      if (!error) unanswered = 0;
     };
     const pings = setInterval(() => {
       if (++unanswered > MOST_UNANSWERED) onLost('it has stopped answering');
