@@ -6,7 +6,7 @@
 # Runs a private Kubernetes cluster of one node, with all its state under DIR. The current Docker engine can push to
 # its registries. Needs Linux and root.
 #   start     start an empty cluster, unless one is running there
-#   stop      end it and its pods; DIR stays
+#   stop      end it and its pods, and untag what the engine pushed to it; DIR stays
 #   env       print the lines that point clients at it, as a user who has only the shipped Role
 #   kubectl   run kubectl as its administrator
 #   exec      run a command on its node
@@ -105,6 +105,16 @@ start() {
   trap - EXIT
 }
 
+# A push leaves its tag on the engine, which would keep the image for ever.
+remove_pushed_tags() {
+  if [ ! -e "$dir/state/ports" ] || ! engine_answers; then return; fi
+  # shellcheck source=/dev/null
+  . "$dir/state/ports"
+  docker images --format '{{.Repository}}:{{.Tag}}' |
+    sed -nE "\\#^localhost:($REGISTRY_PORT|$LOGIN_REGISTRY_PORT)/.*:dogfood-#p" |
+    xargs --no-run-if-empty docker rmi --no-prune >/dev/null || say "some pushed images stay on the engine"
+}
+
 claim_folder() {
   if [ ! -e "$dir/private-cluster" ] && [ -n "$(ls -A "$dir" 2>/dev/null)" ]; then
     die "$dir holds other files; choose a new or empty folder"
@@ -130,7 +140,10 @@ if [ "$action" = start ]; then claim_folder; fi
 
 case $action in
   start) start ;;
-  stop) end_namespaces ;;
+  stop)
+    end_namespaces
+    remove_pushed_tags
+    ;;
   env) cat "$dir/state/exports" ;;
   kubectl) admin "$@" ;;
   exec) on_node "$@" ;;

@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { MIB } from '../../src/core/units.js';
 import { expectSealed, launch } from '../engine/contract/rig.js';
-import { codes } from '../engine/environment/rig.js';
+import { codes, fixtureFiles, GRANT } from '../engine/environment/rig.js';
 import { saidBy, tasks } from '../engine/suite/project.js';
-import { dogfoodJson, readIn, runScript } from '../support/cli.js';
+import { BASE_IMAGE, dogfoodJson, readIn, runScript } from '../support/cli.js';
 import {
   cluster,
   clusterProject,
@@ -200,4 +200,10 @@ test('a node with a higher pids limit is refused, unless the user allows it', as
   expect([refused.verdict, refused.reasons[0].code]).toEqual(['error', 'isolation_not_applied']);
   const { json } = await runScript(clusterProject({ sandbox, kubernetes: { allow_more_pids: true } }), 'true');
   expect([json.isolation.pids, codes(json.warnings)]).toEqual([512, expect.arrayContaining(['more_pids'])]);
+});
+
+test('a restricted namespace refuses root, and the hint names the level that allows it', async () => {
+  const files = fixtureFiles('root', `FROM ${BASE_IMAGE}\nWORKDIR /app\n`, { environment: { user: 'root' } });
+  const { json } = await runScript(clusterProject({}, files), 'true', ['--fixture', 'root', ...GRANT, '--allow-root']);
+  expect(json.reasons[0]).toMatchObject({ code: 'pod_refused', hint: expect.stringContaining('baseline') });
 });
