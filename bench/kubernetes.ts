@@ -135,7 +135,10 @@ async function runSuite(scope: Scope, ground: Ground, trials: number, jobs: numb
   const { runs }: { runs?: TrialResult[] } = JSON.parse(stdout);
   if (!runs) throw new Error(`the suite did not run: ${stdout}${stderr}`);
   let sound = 0;
-  for (const run of runs) sound += Number(await isItsOwn(run, source));
+  for (const run of runs) {
+    if (await isItsOwn(run, source)) sound++;
+    else print(`  trial ${run.vars.number}`, `${run.verdict}: ${run.reason?.message ?? 'no reason'}`);
+  }
   print('  with their own reply, files and verdict', `${sound} of ${trials}`, sound === trials);
   const left = await leftBehind(source);
   print('  pods, Jobs and folders left', `${left}`, left === 0);
