@@ -35,6 +35,8 @@ const PROGRAMS: BuildOptions = {
   outdir: 'dist/cli',
   outExtension: { '.js': '.cjs' },
   format: 'cjs',
+  // A script that is run by node:vm has no import().
+  supported: { 'dynamic-import': false },
   minifyWhitespace: true,
   lineLimit: 200,
   legalComments: 'linked',
