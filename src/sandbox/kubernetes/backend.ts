@@ -24,7 +24,8 @@ async function listPods(cluster: Cluster, label: string): Promise<V1Pod[]> {
 
 function registryOf({ registry }: KubernetesConfig): string {
   if (registry) return registry;
-  throw usageError('no_registry', 'the cluster needs a registry', 'Set registry under [kubernetes].');
+  const hint = 'Set registry under [kubernetes] in dogfood.toml, such as "registry.example.com/team/dogfood".';
+  throw usageError('no_registry', 'the cluster needs a registry to pull your image from', hint);
 }
 
 /** Sandboxes as pods in one namespace. */

@@ -57,11 +57,10 @@ function loadKubeConfig(context: string | undefined): KubeConfig {
   }
   if (context) kubeConfig.setCurrentContext(context);
   if ((kubeConfig.getCurrentCluster()?.server ?? NO_CLUSTER) !== NO_CLUSTER) return kubeConfig;
-  throw usageError(
-    'no_kubeconfig',
-    `no kubeconfig names a cluster${context ? ` for the context ${context}` : ''}`,
-    hint,
-  );
+  const usable = kubeConfig.contexts.filter(({ cluster }) => kubeConfig.getCluster(cluster)?.server !== NO_CLUSTER);
+  const known = usable.length > 0 ? ` (its contexts: ${printable(usable.map(({ name }) => name).join(', '))})` : '';
+  const message = `the kubeconfig names no cluster${context ? ` for the context ${context}` : ''}${known}`;
+  throw usageError('no_kubeconfig', message, hint);
 }
 
 /** One namespace of a cluster. The client supplies the address, the certificates and the login. */
@@ -95,8 +94,12 @@ export class Cluster {
     this.#wasReached = true;
     if (code < 300) return JSON.parse(reply);
     const refusal: Refusal = { code, message: printable(messageIn(reply)) };
-    const hint = 'Run `dogfood doctor --backend kubernetes` to see what is missing.';
-    throw brokenError('cluster_refused', `the cluster refused a request: ${refusal.message}`, hint, refusal);
+    throw brokenError(
+      'cluster_refused',
+      `the cluster refused a request: ${refusal.message}`,
+      this.#fixFor(code),
+      refusal,
+    );
   }
 
   /** The same, but it waits out a short outage of a cluster that has answered before. */
@@ -134,6 +137,12 @@ export class Cluster {
     sent.on('timeout', () => sent.destroy(new Error('it does not answer')));
     const [response] = (await once(sent, 'response')) as [IncomingMessage];
     return { statusCode: response.statusCode, reply: await text(response) };
+  }
+
+  /** A namespace that does not exist is refused just as one is in which the user has no rights. */
+  #fixFor(code: number): string {
+    if (code === 401) return `Log in to the cluster again, for the context ${this.kubeConfig.currentContext}.`;
+    return `If ${this.namespace} is the wrong namespace, set namespace under [kubernetes]. Otherwise run \`dogfood doctor --backend kubernetes\`.`;
   }
 
   #unreachable(why: string): Error {

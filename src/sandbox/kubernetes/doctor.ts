@@ -10,6 +10,7 @@ import type { Isolation } from '../../record/isolation.js';
 import { checked, type DoctorCheck } from '../checks.js';
 import type { Backend, Diagnosis, Sandbox } from '../types.js';
 import type { Cluster } from './cluster.js';
+import { NO_ROOM_HINT } from './pods.js';
 
 const MANIFEST = packageFile('docker/kubernetes/dogfood.yaml');
 const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
@@ -53,14 +54,11 @@ async function startPod(scope: Scope, backend: Backend, diagnosis: Diagnosis): P
   const patience = new AbortController();
   let lastLine = '';
   const onProgress = (line: string): void => {
+    if (line === NO_ROOM_HINT) return;
     lastLine = line;
     diagnosis.onProgress?.(line);
   };
-  const giveUp = (): void => {
-    const hint =
-      "Check memory and cpus under [sandbox] against the namespace's quota, and node_selector and tolerations.";
-    patience.abort(brokenError('no_room', lastLine, hint));
-  };
+  const giveUp = (): void => patience.abort(brokenError('no_room', lastLine, NO_ROOM_HINT));
   const options = { onProgress, signal: AbortSignal.any([patience.signal, ...(signal ? [signal] : [])]) };
   const session = await backend.openSession(scope, scratchRoot, options);
   session.crowded?.addEventListener('abort', () => setTimeout(giveUp, ROOM_MS).unref());

@@ -6,6 +6,8 @@ const AGAIN = "Run again: this is the cluster's doing, not the subject's.";
 const PULL_FAILED = /^(ErrImage|ImagePullBackOff|InvalidImageName)/;
 /** The kubelet limits how many pulls start at once, and tries the others again. */
 const PULL_DELAYED = /pull QPS exceeded/;
+/** After its reason, the scheduler says what else it tried, which a user cannot act on. */
+const SCHEDULER_NOTES = / (no new claims to deallocate|preemption:).*/;
 const NODE_LOST = /^DeletionBy(TaintManager|PodGC)$/;
 
 function condition(pod: V1Pod, type: string, status: 'True' | 'False'): V1PodCondition | undefined {
@@ -27,7 +29,15 @@ export function isRunning(pod: V1Pod): boolean {
 /** Why no node has taken the pod yet. */
 export function waitingReason(pod: V1Pod): string | undefined {
   const unscheduled = condition(pod, 'PodScheduled', 'False');
-  return unscheduled && printable(unscheduled.message ?? 'the pod is not scheduled');
+  return unscheduled && printable(unscheduled.message?.replace(SCHEDULER_NOTES, '') ?? 'the pod is not scheduled');
+}
+
+/** Why the namespace does not admit a pod, with the fix for that cause. */
+export function podRefused(why: string): DogfoodError {
+  const hint = why.includes('violates PodSecurity')
+    ? 'For root, set namespace under [kubernetes] to one whose Pod Security level is baseline. Or drop --allow-root.'
+    : "Check memory and cpus under [sandbox], and the keys under [kubernetes], against the namespace's rules.";
+  return brokenError('pod_refused', `the cluster refused a pod: ${why}`, hint);
 }
 
 function containerFault({ name, image, state = {} }: V1ContainerStatus): DogfoodError | undefined {

@@ -12,7 +12,7 @@ import type { SessionOptions } from '../types.js';
 import { type Cluster, refusalOf } from './cluster.js';
 import { Lease } from './lease.js';
 import { Pod } from './pod.js';
-import { isRunning, waitingReason } from './pod-status.js';
+import { isRunning, podRefused, waitingReason } from './pod-status.js';
 
 /** For a node to pull the images and start them. */
 const START_MS = 20 * 60_000;
@@ -22,6 +22,10 @@ const REPORT_MS = 15_000;
 /** A watch that has fallen silent looks like one with no news, so each is replaced after a while. */
 const WATCH_MS = 60_000;
 const QUOTA = /exceeded quota|status unknown for quota|on resourcequotas/;
+
+/** A pod that can never fit waits just as one does whose turn will come. */
+export const NO_ROOM_HINT =
+  'If no room comes, check that memory and cpus under [sandbox] fit a node and the quota, and check node_selector and tolerations under [kubernetes].';
 
 export function podsOf(cluster: Cluster, session: string): string {
   return `${cluster.pods}?labelSelector=${LABEL.session}%3D${session}`;
@@ -112,9 +116,7 @@ export class Pods {
       // A request whose reply was lost has been sent twice.
       if (!refusal || refusal.message.endsWith('already exists')) return;
       const why = refusal.message.replace(/^pods "\S+" is forbidden: /, '');
-      const hint =
-        'Run `dogfood doctor --backend kubernetes`. Root needs a namespace whose Pod Security level is baseline.';
-      if (!QUOTA.test(why)) throw brokenError('pod_refused', `the cluster refused a pod: ${why}`, hint);
+      if (!QUOTA.test(why)) throw podRefused(why);
       this.#wait(why);
       await sleep(pause * (0.5 + Math.random()), undefined, { signal: this.#signal }).catch(ignore);
       this.#signal.throwIfAborted();
@@ -141,8 +143,9 @@ export class Pods {
   }
 
   #wait(why: string): void {
-    this.#crowded.abort();
     this.#report(`waiting for the cluster: ${why}`);
+    if (!this.crowded.aborted) this.#onProgress?.(NO_ROOM_HINT);
+    this.#crowded.abort();
   }
 
   #report(line: string): void {

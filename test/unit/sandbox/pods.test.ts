@@ -7,7 +7,7 @@ import { MIB } from '../../../src/core/units.js';
 import { createSandbox, isolationWarnings } from '../../../src/sandbox/create.js';
 import { commandScript, MarkedOutput } from '../../../src/sandbox/kubernetes/command.js';
 import { isolationOf, podSpec } from '../../../src/sandbox/kubernetes/pod-spec.js';
-import { faultOf, waitingReason } from '../../../src/sandbox/kubernetes/pod-status.js';
+import { faultOf, podRefused, waitingReason } from '../../../src/sandbox/kubernetes/pod-status.js';
 import { compareListings } from '../../../src/sandbox/kubernetes/root.js';
 import { STAND_IN } from '../../../src/sandbox/types.js';
 import { tempFolder } from '../../support/temp.js';
@@ -99,6 +99,19 @@ describe("a pod's status", () => {
     expect(faultOf({}, true).code).toBe('pod_deleted');
     const status = { conditions: [{ type: 'PodScheduled', status: 'False', message: '1 Insufficient memory' }] };
     expect([faultOf({ status }), waitingReason({ status })]).toEqual([undefined, '1 Insufficient memory']);
+  });
+
+  test.each([' no new claims to deallocate, preemption: 0/1 nodes', ' preemption: 0/1 nodes'])(
+    "leaves out the scheduler's note%s",
+    (note) => {
+      const conditions = [{ type: 'PodScheduled', status: 'False', message: `1 Insufficient memory.${note}` }];
+      expect(waitingReason({ status: { conditions } })).toBe('1 Insufficient memory.');
+    },
+  );
+
+  test('blames root for a refusal only if Pod Security made it', () => {
+    expect(podRefused('violates PodSecurity "restricted:latest": runAsUser=0').hint).toContain('baseline');
+    expect(podRefused('maximum memory usage per Container is 1Gi, but limit is 4Gi').hint).toMatch(/^Check memory/);
   });
 });
 
