@@ -6,7 +6,7 @@ import { withScope } from '../core/scope.js';
 import { findRun } from '../evidence/store/runs.js';
 import type { RunRecord, RunResult } from '../record/run.js';
 import { executeRun } from '../run/execute.js';
-import { type ResumeFlags, resolveResume } from '../run/plan/resume.js';
+import { checkBackendChosen, type ResumeFlags, resolveResume } from '../run/plan/resume.js';
 
 export interface ResumeOptions extends LaunchOptions, ResumeFlags {
   /** An id, a run folder's path, or `last`. */
@@ -24,6 +24,7 @@ export async function resumeRun(options: ResumeOptions): Promise<RunResult> {
   const folder = findRun(settings.store, options.run);
   const resumed = await resolveResume(settings, folder, options);
   if (!resumed) return folder.result();
+  checkBackendChosen(resumed.from.record, settings, options.backend);
   return withScope(async (scope) => {
     const image = asksForAnotherImage(settings) ? undefined : recordedImage(resumed.from.record);
     const { launcher, subject } = await openLauncher(scope, settings, image);

@@ -10,7 +10,7 @@ import { LIVE, lock, unlock } from '../evidence/store/lock.js';
 import type { StorePaths } from '../evidence/store/paths.js';
 import { readSuite } from '../evidence/store/suites.js';
 import { runFoldersOf } from '../evidence/store/trials.js';
-import type { Note } from '../record/common.js';
+import type { RunRecord } from '../record/run.js';
 import {
   buildKey,
   placedRuns,
@@ -20,7 +20,7 @@ import {
   withRuns,
 } from '../record/suite.js';
 import type { Trial } from '../record/trial.js';
-import { notForwarded } from '../run/plan/resume.js';
+import { checkBackendChosen, notForwarded } from '../run/plan/resume.js';
 import { type Build, openBuild } from './builds.js';
 import { jobsFrom } from './design.js';
 import { killedRuns, sealKilledRuns } from './killed-runs.js';
@@ -81,14 +81,14 @@ function recordedImage(build: Build, { provenance }: SuiteResult): ImageSource {
   };
 }
 
-/** Trials that lack a key which the earlier ones had would fail for no fault of the subject. */
-function grantWarnings({ id }: SuiteResult, settings: Settings): Note[] {
+/** It shows the flags that the suite began with. */
+function firstRun({ id }: SuiteResult, settings: Settings): RunRecord | undefined {
   const first = runFoldersOf(id, settings.store.runs).find((folder) => folder.has(FILES.record));
   try {
-    return first ? notForwarded(first.record(), settings) : [];
+    return first?.record();
   } catch {
     // A damaged run is for `audit` to name.
-    return [];
+    return undefined;
   }
 }
 
@@ -142,10 +142,14 @@ export async function resumeSuites(
   return withScope(async (scope) => {
     const planned: { suite: SuiteResult; plan: SuitePlan }[] = [];
     for (const suite of found.map((one) => lockSuite(scope, one, current.store))) {
+      const first = firstRun(suite, current);
+      if (first) checkBackendChosen(first, current, options.backend);
       const build = await openBuild(scope, current, suite.build, suite.provenance.source_commit);
       const plan = await planAgain(build, suite);
       checkMeasurable(plan, maxTotalCost ?? suite.max_total_cost);
-      planned.push({ suite, plan: { ...plan, warnings: [...plan.warnings, ...grantWarnings(suite, current)] } });
+      // Trials that lack a key which the earlier ones had would fail for no fault of the subject.
+      const lacking = first ? notForwarded(first, current) : [];
+      planned.push({ suite, plan: { ...plan, warnings: [...plan.warnings, ...lacking] } });
     }
     const sides: Side[] = [];
     for (const { suite, plan } of planned) {

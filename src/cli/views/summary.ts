@@ -37,9 +37,10 @@ function replaySpans({ replay, finished_at }: RunResult): Span[] {
 }
 
 /** What a resume must be given again. */
-function resumeFlags({ forwarded_env, fixture }: RunResult): string {
+function resumeFlags({ forwarded_env, fixture, engine }: RunResult): string {
   const names = forwarded_env.map((name) => ` --provider-env ${shellQuote(name)}`).join('');
-  return fixture.in_place ? `${names} --workspace DIR` : names;
+  const backend = engine.name === 'kubernetes' ? ' --backend kubernetes' : '';
+  return `${backend}${names}${fixture.in_place ? ' --workspace DIR' : ''}`;
 }
 
 /** The commands that say more about this outcome, the most useful first. */

@@ -68,6 +68,13 @@ export function notForwarded({ forwarded_env }: Pick<RunRecord, 'forwarded_env'>
     }));
 }
 
+/** A record does not get to choose a cluster. But a forgotten flag must not bring a cluster's load to this machine. */
+export function checkBackendChosen({ engine }: Pick<RunRecord, 'engine'>, { backend }: Settings, flag?: string): void {
+  if (engine.name !== 'kubernetes' || backend === 'kubernetes' || flag !== undefined) return;
+  const hint = 'Add --backend kubernetes to go on there, or --backend docker to go on here.';
+  throw usageError('backend_needed', 'this ran on Kubernetes before, and would now run on Docker', hint);
+}
+
 /** The task of a stored run, under the current flags and grants. Undefined if the run has nothing left to do. */
 export async function resolveResume(
   settings: Settings,
