@@ -44,7 +44,7 @@ export async function decideVerdict(
       ...(facts.verification?.warnings ?? []),
       ...(wasIdle ? [NO_CHANGES] : []),
       ...(earlyExit.warning ? [earlyExit.warning] : []),
-      ...placeWarnings(run.recorder.record),
+      ...(facts.last ? placeWarnings(run.recorder.record) : []),
     ],
   };
 }
