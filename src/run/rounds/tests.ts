@@ -56,7 +56,10 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   const request = { tests: plan.tests, trees, place, forRun: true, signal };
   const verifier = openVerifier(scope, launcher.settings, request);
   const { crowded } = launcher.session;
-  crowded?.addEventListener('abort', () => verifier.close(), { signal: closing.signal });
+  const giveUpSpare = (): void => verifier.close();
+  crowded?.addEventListener('abort', giveUpSpare);
+  // Not by the `signal` option: Node 20 forgets that when several listeners use it, and each would hold a whole run.
+  scope.defer(() => crowded?.removeEventListener('abort', giveUpSpare));
   let started: Promise<Baseline | undefined> | undefined;
   const halt = new AbortController();
   const stopAtObstacle = (found: Baseline | undefined): Baseline | undefined => {
