@@ -22,9 +22,7 @@ export function disconnectSignal(response: ServerResponse): AbortSignal {
 }
 
 /** Ends the connection in mid-reply, as the far end did, but only after what has arrived so far. */
-export function cutOff(response: ServerResponse): void {
-  const { socket } = response;
-  if (response.headersSent) response.flushHeaders();
+export function cutOff({ socket }: ServerResponse): void {
   socket?.end(() => socket.destroy());
 }
 

@@ -86,10 +86,10 @@ export class ModelEndpoint {
       const credentials = this.#check(path, query, incoming);
       await this.#bodies.withBody(incoming, (body) => {
         const watch = this.#parts.canary.watch('the model');
-        for (const part of [body, [target, ...incoming.rawHeaders].join('\n')]) watch(part);
+        for (const part of [...body.chunks, [target, ...incoming.rawHeaders].join('\n')]) watch(part);
         let fields: Fields | undefined;
         let parsed: ParsedRequest | undefined;
-        const json = (): Fields => (fields ??= parseFields(body.toString()));
+        const json = (): Fields => (fields ??= parseFields(Buffer.concat(body.chunks).toString()));
         const parse = (): ParsedRequest => (parsed ??= { ...route.protocol.parseRequest(json()), ...route.inPath });
         return this.#turn({ ...route, ...credentials, method, path, body, json, parse, signal }, response);
       });

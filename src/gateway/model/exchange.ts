@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import { corkForThisTurn } from '../../core/cork.js';
 import { errnoOf, messageOf } from '../../core/errors.js';
 import { MIB } from '../../core/units.js';
 import type { Turn } from '../../record/usage.js';
@@ -55,11 +56,10 @@ export async function exchange(
     keptAll: true,
   };
   let room = keep ? MOST_KEPT : 0;
-  let headAlone: NodeJS.Immediate | undefined;
 
   async function pass(chunk: Buffer): Promise<void> {
     if (chunk.length === 0) return;
-    clearImmediate(headAlone);
+    corkForThisTurn(response.socket);
     const flowing = response.write(chunk);
     reader.push(chunk);
     if (room > 0) seen.kept.push(chunk);
@@ -71,9 +71,8 @@ export async function exchange(
   async function stream({ status, headers, body }: ModelReply): Promise<void> {
     const mask = masker.stream();
     seen.headers = masker.json(headers);
-    // The head travels with whatever of the body came with it, since each write wakes the relay and the subject.
-    response.writeHead(status, seen.headers);
-    headAlone = setImmediate(() => response.flushHeaders());
+    corkForThisTurn(response.socket);
+    response.writeHead(status, seen.headers).flushHeaders();
     seen.status = status;
     for await (const chunk of body) {
       seen.firstByteMs ??= elapsed();

@@ -42,7 +42,7 @@ export function keepTraffic(file: string, turn: Turn, request: ModelRequest, see
     method: request.method,
     path: turn.path,
     status: turn.status,
-    request: masker.text(request.body.toString()),
+    request: masker.text(Buffer.concat(request.body.chunks).toString()),
     response: Buffer.concat(seen.kept).toString(),
   };
   appendFileSync(file, `${JSON.stringify(line)}\n`);

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { unescape as percentDecode } from 'node:querystring';
 import { formatSize, MIB } from '../../core/units.js';
+import type { Body } from './types.js';
 
 /** Of all the request bodies in flight together, since they lie in the launcher's memory. */
 const MOST_HELD = 128 * MIB;
@@ -26,7 +27,7 @@ export function escapesBase(path: string): boolean {
 export class BodyReader {
   #held = 0;
 
-  async withBody(request: IncomingMessage, use: (body: Buffer) => Promise<void>): Promise<void> {
+  async withBody(request: IncomingMessage, use: (body: Body) => Promise<void>): Promise<void> {
     const chunks: Buffer[] = [];
     let mine = 0;
     try {
@@ -36,7 +37,7 @@ export class BodyReader {
         if (this.#held > MOST_HELD) throw new Rejection(413, `requests in flight may hold ${formatSize(MOST_HELD)}`);
         chunks.push(chunk);
       }
-      await use(Buffer.concat(chunks.splice(0)));
+      await use({ chunks, length: mine });
     } finally {
       this.#held -= mine;
     }

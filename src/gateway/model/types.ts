@@ -3,6 +3,11 @@ import type { Fields } from '../protocols/json.js';
 import type { Route } from '../protocols/supported.js';
 import type { ParsedRequest } from '../protocols/types.js';
 
+export interface Body {
+  chunks: Buffer[];
+  length: number;
+}
+
 export interface ModelRequest extends Route {
   method: string;
   path: string;
@@ -11,7 +16,8 @@ export interface ModelRequest extends Route {
   /** `key=` and the real key, if the token came in the query. It is for the upstream alone. */
   keyParameter?: string | undefined;
   headers: IncomingHttpHeaders;
-  body: Buffer;
+  /** As it arrived, since joining a large one takes time. */
+  body: Body;
   /** These two work on first use, so that a large body is on its way before we read it. */
   json(): Fields;
   parse(): ParsedRequest;

@@ -54,7 +54,8 @@ export function upstreamModel(base: URL, outbound: Outbound): Model {
         },
         signal,
       });
-      const [reply] = (await once(sent.on('error', ignore).end(body), 'response', { signal })) as [IncomingMessage];
+      for (const chunk of body.chunks) sent.write(chunk);
+      const [reply] = (await once(sent.on('error', ignore).end(), 'response', { signal })) as [IncomingMessage];
       return {
         status: reply.statusCode ?? 502,
         headers: endToEnd(reply.headers, /^(content-length|content-encoding|alt-svc)$/),

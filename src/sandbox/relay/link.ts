@@ -1,5 +1,6 @@
 import { createServer, type ServerHttp2Stream } from 'node:http2';
 import { Duplex, type Readable, type Writable } from 'node:stream';
+import { corkForThisTurn } from '../../core/cork.js';
 import { ignore } from '../../core/scope.js';
 import { MIB } from '../../core/units.js';
 
@@ -11,11 +12,7 @@ function join(input: Readable, output: Writable, close: () => void): Duplex {
   const joined = new Duplex({
     read: () => input.resume(),
     write: (chunk, _encoding, done) => {
-      // What is written in one turn of the event loop travels as one packet, since each costs a trip through the engine.
-      if (!output.writableCorked) {
-        output.cork();
-        setImmediate(() => output.uncork());
-      }
+      corkForThisTurn(output);
       if (output.write(chunk)) done();
       else output.once('drain', done);
     },
