@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 
 // The command is run after every edit, so it is bundled to start quickly. The library is left to its user's tools.
@@ -21,6 +22,31 @@ const withoutUnusedParts: Plugin = {
   },
 };
 
+/** Few commands need these, and every start would have to read them. Each gets a file of its own. */
+const LARGE_PACKAGES = [
+  '@kubernetes/client-node/dist/config.js',
+  '@kubernetes/client-node/dist/watch.js',
+  '@kubernetes/client-node/dist/web-socket-handler.js',
+  'execa',
+  'protobufjs',
+  'tap-parser',
+  'tar-fs',
+  'yaml',
+];
+
+const fileFor = (name: string): string => `packages/${basename(name, '.js')}`;
+
+const withoutLargePackages: Plugin = {
+  name: 'without-large-packages',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^.]/ }, ({ path, importer }) =>
+      LARGE_PACKAGES.includes(path) && importer.startsWith(resolve('src'))
+        ? { path: `./${fileFor(path)}.cjs`, external: true }
+        : undefined,
+    );
+  },
+};
+
 /**
  * CommonJS, as only that can be loaded with a code cache. Each is one file, which loads much faster than many chunks.
  * A module in it that is imported with `import()` still runs only when it is asked for.
@@ -31,6 +57,7 @@ const PROGRAMS: BuildOptions = {
     main: 'src/cli/main.ts',
     reaper: 'src/sandbox/docker/reaper-main.ts',
     'pod-reaper': 'src/sandbox/kubernetes/reaper-main.ts',
+    ...Object.fromEntries(LARGE_PACKAGES.map((name) => [fileFor(name), name])),
   },
   outdir: 'dist/cli',
   outExtension: { '.js': '.cjs' },
@@ -40,7 +67,7 @@ const PROGRAMS: BuildOptions = {
   minifyWhitespace: true,
   lineLimit: 200,
   legalComments: 'linked',
-  plugins: [withoutUnusedParts],
+  plugins: [withoutUnusedParts, withoutLargePackages],
   define: { 'import.meta.dirname': '__dirname' },
 };
 

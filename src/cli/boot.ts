@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
 
@@ -34,4 +35,4 @@ const cachedData = readCache();
 const source = `(function (require, __dirname) {${readFileSync(filename, 'latin1')}\n})`;
 const script = new Script(source, { filename, cachedData });
 if (!cachedData || script.cachedDataRejected) process.on('exit', writeCache);
-script.runInThisContext()(require, dirname(filename));
+script.runInThisContext()(createRequire(filename), dirname(filename));
