@@ -11,8 +11,9 @@ const NODE: BuildOptions = { bundle: true, platform: 'node', target: 'node20.19'
 const withoutUnusedParts: Plugin = {
   name: 'without-unused-parts',
   setup(bundler) {
-    bundler.onResolve({ filter: /^(ssh2|@grpc\/.*|protobufjs|tar-fs)$/ }, ({ path, importer }) =>
-      /node_modules\/docker(ode|-modem)\//.test(importer) ? { path, namespace: 'unused' } : undefined,
+    bundler.onResolve(
+      { filter: /^(docker-modem|@balena\/.*|@grpc\/.*|protobufjs|tar-fs|zlib)$/ },
+      ({ path, importer }) => (/node_modules\/dockerode\//.test(importer) ? { path, namespace: 'unused' } : undefined),
     );
     // The kubeconfig's reader loads the generated code of every Kubernetes API.
     bundler.onResolve({ filter: /^\.\/gen\/index\.js$/ }, ({ path, importer }) =>

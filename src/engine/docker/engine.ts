@@ -72,7 +72,7 @@ export class DockerEngine implements Engine {
   }
 
   async list(label: string): Promise<Resource[]> {
-    const filters = { label: [label] };
+    const filters = JSON.stringify({ label: [label] });
     const [containers, { Volumes }] = await Promise.all([
       this.#client.docker.listContainers({ all: true, filters }),
       this.#client.docker.listVolumes({ filters }),

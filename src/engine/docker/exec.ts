@@ -39,7 +39,7 @@ export async function execIn(
     AttachStderr: true,
   });
   const exec = client.docker.getExec(Id);
-  const link = await post<Duplex>(`/exec/${Id}/start`, { Tty }, { hijack: true, isStream: true, openStdin: true });
+  const link = await post<Duplex>(`/exec/${Id}/start`, { Tty }, { hijack: true, isStream: true });
   link.on('error', ignore);
   link.allowHalfOpen = false;
   return {

@@ -3,8 +3,10 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { usageError } from '../../../src/core/errors.js';
 import { Client } from '../../../src/engine/docker/api/client.js';
 import { demultiplex } from '../../../src/engine/docker/api/demux.js';
 import { tempFolder } from '../../support/temp.js';
@@ -50,6 +52,37 @@ test("dockerode's own reading of the environment is kept out", async () => {
   const client = await clientOf((_request, response) => response.end('1'));
   expect(await client.docker.info()).toBe(1);
   expect(process.env.DOCKER_HOST).toBe('tcp://engine.invalid:2376');
+});
+
+test('a login goes in a header, in the form that the engine decodes, and stays out of the URL', async () => {
+  const client = await clientOf(({ url, headers }, response) => response.end(JSON.stringify([url, headers])));
+  const authconfig = { username: 'made-up', password: '???>>>~~~', serveraddress: 'localhost' };
+  const [url, headers] = JSON.parse(await text(await client.docker.getImage('a').push({ tag: 'b', authconfig })));
+  expect(url).toBe('/images/a/push?tag=b');
+  expect(headers['x-registry-auth']).toMatch(/^([\w-]{4})*[\w-]{2}[\w=-]{2}$/);
+  expect(JSON.parse(Buffer.from(headers['x-registry-auth'], 'base64url').toString())).toEqual(authconfig);
+});
+
+test.each([
+  ['no reply', () => {}],
+  ['half a reply', (response) => response.write('{')],
+])('a plain request that gets %s ends at its deadline', async (_what, answer) => {
+  const client = await clientOf((_request, response) => answer(response));
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const failure = client.docker.info().catch((error) => error);
+  await sleep(200);
+  vi.advanceTimersByTime(90_000);
+  expect(await failure).toMatchObject({ code: 'engine_unreachable' });
+});
+
+test('an upload that fails ends its request with that failure', async () => {
+  const client = await clientOf(() => {});
+  const tar = new PassThrough();
+  const uploading = client.docker.getContainer('a').putArchive(tar, { path: '/' });
+  const failure = usageError('bad_fixture', 'made up', '');
+  tar.destroy(failure);
+  await expect(uploading).rejects.toBe(failure);
 });
 
 test('a long wait goes on while pings are answered, ends when they are not, and the client recovers', async () => {

@@ -3,7 +3,6 @@ import { Agent, type AgentOptions } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { Duplex } from 'node:stream';
-import { inspect } from 'node:util';
 import type { Endpoint } from '../../types.js';
 
 const KEEP_ALIVE_MS = 10_000;
@@ -76,11 +75,6 @@ export class EngineAgent extends Agent {
       (error) => done?.(error, undefined as never),
     );
     return undefined;
-  }
-
-  /** The modem formats every request for its debug log, even with that off. All our sockets would be in it. */
-  [inspect.custom](): string {
-    return 'EngineAgent';
   }
 
   /** Also ends the attached streams, which an agent forgets once they are upgraded. */
