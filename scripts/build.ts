@@ -72,10 +72,11 @@ const PROGRAMS: BuildOptions = {
   define: { 'import.meta.dirname': '__dirname' },
 };
 
-/** ASCII needs no decoding. esbuild escapes all else, except in patterns and tagged templates. */
-function escapeUnicode(file: string): void {
+/** The form that boot.ts loads without a copy: a function, in ASCII. esbuild leaves patterns and tagged templates unescaped. */
+function prepareForBoot(file: string): void {
   const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  writeFileSync(file, readFileSync(file, 'utf8').replace(/[\x80-\uffff]/g, escaped));
+  const code = readFileSync(file, 'utf8').replace(/[\x80-\uffff]/g, escaped);
+  writeFileSync(file, `(function (require, __dirname) {${code}\n})`);
 }
 
 /** The script and the style that go into every report page. */
@@ -95,7 +96,7 @@ const IN_PARTS: BuildOptions = { splitting: true, chunkNames: 'library/[name]-[h
 
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
-  build(PROGRAMS).then(() => escapeUnicode('dist/cli/main.cjs')),
+  build(PROGRAMS).then(() => prepareForBoot('dist/cli/main.cjs')),
   build(PAGE),
   build({ ...NODE, entryPoints: ['src/sandbox/kubernetes/helper/main.ts'], outfile: 'dist/helper.cjs', format: 'cjs' }),
   build({ ...NODE, entryPoints: ['src/cli/boot.ts'], outfile: 'dist/dogfood.cjs', format: 'cjs' }),

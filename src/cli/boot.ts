@@ -32,7 +32,6 @@ function writeCache(exitCode: number): void {
 }
 
 const cachedData = readCache();
-const source = `(function (require, __dirname) {${readFileSync(filename, 'latin1')}\n})`;
-const script = new Script(source, { filename, cachedData });
+const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
 if (!cachedData || script.cachedDataRejected) process.on('exit', writeCache);
 script.runInThisContext()(createRequire(filename), dirname(filename));

@@ -27,7 +27,13 @@ function fromParser(error: CommanderError): DogfoodError {
   // An unknown option may have been given a secret.
   const message = error.message.replace(/^error: /, '').replace(/(unknown option '[^=']*)=[^\n]*'/, "$1'");
   const [unknown, flag] = /^unknown option '(--[\w-]+)'/.exec(message) ?? [];
-  const why = flag && explainUnknownFlag(program, flag);
+  const why =
+    flag &&
+    explainUnknownFlag(
+      createProgram(async () => {}),
+      program.args[0],
+      flag,
+    );
   const hint = `See \`${namedCommand(program)} --help\`.`;
   return usageError('bad_usage', why ? `${unknown}\n(${why})` : message, hint);
 }
@@ -66,7 +72,7 @@ async function perform(terminal: Terminal, work: Work): Promise<never> {
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
 const terminal = new Terminal(outputMode(process.argv.slice(2)));
-const program = createProgram((work) => perform(terminal, work));
+const program = createProgram((work) => perform(terminal, work), process.argv[2]);
 program.parseAsync().catch((thrown) => {
   process.exitCode = exitCodeFor(terminal, thrown);
 });

@@ -9,8 +9,8 @@ function flagsOf(command: Command): string[] {
  * Explains a flag that is spelt well and still unknown: it lacks a word, or it belongs to another command.
  * The parser goes by spelling alone, and would offer --config for --confirm.
  */
-export function explainUnknownFlag(program: Command, flag: string): string | undefined {
-  const command = program.commands.find((one) => one.name() === program.args[0]);
+export function explainUnknownFlag(program: Command, name: string | undefined, flag: string): string | undefined {
+  const command = program.commands.find((one) => one.name() === name);
   if (!command) return undefined;
   const words = flag.split('-');
   const longer = flagsOf(command).filter((known) => words.every((word) => known.split('-').includes(word)));

@@ -49,7 +49,12 @@ const COMMANDS: (CommandSpec<never> | CommandGroup)[] = [
   doctorCommand,
 ];
 
-export function createProgram(perform: (work: Work) => Promise<void>): Command {
+function nameOf(spec: (typeof COMMANDS)[number]): string | undefined {
+  return 'commands' in spec ? spec.name : spec.usage.split(' ')[0];
+}
+
+/** If `only` names a command, the others are left out, which saves the time to set them up. */
+export function createProgram(perform: (work: Work) => Promise<void>, only?: string): Command {
   const program = new Command('dogfood')
     .description('Try the build in your working tree on a disposable fixture, safely, and prove what happened.')
     .version(VERSION)
@@ -57,6 +62,7 @@ export function createProgram(perform: (work: Work) => Promise<void>): Command {
     .exitOverride()
     // We word the errors ourselves, as JSON too.
     .configureOutput({ outputError: () => {} });
-  for (const spec of COMMANDS) register(program, spec, perform);
+  const named = COMMANDS.filter((spec) => nameOf(spec) === only);
+  for (const spec of named.length > 0 ? named : COMMANDS) register(program, spec, perform);
   return program;
 }

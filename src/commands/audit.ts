@@ -10,7 +10,8 @@ import { inUse } from '../evidence/store/lock.js';
 import { findRun } from '../evidence/store/runs.js';
 import { findSuiteFolder, readSuiteFile } from '../evidence/store/suites.js';
 import { runFoldersOf, withSealedTrials } from '../evidence/store/trials.js';
-import { placedRuns, SUITE_FILE, type SuiteRecord } from '../record/suite.js';
+import { SUITE_FILE } from '../record/places.js';
+import { placedRuns, type SuiteRecord } from '../record/suite.js';
 import type { OneRun } from './runs.js';
 
 export interface AuditOptions extends OneRun, Pick<Hooks, 'signal'> {

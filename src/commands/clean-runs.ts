@@ -60,7 +60,7 @@ function moveAway(dir: string, scratch: Scratch): string {
 /** Deleting takes long, so a group is first moved away. A kill then leaves no half of a run in the runs folder. */
 function removeGroups(store: StorePaths, groups: RunGroup[], signal?: AbortSignal): Promise<void> {
   return withScope(async (scope) => {
-    const scratch = await Scratch.open(store.scratch);
+    const scratch = Scratch.open(store.scratch);
     scope.defer(() => scratch.close());
     for (const folders of groups.map(foldersIn)) {
       signal?.throwIfAborted();

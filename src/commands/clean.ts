@@ -36,7 +36,7 @@ function neededImages(store: StorePaths, removed: string[] = []): Set<string> {
 
 /** Each is first moved out of the way in one step, since a live run may be writing into the cache. */
 async function removeFolders(scope: Scope, store: StorePaths, folders: string[]): Promise<void> {
-  const scratch = await Scratch.open(store.scratch);
+  const scratch = Scratch.open(store.scratch);
   scope.defer(() => scratch.close());
   for (const folder of folders) {
     await rename(folder, scratch.newFolder()).catch((error) => errnoOf(error) === 'ENOENT' || Promise.reject(error));

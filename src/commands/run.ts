@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { openLauncher } from '../context/launcher.js';
 import type { RunOptions } from '../context/options.js';
 import { resolveSettings } from '../context/settings.js';
@@ -5,7 +6,6 @@ import { withScope } from '../core/scope.js';
 import { checkNewId, findRun } from '../evidence/store/runs.js';
 import type { RunResult } from '../record/run.js';
 import { mustBeKept } from '../record/stale.js';
-import { executeRun } from '../run/execute.js';
 import { readFixtureFiles } from '../run/plan/fixture-files.js';
 import { resolveTask } from '../run/plan/task.js';
 import { removeTree } from '../tree/remove.js';
@@ -24,7 +24,10 @@ export async function run(options: RunOptions): Promise<RunResult> {
   }
   const files = await readFixtureFiles(settings.store, task, settings.signal);
   return withScope(async (scope) => {
-    const { launcher, subject } = await openLauncher(scope, settings);
+    const opening = openLauncher(scope, settings);
+    // The rest of the code loads while the engine and git answer.
+    const loading = setImmediate().then(() => import('../run/execute.js'));
+    const [{ launcher, subject }, { executeRun }] = await Promise.all([opening, loading]);
     const result = await executeRun(launcher, { task, files, subject, id: options.runId }, options);
     if (options.remove && !mustBeKept(result)) await removeTree(result.dir);
     return result;

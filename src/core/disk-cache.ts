@@ -1,8 +1,15 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimes } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from './digest.js';
 import { writeAtomic } from './files.js';
-import { ignore } from './scope.js';
+
+function markUsed(file: string): void {
+  try {
+    utimesSync(file, new Date(), new Date());
+  } catch {
+    // A cache that we may only read is still of use.
+  }
+}
 
 /** Values that save time or add detail. One that is missing, damaged or cannot be written is no error. */
 export class DiskCache<T> {
@@ -23,7 +30,7 @@ export class DiskCache<T> {
       const bytes = readFileSync(file);
       const json = bytes.subarray(65);
       if (bytes.toString('latin1', 0, 64) !== sha256(json)) return undefined;
-      utimes(file, new Date(), new Date(), ignore);
+      markUsed(file);
       return JSON.parse(json.toString());
     } catch {
       return undefined;

@@ -18,19 +18,20 @@ export interface GitResult {
 }
 
 /** Runs the host's git, and leaves a failure to the caller. Never point it at a fixture's or a workspace's `.git`. */
-export async function tryGit(args: string[], { cwd, input = [], env, signal }: GitOptions): Promise<GitResult> {
-  const source = Readable.from(input, { objectMode: false });
+export async function tryGit(args: string[], { cwd, input, env, signal }: GitOptions): Promise<GitResult> {
+  const source = input && Readable.from(input, { objectMode: false });
   const options = { cwd, env: env && { PATH: process.env.PATH, ...env }, maxBuffer: Infinity, signal };
   // Every run asks git for the revision, and execa would add about 30 ms to that, even bundled and with a code cache.
   const result = await new Promise<GitResult>((resolve) => {
     const child = execFile('git', args, options, (error, stdout, stderr) =>
       resolve({ ok: !error, stdout, stderr: stderr || (error?.message ?? '') }),
     );
-    if (child.stdin) source.on('error', () => child.kill()).pipe(child.stdin.on('error', ignore));
+    if (source && child.stdin) source.on('error', () => child.kill()).pipe(child.stdin.on('error', ignore));
+    else child.stdin?.destroy();
   });
   signal?.throwIfAborted();
-  if (source.errored) throw source.errored;
-  source.destroy();
+  if (source?.errored) throw source.errored;
+  source?.destroy();
   return result;
 }
 

@@ -5,26 +5,29 @@ import { errnoOf } from './errors.js';
 const WORK = Symbol.for('dogfood.work');
 const SLICE_MS = 8;
 
+/** In milliseconds. The first use of `performance` would load nine of Node's modules. */
+const now = (): number => process.uptime() * 1000;
+
 /**
  * Synchronous file calls are several times faster than their promises, but hold up signals and other runs.
  * A long loop of them does `if (slice.expired) await slice.yield()`.
  */
 export class TimeSlice {
   readonly #signal: AbortSignal | undefined;
-  #since = performance.now();
+  #since = now();
 
   constructor(signal?: AbortSignal) {
     this.#signal = signal;
   }
 
   get expired(): boolean {
-    return performance.now() - this.#since > SLICE_MS;
+    return now() - this.#since > SLICE_MS;
   }
 
   async yield(): Promise<void> {
     await setImmediate();
     this.#signal?.throwIfAborted();
-    this.#since = performance.now();
+    this.#since = now();
   }
 }
 
@@ -40,8 +43,8 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
 }
 
 export function stopwatch(): () => number {
-  const start = performance.now();
-  return () => Math.round(performance.now() - start);
+  const start = now();
+  return () => Math.round(now() - start);
 }
 
 /** Cuts off synchronous work, such as a stranger's pattern that backtracks for ever, and then gives undefined. */

@@ -2,8 +2,9 @@ import { usageError } from '../core/errors.js';
 import type { Design } from './suite.js';
 import type { Slot, Task } from './trial.js';
 
-// Which trials a suite has, and what their runs are called.
+// Which trials a suite has, and what its record and their runs are called.
 
+export const SUITE_FILE = 'suite.json';
 const MOST_TRIALS = 100_000;
 
 /** A slot with its number, which is the same in every shard and every resume. */

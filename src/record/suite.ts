@@ -5,8 +5,6 @@ import { replayRecordSchema } from './replay.js';
 import { summarySchema } from './summary.js';
 import { type Trial, type TrialResult, trialSchema } from './trial.js';
 
-export const SUITE_FILE = 'suite.json';
-
 const suiteId = trialSchema.shape.id;
 
 const path = z.string().describe("Relative to the suite's folder");

@@ -1,6 +1,7 @@
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore, type Scope, withScope } from '../core/scope.js';
+import { stopwatch } from '../core/timing.js';
 import { formatDuration, formatSize } from '../core/units.js';
 import type { Note, Stop } from '../record/common.js';
 import type { Limits } from '../record/plan.js';
@@ -47,9 +48,9 @@ function tooLarge(limit: number): Halt {
 /** Polls at a pace that leaves most of the time to the subject, however slow one look is. */
 async function poll(look: () => Promise<void>, signal: AbortSignal): Promise<void> {
   for (let pause = POLL_MS; await sleep(pause, true, { signal }).catch(ignore); ) {
-    const start = performance.now();
+    const elapsed = stopwatch();
     await look().catch(ignore);
-    pause = Math.max(POLL_MS, 4 * (performance.now() - start));
+    pause = Math.max(POLL_MS, 4 * elapsed());
   }
 }
 

@@ -85,7 +85,7 @@ export async function openBuild(scope: Scope, current: Settings, name: string, p
   const exportedFrom = current.project.root;
   const commit = await findCommit(exportedFrom, pinned ?? name.slice(REF.length));
   prepareStore(current.store);
-  const scratch = await Scratch.open(current.store.scratch);
+  const scratch = Scratch.open(current.store.scratch);
   scope.defer(() => scratch.close());
   const root = await exportTree(commit, scratch.path, current.signal);
   const build = current.image.build === 'always' ? 'always' : 'auto';

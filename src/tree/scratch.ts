@@ -1,8 +1,7 @@
 import { spawn } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { dir } from 'tmp-promise';
 import { currentOwner, ownerState } from '../core/owner.js';
 import { ignore } from '../core/scope.js';
 import { removeTree } from './remove.js';
@@ -20,11 +19,10 @@ export class Scratch {
     this.path = path;
   }
 
-  static async open(root: string): Promise<Scratch> {
+  static open(root: string): Scratch {
     mkdirSync(root, { recursive: true });
-    // tmp-promise's own clean-up fails on the read-only folders that tests leave, such as Go's module cache.
-    const { path } = await dir({ tmpdir: root, template: `${currentOwner()}-XXXXXX`, keep: true });
-    return new Scratch(path);
+    // Not by tmp-promise, whose clean-up fails on the read-only folders that tests leave, such as Go's module cache.
+    return new Scratch(mkdtempSync(join(root, `${currentOwner()}-`)));
   }
 
   readonly newFolder = (): string => {

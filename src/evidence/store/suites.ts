@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { DogfoodError, usageError } from '../../core/errors.js';
-import { isRunOf } from '../../record/places.js';
-import { placedRuns, SUITE_FILE, type SuiteRecord, type SuiteResult, suiteRecordSchema } from '../../record/suite.js';
+import { isRunOf, SUITE_FILE } from '../../record/places.js';
+import { placedRuns, type SuiteRecord, type SuiteResult, suiteRecordSchema } from '../../record/suite.js';
 import type { Trial, TrialResult } from '../../record/trial.js';
 import { FILES, RunFolder } from './folder.js';
 import type { StorePaths } from './paths.js';

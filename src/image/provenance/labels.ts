@@ -54,7 +54,9 @@ export function inputLabels(inputs: Inputs): Labels {
 
 export function recordedInputs({ labels }: ImageInfo): Inputs | undefined {
   try {
-    return inputsSchema.parse(JSON.parse(Buffer.from(labels[LABEL.inputs] ?? '', 'base64').toString()));
+    return inputsSchema.parse(JSON.parse(Buffer.from(labels[LABEL.inputs] ?? '', 'base64').toString()), {
+      jitless: true,
+    });
   } catch {
     return undefined;
   }

@@ -7,7 +7,7 @@ import { ignore } from '../../core/scope.js';
 import { contentChunks } from '../content.js';
 import { removeTree } from '../remove.js';
 import { scanTree } from '../scan.js';
-import { filterTree, isGitPath, nestTree, type Tree, treeDigest } from '../tree.js';
+import { type Entry, filterTree, isGitPath, nestTree, type Tree, treeDigest } from '../tree.js';
 import { writeTree } from '../write.js';
 import { gitMode, quotePath } from './format.js';
 
@@ -51,7 +51,8 @@ async function createRepository(tree: Tree, folder: string): Promise<void> {
   const input = importStream(tree, await ignoredPaths(tree, folder, env));
   // One pack, instead of a file for each object, keeps the repository quick to copy.
   const settings = ['-c', 'fastimport.unpackLimit=0', '-c', 'core.compression=1', '-c', 'core.protectNTFS=false'];
-  await git([...settings, 'fast-import', '--quiet'], { ...options, input });
+  // A reflog would name this machine and its user.
+  await git([...settings, '-c', 'core.logAllRefUpdates=false', 'fast-import', '--quiet'], { ...options, input });
   await git([...settings, 'read-tree', 'HEAD'], options);
 }
 
@@ -72,6 +73,17 @@ function linkFolder(from: string, to: string): string {
   return to;
 }
 
+/** The cache may be emptied while a run still needs it, so a file that is not in memory gets a second name. */
+function detached(tree: Tree, scratch: () => string): Tree {
+  const detach = (entry: Entry): Entry => {
+    if (entry.type !== 'file' || Buffer.isBuffer(entry.content)) return entry;
+    const file = join(scratch(), 'content');
+    linkSync(entry.content.file, file);
+    return { ...entry, content: { file, offset: 0 } };
+  };
+  return new Map(Array.from(tree, ([path, entry]) => [path, detach(entry)]));
+}
+
 /** The `.git` of a repository that holds a tree as its only commit. It is made once and then cached. */
 export async function freshRepository(tree: Tree, cacheFolder: string, scratch: () => string): Promise<Tree> {
   // The cached value is the digest of the repository, which lies beside it under that name.
@@ -79,8 +91,7 @@ export async function freshRepository(tree: Tree, cacheFolder: string, scratch: 
   const key = treeDigest(tree);
   const folderOf = (digest: string): string => cache.attachment(key, digest.replace(':', '-'));
   const known = cache.get(key);
-  // The tree is read from scratch, since the cache may be emptied while a run still needs it.
-  const load = async (digest: string): Promise<Tree> => scanWhole(linkFolder(folderOf(digest), scratch()));
+  const load = async (digest: string): Promise<Tree> => detached(await scanWhole(folderOf(digest)), scratch);
   const cached = known && (await load(known).catch(ignore));
   if (cached && treeDigest(cached) === known) return nestTree('.git', cached);
   if (cached) await removeTree(folderOf(known)).catch(ignore);

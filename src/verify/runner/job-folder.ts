@@ -11,7 +11,7 @@ const MANY_FILES = 5000;
 
 /** Build tools go by a file's time, which the file system may have rounded. */
 function hasOtherTime(was: Entry, is: Entry | undefined): boolean {
-  if (was.type !== 'file' || is?.type !== 'file') return false;
+  if (was === is || was.type !== 'file' || is?.type !== 'file') return false;
   return was.mtime === undefined || is.mtime === undefined || Math.abs(was.mtime - is.mtime) > 0.001;
 }
 
@@ -64,6 +64,7 @@ export class JobFolder {
     for (const [name, entry] of tree) {
       if (!name.includes('/')) move(entry, osPath(`${this.#draft}/${name}`), osPath(`${this.path}/${name}`));
     }
+    this.#session.scratch.discard(this.#draft);
   }
 
   discard(): void {

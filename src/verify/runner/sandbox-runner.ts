@@ -4,6 +4,7 @@ import type { Limits } from '../../record/plan.js';
 import { createSandbox } from '../../sandbox/create.js';
 import { supervise } from '../../sandbox/supervise.js';
 import { type SandboxSpec, type Session, WORKSPACE } from '../../sandbox/types.js';
+import { hookFiles } from './hooks.js';
 import { JobFolder } from './job-folder.js';
 import { ENTRY_SCRIPT, type OpenOptions, type TestRunner, type TestSandbox } from './types.js';
 
@@ -23,7 +24,10 @@ async function openTestSandbox(
   { stdin = 'open', expected }: OpenOptions,
 ): Promise<TestSandbox> {
   const targets = { workspace: options.workdir ?? WORKSPACE, hooks: HOOKS_FOLDER };
-  const folders = { workspace: new JobFolder(session, expected), hooks: new JobFolder(session) };
+  const folders = {
+    workspace: new JobFolder(session, expected),
+    hooks: new JobFolder(session, expected && hookFiles()),
+  };
   const sharedFolders = PARTS.map((part) => ({ host: folders[part].path, target: targets[part], writable: true }));
   const spec: SandboxSpec = { ...options, role: 'verify', argv: WAIT_THEN_RUN, stdin, sharedFolders };
   const creating = createSandbox(session, spec);
@@ -31,10 +35,12 @@ async function openTestSandbox(
     creating.then((made) => made.discard(), ignore);
     for (const part of PARTS) folders[part].discard();
   };
-  const [sandbox, child] = await Promise.all([creating, creating.then((made) => made.start())]).catch((error) => {
+  const giveUp = (error: unknown): never => {
     discard();
     throw error;
-  });
+  };
+  const sandbox = await creating.catch(giveUp);
+  const child = await sandbox.start().catch(giveUp);
   child.exited.catch(ignore);
   // In an image with no shell nobody reads the line, and the exit code says so.
   child.stdin.on('error', ignore);

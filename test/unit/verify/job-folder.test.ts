@@ -11,7 +11,7 @@ import { eventually } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
 import { runs } from '../fuzz/outcome.js';
 
-const sessionIn = async (root) => ({ owner: undefined, scratch: await Scratch.open(root) });
+const sessionIn = async (root) => ({ owner: undefined, scratch: Scratch.open(root) });
 
 const path = fc.array(fc.constantFrom('a', 'b\udcff'), { minLength: 1, maxLength: 3 }).map((all) => all.join('/'));
 const entry = fc.oneof(

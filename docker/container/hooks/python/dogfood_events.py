@@ -103,7 +103,9 @@ class Events:
         for name, module in list(sys.modules.items()):
             # An ordinary look-up would make a lazy module load.
             path = object.__getattribute__(module, "__dict__").get("__file__") if isinstance(module, type(os)) else None
-            if "." in name or not isinstance(path, str) or not os.path.isfile(path):
+            if "." in name or not isinstance(path, str):
+                continue
+            if (path.startswith(standard) and "-packages/" not in path) or not os.path.isfile(path):
                 continue
             path = os.path.realpath(path)
             installed = "-packages/" in path or not path.startswith((WORKSPACE, standard))

@@ -108,7 +108,7 @@ async function importOne(scope: Scope, context: ImportContext, commit: Commit): 
   if (lstatIfThere(folder)) {
     throw new Drop({ code: 'exists', message: `${folder} is already there`, hint: 'Remove it to import it again.' });
   }
-  const scratch = await Scratch.open(findStore(options).scratch);
+  const scratch = Scratch.open(findStore(options).scratch);
   scope.defer(() => scratch.close());
   const drafted = await draftFixture(history, commit, { verify, hidden, signal, newFolder: scratch.newFolder });
   const { draft, checked } = await checkDraft(drafted.draft, (one) => checker(one, scratch));
