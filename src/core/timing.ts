@@ -3,7 +3,8 @@ import { runInThisContext } from 'node:vm';
 import { errnoOf } from './errors.js';
 
 const WORK = Symbol.for('dogfood.work');
-const SLICE_MS = 8;
+/** Each step of a request to the engine waits for one, and a container's start has about twenty steps. */
+const SLICE_MS = 1;
 
 /** In milliseconds. The first use of `performance` would load nine of Node's modules. */
 const now = (): number => process.uptime() * 1000;

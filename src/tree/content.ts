@@ -6,8 +6,8 @@ import { MIB } from '../core/units.js';
 import type { FileEntry, Tree } from './tree.js';
 
 /** Follows no link, and does not wait on a FIFO that has taken the file's place. */
-export function openPlain(file: string): number {
-  return openSync(osPath(file), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+export function openPlain(file: string, flags = 0): number {
+  return openSync(osPath(file), flags | constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
 }
 
 export function changedMeanwhile(file: string): Error {
@@ -24,13 +24,19 @@ export function asFileChanged(error: unknown, file: string): unknown {
   return isChange ? changedMeanwhile(file) : error;
 }
 
-export function* readChunks(fd: number, file: string, offset: number, size: number): Generator<Buffer> {
-  for (let done = 0; done < size; ) {
-    const chunk = Buffer.allocUnsafe(Math.min(MIB, size - done));
-    const length = readSync(fd, chunk, 0, chunk.length, offset + done);
+/** Fills `bytes` from a place in a file that must have that many. */
+export function readInto(bytes: Buffer, fd: number, file: string, offset: number): Buffer {
+  for (let done = 0; done < bytes.length; ) {
+    const length = readSync(fd, bytes, done, bytes.length - done, offset + done);
     if (length === 0) throw changedMeanwhile(file);
     done += length;
-    yield length === chunk.length ? chunk : chunk.subarray(0, length);
+  }
+  return bytes;
+}
+
+export function* readChunks(fd: number, file: string, offset: number, size: number): Generator<Buffer> {
+  for (let done = 0; done < size; done += MIB) {
+    yield readInto(Buffer.allocUnsafe(Math.min(MIB, size - done)), fd, file, offset + done);
   }
 }
 

@@ -6,7 +6,7 @@ import { errnoOf } from '../core/errors.js';
 import { nameFromBytes, osPath } from '../core/names.js';
 import { TimeSlice } from '../core/timing.js';
 import { GIB, KIB, MIB } from '../core/units.js';
-import { openPlain, readChunks } from './content.js';
+import { openPlain, readChunks, readInto } from './content.js';
 import type { Entry, FileEntry, SkipReason, Tree } from './tree.js';
 import { isTooDeep, type Visit, walk } from './walk.js';
 
@@ -14,6 +14,9 @@ export const MAX_FILE_SIZE: number = GIB;
 /** Small files stay in memory up to this total, which saves reading them again for each copy. */
 const MEMORY_BUDGET = 24 * MIB;
 const SMALL_FILE = 64 * KIB;
+const USER = process.getuid?.();
+/** Only Linux has it, and only a file's owner and root may use it. */
+const NO_ACCESS_TIME = constants.O_NOATIME ?? 0;
 
 export interface ScanOptions {
   /** Leaves out a path, and all below it. May throw to end the scan. */
@@ -78,8 +81,7 @@ class Scanner {
     const wanted = this.#options.readAll || (earlier?.type === 'file' && earlier.size === stats.size);
     const why = wanted ? undefined : tooBig(stats);
     if (why) return skipped(why, stats);
-    const known = { type: 'file', mode, size: stats.size, mtime: stats.mtimeMs / 1000 } as const;
-    return stats.size <= SMALL_FILE ? this.#readSmall(file, known) : this.#readLarge(file, known);
+    return stats.size <= SMALL_FILE ? this.#readSmall(file, stats) : this.#readLarge(file, stats);
   }
 
   #unlock(path: string, stats: Stats): number {
@@ -92,32 +94,39 @@ class Scanner {
     return mode | needed;
   }
 
-  #readSmall(file: string, { mode, size, mtime }: Required<Pick<FileEntry, 'mode' | 'size' | 'mtime'>>): FileEntry {
-    const fd = openPlain(file);
+  #open(file: string, { uid }: Stats): number {
+    // A new access time would have to be written to the disk when the next container ends.
+    return openPlain(file, this.#options.onLocked && (USER === 0 || USER === uid) ? NO_ACCESS_TIME : 0);
+  }
+
+  #readSmall(file: string, stats: Stats): FileEntry {
+    const fd = this.#open(file, stats);
     try {
-      const chunks = [...readChunks(fd, file, 0, size)];
-      const bytes = (chunks.length === 1 && chunks[0]) || Buffer.concat(chunks);
-      this.#memoryLeft -= size;
-      const content = this.#memoryLeft >= 0 ? bytes : { file, offset: 0 };
-      return { type: 'file', mode, size, digest: sha256(bytes), mtime, content };
+      const bytes = readInto(Buffer.allocUnsafe(stats.size), fd, file, 0);
+      this.#memoryLeft -= stats.size;
+      return fileWith(stats, sha256(bytes), this.#memoryLeft >= 0 ? bytes : { file, offset: 0 });
     } finally {
       closeSync(fd);
     }
   }
 
-  async #readLarge(file: string, known: Omit<FileEntry, 'digest' | 'content'>): Promise<FileEntry> {
+  async #readLarge(file: string, stats: Stats): Promise<FileEntry> {
     const hash = createHash('sha256');
-    const fd = openPlain(file);
+    const fd = this.#open(file, stats);
     try {
-      for (const chunk of readChunks(fd, file, 0, known.size)) {
+      for (const chunk of readChunks(fd, file, 0, stats.size)) {
         hash.update(chunk);
         if (this.#slice.expired) await this.#slice.yield();
       }
     } finally {
       closeSync(fd);
     }
-    return { ...known, digest: hash.digest('hex'), content: { file, offset: 0 } };
+    return fileWith(stats, hash.digest('hex'), { file, offset: 0 });
   }
+}
+
+function fileWith({ mode, size, mtimeMs }: Stats, digest: string, content: FileEntry['content']): FileEntry {
+  return { type: 'file', mode: mode & 0o7777, size, digest, mtime: mtimeMs / 1000, content };
 }
 
 function skipped(why: SkipReason, stats: Stats): Entry {

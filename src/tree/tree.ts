@@ -52,13 +52,17 @@ export function treeOfTexts(files: Readonly<Record<string, string | Buffer>>): T
   return treeOf(Object.entries(files).map(([path, data]) => [path, fileEntry(data)]));
 }
 
-/** Dropping a folder drops all that it holds. */
+/** Dropping a folder drops all that it holds. If nothing is dropped, it is the very same tree. */
 export function filterTree(tree: Tree, keep: (path: string, entry: Entry) => boolean): Tree {
-  const kept = new Map<string, Entry>();
-  for (const [path, entry] of tree) {
-    const parent = parentOf(path);
-    if ((parent === '' || kept.get(parent)?.type === 'dir') && keep(path, entry)) kept.set(path, entry);
-  }
+  const folders = new Set(['']);
+  const dropped: string[] = [];
+  tree.forEach((entry, path) => {
+    if (!folders.has(parentOf(path)) || !keep(path, entry)) dropped.push(path);
+    else if (entry.type === 'dir') folders.add(path);
+  });
+  if (dropped.length === 0) return tree;
+  const kept = new Map(tree);
+  for (const path of dropped) kept.delete(path);
   return kept;
 }
 
@@ -102,8 +106,13 @@ export function treeDigest(tree: Tree): string {
 /** The paths whose entries differ, in the order of `after` and then of `before`. */
 export function differingPaths(before: Tree, after: Tree): string[] {
   const paths: string[] = [];
-  for (const [path, entry] of after) if (!sameEntry(before.get(path), entry)) paths.push(path);
-  for (const path of before.keys()) if (!after.has(path)) paths.push(path);
+  let inBoth = 0;
+  after.forEach((entry, path) => {
+    const was = before.get(path);
+    if (was) inBoth++;
+    if (!sameEntry(was, entry)) paths.push(path);
+  });
+  if (inBoth < before.size) for (const path of before.keys()) if (!after.has(path)) paths.push(path);
   return paths;
 }
 

@@ -4,7 +4,7 @@ import { nameToBytes } from '../../core/names.js';
 import { FORMAT } from '../../record/common.js';
 import type { Row } from '../../record/tree.js';
 import { scanTree } from '../../tree/scan.js';
-import { parentOf, type Tree } from '../../tree/tree.js';
+import { type FileEntry, parentOf, type Tree } from '../../tree/tree.js';
 import { toRow } from '../snapshots/rows.js';
 import { FILES, type RunFolder, SUBJECT_FOLDERS } from '../store/folder.js';
 import { LIVE } from '../store/lock.js';
@@ -32,14 +32,20 @@ export function renderSums(manifest: string | Buffer, rows: Row[]): Buffer {
   return nameToBytes(manifestLine(manifest) + lines.join(''));
 }
 
-/** Seals a run, and returns the seal's digest. `known` has the trees of the subject's folders, as they now are. */
-export async function seal(folder: RunFolder, known: Record<(typeof SUBJECT_FOLDERS)[number], Tree>): Promise<string> {
+/** Seals a run, and returns the seal's digest. What has been read already is handed in: the subject's folders, and a shared pack. */
+export async function seal(
+  folder: RunFolder,
+  known: Record<(typeof SUBJECT_FOLDERS)[number], Tree>,
+  sharedPack?: FileEntry,
+): Promise<string> {
   const isSubjects = (path: string): boolean => Object.hasOwn(known, parentOf(path));
   const ours = await scanTree(folder.dir, {
-    exclude: (path) => isOutsideSeal(path) || isSubjects(path),
+    exclude: (path) =>
+      isOutsideSeal(path) || isSubjects(path) || (sharedPack !== undefined && path === FILES.sharedPack),
     readAll: true,
   });
   const entries = Array.from(ours, ([path, entry]) => toRow(path, entry));
+  if (sharedPack) entries.push(toRow(FILES.sharedPack, sharedPack));
   for (const name of SUBJECT_FOLDERS) {
     for (const [path, entry] of known[name]) entries.push(toRow(`${name}/${path}`, entry));
   }

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { TimeSlice } from '../../core/timing.js';
-import { MIB } from '../../core/units.js';
+import { KIB, MIB } from '../../core/units.js';
 import { changedMeanwhile, contentChunks, openPlain } from '../../tree/content.js';
 import type { FileEntry } from '../../tree/tree.js';
 
@@ -65,9 +65,9 @@ export class Pack {
     const fd = openPlain(this.file);
     try {
       const { size: end } = fstatSync(fd);
-      const header = Buffer.alloc(HEADER_LENGTH);
-      while (readSync(fd, header, 0, HEADER_LENGTH, this.#length) === HEADER_LENGTH) {
-        const [, digest, size] = HEADER.exec(header.toString('latin1')) ?? [];
+      const headerAt = headerReader(fd);
+      for (;;) {
+        const [, digest, size] = HEADER.exec(headerAt(this.#length)) ?? [];
         const offset = this.#length + HEADER_LENGTH;
         if (digest === undefined || offset + Number(size) > end) break;
         this.#offsets.set(digest, offset);
@@ -77,6 +77,17 @@ export class Pack {
       closeSync(fd);
     }
   }
+}
+
+/** Reads ahead, since the headers of small files lie close together. Positions must not go back. */
+function headerReader(fd: number): (position: number) => string {
+  const window = Buffer.allocUnsafe(64 * KIB);
+  let [start, end] = [0, 0];
+  return (position) => {
+    if (position + HEADER_LENGTH > end)
+      [start, end] = [position, position + readSync(fd, window, 0, window.length, position)];
+    return window.toString('latin1', position - start, Math.min(position + HEADER_LENGTH, end) - start);
+  };
 }
 
 function* framed(entry: FileEntry): Generator<Buffer> {

@@ -9,10 +9,9 @@ import { Pack } from './pack.js';
 
 const PACKS = 'packs';
 
-async function digestOfFile(file: string): Promise<string | undefined> {
-  const stats = lstatSync(file);
-  const entry = await scanEntry(dirname(file), basename(file), stats, { readAll: true });
-  return entry.type === 'file' ? entry.digest : undefined;
+async function entryOf(file: string): Promise<FileEntry | undefined> {
+  const entry = await scanEntry(dirname(file), basename(file), lstatSync(file), { readAll: true });
+  return entry.type === 'file' ? entry : undefined;
 }
 
 function tryToLink(from: string, to: string): boolean {
@@ -25,14 +24,17 @@ function tryToLink(from: string, to: string): boolean {
 }
 
 /** Links the cached pack to `file`. One that is damaged is dropped, so that no further run gets it. */
-async function takeCached(cache: string, key: string, file: string): Promise<boolean> {
+async function takeCached(cache: string, key: string, file: string): Promise<FileEntry | undefined> {
   const name = readdirSync(cache).find((one) => one.startsWith(`${key}.`));
   const unchecked = `${file}.unchecked`;
-  if (!name || !tryToLink(join(cache, name), unchecked)) return false;
-  const isSound = name === `${key}.${await digestOfFile(unchecked)}`;
-  if (isSound) renameSync(unchecked, file);
-  else for (const path of [unchecked, join(cache, name)]) rmSync(path, { force: true });
-  return isSound;
+  if (!name || !tryToLink(join(cache, name), unchecked)) return undefined;
+  const entry = await entryOf(unchecked);
+  if (name === `${key}.${entry?.digest}`) {
+    renameSync(unchecked, file);
+    return entry;
+  }
+  for (const path of [unchecked, join(cache, name)]) rmSync(path, { force: true });
+  return undefined;
 }
 
 /** The cache's own links to the packs. */
@@ -47,16 +49,22 @@ export function dropUnusedPacks(cacheFolder: string): void {
   }
 }
 
-/** Makes `file` a pack of these contents, which takes no further space if another run has the same. */
-export async function sharePack(entries: FileEntry[], file: string, cacheFolder: string): Promise<void> {
+/** Makes `file` a pack of these contents, which takes no further space if another run has the same. Returns it as it was read. */
+export async function sharePack(
+  entries: FileEntry[],
+  file: string,
+  cacheFolder: string,
+): Promise<FileEntry | undefined> {
   const cache = join(cacheFolder, PACKS);
   mkdirSync(cache, { recursive: true, mode: 0o700 });
   const key = sha256(entries.map(({ digest }) => digest).join());
-  if (await takeCached(cache, key, file)) return;
+  const cached = await takeCached(cache, key, file);
+  if (cached) return cached;
   await new Pack(file).add(entries);
   chmodSync(file, 0o444);
   dropUnusedPacks(cacheFolder);
-  const name = `${key}.${await digestOfFile(file)}`;
+  const made = await entryOf(file);
   // Another run may have been quicker. On a file system without hard links, each run keeps a pack of its own.
-  if (!tryToLink(file, join(cache, name))) await takeCached(cache, key, file);
+  if (tryToLink(file, join(cache, `${key}.${made?.digest}`))) return made;
+  return (await takeCached(cache, key, file)) ?? made;
 }

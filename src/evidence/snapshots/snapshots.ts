@@ -21,6 +21,8 @@ export class Snapshots {
   readonly #folder: RunFolder;
   readonly #pack: Pack;
   #shared: Pack;
+  /** The shared pack, if `share` has read it. Nothing writes to it after that. */
+  sharedFile: FileEntry | undefined;
 
   constructor(folder: RunFolder) {
     this.#folder = folder;
@@ -33,7 +35,7 @@ export class Snapshots {
     const files = trees.flatMap((tree) => [...tree.values()].filter((entry) => entry.type === 'file'));
     if (files.reduce((sum, { size }) => sum + size, 0) < SMALLEST_SHARED) return;
     mkdirSync(this.#folder.path(FILES.snapshots), { recursive: true });
-    await sharePack(files, this.#shared.file, cacheFolder);
+    this.sharedFile = await sharePack(files, this.#shared.file, cacheFolder);
     this.#shared = new Pack(this.#shared.file);
   }
 

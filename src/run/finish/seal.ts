@@ -36,7 +36,7 @@ export async function sealRun(
   const trees = await dropIfPassed(run, verdict, files.trees);
   // With their sealed bytes at hand, an audit can tell a refresh by `git status` from an edit.
   await snapshots.saveContents(Object.values(trees).flatMap(gitIndexesIn));
-  const digest = await seal(folder, trees);
+  const digest = await seal(folder, trees, snapshots.sharedFile);
   if (signingKey) {
     const { attest } = await import('../../evidence/signing/attestation.js');
     writeJson(folder.path(FILES.attestation), attest(signingKey, folder.record(), digest));
