@@ -1,4 +1,5 @@
 import { dirname, relative } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Environment } from '../config/environment.js';
 import { sha256 } from '../core/digest.js';
 import { DiskCache } from '../core/disk-cache.js';
@@ -7,8 +8,7 @@ import { formatDuration } from '../core/units.js';
 import type { Images } from '../engine/images.js';
 import { prepareStore, type StorePaths } from '../evidence/store/paths.js';
 import { findLayout } from '../image/context/layout.js';
-import { listContext } from '../image/context/listing.js';
-import { digestContext } from '../image/context/manifest.js';
+import { readContext } from '../image/provenance/source.js';
 import type { ImageRequest } from '../image/request.js';
 import { checkProvenance, type ResolvedImage, resolveImage } from '../image/resolve.js';
 import type { EnvironmentRecord } from '../record/environment.js';
@@ -44,27 +44,34 @@ function sourceOf({ dockerfile, context, keepOut }: Build, exclude: string[]): S
   return { root: dirname(context), config: { dockerfile, context }, exclude: [...exclude, ...keepOut] };
 }
 
-/** What an environment adds to its fixture's digest. It needs no engine. */
-export async function environmentIdentity(
+export interface EnvironmentFiles {
+  /** What the environment adds to its fixture's digest. */
+  identity: unknown[];
+  /** The context of its build, so that finding its image need not list that again. */
+  read?: Pick<ImageRequest, 'context' | 'exclude'>;
+}
+
+/** Reads what describes an environment. It needs no engine. */
+export async function readEnvironmentFiles(
   { source, ...settings }: Environment,
   store: StorePaths,
   signal: AbortSignal | undefined,
-): Promise<unknown[]> {
-  if ('image' in source) return [settings, source.image];
+): Promise<EnvironmentFiles> {
+  if ('image' in source) return { identity: [settings, source.image] };
   const request = { ...sourceOf(source, [store.runs, store.state]), cacheFolder: store.cache, signal };
   const layout = findLayout(request);
   // A missing Dockerfile is for the build to report.
-  if (!layout) return [settings];
+  if (!layout) return { identity: [settings] };
   // Digests are cached there, so that an unchanged context is not read again.
   prepareStore(store);
-  const listedAt = Date.now();
-  const { digest } = await digestContext(
-    layout.context,
-    await listContext(layout, request, () => true),
-    listedAt,
-    request,
-  );
-  return [settings, relative(source.context, source.dockerfile), sha256(layout.dockerfileText), digest];
+  const context = await readContext(layout, request);
+  const identity = [
+    settings,
+    relative(source.context, source.dockerfile),
+    sha256(layout.dockerfileText),
+    context.digest,
+  ];
+  return { identity, read: { context, exclude: request.exclude } };
 }
 
 function requestFor(environment: Environment, project: ImageRequest): ImageRequest & { revision: string } {
@@ -92,12 +99,16 @@ export async function environmentImage(
   images: Images,
   environment: Environment,
   project: ImageRequest,
+  { read }: EnvironmentFiles,
 ): Promise<ResolvedImage> {
+  const request = requestFor(environment, project);
   const { buildTimeoutMs } = environment;
   const timeout = buildTimeoutMs === undefined ? undefined : AbortSignal.timeout(Math.min(buildTimeoutMs, 2 ** 31 - 1));
   try {
     return await resolveUnnamed(images, {
-      ...requestFor(environment, project),
+      ...request,
+      // A project's build secrets are excluded too, and may lie in there.
+      context: isDeepStrictEqual(read?.exclude, request.exclude) ? read?.context : undefined,
       signal: AbortSignal.any([project.signal, timeout].filter((signal) => signal !== undefined)),
     });
   } catch (error) {

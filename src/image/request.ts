@@ -1,6 +1,7 @@
 import type { ImageConfig } from '../config/image.js';
 import type { BuildCredentials } from '../engine/images.js';
 import type { Masker } from '../secrets/masker.js';
+import type { HashedContext } from './context/manifest.js';
 
 export interface ImageRequest {
   /** The source's folder, to which the paths in `config` are relative. */
@@ -12,6 +13,8 @@ export interface ImageRequest {
   allowStale: boolean;
   /** Absolute paths that never enter a context or make a tree dirty. */
   exclude: string[];
+  /** The context, if it has just been read with the same `exclude`. */
+  context?: HashedContext | undefined;
   /** Need not exist, or be writable. */
   cacheFolder: string;
   /** Says that `root` is an export of this commit, outside git. No tag of the user's is then moved. */

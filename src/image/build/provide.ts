@@ -45,7 +45,7 @@ async function build(images: Images, source: BuildSource, request: ImageRequest,
     return { ...(await buildImage(images, source, request)), built: true };
   } catch (error) {
     if (errnoOf(error) !== 'file_changed' || attempt === BUILD_ATTEMPTS) throw error;
-    const again = await readSource(images, request, findLayout(request) ?? source.layout);
+    const again = await readSource(images, { ...request, context: undefined }, findLayout(request) ?? source.layout);
     return build(images, await withBases(images, again, request), request, attempt + 1);
   }
 }

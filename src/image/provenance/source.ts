@@ -61,15 +61,22 @@ async function readDependencies(
   return { stages, bases: (await Promise.all(bases.map((base) => findBase(images, base)))).flat() };
 }
 
+export async function readContext(
+  layout: Layout,
+  request: Pick<ImageRequest, 'exclude' | 'cacheFolder' | 'signal'>,
+): Promise<HashedContext> {
+  const listedAt = Date.now();
+  const listing = await listContext(layout, request, (name) => name !== '.git' || !layout.hasGit);
+  return digestContext(layout.context, listing, listedAt, request);
+}
+
 /** Git and the engine work while we walk the context. */
 export async function readSource(images: Images, request: ImageRequest, layout: Layout): Promise<BuildSource> {
   const revision = inBackground(revisionOf(request, [layout.context, layout.dockerfile]));
   const dependencies = inBackground(readDependencies(images, request, layout, revision));
   // Lets both get under way, since the walk is synchronous.
   await setImmediate();
-  const listedAt = Date.now();
-  const listing = await listContext(layout, request, (name) => name !== '.git' || !layout.hasGit);
-  const context = await digestContext(layout.context, listing, listedAt, request);
+  const context = request.context ?? (await readContext(layout, request));
   return { layout, context, ...(await dependencies), revision: await revision, args: argsOf(request, await revision) };
 }
 

@@ -5,7 +5,7 @@ import type { Launcher, SubjectImage } from '../../context/launcher.js';
 import type { Settings } from '../../context/settings.js';
 import { brokenError, DogfoodError, usageError } from '../../core/errors.js';
 import type { ImageInfo } from '../../engine/images.js';
-import { environmentImage, resolveUnnamed } from '../../environment/image.js';
+import { type EnvironmentFiles, environmentImage, resolveUnnamed } from '../../environment/image.js';
 import { type MovedSubject, moveSubject } from '../../environment/subject/move.js';
 import { chooseWorkdir, readWorkdir } from '../../environment/workdir.js';
 import { checkProvenance } from '../../image/resolve.js';
@@ -27,8 +27,9 @@ export function subjectMethod({ project }: Settings): EnvironmentRecord['subject
 async function provideEnvironment(
   { images, session, settings }: Launcher,
   environment: Environment,
+  files: EnvironmentFiles,
 ): Promise<TaskEnvironment & { files: Tree }> {
-  const { image, provenance } = await environmentImage(images, environment, imageRequest(settings));
+  const { image, provenance } = await environmentImage(images, environment, imageRequest(settings), files);
   const workdir = chooseWorkdir(image, environment.workdir);
   const granted = grantedEnvironment(settings, environment);
   return {
@@ -51,8 +52,9 @@ async function provideEnvironment(
 export function openEnvironment(
   launcher: Launcher,
   environment: Environment,
+  files: EnvironmentFiles,
 ): Promise<(TaskEnvironment & { files: Tree }) | DogfoodError> {
-  return provideEnvironment(launcher, environment).catch((error) => {
+  return provideEnvironment(launcher, environment, files).catch((error) => {
     if (!(error instanceof DogfoodError) || error.code === 'engine_unreachable' || launcher.settings.signal?.aborted)
       throw error;
     return brokenError(error.code, `the fixture's environment: ${error.message}`, error.hint, error);

@@ -6,7 +6,7 @@ import type { Launcher } from '../../context/launcher.js';
 import type { TaskOptions } from '../../context/options.js';
 import { digestOf } from '../../core/digest.js';
 import { DogfoodError, usageError } from '../../core/errors.js';
-import { environmentIdentity } from '../../environment/image.js';
+import { type EnvironmentFiles, readEnvironmentFiles } from '../../environment/image.js';
 import { refuseInsideRun, type StorePaths, storePathsWithin } from '../../evidence/store/paths.js';
 import type { TestSettings } from '../../record/tests.js';
 import { freshRepository } from '../../tree/git/fresh-repository.js';
@@ -32,6 +32,7 @@ export interface FixtureSource {
 
 export interface FixtureFiles extends TestTrees {
   tests: TestSettings | undefined;
+  environment: EnvironmentFiles;
   /** Of the fixture's files and settings, wherever it lies. */
   digest: string;
   /** Only for telling whether a run that release 0.1.0 stored had this same fixture. */
@@ -107,8 +108,11 @@ export async function readFixtureFiles(
   const hidden = (await read(fixture.hidden, ['.git', ...(fixture.besideHidden ?? [])])) ?? EMPTY_TREE;
   const solution = await read(fixture.solution, ['.git']);
   const tests = testSettings(source, () => applyLayer(original, hidden));
-  const environment = fixture.environment ? await environmentIdentity(fixture.environment, store, signal) : [];
-  return { original, hidden, solution, tests, ...fixtureDigest(fixture, [original, hidden, solution], environment) };
+  const environment = fixture.environment
+    ? await readEnvironmentFiles(fixture.environment, store, signal)
+    : { identity: [] };
+  const digests = fixtureDigest(fixture, [original, hidden, solution], environment.identity);
+  return { original, hidden, solution, tests, environment, ...digests };
 }
 
 /** A repository that an image brings takes the place of a fresh one. */
@@ -135,7 +139,7 @@ export async function prepareFixture(
   files: FixtureFiles,
 ): Promise<PreparedFixture> {
   const { fixture } = source;
-  const environment = fixture.environment && (await openEnvironment(launcher, fixture.environment));
+  const environment = fixture.environment && (await openEnvironment(launcher, fixture.environment, files.environment));
   if (environment instanceof DogfoodError) return { trees: files, tests: files.tests, environmentError: environment };
   const original = environment ? overlay(environment.files, files.original) : files.original;
   const tests = environment ? testSettings(source, () => applyLayer(original, files.hidden)) : files.tests;
