@@ -1,4 +1,4 @@
-import { closeSync, fchmodSync, openSync, renameSync } from 'node:fs';
+import { closeSync, fchmodSync, openSync, renameSync, rmdirSync } from 'node:fs';
 import { osPath } from '../../core/names.js';
 import { inBackground } from '../../core/scope.js';
 import { unlessAborted } from '../../core/timing.js';
@@ -64,7 +64,7 @@ export class JobFolder {
     for (const [name, entry] of tree) {
       if (!name.includes('/')) move(entry, osPath(`${this.#draft}/${name}`), osPath(`${this.path}/${name}`));
     }
-    this.#session.scratch.discard(this.#draft);
+    rmdirSync(this.#draft);
   }
 
   discard(): void {
