@@ -15,6 +15,8 @@ import { config, dockerfile, dockerignore, STARTER, STARTER_FILES, STARTER_SCRIP
 
 /** `npm run demo` makes this one, also where no registry can be reached. */
 const OUR_BASE = 'dogfood-base:local';
+/** It has what every preset's agent needs: Node and git. */
+const PRESET_BASE = 'node:22-bookworm';
 
 export interface InitOptions {
   /** The project's folder. Default: the current one. */
@@ -50,7 +52,10 @@ function presetUnused(preset: string): Note {
 }
 
 /** Our own base, if the engine has that and would have to pull the usual one. It has no pip. */
-async function baseAtHand({ base: usual, steps }: DetectedProject): Promise<string | undefined> {
+async function baseAtHand({
+  base: usual,
+  steps,
+}: Pick<DetectedProject, 'base' | 'steps'>): Promise<string | undefined> {
   if (steps.some((step) => step.startsWith('RUN pip'))) return undefined;
   return withScope(async (scope) => {
     const { images } = connect(scope);
@@ -58,6 +63,10 @@ async function baseAtHand({ base: usual, steps }: DetectedProject): Promise<stri
     const [official, ours] = await unlessAborted(asked, AbortSignal.timeout(3000));
     return ours && !official ? OUR_BASE : undefined;
   }).catch(ignore);
+}
+
+async function presetBase(): Promise<string> {
+  return (await baseAtHand({ base: PRESET_BASE, steps: [] })) ?? PRESET_BASE;
 }
 
 function under(folder: string, files: Record<string, string>): Record<string, string> {
@@ -82,7 +91,9 @@ export async function init(options: InitOptions = {}): Promise<InitResult> {
     ? undefined
     : ['docker/Dockerfile', 'Dockerfile'].find((path) => existsSync(join(root, path)));
   const usualBase = preset || ownDockerfile ? undefined : found.base;
-  const base = flagValue(imageName, options.base, '--base') ?? (usualBase && (await baseAtHand(found)));
+  const base =
+    flagValue(imageName, options.base, '--base') ??
+    (preset ? await presetBase() : usualBase && (await baseAtHand(found)));
   const imageFolder = preset && `docker/${preset}`;
   const files = {
     [PROJECT_FILE]: config({
