@@ -36,6 +36,16 @@ export async function withScope<T>(work: (scope: Scope) => Promise<T>): Promise<
   return result;
 }
 
+/**
+ * Calls the listener if the signal has fired, or fires before the scope closes. `addEventListener` has an option for
+ * that, but Node 20 forgets it when several listeners use it, and each would then hold a whole run in memory.
+ */
+export function onAbort(scope: Scope, signal: AbortSignal | undefined, listener: () => void): void {
+  if (signal?.aborted) listener();
+  signal?.addEventListener('abort', listener);
+  scope.defer(() => signal?.removeEventListener('abort', listener));
+}
+
 export function ignore(): undefined {
   return undefined;
 }

@@ -1,6 +1,6 @@
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ignore, type Scope, withScope } from '../core/scope.js';
+import { ignore, onAbort, type Scope, withScope } from '../core/scope.js';
 import { stopwatch } from '../core/timing.js';
 import { formatDuration, formatSize } from '../core/units.js';
 import type { Note, Stop } from '../record/common.js';
@@ -134,13 +134,9 @@ class Supervisor {
       scope.defer(() => clearTimeout(timer));
       return timer;
     };
-    const upon = (source: AbortSignal | undefined, reason: () => Halt): void => {
-      if (source?.aborted) this.#stop(reason());
-      source?.addEventListener('abort', () => this.#stop(reason()), { signal: over.signal });
-    };
 
-    upon(signal, () => ({ stop: 'cancelled' }));
-    upon(halt, () => halt?.reason);
+    onAbort(scope, signal, () => this.#stop({ stop: 'cancelled' }));
+    onAbort(scope, halt, () => this.#stop(halt?.reason));
     after(limits.timeout_ms, limitHit('timeout', 'timeout', `time ran out after ${formatDuration(limits.timeout_ms)}`));
     if (limits.idle_timeout_ms) {
       const silence = `there was no output for ${formatDuration(limits.idle_timeout_ms)}`;

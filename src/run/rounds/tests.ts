@@ -1,6 +1,6 @@
 import { openVerifier } from '../../context/verifier.js';
 import { brokenError } from '../../core/errors.js';
-import { ignore, inBackground, type Scope } from '../../core/scope.js';
+import { ignore, inBackground, onAbort, type Scope } from '../../core/scope.js';
 import { findChanges } from '../../environment/root/changes.js';
 import type { RootContainer } from '../../environment/root/container.js';
 import { FILES } from '../../evidence/store/folder.js';
@@ -56,10 +56,7 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   const request = { tests: plan.tests, trees, place, forRun: true, signal };
   const verifier = openVerifier(scope, launcher.settings, request);
   const { crowded } = launcher.session;
-  const giveUpSpare = (): void => verifier.close();
-  crowded?.addEventListener('abort', giveUpSpare);
-  // Not by the `signal` option: Node 20 forgets that when several listeners use it, and each would hold a whole run.
-  scope.defer(() => crowded?.removeEventListener('abort', giveUpSpare));
+  onAbort(scope, crowded, () => verifier.close());
   let started: Promise<Baseline | undefined> | undefined;
   const halt = new AbortController();
   const stopAtObstacle = (found: Baseline | undefined): Baseline | undefined => {

@@ -39,6 +39,7 @@ async function describeExit(child: Process, closed: Promise<void>): Promise<stri
 /** Returns the container's id once the relay listens. */
 async function startIn(scope: Scope, session: Session, image: RelayImage, options: TunnelOptions): Promise<string> {
   const host = session.scratch.newFolder();
+  scope.defer(() => session.scratch.discard(host));
   const listens = await listenIn(scope, host, options.accept);
   const sandbox = await createSandbox(session, {
     role: 'relay',

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ignore } from '../../core/scope.js';
+import { ignore, onAbort, Scope } from '../../core/scope.js';
 import type { Ending } from '../../sandbox/supervise.js';
 import { removeTree } from '../../tree/remove.js';
 import { writeTree } from '../../tree/write.js';
@@ -32,23 +32,22 @@ async function runIn(root: string, { timeoutMs, onOutput, signal, ...trees }: Te
   });
   const closed = new Promise((done) => child.on('close', done));
   const timeout = AbortSignal.timeout(Math.min(timeoutMs, LONGEST_TIMER));
-  const over = new AbortController();
+  const running = new Scope();
   try {
     return await new Promise<Ending>((end, fail) => {
       for (const name of ['stdout', 'stderr'] as const) {
         child[name].on('data', (chunk: Buffer) => void (async () => onOutput(name, chunk))().catch(fail));
       }
       const stopped = (stop: Ending['stop']) => () => end({ stop, exitCode: null, warnings: [] });
-      timeout.addEventListener('abort', stopped('timeout'), over);
-      signal?.addEventListener('abort', stopped('cancelled'), over);
-      if (signal?.aborted) stopped('cancelled')();
+      onAbort(running, timeout, stopped('timeout'));
+      onAbort(running, signal, stopped('cancelled'));
       child.on('error', fail).on('exit', (code, killer) => {
         end({ stop: 'exited', exitCode: code ?? 128 + (killer ? constants.signals[killer] : 0), warnings: [] });
       });
     });
   } finally {
-    over.abort();
     killGroup(child.pid);
+    await running.close();
     await Promise.race([closed, sleep(DRAIN_MS, undefined, { ref: false })]);
     child.stdout.destroy();
     child.stderr.destroy();
