@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { dogfood, dogfoodJson } from '../../support/cli.js';
+import { dogfood, dogfoodJson, readIn } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
 import { FLAVOUR } from '../contract/rig.js';
 import { BASE, docker, project, textIn } from './rig.js';
@@ -46,6 +46,18 @@ describe.skipIf(FLAVOUR === 'podman')('with BuildKit', () => {
 
     source.write({ '.env': `TOKEN=${TOKEN}` });
     expect((await dogfoodJson(source.root, ['build'], { env })).json.error.code).toBe('secret_in_build');
+  });
+
+  test("a secret's file that lies in a fixture's context stays out of that image", async () => {
+    const source = project({
+      'dogfood.toml': `[image]\nsecrets.npmrc.file = "task/environment/.npmrc"\n${SUBJECT}`,
+      Dockerfile: `FROM ${BASE}\nCOPY unique /\n`,
+      'task/fixture.toml': 'prompt = "ls -A /context"\n[environment]\ndockerfile = "environment/Dockerfile"',
+      'task/environment/Dockerfile': `FROM ${BASE}\nCOPY . /context\n`,
+      'task/environment/.npmrc': NPM_TOKEN,
+    });
+    const { json } = await dogfoodJson(source.root, ['run', '--fixture', 'task', '--allow-environments']);
+    expect(readIn(json.dir, 'out/stdout.log')).toBe('Dockerfile\n');
   });
 
   test("neither a fixture's image nor a subject that is built on it gets a secret", async () => {

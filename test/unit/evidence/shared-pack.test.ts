@@ -1,23 +1,26 @@
 import { appendFileSync, chmodSync, cpSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { sha256 } from '../../../src/core/digest.js';
 import { checkSeal } from '../../../src/evidence/seal/audit.js';
 import { seal } from '../../../src/evidence/seal/seal.js';
+import { Pack } from '../../../src/evidence/snapshots/pack.js';
 import { Snapshots } from '../../../src/evidence/snapshots/snapshots.js';
 import { FILES, RunFolder } from '../../../src/evidence/store/folder.js';
-import { readText } from '../../../src/tree/content.js';
-import { EMPTY_TREE, treeOfTexts } from '../../../src/tree/tree.js';
+import { readContent, readText } from '../../../src/tree/content.js';
+import { EMPTY_TREE, fileEntry, treeOfTexts } from '../../../src/tree/tree.js';
 import { tempFolder } from '../../support/temp.js';
 
 const BIG = 'x'.repeat(2 ** 21);
 
-async function stored(cache, big = BIG) {
+async function stored(cache, big = BIG, meanwhile = () => {}) {
   const folder = new RunFolder(tempFolder());
   const [snapshots, tree] = [new Snapshots(folder), treeOfTexts({ big })];
   await snapshots.share([tree], cache);
   await snapshots.save('round-0', tree);
   await snapshots.save('round-1', treeOfTexts({ big, added: 'new' }), { name: 'round-0', tree });
-  await seal(folder, { workspace: EMPTY_TREE, home: EMPTY_TREE, state: EMPTY_TREE });
+  meanwhile(folder);
+  await seal(folder, { workspace: EMPTY_TREE, home: EMPTY_TREE, state: EMPTY_TREE }, snapshots.sharedFile);
   return folder;
 }
 
@@ -49,6 +52,26 @@ test("a change of the pack's mode breaks no seal, and damage to it is named and 
   const later = await stored(cache);
   expect(statSync(packOf(later)).size).toBe(statSync(packOf(one)).size - 'damage'.length);
   expectWhole(later);
+});
+
+test('damage to the pack while its run is at work is not sealed as sound', async () => {
+  const folder = await stored(tempFolder(), BIG, (live) => {
+    chmodSync(packOf(live), 0o644);
+    appendFileSync(packOf(live), 'damage');
+  });
+  expect((await checkSeal(folder)).faults).toEqual([{ path: FILES.sharedPack, fault: 'changed' }]);
+});
+
+test('a pack finds each content again, wherever its header lies, and drops a torn end', async () => {
+  const file = join(tempFolder(), 'pack');
+  const sizes = [0, 65_536 - 3 * 78 - 1, 1, 200_000, ...Array.from({ length: 900 }, (_, n) => n + 2)];
+  const entries = sizes.map((size) => fileEntry(Buffer.alloc(size, String(size))));
+  await new Pack(file).add(entries);
+  appendFileSync(file, `${'a'.repeat(64)} 0000`);
+  const pack = new Pack(file);
+  const found = entries.map((entry) => readContent({ ...entry, content: pack.placeOf(entry.digest) }));
+  expect(found.map(sha256)).toEqual(entries.map(({ digest }) => digest));
+  expect(pack.placeOf('a'.repeat(64))).toBeUndefined();
 });
 
 test('the cache lets go of a pack that no run has any more', async () => {

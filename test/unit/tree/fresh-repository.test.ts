@@ -1,4 +1,6 @@
 import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { rmSync } from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
 import { freshRepository } from '../../../src/tree/git/fresh-repository.js';
 import { fileEntry, treeOf } from '../../../src/tree/tree.js';
@@ -18,4 +20,18 @@ test("a fresh repository has the formats that any git reads, whatever the host's
   await writeTree(await freshRepository(treeOf([['a', fileEntry('a')]]), tempFolder(), tempFolder), root);
   expect(readIn(root, '.git/config')).not.toContain('[extensions]');
   expect(readIn(root, '.git/refs/heads/main')).toMatch(/^[\da-f]{40}\n$/);
+});
+
+test('a fresh repository does not name this machine, its user or the time', async () => {
+  const tree = await freshRepository(treeOf([['a', fileEntry('a')]]), tempFolder(), tempFolder);
+  expect([...tree.keys()].filter((path) => path.startsWith('.git/logs'))).toEqual([]);
+});
+
+test('a cached repository can still be written after the cache has been emptied', async () => {
+  const [tree, cache, root] = [treeOf([['a', fileEntry(randomBytes(200_000))]]), tempFolder(), tempFolder()];
+  await freshRepository(tree, cache, tempFolder);
+  const cached = await freshRepository(tree, cache, tempFolder);
+  rmSync(cache, { recursive: true });
+  await writeTree(cached, root);
+  expect(execFileSync('git', ['cat-file', 'blob', 'HEAD:a'], { cwd: root })).toEqual(tree.get('a').content);
 });

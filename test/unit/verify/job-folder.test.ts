@@ -11,7 +11,7 @@ import { eventually } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
 import { runs } from '../fuzz/outcome.js';
 
-const sessionIn = async (root) => ({ owner: undefined, scratch: Scratch.open(root) });
+const sessionIn = (root) => ({ owner: undefined, scratch: Scratch.open(root) });
 
 const path = fc.array(fc.constantFrom('a', 'b\udcff'), { minLength: 1, maxLength: 3 }).map((all) => all.join('/'));
 const entry = fc.oneof(
@@ -25,7 +25,7 @@ const entry = fc.oneof(
 const tree = fc.array(fc.tuple(path, entry), { maxLength: 6 }).map((all) => filterTree(treeOf(all), () => true));
 
 test('whatever was expected, a filled folder is like one that was written afresh, times included', async () => {
-  const session = await sessionIn(tempFolder());
+  const session = sessionIn(tempFolder());
   const listing = async (root) => Array.from(await scanTree(root), ([name, one]) => [name, identityOf(one), one.mtime]);
   const property = fc.asyncProperty(tree, tree, async (expected, wanted) => {
     const [folder, fresh] = [new JobFolder(session, expected), session.scratch.newFolder()];
@@ -38,7 +38,7 @@ test('whatever was expected, a filled folder is like one that was written afresh
 
 test('a link that the waiting container made is never written through', async () => {
   const outside = tempFolder({ precious: '' });
-  const folder = new JobFolder(await sessionIn(tempFolder()));
+  const folder = new JobFolder(sessionIn(tempFolder()));
   for (const name of ['file', 'folder']) symlinkSync(outside, join(folder.path, name));
   await expect(folder.fill(treeOfTexts({ file: '', 'folder/new': '' }), undefined)).rejects.toThrow('ENOTDIR');
   expect(readdirSync(outside)).toEqual(['precious']);
@@ -46,7 +46,7 @@ test('a link that the waiting container made is never written through', async ()
 
 test('a folder of many files is removed by a process that the launcher does not wait for', async () => {
   const root = tempFolder();
-  const session = await sessionIn(root);
+  const session = sessionIn(root);
   const folder = new JobFolder(session);
   const links = Array.from({ length: 5001 }, (_, n) => [`locked/${n}`, { type: 'link', target: 'a' }]);
   await folder.fill(treeOf([['locked', { type: 'dir', mode: 0o555 }], ...links]), undefined);
