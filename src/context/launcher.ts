@@ -26,9 +26,10 @@ export interface SubjectImage extends ResolvedImage {
   durationMs: number;
 }
 
-export function openSession(scope: Scope, backend: Backend, { store, onProgress, signal }: Settings): Promise<Session> {
+export function openSession(scope: Scope, backend: Backend, settings: Settings): Promise<Session> {
+  const { store, masker, onProgress, signal } = settings;
   prepareStore(store);
-  return backend.openSession(scope, store.scratch, { onProgress, signal });
+  return backend.openSession(scope, store.scratch, { onProgress, signal, sensitive: !masker.isEmpty });
 }
 
 export async function checkNetwork(backend: Backend, network: string): Promise<void> {

@@ -55,7 +55,7 @@ export function kubernetesBackend({ config, images, builder }: KubernetesParts):
       const registry = registryOf(config);
       const readImage: Session['readImage'] = async (reading, image) =>
         (await builder.openSession(reading, scratchRoot)).readImage(reading, image);
-      const scratch = Scratch.open(scratchRoot);
+      const scratch = Scratch.open(scratchRoot, options);
       const session = new KubernetesSession({
         ...options,
         cluster,

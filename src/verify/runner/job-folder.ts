@@ -71,7 +71,7 @@ export class JobFolder {
     const { scratch } = this.#session;
     this.#discarded.abort();
     for (const folder of [this.path, this.#draft]) {
-      if (this.#tree.size > MANY_FILES) scratch.discardDetached(folder);
+      if (this.#tree.size > MANY_FILES) scratch.discardLarge(folder);
       else scratch.discard(folder);
     }
   }

@@ -1,4 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { dogfood, readIn, runScript, shellProject } from '../../support/cli.js';
@@ -63,6 +64,17 @@ test("in a folder of the user's own, the key is reported and left, and still not
   expect(json.tampered).toEqual([]);
   expect(readIn(project, 'task/leak')).toBe(`${KEY}\n`);
   expect(json.credentials_found).toContainEqual({ name: 'KEY', path: 'workspace/leak', scrubbed: false });
+  expect(filesHolding(join(project, '.dogfood'), KEY)).toBe('');
+});
+
+test("a key is not left in the tests' copy of a workspace that takes long to delete", async () => {
+  const project = shellProject();
+  const script = 'seq 6000 | xargs touch; for n in $(seq 1 100 6000); do echo "$KEY" >$n; done';
+  const { json } = await runScript(project, script, ['--verify', 'true', ...FORWARD], {
+    env: { KEY },
+  });
+  expect(readdirSync(join(project, '.dogfood/scratch'))).toEqual([]);
+  expect([json.verification.exit_code, json.credentials_found.length]).toEqual([0, 60]);
   expect(filesHolding(join(project, '.dogfood'), KEY)).toBe('');
 });
 

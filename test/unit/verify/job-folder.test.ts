@@ -1,5 +1,5 @@
 import { readdirSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { scanTree } from '../../../src/tree/scan.js';
@@ -44,12 +44,25 @@ test('a link that the waiting container made is never written through', async ()
   expect(readdirSync(outside)).toEqual(['precious']);
 });
 
-test('a folder of many files is removed by a process that the launcher does not wait for', async () => {
+const links = Array.from({ length: 5001 }, (_, n) => [`locked/${n}`, { type: 'link', target: 'a' }]);
+const MANY = treeOf([['locked', { type: 'dir', mode: 0o555 }], ...links]);
+
+test('a folder of many files that may hold a credential is gone when the launcher ends', async () => {
+  const root = tempFolder();
+  const scratch = Scratch.open(root, { sensitive: true });
+  const folder = new JobFolder({ owner: undefined, scratch });
+  await folder.fill(MANY, undefined);
+  folder.discard();
+  expect(readdirSync(root)).toEqual([basename(scratch.path)]);
+  await scratch.close();
+  expect(readdirSync(root)).toEqual([]);
+});
+
+test('another folder of many files is removed by a process that the launcher does not wait for', async () => {
   const root = tempFolder();
   const session = sessionIn(root);
   const folder = new JobFolder(session);
-  const links = Array.from({ length: 5001 }, (_, n) => [`locked/${n}`, { type: 'link', target: 'a' }]);
-  await folder.fill(treeOf([['locked', { type: 'dir', mode: 0o555 }], ...links]), undefined);
+  await folder.fill(MANY, undefined);
   folder.discard();
   expect(readdirSync(session.scratch.path)).toEqual([]);
   await session.scratch.close();
