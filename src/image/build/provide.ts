@@ -5,12 +5,13 @@ import type { Note } from '../../record/common.js';
 import { findLayout } from '../context/layout.js';
 import { isOurs, LABEL, OCI } from '../provenance/labels.js';
 import { hasContentOf, type NamedImage } from '../provenance/match.js';
-import { type BuildSource, copiesGit, inputsOf, readSource } from '../provenance/source.js';
+import { type BuildSource, inputsOf, readSource } from '../provenance/source.js';
 import type { ImageRequest } from '../request.js';
 import { withBases } from './bases.js';
 import { buildImage, hasTriggers, relabel } from './build.js';
 import { withCredentials } from './credentials.js';
 import { chosenName, defaultName, fallbackName, idTag, replacedTag } from './tags.js';
+import { buildWarnings } from './warnings.js';
 
 const BUILD_ATTEMPTS = 3;
 
@@ -21,12 +22,6 @@ interface BuildResult {
 }
 
 export type ProvidedImage = BuildResult & NamedImage & { warnings: Note[] };
-
-const GIT_COPIED: Note = {
-  code: 'git_in_image',
-  message: 'the build can read .git, so every commit needs a new build',
-  hint: 'Add .git to .dockerignore, unless the build needs it. It also holds any solution or hidden test that is committed.',
-};
 
 /** An image of this source, by preference one that already has its revision. */
 async function findBuilt(images: Images, source: BuildSource, request: ImageRequest): Promise<ImageInfo | undefined> {
@@ -112,5 +107,5 @@ export async function provideImage(
   const made = await reuseOrBuild(images, source, current, request);
   const { name, warnings } = await nameFor(images, made.image, request);
   await images.tag(made.image.id, name);
-  return { ...made, name, warnings: made.built && copiesGit(made.source) ? [...warnings, GIT_COPIED] : warnings };
+  return { ...made, name, warnings: [...warnings, ...(made.built ? buildWarnings(made.source) : [])] };
 }
