@@ -49,7 +49,8 @@ const withoutLargePackages: Plugin = {
 };
 
 /**
- * CommonJS, as only that can be loaded with a code cache. Each is one file, which loads much faster than many chunks.
+ * CommonJS, as only that can be loaded with a code cache. Each has all of our code in one file, which loads
+ * much faster than many chunks.
  * A module in it that is imported with `import()` still runs only when it is asked for.
  */
 const PROGRAMS: BuildOptions = {
@@ -72,7 +73,10 @@ const PROGRAMS: BuildOptions = {
   define: { 'import.meta.dirname': '__dirname' },
 };
 
-/** The form that boot.ts loads without a copy: a function, in ASCII. esbuild leaves patterns and tagged templates unescaped. */
+/**
+ * Gives the bundle the form that boot.ts loads most quickly: a function, in ASCII.
+ * esbuild escapes all other characters itself, except in patterns and tagged templates.
+ */
 function prepareForBoot(file: string): void {
   const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
   const code = readFileSync(file, 'utf8').replace(/[\x80-\uffff]/g, escaped);

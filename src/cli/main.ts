@@ -27,13 +27,8 @@ function fromParser(error: CommanderError): DogfoodError {
   // An unknown option may have been given a secret.
   const message = error.message.replace(/^error: /, '').replace(/(unknown option '[^=']*)=[^\n]*'/, "$1'");
   const [unknown, flag] = /^unknown option '(--[\w-]+)'/.exec(message) ?? [];
-  const why =
-    flag &&
-    explainUnknownFlag(
-      createProgram(async () => {}),
-      program.args[0],
-      flag,
-    );
+  const whole = createProgram((work) => perform(terminal, work));
+  const why = flag && explainUnknownFlag(whole, program.args[0], flag);
   const hint = `See \`${namedCommand(program)} --help\`.`;
   return usageError('bad_usage', why ? `${unknown}\n(${why})` : message, hint);
 }

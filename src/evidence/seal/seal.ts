@@ -32,7 +32,10 @@ export function renderSums(manifest: string | Buffer, rows: Row[]): Buffer {
   return nameToBytes(manifestLine(manifest) + lines.join(''));
 }
 
-/** Seals a run, and returns the seal's digest. What has been read already is handed in: the subject's folders, and a shared pack. */
+/**
+ * Seals a run, and returns the seal's digest. `known` has the trees of the subject's folders, as they now are.
+ * `sharedPack` is the pack as it was when the run took it, so that later damage to it breaks the seal.
+ */
 export async function seal(
   folder: RunFolder,
   known: Record<(typeof SUBJECT_FOLDERS)[number], Tree>,
