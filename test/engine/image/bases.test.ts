@@ -42,10 +42,20 @@ async function expectToFollowItsBase({ source, names }) {
   return { image, used };
 }
 
-test('of two stages with one name, the one that the builder took counts', async () => {
-  const made = await projectOnBases((a, b) => `FROM ${a} AS one\nFROM ${b} AS one\nFROM one\nCOPY unique /mine\n`);
-  const { image, used } = await expectToFollowItsBase(made);
+const twoStagesWithOneName = (a, b) => `FROM ${a} AS one\nFROM ${b} AS one\nFROM one\nCOPY unique /mine\n`;
+
+test.runIf(FLAVOUR !== 'podman')('of two stages with one name, the one that the builder took counts', async () => {
+  const { image, used } = await expectToFollowItsBase(await projectOnBases(twoStagesWithOneName));
   expect(image.labels[OCI.baseName]).toBe(used);
+});
+
+test.runIf(FLAVOUR === 'podman')('of two stages with one name, Podman takes either, so both count', async () => {
+  const { source, names } = await projectOnBases(twoStagesWithOneName);
+  const { image } = await resolveImage(engine.images, source.request());
+  expect(image.labels[OCI.baseName]).toBe(names[textIn(image.id, '/version')]);
+  for (const name of [names.a, names.b]) await makeBase(name, 'changed');
+  const { differences } = await checkProvenance(engine.images, source.request());
+  expect(differences.toSorted()).toEqual([`the base image ${names.a} changed`, `the base image ${names.b} changed`]);
 });
 
 test.for([

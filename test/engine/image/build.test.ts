@@ -204,7 +204,6 @@ describe('tags', () => {
     const source = project({ Dockerfile });
     const name = defaultName(source.root);
     const theirs = await buildByHand(name, `FROM scratch\nENV OWNER=${source.root}\n`);
-    removeAfterTest(theirs);
     const { image, warnings } = await resolveImage(engine.images, source.request());
     expect(warnings).toMatchObject([{ code: 'name_taken' }]);
     expect(await checkProvenance(engine.images, source.request())).toMatchObject({
