@@ -29,6 +29,8 @@ export const turnSchema = z.object({
 });
 export type Turn = z.infer<typeof turnSchema>;
 
+const names = z.array(z.string()).optional();
+
 export const usageSchema = z.object({
   requests: count,
   tool_calls: count,
@@ -39,6 +41,10 @@ export const usageSchema = z.object({
   lower_bound: z.boolean().describe('Some turn reported no usage, so the true totals are higher'),
   scripted: z.boolean().describe('The figures come from a script, not from a model'),
   replayed: z.boolean().optional().describe('Some or all of the figures come from a recording, and cost nothing'),
+  models: names.describe('The models that answered, as their replies name them, sorted'),
+  withheld: names.describe("What was taken out of requests, since it could reach the internet on the provider's side"),
+  refused: names.describe('The requests that got 403 from the gateway, as in "DELETE /files/x"'),
+  granted: names.describe('What went to the provider only by allow_paths or allow_provider_tools. It weakens the run'),
   turns: count.optional().describe('The requests that were answered in full'),
   tool_mix: z.record(z.string(), count).optional().describe('Calls by tool name'),
   cache_read_share: z.number().nullable().optional().describe('cached_tokens over input_tokens'),

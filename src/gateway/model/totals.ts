@@ -5,6 +5,12 @@ export function roundCost(cost: number): number {
   return Number(cost.toFixed(10));
 }
 
+/** A request that failed was answered by no model, and a reply that names none is from the one that was asked. */
+function answeredBy({ outcome, model_served, model_requested, tools_offered }: Turn): string | null {
+  if (outcome === 'error') return null;
+  return model_served ?? (outcome === 'ok' && tools_offered !== undefined ? model_requested : null);
+}
+
 /** Running sums over turns, in constant space. */
 export class Totals {
   readonly #sums = {
@@ -18,6 +24,7 @@ export class Totals {
     rewarm_tokens: 0,
   };
   readonly #mix = new Map<string, number>();
+  readonly #models = new Set<string>();
   readonly #priced: boolean;
   readonly #scripted: boolean;
   #cost = 0;
@@ -47,6 +54,8 @@ export class Totals {
     this.#cost += turn.cost ?? 0;
     this.#rewarmCost += turn.rewarm_cost ?? 0;
     for (const name of turn.tool_calls) this.#mix.set(name, (this.#mix.get(name) ?? 0) + 1);
+    const model = answeredBy(turn);
+    if (model) this.#models.add(model);
     if (turn.input_tokens !== null) this.#peak = Math.max(this.#peak ?? 0, turn.input_tokens);
     if (turn.cached_tokens !== null) this.#inputOfKnownCache += turn.input_tokens ?? 0;
     this.#replayed ||= turn.replayed !== undefined;
@@ -64,6 +73,7 @@ export class Totals {
       lower_bound: this.#lowerBound,
       scripted: this.#scripted,
       ...(this.#replayed && { replayed: true }),
+      models: [...this.#models].sort(),
       tool_mix: Object.fromEntries([...this.#mix].sort(([, a], [, b]) => b - a)),
       cache_read_share: this.#inputOfKnownCache > 0 ? this.#sums.cached_tokens / this.#inputOfKnownCache : null,
       peak_context: this.#peak,
