@@ -14,6 +14,7 @@ const ROWS = [
   ['engine', 'secrets', 'config', 'stats'],
   ['tree'],
   ['record'],
+  ['options'],
   ['core'],
 ];
 const ONLY_IN: Record<string, string> = { dockerode: 'engine', commander: 'cli', preact: 'report' };

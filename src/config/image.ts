@@ -1,15 +1,9 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
-import { flag, name, table, texts, variableName } from './fields.js';
+import { flag, imageName, name, table, texts, variableName } from './fields.js';
 
-/** Strict enough that a name cannot change the URL of an engine request. */
-export const imageName = z
-  .string('must be text in quotes')
-  .regex(
-    /^([\w.-]+(:\d+)?\/(?=[a-z\d]))?[a-z\d][a-z\d._-]*(\/[a-z\d][a-z\d._-]*)*(:\w[\w.-]{0,127})?(@sha256:[\da-f]{64})?$/,
-    'must be an image name in lower case, such as myagent-dogfood:local',
-  );
+export { imageName };
 
 const SECRET_FORMS = 'must be { env = "VARIABLE" } or { file = "PATH" }';
 

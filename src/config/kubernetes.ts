@@ -1,9 +1,5 @@
 import * as z from 'zod';
-import { flag, list, name, oneOf, table, text, texts, whole } from './fields.js';
-import { imageName } from './image.js';
-
-export const backendName = oneOf(['docker', 'kubernetes']);
-export type BackendName = z.output<typeof backendName>;
+import { flag, imageName, list, name, oneOf, table, text, texts, whole } from './fields.js';
 
 /** The host is required: without one, Docker would push a private build to Docker Hub. */
 const REPOSITORY = /^(localhost(:\d+)?|[\w-]+((\.[\w-]+)+(:\d+)?|:\d+))(\/[a-z\d]+(([._]|__|-+)[a-z\d]+)*)+$/;

@@ -2,10 +2,11 @@ import { dirname, resolve } from 'node:path';
 import { usageError } from '../core/errors.js';
 import { packageFile } from '../core/files.js';
 import { didYouMean } from '../core/text.js';
+import { PRESETS } from '../options/values.js';
 import { type SubjectConfig, subjectSchema } from './subject.js';
 import { readToml } from './toml.js';
 
-export const PRESETS: readonly string[] = ['claude-code', 'codex', 'gemini-cli', 'opencode', 'pi'];
+export { PRESETS };
 
 function presetFile(preset: string, root: string): string {
   if (preset.endsWith('.toml')) return resolve(root, preset);

@@ -5,10 +5,22 @@ import { usageError } from '../core/errors.js';
 import { findUp } from '../core/files.js';
 import { GIB, MIB } from '../core/units.js';
 import type { Limits } from '../record/plan.js';
-import { duration, flag, list, name, oneOf, positive, positiveWhole, size, table } from './fields.js';
+import {
+  allowedHost,
+  backendName,
+  duration,
+  flag,
+  list,
+  networkName,
+  oneOf,
+  positive,
+  positiveWhole,
+  size,
+  table,
+} from './fields.js';
 import { imageSchema } from './image.js';
-import { backendName, kubernetesSchema } from './kubernetes.js';
-import { allowedHost, modelSchema } from './model.js';
+import { kubernetesSchema } from './kubernetes.js';
+import { modelSchema } from './model.js';
 import { subjectSchema } from './subject.js';
 import { readToml } from './toml.js';
 
@@ -40,11 +52,6 @@ export function limitsIn({
   const all = { pids, memory, cpus, timeout_ms: timeout, idle_timeout_ms: idle_timeout, max_output, max_workspace };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
 }
-
-export const networkName = name.refine(
-  (network) => /^[a-z\d][\w.-]*$/i.test(network) && network !== 'host',
-  'must be none, bridge or the name of a network: the host network and other containers are never shared',
-);
 
 export const projectSchema = table({
   image: imageSchema.prefault({}),

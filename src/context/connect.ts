@@ -1,5 +1,4 @@
 import { existsSync, realpathSync } from 'node:fs';
-import type { BackendName } from '../config/kubernetes.js';
 import type { Project } from '../config/project.js';
 import { usageError } from '../core/errors.js';
 import { isWithin } from '../core/names.js';
@@ -7,6 +6,7 @@ import type { Scope } from '../core/scope.js';
 import { connectEngine } from '../engine/connect.js';
 import { findEndpoint } from '../engine/endpoint.js';
 import type { Images } from '../engine/images.js';
+import type { BackendName } from '../options/values.js';
 import { dockerBackend } from '../sandbox/docker/backend.js';
 import type { Backend } from '../sandbox/types.js';
 

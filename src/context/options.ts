@@ -1,4 +1,4 @@
-import type { BackendName } from '../config/kubernetes.js';
+import type { BackendName } from '../options/values.js';
 import type { RunEvent } from '../record/events.js';
 import type { OnDivergence } from '../record/replay.js';
 import type { ShellTerminal } from '../sandbox/terminal.js';

@@ -1,18 +1,8 @@
-import { variableName } from '../config/fields.js';
-import { imageName } from '../config/image.js';
-import { type BackendName, backendName } from '../config/kubernetes.js';
-import { allowedHost } from '../config/model.js';
-import {
-  DEFAULT_LIMITS,
-  findProjectRoot,
-  limitsIn,
-  loadProject,
-  networkName,
-  type Project,
-} from '../config/project.js';
+import { DEFAULT_LIMITS, findProjectRoot, limitsIn, loadProject, type Project } from '../config/project.js';
 import { usageError } from '../core/errors.js';
 import { type StorePaths, storePathsOf } from '../evidence/store/paths.js';
 import type { ImageRequest } from '../image/request.js';
+import { allowedHost, type BackendName, backendName, imageName, networkName, variableName } from '../options/values.js';
 import type { Limits } from '../record/plan.js';
 import { Masker, SHORTEST_SECRET } from '../secrets/masker.js';
 import { flagValue, flagValues } from './flags.js';
