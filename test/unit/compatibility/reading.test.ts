@@ -1,34 +1,52 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 import { dogfood, dogfoodJson, readIn } from '../../support/cli.js';
-import { readFromRelease, SUITES, unpackRelease } from '../../support/stored.js';
+import { readFromRelease, SUITES, SUITES_0C10BF9, unpackRelease } from '../../support/stored.js';
 
 const NO_ENGINE = { env: { DOCKER_HOST: 'unix:///nonexistent/docker.sock' } };
-const { project } = unpackRelease(afterAll);
 
 /** Programs go by codes, so the wording of a message may change. */
-function comparable(key, value) {
-  if (key === 'message' || key === 'hint') return undefined;
-  return typeof value === 'string' ? value.replace(/^PROJECT/, () => project) : value;
+function printedBy(release, project) {
+  return JSON.parse(readFromRelease('printed.json', release), (key, value) => {
+    if (key === 'message' || key === 'hint') return undefined;
+    return typeof value === 'string' ? value.replace(/^PROJECT/, () => project) : value;
+  });
 }
 
-const printed = JSON.parse(readFromRelease('printed.json'), comparable);
+describe.each([
+  {
+    release: '0.1.0',
+    targets: ['tampered', 'gateway', 'killed', 'resumed', 'in-place', SUITES.finished],
+    fixtures: ['greet', 'plain', 'count', 'in-place'],
+    reply: 'First answer.',
+  },
+  {
+    release: '0c10bf9',
+    targets: ['recorded', 'leaked', 'harbor', 'steps', 'root', SUITES_0C10BF9.stopped, ...SUITES_0C10BF9.confirmed],
+    fixtures: ['ask', 'expect', 'hello', 'steps', 'root', 'greet'],
+    reply: 'It is written.',
+  },
+])('what $release stored', ({ release, targets, fixtures, reply }) => {
+  const { project } = unpackRelease(afterAll, release);
 
-test.each(printed.map((one) => [one.args.join(' '), one]))('%s answers as in 0.1.0', async (_, released) => {
-  const { exitCode, json } = await dogfoodJson(project, released.args, NO_ENGINE);
-  expect({ args: released.args, exitCode, json }).toMatchObject(released);
-});
+  test.each(printedBy(release, project).map((one) => [one.args.join(' '), one]))(
+    '%s answers as it did',
+    async (_, released) => {
+      const { exitCode, json } = await dogfoodJson(project, released.args, NO_ENGINE);
+      expect({ args: released.args, exitCode, json }).toMatchObject(released);
+    },
+  );
 
-test('every format of report is written for the runs and suites of 0.1.0', async () => {
-  const targets = ['tampered', 'gateway', 'killed', 'resumed', 'in-place', SUITES.finished];
-  const files = ['--html', 'all.html', '--markdown', 'all.md', '--junit', 'all.xml'];
-  expect((await dogfood(project, ['report', ...targets, ...files], NO_ENGINE)).exitCode).toBe(0);
-  for (const file of ['all.html', 'all.md', 'all.xml']) {
-    for (const fixture of ['greet', 'plain', 'count', 'in-place']) expect(readIn(project, file)).toContain(fixture);
-  }
-  // The page takes this from the run's folder, and not from its record.
-  expect(readIn(project, 'all.html')).toContain('First answer.');
+  test('every format of report is written', async () => {
+    const files = ['--html', 'all.html', '--markdown', 'all.md', '--junit', 'all.xml'];
+    expect((await dogfood(project, ['report', ...targets, ...files], NO_ENGINE)).exitCode).toBe(0);
+    for (const file of ['all.html', 'all.md', 'all.xml']) {
+      for (const fixture of fixtures) expect(readIn(project, file)).toContain(fixture);
+    }
+    // The page takes this from the run's folder, and not from its record.
+    expect(readIn(project, 'all.html')).toContain(reply);
+  });
 });
 
 test('an audit still finds a change to a run of 0.1.0', async () => {

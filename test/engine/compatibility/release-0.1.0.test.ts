@@ -1,42 +1,22 @@
-import { execFileSync } from 'node:child_process';
-import { appendFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { BASE_IMAGE, dogfoodJson, readIn } from '../../support/cli.js';
 import { SUITES, unpackRelease } from '../../support/stored.js';
-
-// The samples' images are gone, as on any other machine. So the same source is built again, on this engine's base.
+import { imageBuilder, pointSuiteAt } from './rig.js';
 
 const { root, project } = unpackRelease(afterAll);
 const IMAGE = `compatibility-${process.pid}:local`;
 const SCRATCH_IMAGE = `compatibility-scratch-${process.pid}:local`;
-const built = [];
+const build = imageBuilder();
 
 const ask = async (...args) => (await dogfoodJson(project, args)).json;
 const codes = (notes) => notes.map(({ code }) => code);
-const docker = (...args) => execFileSync('docker', args, { encoding: 'utf8' });
-
-async function build(source, image) {
-  const provenance = await ask('build', '--source', source, '--image', image);
-  built.push(image);
-  return provenance;
-}
 
 let imageId = '';
 beforeAll(async () => {
   imageId = (await build(project, IMAGE)).image_id;
 });
-afterAll(() => {
-  for (const image of built) docker('rmi', ...JSON.parse(docker('inspect', '--format', '{{json .RepoTags}}', image)));
-});
-
-/** A suite resumes only on its own build. This stands in for `docker load`: it changes the image's id, and no digest. */
-function pointAtTodaysImage(folder) {
-  const file = `.dogfood/suites/${SUITES.interrupted}/suite.json`;
-  const record = JSON.parse(readIn(folder, file));
-  record.provenance.image_id = imageId;
-  writeFileSync(join(folder, file), JSON.stringify(record));
-}
 
 test('a source has the digest that 0.1.0 gave it', async () => {
   const { source_digest } = JSON.parse(readIn(root, 'scratch-build.json'));
@@ -79,7 +59,7 @@ test('a scripted model goes on from its next step, and the usage adds up', async
 });
 
 test('an interrupted suite keeps its trials, and runs the missing ones', async () => {
-  pointAtTodaysImage(project);
+  pointSuiteAt(project, SUITES.interrupted, imageId);
   const before = await ask('show', SUITES.interrupted);
   const after = await ask('resume', SUITES.interrupted);
   expect(before.runs).toHaveLength(2);
@@ -92,7 +72,7 @@ test.each([
   ['agent.toml', 'suite_changed'],
 ])('an interrupted suite still refuses a change to %s', async (file, code) => {
   const copy = unpackRelease().project;
-  pointAtTodaysImage(copy);
+  pointSuiteAt(copy, SUITES.interrupted, imageId);
   appendFileSync(join(copy, file), '# edited\n');
   expect((await dogfoodJson(copy, ['resume', SUITES.interrupted])).json).toMatchObject({ error: { code } });
 });
