@@ -1,12 +1,22 @@
 import * as z from 'zod';
-import { amount, flag, name, positive, positiveWhole, table, variableName } from './fields.js';
-import { imageName } from './image.js';
+import { amount, flag, imageName, list, name, positive, positiveWhole, table, variableName } from './fields.js';
+
+export const DEFAULT_MAX_REPEATS = 50;
+
+const route = z
+  .string()
+  .trim()
+  .regex(
+    /^([A-Za-z]+ +)?(\/(\*|[^\s/*?#%]+))*(\/\*\*|\/)?(?<=\/.*)$/,
+    'must be a method and a path under upstream, such as "POST /files" or "GET /files/*"',
+  )
+  .transform((entry) => entry.replace(/^(\w+) +/, (_all, method) => `${method.toUpperCase()} `));
 
 export const budgetFields = {
   max_requests: positiveWhole.optional(),
   max_tokens: positiveWhole.optional(),
   max_cost: positive.optional(),
-  max_repeats: positiveWhole.optional().describe('How often the same tool call may give the same result in a row'),
+  max_repeats: positiveWhole.optional().describe('How often the same tool call may be made with no progress'),
 };
 
 /** The `[model]` table, which turns the gateway on. */
@@ -17,7 +27,15 @@ export const modelSchema = table({
     .optional(),
   script: name.optional().describe('A scripted model, instead of upstream'),
   key_env: variableName.optional().describe('Read on the host; the subject gets a one-run token under this name'),
+  allow_paths: list(route).optional().describe('Further routes that get the key, such as "POST /files"'),
+  allow_provider_tools: flag
+    .optional()
+    .describe("Lets a request offer tools that reach the internet on the provider's side"),
   ...budgetFields,
+  max_repeats: z
+    .union([positiveWhole, z.literal(false)], 'must be a whole number above 0, or false for no limit')
+    .optional()
+    .describe(`How often the same tool call may be made with no progress. Default: ${DEFAULT_MAX_REPEATS}`),
   prices: table({ input: amount, cached: amount.optional(), cache_write: amount.optional(), output: amount })
     .optional()
     .describe('Per million tokens. cached and cache_write default to the price of input'),
@@ -27,15 +45,3 @@ export const modelSchema = table({
 });
 export type ModelConfig = z.output<typeof modelSchema>;
 export type Prices = NonNullable<ModelConfig['prices']>;
-
-/** `HOST` or `HOST:PORT`, where the host may start with `*.`. */
-export const allowedHost = z
-  .string()
-  .regex(
-    /^((\*\.)?[\w-]+(\.[\w-]+)*|\[[\da-f:.]+\])(:\d{1,5})?$/i,
-    'must be HOST or HOST:PORT, such as *.example.com:443',
-  )
-  .refine(
-    (host) => URL.canParse(`http://${host.replace('*.', '')}`),
-    'must be a valid host, with a port of at most 65535',
-  );

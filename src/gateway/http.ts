@@ -1,6 +1,21 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { Transform } from 'node:stream';
+import zlib from 'node:zlib';
 
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host)$/;
+
+const DECODERS = new Map<string, (() => Transform) | undefined>([
+  ['gzip', zlib.createUnzip],
+  ['x-gzip', zlib.createUnzip],
+  ['deflate', zlib.createUnzip],
+  ['br', zlib.createBrotliDecompress],
+  // Node has it from 22.15 on.
+  ['zstd', (zlib as { createZstdDecompress?: () => Transform }).createZstdDecompress],
+]);
+
+export function decoderFor(contentEncoding: string): Transform | undefined {
+  return DECODERS.get(contentEncoding)?.();
+}
 
 /** The headers that are meant for the far end, less those that match `also`. */
 export function endToEnd(headers: IncomingHttpHeaders, also?: RegExp): IncomingHttpHeaders {

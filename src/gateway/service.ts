@@ -5,6 +5,7 @@ import type { Scope } from '../core/scope.js';
 import type { Note } from '../record/common.js';
 import type { GatewayEvent } from '../record/usage.js';
 import type { Halt } from '../sandbox/supervise.js';
+import { AccessLog } from './access/log.js';
 import { CanaryWatch } from './canary.js';
 import type { Environment } from './host-settings.js';
 import { HostLog } from './hosts/log.js';
@@ -74,12 +75,14 @@ export function openService(scope: Scope, options: GatewayOptions, surroundings:
     settings &&
     new ModelEndpoint({
       ...settings,
-      ...{ masker, trafficFile, recording, canary, earlier, onEvent },
+      ...{ masker, trafficFile, recording, canary, earlier, onEvent, signal: options.signal },
+      log: new AccessLog({ ...options, onEvent }),
       model: chooseModel(settings, earlier, outbound),
       stop: (why) => stop('budget', why),
     });
   const proxy = new HostProxy({ policy, outbound, resolve, canary, masker, onEvent });
   const server = new GatewayServer({ address: new URL(address), model, proxy, onFailure: fail });
+  scope.defer(() => model?.close());
   scope.defer(() => server.hangUp());
 
   return {
@@ -89,7 +92,11 @@ export function openService(scope: Scope, options: GatewayOptions, surroundings:
     fail,
     accept: (connection) => server.accept(connection),
     beginRound: (round) => model?.beginRound(round),
-    endRound: () => server.hangUp().then(() => model?.usage('round')),
+    async endRound(why) {
+      await server.hangUp();
+      await model?.endRound(why);
+      return model?.usage('round');
+    },
     roundError: () => model?.roundError(),
     summary: () => ({
       ...(model && { usage: model.usage('run') }),

@@ -1,5 +1,6 @@
 import type { ModelConfig } from '../config/model.js';
 import type { Script } from '../config/script.js';
+import type { Reason } from '../core/reasons.js';
 import type { Note, Stop } from '../record/common.js';
 import type { Budget, GatewayEvent, HostUse, Usage } from '../record/usage.js';
 import type { Egress } from '../sandbox/types.js';
@@ -17,6 +18,8 @@ export interface ModelOptions {
   /** The variable in which the subject gets its token. */
   keyName: string;
   budget: Budget;
+  /** The model that the user told the subject to use. */
+  chosenModel?: string | undefined;
   /** Asked before each request: why a budget that several runs share allows no more. */
   overTotal?(): Note | undefined;
 }
@@ -57,9 +60,9 @@ export interface Gateway {
   /** Fires with a `Halt` on a budget, on a loop, or when the relay dies. */
   halt: AbortSignal;
   beginRound(round: number): void;
-  /** Call it once the subject is dead. It waits for the turns in flight, and gives the round's usage. */
+  /** Call it once the subject is dead. It waits for the turns in flight, finds out whose fault a failure was, and gives the round's usage. */
   endRound(stop?: Stop): Promise<Usage | undefined>;
   /** After `endRound`: a fault of the provider that the subject never got past, or a budget that cannot be measured. */
-  roundError(): Note | undefined;
+  roundError(): Reason | undefined;
   summary(): GatewaySummary;
 }

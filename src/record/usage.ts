@@ -25,6 +25,7 @@ export const turnSchema = z.object({
   rewarm_cost: z.number().nullable().optional(),
   retry_after_ms: count.optional().describe('How long a failed reply asked the subject to wait'),
   replayed: count.nullable().optional().describe('In a replay: the recorded turn that answered it, or null for none'),
+  control: z.boolean().optional().describe('The gateway sent it, to learn whose fault a failure was'),
   script_place: count.optional().describe('With a script: how many of its plays are done'),
 });
 export type Turn = z.infer<typeof turnSchema>;
@@ -43,8 +44,8 @@ export const usageSchema = z.object({
   replayed: z.boolean().optional().describe('Some or all of the figures come from a recording, and cost nothing'),
   models: names.describe('The models that answered, as their replies name them, sorted'),
   withheld: names.describe("What was taken out of requests, since it could reach the internet on the provider's side"),
-  refused: names.describe('The requests that got 403 from the gateway, as in "DELETE /files/x"'),
-  granted: names.describe('What went to the provider only by allow_paths or allow_provider_tools. It weakens the run'),
+  refused: names.describe('The requests that the gateway did not pass on, as in "DELETE /files/x"'),
+  granted: names.describe('What the subject had from the provider besides the model. It weakens the run'),
   turns: count.optional().describe('The requests that were answered in full'),
   tool_mix: z.record(z.string(), count).optional().describe('Calls by tool name'),
   cache_read_share: z.number().nullable().optional().describe('cached_tokens over input_tokens'),
@@ -68,10 +69,14 @@ export const budgetSchema = z.object({
 });
 export type Budget = z.infer<typeof budgetSchema>;
 
+export const accessSchema = z.enum(['withheld', 'refused', 'granted']);
+export type Access = z.infer<typeof accessSchema>;
+
 /** The events that the gateway adds to a run's log. */
 export const gatewayEventSchemas = [
   z.object({ type: z.literal('model.requested'), turn: count, round: count }),
   z.object({ type: z.literal('model.turn'), ...turnSchema.shape }),
+  z.object({ type: z.literal('model.access'), access: accessSchema, name: z.string() }),
   z.object({ type: z.literal('host.requested'), host: z.string(), allowed: z.boolean(), why: z.string().optional() }),
   z.object({ type: z.literal('canary.sent'), to: z.string() }),
 ] as const;

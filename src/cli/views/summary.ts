@@ -73,14 +73,15 @@ export function runSummary(run: RunResult, { removed = false, depth = BRIEF } = 
   const { verdict, verification, usage, environment, hosts = [] } = run;
   const last = run.rounds.at(-1);
   const rounds = run.rounds.length > 1 && `after ${run.rounds.length} rounds`;
-  const hostsThat = (allowed: boolean): string =>
-    listSome(hosts.filter((one) => one.allowed === allowed).map(({ host }) => host));
+  const hostsThat = (allowed: boolean): string[] =>
+    hosts.filter((one) => one.allowed === allowed).map(({ host }) => host);
   return [
     [
       verdictSpan(verdict, verdict.toUpperCase()),
       `  ${run.fixture.name}, run ${run.id}, ${formatDuration(run.timings.total_ms)}`,
     ],
     ...field('weaker', environment?.user === 'root' ? paint('yellow', 'the subject was root') : undefined),
+    ...field('weaker', usage?.granted && paint('yellow', `the provider also gave it ${listSome(usage.granted)}`)),
     ...reasonLines(run.reasons),
     ...lastOutputLines(run),
     // After a crash, what the tests say is seldom the cause.
@@ -88,9 +89,11 @@ export function runSummary(run: RunResult, { removed = false, depth = BRIEF } = 
     ...field('subject', last && joined(stopText(last), rounds)),
     ...(run.finished_at ? field('changed', ...changeSpans(run)) : []),
     ...field('model', usage && usageText(usage)),
+    ...field('answered', usage?.models && listSome(usage.models)),
+    ...field('withheld', usage?.withheld && listSome(usage.withheld)),
     ...field('replay', ...replaySpans(run)),
-    ...field('reached', hostsThat(true)),
-    ...field('refused', hostsThat(false)),
+    ...field('reached', listSome(hostsThat(true))),
+    ...field('refused', listSome([...hostsThat(false), ...(usage?.refused ?? [])])),
     ...field('image', ...imageSpans(run.provenance)),
     ...field(
       'ran in',

@@ -3,7 +3,7 @@ import { sha256 } from '../../core/digest.js';
 import type { ModelRequest } from './types.js';
 
 /** The key goes only into these and the parameter `key`, so that no upstream is tricked into echoing or storing it. */
-const KEY_HEADERS = ['authorization', 'x-api-key', 'api-key', 'x-goog-api-key'];
+export const KEY_HEADERS: string[] = ['authorization', 'x-api-key', 'api-key', 'x-goog-api-key'];
 
 export function newToken(): string {
   return `dogfood-${randomBytes(20).toString('hex')}`;

@@ -1,30 +1,46 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setImmediate } from 'node:timers/promises';
-import type { Note } from '../../record/common.js';
+import type { Reason } from '../../core/reasons.js';
+import type { Note, Stop } from '../../record/common.js';
 import type { Turn, Usage } from '../../record/usage.js';
+import type { AccessLog } from '../access/log.js';
+import { AccessPolicy, type Sent } from '../access/policy.js';
 import type { CanaryWatch } from '../canary.js';
 import { disconnectSignal, sendJson } from '../http.js';
-import { type Fields, parseFields } from '../protocols/json.js';
-import { routeOf } from '../protocols/supported.js';
+import { type Route, routeOf } from '../protocols/supported.js';
 import type { ParsedRequest } from '../protocols/types.js';
 import type { RecordingWriter } from '../recording/writer.js';
 import type { GatewayOptions, ModelOptions } from '../types.js';
-import { LoopDetector, overBudget, UnmeasuredTurns } from './budget.js';
+import { Blame } from './blame.js';
+import { overBudget, UnmeasuredTurns } from './budget.js';
 import { type Credentials, newToken, swapToken } from './credentials.js';
 import { type Exchange, endReply, exchange } from './exchange.js';
+import { LoopDetector } from './loops.js';
 import { Meter } from './meter.js';
 import { OutageWatch } from './outage.js';
 import { keepTraffic, modelWarnings, observe } from './records.js';
 import { BodyReader, escapesBase, Rejection } from './request-body.js';
 import type { Model, ModelRequest } from './types.js';
 
-export interface EndpointParts extends ModelOptions, Pick<GatewayOptions, 'masker' | 'trafficFile' | 'onEvent'> {
+const LONGEST_CONTROL_MS = 60_000;
+/** A control request is no part of the subject's conversation. */
+const CONTROL = { control: true, tools_offered: undefined, tool_calls: [] };
+
+export interface EndpointParts
+  extends ModelOptions,
+    Pick<GatewayOptions, 'masker' | 'trafficFile' | 'onEvent' | 'signal'> {
   model: Model;
   recording: RecordingWriter | undefined;
   earlier: Turn[];
   canary: CanaryWatch;
+  log: AccessLog;
   /** Ends the subject. */
   stop(why: Note): void;
+}
+
+function cancellation(): Pick<ModelRequest, 'signal' | 'cancel'> {
+  const controller = new AbortController();
+  return { signal: controller.signal, cancel: () => controller.abort() };
 }
 
 /** What the subject takes for the model's API: it checks a request, passes it on, and records the turn. */
@@ -34,9 +50,15 @@ export class ModelEndpoint {
   readonly #meter: Meter;
   readonly #bodies = new BodyReader();
   readonly #unmeasured: UnmeasuredTurns;
+  readonly #policy: AccessPolicy;
+  readonly #blame: Blame;
+  readonly #blameWarnings: Note[] = [];
   #outage = new OutageWatch();
   #loops: LoopDetector | undefined;
   #round = 1;
+  /** Undefined between rounds. */
+  #roundBegan: number | undefined;
+  #roundError: Reason | undefined;
   /** Counts requests as they start, so that several at once cannot pass a budget together. */
   #started = 0;
   #unauthorised = 0;
@@ -47,6 +69,8 @@ export class ModelEndpoint {
     this.#parts = parts;
     this.#meter = new Meter(parts.config.prices, parts.script !== undefined);
     this.#unmeasured = new UnmeasuredTurns(parts.budget, parts.config.prices);
+    this.#policy = new AccessPolicy(parts.config);
+    this.#blame = new Blame((request) => this.#control(request), parts.chosenModel);
     for (const turn of earlier) {
       this.#meter.add(turn);
       this.#started = Math.max(this.#started, turn.turn);
@@ -57,23 +81,48 @@ export class ModelEndpoint {
   beginRound(round: number): void {
     const { max_repeats } = this.#parts.budget;
     this.#round = round;
+    this.#roundBegan = performance.now();
+    this.#roundError = undefined;
     this.#meter.beginRound();
+    this.#outage.close();
     this.#outage = new OutageWatch();
     // To start each round with the same command is no loop.
     this.#loops = max_repeats === undefined ? undefined : new LoopDetector(max_repeats);
   }
 
-  usage(of: 'run' | 'round'): Usage {
-    return this.#meter.usage(of);
+  async endRound(stop: Stop | undefined): Promise<void> {
+    const durationMs = performance.now() - (this.#roundBegan ?? 0);
+    // What a root subject left running must not use the key while the tests run.
+    if (stop) this.#roundBegan = undefined;
+    const suspect = this.#outage.open;
+    if (suspect && stop !== 'cancelled' && stop !== 'lost') {
+      const { error, warning } = await this.#blame.judge(suspect, { stop, durationMs, signal: this.#parts.signal });
+      this.#roundError = error;
+      if (warning) this.#blameWarnings.push(warning);
+    }
+    this.close();
   }
 
-  roundError(): Note | undefined {
-    return this.#outage.fault ?? (this.#stopped?.code === 'budget_unmeasurable' ? this.#stopped : undefined);
+  /** Drops a request that was kept open. */
+  close(): void {
+    this.#outage.close();
+  }
+
+  usage(of: 'run' | 'round'): Usage {
+    return { ...this.#meter.usage(of), ...(of === 'run' && this.#parts.log.usage()) };
+  }
+
+  roundError(): Reason | undefined {
+    const stopped = this.#stopped;
+    return (
+      this.#roundError ?? (stopped?.code === 'budget_unmeasurable' ? { ...stopped, code: stopped.code } : undefined)
+    );
   }
 
   warnings(): Note[] {
     const found = { unauthorised: this.#unauthorised, failure: this.#failure, last: this.#meter.last };
-    return modelWarnings({ ...this.#parts, ...found, usage: this.usage('run') });
+    const general = modelWarnings({ ...this.#parts, ...found, usage: this.usage('run') });
+    return [...general, ...this.#blameWarnings, ...this.#parts.log.warnings()];
   }
 
   /** `target` is the path and the query. */
@@ -81,17 +130,13 @@ export class ModelEndpoint {
     const [, path = '', query = ''] = /^([^?]*)\??(.*)$/s.exec(target) ?? [];
     const method = incoming.method ?? 'GET';
     const route = routeOf(method, path);
-    const signal = disconnectSignal(response);
+    const left = disconnectSignal(response);
     try {
       const credentials = this.#check(path, query, incoming);
       await this.#bodies.withBody(incoming, (body) => {
         const watch = this.#parts.canary.watch('the model');
-        for (const part of [...body.chunks, [target, ...incoming.rawHeaders].join('\n')]) watch(part);
-        let fields: Fields | undefined;
-        let parsed: ParsedRequest | undefined;
-        const json = (): Fields => (fields ??= parseFields(Buffer.concat(body.chunks).toString()));
-        const parse = (): ParsedRequest => (parsed ??= { ...route.protocol.parseRequest(json()), ...route.inPath });
-        return this.#turn({ ...route, ...credentials, method, path, body, json, parse, signal }, response);
+        for (const part of [body.bytes, [target, ...incoming.rawHeaders].join('\n')]) watch(part);
+        return this.#turn(this.#admit({ ...route, ...credentials, method, path, body }), response, left);
       });
     } catch (error) {
       // A subject that left in mid-request needs no answer.
@@ -104,6 +149,7 @@ export class ModelEndpoint {
   }
 
   #check(path: string, query: string, { headers, method }: IncomingMessage): Credentials {
+    if (this.#roundBegan === undefined) throw new Rejection(403, 'the round is over');
     // 426 makes a client fall back to plain requests at once.
     if (/websocket/i.test(headers.upgrade ?? '')) throw new Rejection(426, 'the gateway takes no WebSockets');
     if (escapesBase(path)) throw new Rejection(400, 'the path must stay under the base URL');
@@ -115,17 +161,40 @@ export class ModelEndpoint {
     throw new Rejection(401, `the key must be this run's token, which is in ${this.#parts.keyName}`);
   }
 
-  async #turn(request: ModelRequest, response: ServerResponse): Promise<void> {
+  /** Takes out of a request what the provider must not get, or refuses it. */
+  #admit(sent: Sent & Route & Credentials): ModelRequest {
+    const { model, log } = this.#parts;
+    const { headers, body, json, withheld, granted, refusal } = this.#policy.screen(sent);
+    let parsed: ParsedRequest | undefined;
+    const request: ModelRequest = {
+      ...sent,
+      ...cancellation(),
+      ...{ headers, body, json: sent.body.json ?? {}, wasCompressed: sent.body.wasCompressed },
+      parse: () => (parsed ??= { ...sent.protocol.parseRequest(json), ...sent.inPath }),
+      isRefused: refusal !== undefined,
+    };
+    if (refusal && !model.hasRecorded?.(request)) {
+      log.add('refused', [refusal.name]);
+      throw refusal.answer;
+    }
+    log.add('withheld', withheld);
+    log.add('granted', granted);
+    return request;
+  }
+
+  async #turn(request: ModelRequest, response: ServerResponse, left: AbortSignal): Promise<void> {
     const { model, masker, trafficFile, recording, budget } = this.#parts;
     const spent = { ...this.#meter.usage('paid'), requests: this.#started };
-    this.#stopIf(this.#loops?.answered(request.parse()) ?? overBudget(budget, spent, true));
+    this.#stopLoop(this.#loops?.answered(request));
+    this.#stopIf(overBudget(budget, spent, true));
     this.#stopIf(this.#parts.overTotal?.());
     if (this.#stopped) throw new Rejection(402, this.#stopped.message);
 
     const place = { turn: ++this.#started, round: this.#round };
     // Before it is sent, so that a request still counts if the launcher is killed before the reply.
     this.#parts.onEvent({ type: 'model.requested', ...place });
-    const replied = exchange(model, request, response, { masker, keep: Boolean(trafficFile ?? recording) });
+    const keep = Boolean(trafficFile ?? recording);
+    const replied = exchange(model, request, { response, left, masker, keep, onId: (id) => this.#policy.own(id) });
     // The request leaves first, and is recorded while the model works on it.
     await setImmediate();
     recording?.request(place, request);
@@ -143,14 +212,38 @@ export class ModelEndpoint {
     const turn = this.#meter.describe({ ...place, ...observe(request, seen, masker), ...script, ...replayed });
     this.#meter.add(turn);
     this.#failure = seen.failure ?? this.#failure;
-    if (model.isProvider && !replayed) this.#outage.add(turn, request, seen);
-    if (seen.outcome === 'ok') this.#loops?.called([...seen.parsed.calls.values()]);
+    if (model.isProvider && !replayed) {
+      this.#outage.add(turn, request, seen);
+      this.#blame.add(turn, request);
+    }
+    if (seen.parsed.searched) this.#parts.log.add('granted', ['a search by the provider']);
+    if (seen.outcome === 'ok') this.#loops?.replied(seen.parsed);
+    if (seen.outcome === 'cut') this.#stopLoop(this.#loops?.brokeOff());
     onEvent({ type: 'model.turn', ...turn });
     recording?.reply(turn, seen);
     if (trafficFile) keepTraffic(trafficFile, turn, request, seen, masker);
     const spent = this.#meter.usage('paid');
     this.#stopIf(overBudget(budget, spent, false));
     this.#stopIf(this.#unmeasured.add(turn, request.body.length, seen.parsed) ?? this.#unmeasured.check(spent));
+  }
+
+  /** Sends one of the subject's requests again, for the gateway itself. If it is answered, it is paid for and so counts. */
+  async #control(original: ModelRequest): Promise<Exchange> {
+    const { model, masker, signal, onEvent } = this.#parts;
+    const request = { ...original, ...cancellation() };
+    const left = AbortSignal.any([AbortSignal.timeout(LONGEST_CONTROL_MS), ...(signal ? [signal] : [])]);
+    const seen = await exchange(model, request, { left, masker, keep: false });
+    if (seen.outcome === 'error') return seen;
+    const place = { turn: ++this.#started, round: this.#round };
+    const turn = this.#meter.describe({ ...place, ...observe(request, seen, masker), ...CONTROL });
+    this.#meter.add(turn);
+    onEvent({ type: 'model.turn', ...turn });
+    return seen;
+  }
+
+  /** A replay goes as far as its recording did, which costs nothing. */
+  #stopLoop(loop: Note | undefined): void {
+    if (loop && !this.#parts.model.hasRepliesLeft?.()) this.#stopIf(loop);
   }
 
   #stopIf(why: Note | undefined): void {

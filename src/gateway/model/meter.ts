@@ -73,6 +73,7 @@ export class Meter {
     this.#run.add(turn);
     this.#round.add(turn);
     if (turn.replayed === undefined) this.#paid.add(turn);
+    if (turn.control) return;
     this.#last = turn;
     if (turn.input_tokens === null) return;
     if (this.#contexts.size > MOST_THREADS) this.#contexts.clear();

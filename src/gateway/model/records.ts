@@ -4,8 +4,8 @@ import type { Note } from '../../record/common.js';
 import type { Budget, Turn, Usage } from '../../record/usage.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { Exchange } from './exchange.js';
+import { retryAfterMs } from './faults.js';
 import type { Observed } from './meter.js';
-import { retryAfterMs } from './outage.js';
 import type { ModelRequest } from './types.js';
 
 const LONGEST_NAME = 200;
@@ -42,7 +42,7 @@ export function keepTraffic(file: string, turn: Turn, request: ModelRequest, see
     method: request.method,
     path: turn.path,
     status: turn.status,
-    request: masker.text(Buffer.concat(request.body.chunks).toString()),
+    request: masker.text(request.body.toString()),
     response: Buffer.concat(seen.kept).toString(),
   };
   appendFileSync(file, `${JSON.stringify(line)}\n`);

@@ -62,7 +62,7 @@ export class Totals {
     // A turn that was recorded without prices, before a resume, is missing from the cost.
     const unpriced = this.#priced && turn.cost === null && turn.input_tokens !== null;
     this.#lowerBound ||= Boolean(turn.usage_missing) || unpriced;
-    this.#retryAfterMs = turn.retry_after_ms;
+    if (!turn.control) this.#retryAfterMs = turn.retry_after_ms;
   }
 
   usage(): Usage {

@@ -3,11 +3,6 @@ import type { Fields } from '../protocols/json.js';
 import type { Route } from '../protocols/supported.js';
 import type { ParsedRequest } from '../protocols/types.js';
 
-export interface Body {
-  chunks: Buffer[];
-  length: number;
-}
-
 export interface ModelRequest extends Route {
   method: string;
   path: string;
@@ -16,13 +11,18 @@ export interface ModelRequest extends Route {
   /** `key=` and the real key, if the token came in the query. It is for the upstream alone. */
   keyParameter?: string | undefined;
   headers: IncomingHttpHeaders;
-  /** As it arrived, since joining a large one takes time. */
-  body: Body;
-  /** These two work on first use, so that a large body is on its way before we read it. */
-  json(): Fields;
+  /** What the model gets. */
+  body: Buffer;
+  /** What the subject sent, with nothing withheld. That is what is recorded, and compared in a replay. */
+  json: Fields;
+  wasCompressed: boolean;
+  /** Reads what the model gets. */
   parse(): ParsedRequest;
-  /** Fires when the subject leaves. */
+  /** It must not go to a provider, and only a recording may answer it. */
+  isRefused: boolean;
+  /** Fires on `cancel`, when nobody waits for the reply any more. */
   signal: AbortSignal;
+  cancel(): void;
 }
 
 export interface ModelReply {
@@ -37,6 +37,10 @@ export interface Model {
   ask(request: ModelRequest): Promise<ModelReply>;
   /** For a request that a replay has answered itself: the recorded turn that it served, or null for none. */
   sourceOf?(request: ModelRequest): number | null | undefined;
+  /** In a replay: whether the recorded run got such a request through, as it may have under other settings. */
+  hasRecorded?(request: ModelRequest): boolean;
+  /** In a replay: whether the recorded round went on from here. */
+  hasRepliesLeft?(): boolean;
   /** How far a script has got. */
   readonly place?: number | undefined;
   /** Its failures are a real provider's, and so not the subject's to handle. */

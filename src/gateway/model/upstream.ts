@@ -1,28 +1,22 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
-import { pipeline, type Readable, type Transform } from 'node:stream';
-import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { pipeline, type Readable } from 'node:stream';
 import { ignore } from '../../core/scope.js';
-import { endToEnd } from '../http.js';
+import { decoderFor, endToEnd } from '../http.js';
 import type { Outbound } from '../outbound.js';
 import type { Model } from './types.js';
 
 /** Headers with which a front server could be told to send the request, and so the key, somewhere else. */
-const REROUTING = /^(forwarded|x-forwarded-.*|x-(original|rewrite)-.*|x-host|x-http-(host|method).*|content-length)$/;
-
-const DECODERS = new Map<string, () => Transform>([
-  ['gzip', createUnzip],
-  ['x-gzip', createUnzip],
-  ['deflate', createUnzip],
-  ['br', createBrotliDecompress],
-]);
+const REROUTING = /forwarded|^x.(original|rewrite|envoy).|^x.(http.)?host|method/;
+/** They describe the body as the subject sent it. */
+const OF_THE_BODY = /^(content-(length|encoding|md5|digest)|digest)$/;
 
 /** We ask for no compression, since a reply must be read to be masked. Some servers compress it all the same. */
 function decoded(reply: IncomingMessage): Readable {
   const encoding = reply.headers['content-encoding']?.toLowerCase() ?? 'identity';
   if (encoding === 'identity') return reply;
-  const decoder = DECODERS.get(encoding);
-  if (decoder) return pipeline(reply, decoder(), ignore);
+  const decoder = decoderFor(encoding);
+  if (decoder) return pipeline(reply, decoder, ignore);
   reply.destroy();
   throw new Error(`its reply is encoded as "${encoding}", which cannot be checked for the key`);
 }
@@ -48,14 +42,13 @@ export function upstreamModel(base: URL, outbound: Outbound): Model {
         method,
         path: `${base.pathname.replace(/\/+$/, '')}${path}${search && `?${search}`}`,
         headers: {
-          ...endToEnd(headers, REROUTING),
+          ...endToEnd(endToEnd(headers, REROUTING), OF_THE_BODY),
           'accept-encoding': 'identity',
           ...(body.length > 0 && { 'content-length': body.length }),
         },
         signal,
       });
-      for (const chunk of body.chunks) sent.write(chunk);
-      const [reply] = (await once(sent.on('error', ignore).end(), 'response', { signal })) as [IncomingMessage];
+      const [reply] = (await once(sent.on('error', ignore).end(body), 'response', { signal })) as [IncomingMessage];
       return {
         status: reply.statusCode ?? 502,
         headers: endToEnd(reply.headers, /^(content-length|content-encoding|alt-svc)$/),

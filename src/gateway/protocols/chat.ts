@@ -67,8 +67,10 @@ function readPart(body: Fields, parsed: ParsedReply): void {
     for (const [index, part] of items(said.tool_calls).entries()) {
       readCall(part, `${countOf(choice.index)} ${countOf(part.index) ?? textOf(part.id) ?? index}`, parsed);
     }
+    if (items(said.annotations).some(({ type }) => type === 'url_citation')) parsed.searched = true;
     if (choice.finish_reason) parsed.ending ??= 'ok';
   }
+  if (items(body.citations ?? body.search_results).length > 0) parsed.searched = true;
   readError(body.error, parsed);
   if (body.usage) parsed.tokens = openAiTokens(fields(body.usage), 'prompt_tokens', 'completion_tokens');
 }

@@ -109,11 +109,12 @@ function readUsage(parsed: ParsedReply): void {
 function readChunk(chunk: Fields, parsed: ParsedReply): void {
   const { texts, reasoning, calls } = parsed;
   parsed.model = textOf(chunk.modelVersion) ?? parsed.model;
-  for (const { index = 0, content, finishReason } of items(chunk.candidates)) {
+  for (const { index = 0, content, finishReason, groundingMetadata } of items(chunk.candidates)) {
     for (const { text, thought, functionCall } of items(fields(content).parts)) {
       appendText(thought ? reasoning : texts, index, text);
       if (fields(functionCall).name) calls.set(calls.size, callAfter([...calls.values()], fields(functionCall)));
     }
+    if (items(fields(groundingMetadata).groundingChunks).some(({ web }) => web)) parsed.searched = true;
     if (finishReason) parsed.ending ??= 'ok';
   }
   if (fields(chunk.promptFeedback).blockReason) parsed.ending ??= 'ok';

@@ -6,6 +6,10 @@ export function fields(value: unknown): Fields {
   return value !== null && typeof value === 'object' && !Array.isArray(value) ? (value as Fields) : {};
 }
 
+export function isFields(value: unknown): value is Fields {
+  return fields(value) === value;
+}
+
 export function items(value: unknown): Fields[] {
   return Array.isArray(value) ? value.map(fields) : [];
 }

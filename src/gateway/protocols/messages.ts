@@ -71,6 +71,8 @@ function readUsage(update: Fields, parsed: ParsedReply): void {
   const cached = total('cache_read_input_tokens');
   const cacheWrite = total('cache_creation_input_tokens');
   const input = fresh === undefined ? undefined : fresh + (cached ?? 0) + (cacheWrite ?? 0);
+  const { web_search_requests, web_fetch_requests } = fields(usage.server_tool_use);
+  if (web_search_requests || web_fetch_requests) parsed.searched = true;
   parsed.usage = usage;
   parsed.tokens = { input, cached, cacheWrite, output: total('output_tokens') };
 }

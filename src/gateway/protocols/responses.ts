@@ -92,6 +92,8 @@ function readWhole(response: Fields, parsed: ParsedReply): void {
   parsed.model = textOf(response.model) ?? parsed.model;
   parsed.id = textOf(response.id) ?? parsed.id;
   for (const [index, item] of items(response.output).entries()) readOutput(item, index, parsed);
+  if (items(response.output).some(({ type }) => type === 'web_search_call' || type === 'mcp_call'))
+    parsed.searched = true;
   readError(response.error, parsed);
   if (response.usage) parsed.tokens = openAiTokens(fields(response.usage), 'input_tokens', 'output_tokens');
 }

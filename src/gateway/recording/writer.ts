@@ -2,7 +2,7 @@ import { closeSync, fstatSync, openSync, writeFileSync } from 'node:fs';
 import { brotliCompressSync, constants } from 'node:zlib';
 import { formatSize, MIB } from '../../core/units.js';
 import type { Note } from '../../record/common.js';
-import type { Delta, RecordingLine, ReplyLine } from '../../record/recording.js';
+import type { RecordingLine, ReplyLine } from '../../record/recording.js';
 import type { Turn } from '../../record/usage.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { Exchange } from '../model/exchange.js';
@@ -59,7 +59,7 @@ export class RecordingWriter {
       round,
       ...this.#masker.json({ method, path, query }),
       bytes: body.length,
-      delta: this.#deltaOf(turn, request),
+      delta: this.#encoder.encode(turn, request.json),
     }));
   }
 
@@ -91,16 +91,6 @@ export class RecordingWriter {
 
   close(): void {
     closeSync(this.#fd);
-  }
-
-  #deltaOf(turn: number, request: ModelRequest): Delta {
-    try {
-      return this.#encoder.encode(turn, request.json());
-    } catch (error) {
-      // JSON that is nested too deeply to walk is recorded like a body that is no JSON.
-      if (error instanceof RangeError) return [];
-      throw error;
-    }
   }
 
   #append(turn: number, makeLine: () => RecordingLine): void {

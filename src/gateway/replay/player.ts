@@ -69,13 +69,17 @@ export class ReplayPlayer {
     return {
       ask: async (request) => {
         const reply = this.#answer(request);
-        if (!live || !this.#diverged) return reply;
+        if (!live || !this.#diverged || request.isRefused) return reply;
         if (this.#scriptPlace !== undefined) live = openLive(this.#scriptPlace);
         this.#scriptPlace = undefined;
         this.#sources.delete(request);
         return live.ask(request);
       },
       sourceOf: (request) => this.#sources.get(request),
+      hasRecorded: (request) =>
+        !(live && this.#diverged) &&
+        this.#sentTo(request).some(({ request: { body } }) => body.model === request.json.model),
+      hasRepliesLeft: () => !(live && this.#diverged) && this.#matcher.unused.length > 0,
       isProvider: live?.isProvider,
       get place() {
         return live?.place;
@@ -92,7 +96,8 @@ export class ReplayPlayer {
     const turn = ++this.#lastTurn;
     this.#sources.set(request, null);
     const halted = (): boolean => this.#diverged && on_divergence !== 'continue';
-    const outline = halted() ? undefined : outlineOf({ ...request, body: masker.json(request.json()) });
+    const body = request.wasCompressed && this.#lacksBodies(request) ? {} : masker.json(request.json);
+    const outline = halted() ? undefined : outlineOf({ ...request, body });
     const exchange = outline && (request.kind === 'free' ? this.#findFree(outline) : this.#find(turn, outline));
     if (halted()) return refusal(request, 400, 'the replay stopped where it diverged from the recording');
     if (!exchange) return refusal(request, request.kind === 'free' ? 404 : 400, 'the recording has no reply for this');
@@ -101,9 +106,19 @@ export class ReplayPlayer {
     return replyFrom(exchange, request);
   }
 
+  #sentTo({ method, path }: Pick<ModelRequest, 'method' | 'path'>): RecordedExchange[] {
+    return this.#parts.exchanges.filter(({ request }) => request.method === method && request.path === path);
+  }
+
+  /** Older recordings hold only the size of a compressed body. */
+  #lacksBodies(request: ModelRequest): boolean {
+    return this.#sentTo(request).some(
+      ({ request: { bytes, body } }) => bytes > '{}'.length && Object.keys(body).length === 0,
+    );
+  }
+
   #findFree(outline: Outline): RecordedExchange | undefined {
-    const { method, path } = outline;
-    const all = this.#parts.exchanges.filter(({ request }) => request.method === method && request.path === path);
+    const all = this.#sentTo(outline);
     return all.find(({ request }) => !compareRequests(outlineOf(request), outline)) ?? all.at(-1);
   }
 

@@ -1,3 +1,4 @@
+import { DEFAULT_MAX_REPEATS } from '../../config/model.js';
 import type { Script } from '../../config/script.js';
 import type { Settings } from '../../context/settings.js';
 import { usageError } from '../../core/errors.js';
@@ -41,8 +42,11 @@ function grantModel(
 ): Grants['model'] {
   if (!project.model && !script && !replay) return undefined;
   const config = project.model ?? {};
-  const { max_requests, max_tokens, max_cost, max_repeats, key_env } = config;
-  const budget = lowest<Budget>({ max_requests, max_tokens, max_cost, max_repeats }, taskBudget);
+  const { max_requests, max_tokens, max_cost, max_repeats = DEFAULT_MAX_REPEATS, key_env } = config;
+  const budget = lowest<Budget>(
+    { max_requests, max_tokens, max_cost, max_repeats: max_repeats || undefined },
+    taskBudget,
+  );
   const keyName = key_env ?? TOKEN_NAME;
   // A replay that never turns to the model needs no key, and spends nothing.
   if (replay && replay !== 'live') return { config, keyName, budget };

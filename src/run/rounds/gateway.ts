@@ -22,7 +22,7 @@ export async function openRunGateway(scope: Scope, run: RunContext): Promise<Gat
     recorder.warn(...warnings);
   });
   gateway = await openGateway(scope, launcher.session, {
-    model: grants.model && { ...grants.model, replay: replay?.player },
+    model: grants.model && { ...grants.model, replay: replay?.player, chosenModel: plan.invocation.vars.model },
     allowHosts,
     relayImage: project.model?.relay_image,
     masker,

@@ -71,7 +71,7 @@ describe.each(['auto', 'copy'] as const)('with transport %s', (transport) => {
       'sh',
       '-c',
       `tail -n +3 /proc/net/dev | cut -d: -f1 | grep -x ' *\\(lo\\|eth.*\\)' | xargs
-       head -c 5000000 /dev/zero | curl -s -H "Authorization: Bearer $KEY" --data-binary @- $URL/responses; echo
+       printf '%5000000s' {} | curl -s -H "Authorization: Bearer $KEY" --data-binary @- $URL/responses; echo
        curl -s ${files.url} | wc -c
        curl -s --proxytunnel ${files.url} | wc -c
        curl -s -o /dev/null -w '%{http_code}\\n' ${model.url}
@@ -92,14 +92,14 @@ describe.each(['auto', 'copy'] as const)('with transport %s', (transport) => {
 
   test('the link outlasts a storm of resets, and a reader that stalls holds up nobody else', async () => {
     const model = await origin((response, { url }) =>
-      response.end(url === '/large' ? Buffer.alloc(40 * MIB) : 'alive'),
+      response.end(url === '/models/large' ? Buffer.alloc(40 * MIB) : 'alive'),
     );
     const { subject } = await open(model.url, {}, transport);
     const program = `
 import os, socket, struct, urllib.request as web
 url, key = os.environ["URL"], os.environ["KEY"]
 get = lambda path: web.urlopen(web.Request(url + path, headers={"x-api-key": key}))
-stalled = get("/large")
+stalled = get("/models/large")
 for n in range(1500):
     with socket.create_connection(("127.0.0.1", int(url.split(":")[2]))) as one:
         one.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -112,10 +112,12 @@ print(get("/").read().decode(), len(stalled.read()))`;
   test('a client that leaves is noticed by the upstream, while the subject lives on', async () => {
     let dropped = false;
     const model = await origin((response, { url }) =>
-      url === '/hang' ? response.on('close', () => (dropped = true)).write('data: {}\n\n') : response.end(`${dropped}`),
+      url === '/models/hang'
+        ? response.on('close', () => (dropped = true)).write('data: {}\n\n')
+        : response.end(`${dropped}`),
     );
     const { subject } = await open(model.url, {}, transport);
-    const script = `ask() { curl -s -H "x-api-key: $KEY" "$@"; }; ask -m 1 $URL/hang; until ask $URL/dropped | grep true; do :; done`;
+    const script = `ask() { curl -s -H "x-api-key: $KEY" "$@"; }; ask -m 1 $URL/models/hang; until ask $URL/models/dropped | grep true; do :; done`;
     expect(await subject(['sh', '-c', script])).toMatchObject({ exitCode: 0, output: expect.stringContaining('true') });
   });
 

@@ -62,8 +62,8 @@ test("an https upstream is reached through one tunnel of the host's proxy, with 
   const { url, asked } = await proxyTo(port);
   const env = { HTTPS_PROXY: url, SSL_CERT_FILE: saved(pair.cert) };
   const gateway = await rig({ config: { upstream: `https://${NAME}/v1` }, env });
-  for (const path of ['/a', '/b']) expect((await gateway.ask(path)).status).toBe(200);
-  expect(seen[1]).toMatchObject({ url: '/v1/b', headers: { host: NAME, authorization: `Bearer ${KEY}` } });
+  for (const path of ['/models/a', '/models/b']) expect((await gateway.ask(path)).status).toBe(200);
+  expect(seen[1]).toMatchObject({ url: '/v1/models/b', headers: { host: NAME, authorization: `Bearer ${KEY}` } });
   expect(asked.map(({ url, headers }) => [url, headers['proxy-authorization']])).toEqual([
     [`${NAME}:443`, `Basic ${btoa('user:p@ss')}`],
   ]);
@@ -86,7 +86,9 @@ test('an https upstream is reached directly', async () => {
   const pair = selfSigned('localhost');
   const { port } = await origin(undefined, https.createServer(pair));
   const env = { SSL_CERT_FILE: saved(pair.cert) };
-  expect((await (await rig({ config: { upstream: `https://localhost:${port}` }, env })).ask('/a')).status).toBe(200);
+  expect((await (await rig({ config: { upstream: `https://localhost:${port}` }, env })).ask('/models')).status).toBe(
+    200,
+  );
 });
 
 test("plain requests and allowed hosts go through the host's proxy too", async () => {
@@ -94,10 +96,10 @@ test("plain requests and allowed hosts go through the host's proxy too", async (
   const secure = await proxyTo(plain.port);
   const env = { HTTP_PROXY: plain.url, HTTPS_PROXY: secure.url };
   const gateway = await rig({ config: { upstream: `http://${NAME}/v1` }, allowHosts: ['files.example'], env });
-  await gateway.ask('/a');
+  await gateway.ask('/models');
   await gateway.ask('http://files.example/b');
   await gateway.raw('CONNECT files.example:443 HTTP/1.1\r\n\r\nGET /c HTTP/1.0\r\n\r\n');
-  expect(plain.seen.map(({ url }) => url)).toEqual([`http://${NAME}/v1/a`, 'http://files.example/b', '/c']);
+  expect(plain.seen.map(({ url }) => url)).toEqual([`http://${NAME}/v1/models`, 'http://files.example/b', '/c']);
 });
 
 test('a proxy that never answers does not hold up the end of a round', async () => {

@@ -161,7 +161,7 @@ test.each(['<html>Bad gateway</html>', '', '{"choices": [{"mess'])(
   'a 200 with the body %j is an error',
   async (body) => {
     const { url } = await origin((response) => response.end(body));
-    const gateway = await rig({ config: { upstream: url } });
+    const gateway = await rig({ config: { upstream: url, allow_paths: ['/audio/*'] } });
     await gateway.ask('/chat/completions', {});
     await gateway.ask('/audio/speech', {});
     // Other paths may well answer with something that is no JSON.

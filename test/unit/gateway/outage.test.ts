@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { providerFault, retryAfterMs } from '../../../src/gateway/model/outage.js';
+import { retryAfterMs } from '../../../src/gateway/model/faults.js';
 import { nextStep } from '../../../src/run/rounds/progress.js';
 import { decide, wouldRecur } from '../../../src/verify/verdict.js';
 import { converse, KEY, origin, rig } from './rig.js';
@@ -29,6 +29,13 @@ test.each([
   ["Gemini's wrong key", answer(400, [{ error: { details: [{ reason: 'API_KEY_INVALID' }] } }]), REFUSED],
   ["Anthropic's spent credit", answer(400, { error: { message: 'Your credit balance is too low' } }), REFUSED],
   ["OpenAI's spent credit", answer(429, { error: { code: 'insufficient_quota' } }), REFUSED],
+  ['a spend cap in a 429', answer(429, { error: { message: 'This would exceed your monthly spend limit.' } }), REFUSED],
+  ["Anthropic's unknown model", answer(404, { error: { type: 'not_found_error', message: 'model: x' } }), REFUSED],
+  ["Azure's unknown deployment", answer(404, { error: { message: 'The API deployment does not exist' } }), REFUSED],
+  ["LiteLLM's 500 in mid-stream", inStream({ code: '500', type: null }), UNAVAILABLE],
+  ['a policy in mid-stream', inStream({ type: 'invalid_request', code: 'bio_policy' }), 'provider_policy'],
+  ["a policy behind a proxy's 502", answer(502, { error: { code: 'content_filter' } }), 'provider_policy'],
+  ['too large an image, in mid-stream', inStream({ code: 'image_too_large' }), undefined],
   ['a bad request', answer(400, { error: { message: 'unknown parameter' } }), undefined],
   ['an unknown path', answer(404, ''), undefined],
   ['too long a context, in mid-stream', inStream({ code: 'context_length_exceeded' }), undefined],
@@ -52,12 +59,6 @@ test.each([
   [{ 'retry-after': 'soon' }, {}, undefined],
 ])('the wait in %j and %j is %s', (headers, errorDetails, ms) => {
   expect(retryAfterMs({ headers, parsed: { errorDetails } })).toBe(ms);
-});
-
-test('a request that the subject gave up on is an outage only if a stream did not start for a minute', () => {
-  const left = (latencyMs, streams) =>
-    providerFault({ status: null, outcome: 'cancelled', parsed: {}, latencyMs }, streams)?.code;
-  expect([left(60_000, true), left(5000, true), left(60_000, false)]).toEqual([UNAVAILABLE, undefined, undefined]);
 });
 
 const REQUESTS = {
@@ -87,6 +88,7 @@ test.each([
   const { url, seen } = await origin((response) => REPLIES[turns[seen.length - 1][1]](response));
   const gateway = await rig({ config: { upstream: url } });
   for (const [request] of turns) await gateway.ask(...REQUESTS[request]);
+  await gateway.endRound();
   expect(gateway.roundError() !== undefined).toBe(outage);
 });
 

@@ -123,10 +123,11 @@ test('a recording ends at its size limit with a warning, and the run goes on', a
 test.each([
   ['no JSON', 'a=1&b=2'],
   ['nested too deeply', `{"a":${'['.repeat(100_000)}${']'.repeat(100_000)}}`],
-])('a body that is %s is passed on, and recorded by its size', async (_name, body) => {
+])('a body that is %s is recorded by its size, where a route takes it', async (_name, body) => {
   const upstream = await origin();
-  const gateway = await recordingRig({ config: { upstream: upstream.url } });
-  expect((await gateway.ask('/chat/completions', body)).status).toBe(200);
+  const gateway = await recordingRig({ config: { upstream: upstream.url, allow_paths: ['/files'] } });
+  const headers = { 'x-api-key': gateway.token, 'content-type': 'text/plain' };
+  expect((await gateway.ask('/files', body, headers)).status).toBe(200);
   expect(gateway.recorded()[0]).toEqual(expect.objectContaining({ bytes: body.length, body: {} }));
   expect(gateway.halt.aborted).toBe(false);
 });

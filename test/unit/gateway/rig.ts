@@ -60,6 +60,7 @@ export interface Settings extends Partial<Omit<GatewayOptions, 'model'>>, Omit<S
   script?: string;
   budget?: Budget;
   key?: string;
+  chosenModel?: string;
   replay?: ReplayPlayer;
 }
 
@@ -93,6 +94,7 @@ export async function rig({
   script,
   budget = {},
   key,
+  chosenModel,
   replay,
   env = {},
   resolve,
@@ -110,6 +112,7 @@ export async function rig({
     keyName: 'API_KEY',
     budget,
     replay,
+    chosenModel,
   };
   const options = { allowHosts: [], earlier: [], masker: new Masker({ API_KEY: KEY }), ...(model && { model }) };
   const service = openService(

@@ -95,12 +95,12 @@ test('an allowed host gets the token as it is, never the key', async () => {
 
 test('a client that sends model requests to the proxy is served too', async () => {
   const { gateway, seen } = await before();
-  await gateway.ask(`${gateway.url}/one`);
-  const inner = `GET /two HTTP/1.1\r\nx-api-key: ${gateway.token}\r\nConnection: close\r\n\r\n`;
+  await gateway.ask(`${gateway.url}/models/one`);
+  const inner = `GET /models/two HTTP/1.1\r\nx-api-key: ${gateway.token}\r\nConnection: close\r\n\r\n`;
   expect(await gateway.raw(`CONNECT 127.0.0.1:${gateway.port} HTTP/1.1\r\n\r\n${inner}`)).toMatch(
     /Established.*200 OK/s,
   );
-  expect(seen.map(({ url }) => url)).toEqual(['/v1/one', '/v1/two']);
+  expect(seen.map(({ url }) => url)).toEqual(['/v1/models/one', '/v1/models/two']);
 });
 
 test('a WebSocket gets 426', async () => {
@@ -173,16 +173,16 @@ test('a subject that leaves in mid-request, or sends nonsense, does not stop the
   const head = `POST /responses HTTP/1.1\r\nx-api-key: ${gateway.token}\r\n`;
   expect(await gateway.raw('\0nonsense\r\n\r\n')).toContain('400');
   expect(await gateway.raw(`${head}Transfer-Encoding: chunked\r\n\r\n2\r\n{}\r\nnonsense`)).toContain('400');
-  for (const body of ['not json', '[]', '{"tools":7,"input":[null],"model":{}}']) {
-    expect((await gateway.ask('/responses', body)).status).toBe(200);
-  }
+  expect((await gateway.ask('/responses', 'not json')).status).toBe(400);
+  expect((await gateway.ask('/responses', '{"tools":7,"input":[null],"model":{}}')).status).toBe(200);
   await gateway.endRound();
   expect(gateway.halt.aborted).toBe(false);
 });
 
 test('pipelined requests are answered in turn, and one left waiting does not hold up the round', async () => {
   const { gateway, seen } = await before((response, { url }) => url?.endsWith('hang') || response.end('done'));
-  const get = (path: string, more = ''): string => `GET ${path} HTTP/1.1\r\nx-api-key: ${gateway.token}\r\n${more}\r\n`;
+  const get = (path: string, more = ''): string =>
+    `GET /models${path} HTTP/1.1\r\nx-api-key: ${gateway.token}\r\n${more}\r\n`;
   expect(await gateway.raw(get('/a') + get('/b', 'Connection: close\r\n'))).toMatch(/done.*done/s);
   const rest = gateway.raw(get('/hang') + get('/never'));
   await expect.poll(() => seen.length).toBe(3);

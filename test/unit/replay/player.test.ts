@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { exchangesIn } from '../../../src/gateway/replay/exchanges.js';
 import { ReplayPlayer } from '../../../src/gateway/replay/player.js';
@@ -245,4 +246,41 @@ test('a replay that is resumed in mid-round goes on from its place', async () =>
   await converse(replay, (command) => ran.push(command) && '');
   expect(ran).toEqual(['two']);
   expect(new Set(replay.seen)).toEqual(new Set(['history ignored']));
+});
+
+test('a recording replays whole under stricter settings than it was made with', async () => {
+  const { url, seen } = await origin();
+  const recorder = await recordingRig({
+    config: { upstream: url, allow_paths: ['/files'], allow_provider_tools: true },
+  });
+  const requests = [
+    ['/files', {}],
+    ['/responses', { tools: [{ type: 'web_search' }] }],
+    [PATH, { model: 'm:online' }],
+  ];
+  for (const request of requests) await recorder.ask(...request);
+  const replay = await replaying(recorder, { on_divergence: 'live', config: { upstream: url } });
+  expect((await replay.ask('/batches', {})).status).toBe(403);
+  for (const request of requests) expect((await replay.ask(...request)).status).toBe(200);
+  replay.player.endRound();
+  expect(replay.seen).toEqual([]);
+  // What the recording may answer, the provider still does not get.
+  for (const status of [400, 403]) expect((await replay.ask('/files', { other: 1 })).status).toBe(status);
+  expect(seen).toHaveLength(3);
+});
+
+test('a replay repeats a call as often as its recording did', async () => {
+  const recorder = await scripted('step = [{ shell = "poll", count = 6 }, { text = "Done." }]');
+  const replay = await replaying(recorder, { budget: { max_repeats: 2 } });
+  expect((await converse(replay)).body).toContain('Done.');
+});
+
+test('a recording that holds only the size of a compressed body replays with no divergence', async () => {
+  const recorder = await recordingRig({ script: 'step = [{ text = "Hi" }]' });
+  await recorder.ask(PATH, { model: 'm' });
+  const sizesOnly = () => recorder.recorded().map((line) => (line.type === 'request' ? { ...line, body: {} } : line));
+  const replay = await replaying({ ...recorder, recorded: sizesOnly });
+  const headers = { 'content-encoding': 'gzip', 'x-api-key': replay.token };
+  const reply = await fetch(replay.url + PATH, { method: 'POST', headers, body: gzipSync('{"model":"m"}') });
+  expect([reply.status, replay.seen]).toEqual([200, []]);
 });
