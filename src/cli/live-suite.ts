@@ -1,5 +1,4 @@
 import type { SuiteResult } from '../record/suite.js';
-import { gate } from '../stats/gate.js';
 import type { CompareResult, SuiteOptions } from '../suite/index.js';
 import type { Context } from './command.js';
 import { EXIT_FOR_VERDICT } from './exit.js';
@@ -17,13 +16,6 @@ export function suiteHooks(
 /** Shows the result, which in jsonl is the last line, and gives the exit code. */
 export function conclude(terminal: Terminal, result: SuiteResult | CompareResult, runsDir: string | undefined): number {
   if (terminal.mode !== 'text') terminal.json(terminal.mode === 'jsonl' ? { type: 'result', ...result } : result);
-  if ('outcome' in result) {
-    terminal.say(['', ...compareLines(result, runsDir)]);
-    if (result.outcome === 'worse') return EXIT_FOR_VERDICT.failed;
-    const open = result.stopped || result.caveats.some(({ code }) => code === 'unsettled');
-    return EXIT_FOR_VERDICT[open ? 'error' : 'passed'];
-  }
-  const verdict = result.finished_at ? gate(result.summary, result.min_pass_rate) : 'error';
-  terminal.say(['', ...suiteLines(result, runsDir)]);
-  return EXIT_FOR_VERDICT[verdict];
+  terminal.say(['', ...('outcome' in result ? compareLines(result, runsDir) : suiteLines(result, runsDir))]);
+  return EXIT_FOR_VERDICT[result.gate.verdict];
 }

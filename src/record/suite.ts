@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { count, FORMAT, noteSchema } from './common.js';
 import { type Provenance, provenanceSchema } from './provenance.js';
 import { replayRecordSchema } from './replay.js';
-import { summarySchema } from './summary.js';
+import { type Gate, summarySchema } from './summary.js';
 import { type Trial, type TrialResult, trialSchema } from './trial.js';
 
 const suiteId = trialSchema.shape.id;
@@ -74,13 +74,14 @@ export const suiteRecordSchema = z.object({
   summary: summarySchema,
   runs: z.array(trialSchema).describe('The run that counts, for each trial that has one'),
   set_aside: z.array(trialSchema).describe('Errors that were tried again, and runs that were cut short'),
-  confirmation: confirmationSchema.optional().describe('With compare --confirm'),
+  confirmation: confirmationSchema.optional().describe('In a comparison that follows up flips'),
 });
 export type SuiteRecord = z.infer<typeof suiteRecordSchema>;
 
-/** A record as it is returned and printed. No `dir` is ever stored, so that the folders can move. */
+/** A record as it is returned and printed. No `dir` is stored, so that the folders can move, and no `gate`. */
 export type SuiteResult = Omit<SuiteRecord, 'runs' | 'set_aside' | 'confirmation'> & {
   dir: string;
+  gate: Gate;
   runs: TrialResult[];
   set_aside: TrialResult[];
   confirmation?: (Omit<z.infer<typeof confirmationSchema>, 'runs'> & { runs: TrialResult[] }) | undefined;

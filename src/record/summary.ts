@@ -35,9 +35,15 @@ export const summarySchema = tallySchema.extend({
 });
 export type Summary = z.infer<typeof summarySchema>;
 
+const gateSchema = z.object({
+  verdict: verdictSchema.extract(['passed', 'failed', 'incomplete', 'error']).describe('Only `passed` exits 0'),
+  reason: noteSchema,
+});
+export type Gate = z.infer<typeof gateSchema>;
+
 const decisionSchema = z.object({
   outcome: z.enum(['better', 'worse', 'inconclusive']).describe('B against A'),
-  test: z.enum(['paired-fixtures', 'exact-trials']).describe('The second speaks of these fixtures only'),
+  test: z.enum(['paired-fixtures', 'exact-trials', 'exact-replay']).describe('Only the first speaks of other tasks'),
   p_value: z.number(),
   trials_p_value: z.number().describe('What the trials say of these fixtures only, whichever test decided'),
   difference: z.number().describe("B's pass rate less A's"),
@@ -75,10 +81,20 @@ const confirmedSchema = z.object({
 });
 export type Confirmation = z.infer<typeof confirmedSchema>;
 
+const brokenSchema = z.object({
+  fixture: z.string(),
+  vars: varsSchema,
+  evidence: z.enum(['errors', 'replay', 'trials', 'fresh_trials']),
+});
+export type Broken = z.infer<typeof brokenSchema>;
+
 export const comparisonSchema = decisionSchema.extend({
   fixtures: z.array(taskChangeSchema).describe('Those that both builds were judged on'),
   flipped: z.array(taskChangeSchema).describe('Those that one build mostly passes and the other does not'),
+  broken: z.array(brokenSchema).describe('Those that each make B worse, whatever the others show'),
   confirmation: confirmedSchema.optional(),
+  errors: z.object({ a: count, b: count }),
+  gate: gateSchema,
   time_ms: shiftSchema.nullable(),
   tokens: shiftSchema.nullable(),
   cost: shiftSchema.nullable(),

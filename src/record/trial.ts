@@ -20,6 +20,8 @@ const totalsSchema = usageSchema.pick({
   lower_bound: true,
   scripted: true,
   replayed: true,
+  models: true,
+  granted: true,
 });
 
 /** What a suite remembers of one run: enough for every figure, and small enough to hold thousands. */
@@ -79,6 +81,11 @@ export function ranToItsEnd(record: RunRecord): boolean {
   if (last?.detail?.code === TOTAL_COST) return false;
   // A round that the run itself cancelled says why.
   return record.finished_at !== null && record.signal === undefined && (last?.stop !== 'cancelled' || !!last.detail);
+}
+
+/** Whether a real model answered a replay after it had diverged. */
+export function turnedLive({ replay, usage }: Trial): boolean {
+  return replay?.on_divergence === 'live' && (usage?.requests ?? 0) > replay.served;
 }
 
 export function varsKey(vars: Task['vars']): string {

@@ -62,7 +62,8 @@ function groupOf(side: string, suites: readonly SuiteResult[], lone: readonly Lo
   ];
   const builds = distinct([...suites, ...others], ({ provenance }) => buildKey(provenance));
   const fresh = suites.flatMap(({ confirmation }) => confirmation?.runs ?? []);
-  return { side, builds, runs, setAside, fresh, summary: summarize(runs, [...setAside, ...fresh].filter(counts)) };
+  const summary = summarize(runs, setAside.filter(counts), fresh.filter(counts));
+  return { side, builds, suites, runs, setAside, fresh, summary };
 }
 
 function cutShortCaveats(runs: readonly LoneRun[]): Note[] {

@@ -10,9 +10,10 @@ import { lookUpSuites, pairOf, readSuiteFile, suiteIds } from '../evidence/store
 import type { Note } from '../record/common.js';
 import { isRunOf } from '../record/places.js';
 import type { SuiteResult } from '../record/suite.js';
-import type { Comparison, Summary } from '../record/summary.js';
+import type { Comparison, Gate, Summary } from '../record/summary.js';
 import type { TrialResult } from '../record/trial.js';
 import { nothingInCommon } from '../stats/compare.js';
+import { parseRate, reportGate } from '../stats/gate.js';
 import { joinShards } from '../stats/shards.js';
 import { comparisonReport, type LoneRun, loneRun, mergedReport } from './gather.js';
 import { renderHtml } from './html/page.js';
@@ -27,6 +28,8 @@ export interface ReportOptions extends PlaceOptions {
   targets: string[];
   /** Takes two suites, and sets the second against the first instead of adding them up. */
   compare?: boolean | undefined;
+  /** Such as 0.9 or `90%`. The result then has a `gate`. */
+  minPassRate?: string | number | undefined;
   /** Where to write each format. By default, the page goes to `.dogfood/report.html`. */
   files?: Partial<Record<ReportFormat, string>> | undefined;
 }
@@ -37,6 +40,8 @@ export interface ReportResult {
   /** In a comparison, B's. */
   summary: Summary;
   comparison?: Comparison;
+  /** With `minPassRate`: whether that summary meets it. */
+  gate?: Gate;
   caveats: Note[];
   runs: TrialResult[];
   render(format: ReportFormat): string;
@@ -105,15 +110,19 @@ function write(path: string, text: string): string {
 /** Makes a page, Markdown or JUnit XML from records alone. It needs no engine. */
 export async function report(options: ReportOptions): Promise<ReportResult> {
   const home = findStore(options);
+  const minimum = parseRate(options.minPassRate);
   const gathered = gather(home, options);
-  const render = (format: ReportFormat): string => RENDERERS[format](gathered);
+  const { groups, comparison, caveats } = gathered;
+  const { summary, suites } = groups[1] ?? groups[0];
+  const gate = minimum === undefined ? undefined : reportGate(summary, suites, caveats, minimum);
+  const render = (format: ReportFormat): string => RENDERERS[format]({ ...gathered, gate });
   if (!options.files) prepareStore(home);
   const wanted = Object.entries(options.files ?? { html: resolve(home.state, 'report.html') });
-  const { groups, comparison, caveats } = gathered;
   return {
     files: Object.fromEntries(wanted.map(([format, path]) => [format, write(path, render(format as ReportFormat))])),
-    summary: (groups[1] ?? groups[0]).summary,
+    summary,
     ...(comparison && { comparison }),
+    ...(gate && { gate }),
     caveats,
     runs: groups.flatMap(({ runs }) => runs),
     render,

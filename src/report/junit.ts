@@ -10,7 +10,7 @@ import { flipOutcomeOf } from '../stats/wording.js';
 import { explainTrial } from './causes.js';
 import { failedTests } from './failed-tests.js';
 import { type Markup, whole, markup as xml } from './markup.js';
-import { buildLabels, clip, type Group, type Report } from './model.js';
+import { buildLabels, clip, type Group, gatesOf, type Report } from './model.js';
 import { readTrial } from './read/folder.js';
 import { readLogs } from './read/logs.js';
 import { withoutColours } from './read/room.js';
@@ -64,6 +64,7 @@ function testSuite(runs: [TrialResult, ...TrialResult[]], group: Group, report: 
   const flip = report.comparison?.confirmation?.fixtures.find((task) => taskKey(task) === taskKey(runs[0]));
   const notes = [
     ...buildLabels(group).map((message) => ({ code: 'build', message })),
+    ...(group.summary.usage?.models ?? []).map((message) => ({ code: 'model', message })),
     ...(report.comparison ? [{ code: 'outcome', message: report.comparison.outcome }] : []),
     ...(flip ? [{ code: 'confirmation', message: flipOutcomeOf(flip) }] : []),
     ...caveatsOf(runs),
@@ -76,7 +77,14 @@ function testSuite(runs: [TrialResult, ...TrialResult[]], group: Group, report: 
     </testsuite>\n`;
 }
 
-/** Without this, a suite that was stopped before its first failure would look green. */
+/** What no trial shows. Without it, a suite that was stopped before its first failure would look green. */
+function gapsOf(report: Report): Note[] {
+  const gaps = report.caveats.filter((caveat) => isGap(caveat) || caveat.code === 'unsupported_task');
+  // A gate that has failed did so for trials which are here as failures or errors.
+  const open = gatesOf(report).filter(({ verdict }) => verdict === 'error' || verdict === 'incomplete');
+  return gaps.length > 0 ? gaps : open.map(({ reason }) => reason);
+}
+
 function gapSuite({ code, message }: Note): Markup {
   return xml`<testsuite name="dogfood" ${counts([], 1)} skipped="0">
     <testcase classname="dogfood" name="every trial is here" time="0"><error type="${code}" message="${message}"/></testcase>
@@ -92,7 +100,7 @@ export function renderJunit(report: Report): string {
   const suites = groups.map((group) =>
     [...groupBy(group.runs, taskKey).values()].map((runs) => testSuite(runs, group, report)),
   );
-  const gaps = report.caveats.filter(isGap);
+  const gaps = gapsOf(report);
   const trials = groups.flatMap(({ runs }) => runs);
   return xml`<?xml version="1.0" encoding="UTF-8"?>
     <testsuites name="dogfood ${report.title}" ${counts(trials, gaps.length)}>

@@ -26,6 +26,11 @@ function prose(text: string): string {
   return plain.length === text.length ? plain : plain + code(text.slice(plain.length));
 }
 
+/** A figure may hold the name of a fixture or of a model. */
+function figureText(text: string): string {
+  return /^(?:[a-z\d,;'%=+≥→–-]+(?:\.\d+[a-z%]*)?:?(?: |$))*$/i.test(text) ? text : prose(text);
+}
+
 function fitting(lines: readonly string[]): string {
   let room = LIST_CHARACTERS;
   const kept = lines.filter((line) => {
@@ -90,7 +95,7 @@ function comparisonTables(comparison: Comparison): string[] {
     say.flipOutcomeOf(task),
   ]);
   return [
-    say.groundsOf(comparison),
+    say.groundsOf(comparison, code),
     table(['Fresh trials', 'A', 'B', 'Flip'], fresh ?? []),
     table(['Fixture', 'A', 'B', 'Points'], rows),
   ];
@@ -150,7 +155,9 @@ export function renderMarkdown(report: Report): string {
   const blocks = [
     `## dogfood: ${headline}`,
     [code(report.title), ...builds].join(' · '),
-    figures.map(({ label, value, detail }) => `- ${label}: **${value}** (${detail})`).join('\n'),
+    figures
+      .map(({ label, value, detail }) => `- ${label}: **${figureText(value)}** (${figureText(detail)})`)
+      .join('\n'),
     fitting(report.caveats.map(({ message }) => `> - ${prose(message)}`)),
     ...(loneTrial(report) ?? tables(report)),
   ];

@@ -1,7 +1,8 @@
 import { shortDigest } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { Provenance } from '../record/provenance.js';
-import type { Comparison, Summary } from '../record/summary.js';
+import type { SuiteResult } from '../record/suite.js';
+import type { Comparison, Gate, Summary } from '../record/summary.js';
 import type { TrialResult } from '../record/trial.js';
 import { comparisonFigures, type Figure, headlineOf, outcomeOf, summaryFigures } from '../stats/wording.js';
 
@@ -13,6 +14,7 @@ export interface Group {
   side: string;
   /** One for each distinct build, with the name that it was given: `.` or git:REF. */
   builds: { build?: string; provenance: Provenance }[];
+  suites: readonly SuiteResult[];
   runs: TrialResult[];
   setAside: TrialResult[];
   /** The trials of a confirmation. */
@@ -27,11 +29,23 @@ export interface Report {
   groups: [Group] | [Group, Group];
   comparison?: Comparison;
   caveats: Note[];
+  /** Whether the minimum pass rate was met, if one was given. */
+  gate?: Gate | undefined;
 }
 
-export function leadOf({ comparison, groups: [{ summary }] }: Report): { headline: string; figures: Figure[] } {
-  if (comparison) return { headline: outcomeOf(comparison), figures: comparisonFigures(comparison) };
-  return { headline: headlineOf(summary), figures: summaryFigures(summary) };
+export function gatesOf({ comparison, gate }: Report): Gate[] {
+  return [comparison?.gate, gate].filter((one) => one !== undefined);
+}
+
+function gateFigure({ verdict, reason }: Gate): Figure {
+  return { label: 'Gate', value: verdict === 'passed' ? 'met' : 'not met', detail: reason.message };
+}
+
+export function leadOf(report: Report): { headline: string; figures: Figure[] } {
+  const { comparison, groups } = report;
+  const gates = gatesOf(report).map(gateFigure);
+  if (comparison) return { headline: outcomeOf(comparison), figures: [...comparisonFigures(comparison), ...gates] };
+  return { headline: headlineOf(groups[0].summary), figures: [...summaryFigures(groups[0].summary), ...gates] };
 }
 
 /** The revision of the image that ran, which for a stale image is not the source's. */

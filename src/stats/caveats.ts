@@ -1,8 +1,9 @@
 import { listSome, plural } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import { missingTrials, type SuiteRecord } from '../record/suite.js';
-import { type Trial, taskLabel } from '../record/trial.js';
+import { type Trial, taskLabel, turnedLive } from '../record/trial.js';
 import { groupBy, sum } from './basics.js';
+import { modelsOf } from './tally.js';
 
 interface Caveat {
   code: string;
@@ -31,7 +32,7 @@ const CAVEATS: readonly Caveat[] = [
   {
     code: 'errors',
     mark: '',
-    meaning: 'ended in an error, which says nothing about the subject and is left out of every rate',
+    meaning: 'ended in an error, which is left out of the pass rate and counts against a gate',
     fits: (trial) => trial.verdict === 'error',
   },
   {
@@ -59,6 +60,12 @@ const CAVEATS: readonly Caveat[] = [
     fits: (trial) => trial.verify_network,
   },
   {
+    code: 'provider_access',
+    mark: 'provider access',
+    meaning: 'could reach the internet or the account through the provider',
+    fits: (trial) => Boolean(trial.usage?.granted?.length),
+  },
+  {
     code: 'replayed',
     mark: 'replayed',
     meaning: 'replayed a recording: the replies and their tokens are not new, and cost nothing',
@@ -68,7 +75,7 @@ const CAVEATS: readonly Caveat[] = [
     code: 'turned_live',
     mark: 'turned live',
     meaning: 'went on with the real model after diverging, and paid for that part',
-    fits: ({ replay }) => replay?.on_divergence === 'live' && replay.diverged_at !== null,
+    fits: turnedLive,
   },
   {
     code: 'scripted',
@@ -97,12 +104,26 @@ function divergences(trials: readonly Trial[]): Note[] {
 }
 
 /** What a reader must know before quoting figures from these trials. Every format shows the same list. */
-export function caveatsOf(trials: readonly Trial[]): Note[] {
+export function caveatsOf(trials: readonly Trial[], setAside: readonly Trial[] = []): Note[] {
   const counted = CAVEATS.flatMap(({ code, meaning, fits }) => {
     const count = trials.filter(fits).length;
     return count > 0 ? { code, message: `${plural(count, 'trial')} ${meaning}` } : [];
   });
-  return [...counted, ...divergences(trials)];
+  const retried = setAside.filter(({ verdict }) => verdict === 'error').length;
+  const message = `${plural(retried, 'run')} ended in an error and got set aside: only a trial's last run counts`;
+  return [...counted, ...(retried > 0 ? [{ code: 'retried', message }] : []), ...divergences(trials)];
+}
+
+/** A difference between two builds may be one between the models that answered them. */
+export function modelCaveats(a: readonly Trial[], b: readonly Trial[]): Note[] {
+  const [ofA, ofB] = [modelsOf(a), modelsOf(b)];
+  if (ofA.length > 0 && ofB.length > 0 && ofA.join() !== ofB.join()) {
+    return [{ code: 'models_differ', message: `A was answered by ${listSome(ofA)}, and B by ${listSome(ofB)}` }];
+  }
+  const sides = ofA.length === ofB.length ? 'A and B were' : `${ofA.length > 0 ? 'A' : 'B'} was`;
+  const models = ofA.length > 0 ? ofA : ofB;
+  const message = `${sides} answered by several models: ${listSome(models)}`;
+  return models.length > 1 ? [{ code: 'several_models', message }] : [];
 }
 
 /** The short marks for those caveats that a verdict does not already show. */

@@ -2,87 +2,44 @@ import { usageError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import { buildKey, placedRuns, type SuiteRecord } from '../record/suite.js';
-import type { Comparison, Confirmation, Shift, TaskChange } from '../record/summary.js';
-import { type Task, type Trial, taskKey, taskLabel } from '../record/trial.js';
+import type { Broken, Comparison, Confirmation, Gate, Shift, TaskChange } from '../record/summary.js';
+import { type Task, type Trial, taskKey, taskLabel, turnedLive } from '../record/trial.js';
 import { groupBy, mean } from './basics.js';
-import { caveatsOf, unfinished, unsupportedCaveats } from './caveats.js';
-import { confirm, FIRST_LEVEL } from './confirm.js';
+import { caveatsOf, modelCaveats, unfinished, unsupportedCaveats } from './caveats.js';
+import { confirm, FIRST_LEVEL, type FreshTrials, isFlip, provedFalls } from './confirm.js';
 import { decide } from './decide.js';
-import { type Pair, rateOf, type Score } from './intervals.js';
+import { rateOf } from './intervals.js';
+import { isPaired, leftOutCaveats, type Match, matchTasks, scoresOf } from './match.js';
+import { ownErrors, persistentErrors } from './own-errors.js';
+import { brokeInReplay, decideExactly, replayTheSame } from './replays.js';
 import { shardCaveats } from './shards.js';
-import { countedTrials, scoreOf } from './tally.js';
-
-/** The trials of one task that count, on each side. */
-type Match = Record<'a' | 'b', [Trial, ...Trial[]]>;
-
-/** A name is not enough: a fixture that was edited between two suites is another task. */
-function editedFixtures(a: SuiteRecord, b: SuiteRecord): Set<string> {
-  const digests = new Map(a.fixtures.map(({ name, digest }) => [name, digest]));
-  const edited = b.fixtures.filter(({ name, digest }) => (digests.get(name) ?? digest) !== digest);
-  return new Set(edited.map(({ name }) => name));
-}
-
-function matchTasks(a: SuiteRecord, b: SuiteRecord): { matches: Match[]; leftOut: Note[] } {
-  const edited = editedFixtures(a, b);
-  const usable = ({ runs }: SuiteRecord): Trial[] => runs.filter(({ fixture }) => !edited.has(fixture));
-  const [inA, inB] = [groupBy(countedTrials(usable(a)), taskKey), groupBy(countedTrials(usable(b)), taskKey)];
-  const matches: Match[] = [];
-  const lone: string[] = [];
-  for (const [key, [task]] of groupBy([...usable(a), ...usable(b)], taskKey)) {
-    const [ofA, ofB] = [inA.get(key), inB.get(key)];
-    if (ofA && ofB) matches.push({ a: ofA, b: ofB });
-    else lone.push(taskLabel(task));
-  }
-  const note = (code: string, why: string, names: string[]): Note[] =>
-    names.length > 0 ? [{ code, message: `left out, ${why}: ${listSome(names)}` }] : [];
-  const leftOut = [
-    ...note('fixture_changed', 'as the fixture differs between the suites', [...edited]),
-    ...note('not_paired', 'for want of a verdict on both sides', lone),
-  ];
-  return { matches, leftOut };
-}
+import { countedTrials } from './tally.js';
+import { type Evidence, findDoubt } from './worst-case.js';
 
 function changeOf(match: Match): TaskChange {
-  const [{ fixture, vars }] = match.a;
-  const [a, b] = [scoreOf(match.a), scoreOf(match.b)];
-  return { fixture, vars, a, b, difference: rateOf(b) - rateOf(a) };
-}
-
-/** The majority changed sides, or went from all to half: one odd trial among many is not a flip. */
-function isFlip({ a, b, difference }: TaskChange): boolean {
-  return (rateOf(a) - 0.5) * (rateOf(b) - 0.5) < 0 || Math.abs(difference) >= 0.5;
+  const { a, b } = scoresOf(match);
+  return { fixture: match.fixture, vars: match.vars, a, b, difference: rateOf(b) - rateOf(a) };
 }
 
 function shiftIn(matches: readonly Match[], measure: (trial: Trial) => number | null | undefined): Shift | null {
-  const meanOf = (trials: Trial[]): number => mean(trials.flatMap((trial) => measure(trial) ?? []));
+  const meanOf = (trials: Trial[]): number => mean(countedTrials(trials).flatMap((trial) => measure(trial) ?? []));
   const measured = matches.map(({ a, b }) => ({ a: meanOf(a), b: meanOf(b) })).filter(({ a, b }) => a + b >= 0);
   if (measured.length === 0) return null;
   const [a, b] = [mean(measured.map((one) => one.a)), mean(measured.map((one) => one.b))];
   return { a, b, change: a > 0 ? b / a - 1 : null };
 }
 
-function sameness(a: SuiteRecord, b: SuiteRecord): Note[] {
-  const same = buildKey(a.provenance) === buildKey(b.provenance) && a.plans_digest === b.plans_digest;
-  return same ? [{ code: 'same_build', message: 'A and B are the same build, started in the same way' }] : [];
-}
-
-/** Gives the scores of a task's first so many fresh trials, if these two suites were compared with --confirm. */
-function freshScores(a: SuiteRecord, b: SuiteRecord): ((task: Task, most: number) => Pair) | undefined {
+/** The fresh trials of each task, if the flips between these two suites are followed up. */
+function freshTrials(a: SuiteRecord, b: SuiteRecord): FreshTrials | undefined {
   if (!a.confirmation || !b.confirmation) return undefined;
   // A baseline remembers only the last suite that it was confirmed against.
   const pairs = [a.confirmation.pair, b.confirmation.pair].map((pair) => Object.values(pair));
   if (!pairs.some((ids) => ids.includes(a.id) && ids.includes(b.id))) return undefined;
   const [inA, inB] = [groupBy(a.confirmation.runs, taskKey), groupBy(b.confirmation.runs, taskKey)];
-  return (task, most) => {
-    const scoreIn = (side: typeof inA): Score => scoreOf(side.get(taskKey(task))?.slice(0, most) ?? []);
-    return { a: scoreIn(inA), b: scoreIn(inB) };
+  return {
+    of: (task) => ({ a: inA.get(taskKey(task)) ?? [], b: inB.get(taskKey(task)) ?? [] }),
+    fewest: Math.max(a.repeat, b.repeat),
   };
-}
-
-function unsettled(confirmation: Confirmation | undefined): Note[] {
-  const names = confirmation?.fixtures.filter(({ outcome }) => outcome === 'unsettled').map(taskLabel) ?? [];
-  const message = `too few fresh trials have a verdict to settle: ${listSome(names)}`;
-  return names.length > 0 ? [{ code: 'unsettled', message, hint: '`dogfood resume` runs what is missing.' }] : [];
 }
 
 /** A replay cannot fail as a model does, and pays nothing, so any difference would be one of method. */
@@ -98,43 +55,99 @@ function refuseMixed(a: SuiteRecord, b: SuiteRecord): void {
   );
 }
 
-/** B against A. Undefined when no task has a verdict on both sides. */
-export function compareSides(a: SuiteRecord, b: SuiteRecord): Comparison | undefined {
-  refuseMixed(a, b);
-  const { matches, leftOut } = matchTasks(a, b);
-  if (matches.length === 0) return undefined;
-  const fixtures = matches.map(changeOf);
-  const caveatsFor = (name: string, side: SuiteRecord): Note[] =>
-    [...shardCaveats([side]), ...unfinished([side]), ...caveatsOf(placedRuns(side))].map((note) => ({
+function brokenBy(evidence: Broken['evidence'], tasks: readonly Task[]): Broken[] {
+  return tasks.map(({ fixture, vars }) => ({ fixture, vars, evidence }));
+}
+
+type Finding = Omit<Comparison, 'time_ms' | 'tokens' | 'cost' | 'caveats' | 'errors' | 'gate'>;
+
+/** What the trials that have a result show. `erring` are the tasks on which only B has errors. */
+function findOutcome({ matches, replayed, fresh }: Evidence, erring: readonly Task[]): Finding {
+  const paired = matches.filter(isPaired);
+  const fixtures = paired.map(changeOf);
+  const isExact = replayed && !paired.some(({ a, b }) => [...a, ...b].some(turnedLive));
+  const decision = isExact
+    ? decideExactly(fixtures)
+    : decide([...groupBy(fixtures, ({ fixture }) => fixture).values()], FIRST_LEVEL);
+  const flipped = fixtures.filter(isFlip).sort((one, other) => one.difference - other.difference);
+  const atOnce = [
+    ...brokenBy('errors', erring),
+    ...brokenBy('replay', replayed ? paired.filter(brokeInReplay) : []),
+    ...brokenBy('trials', fresh || isExact ? [] : provedFalls(flipped, fixtures)),
+  ];
+  const first = { ...decision, ...(atOnce.length > 0 && { outcome: 'worse' as const }), fixtures, flipped };
+  const confirmed = fresh && confirm(first, fresh);
+  const later = confirmed?.confirmation.fixtures.filter(({ outcome }) => outcome === 'worse') ?? [];
+  const broken = [...groupBy([...atOnce, ...brokenBy('fresh_trials', later)], taskKey).values()].map(([one]) => one);
+  return { ...first, ...confirmed, broken };
+}
+
+function unsettled(confirmation: Confirmation | undefined): Note[] {
+  const names = confirmation?.fixtures.filter(({ outcome }) => outcome === 'unsettled').map(taskLabel) ?? [];
+  const message = `too few fresh trials have a verdict to settle: ${listSome(names)}`;
+  return names.length > 0 ? [{ code: 'unsettled', message, hint: '`dogfood resume` runs what is missing.' }] : [];
+}
+
+function sideCaveats(a: SuiteRecord, b: SuiteRecord): Note[] {
+  const same = buildKey(a.provenance) === buildKey(b.provenance) && a.plans_digest === b.plans_digest;
+  const own = (name: string, side: SuiteRecord): Note[] =>
+    [...shardCaveats([side]), ...unfinished([side]), ...caveatsOf(placedRuns(side), side.set_aside)].map((note) => ({
       ...note,
       message: `in ${name}, ${note.message}`,
     }));
-  const fresh = freshScores(a, b);
-  const first = {
-    ...decide([...groupBy(fixtures, ({ fixture }) => fixture).values()], fresh && FIRST_LEVEL),
-    fixtures,
-    flipped: fixtures.filter(isFlip).sort((one, other) => one.difference - other.difference),
-  };
-  const confirmed = fresh && confirm(first, Math.max(a.repeat, b.repeat), fresh);
+  return [
+    ...unsupportedCaveats([a, b]),
+    ...(same ? [{ code: 'same_build', message: 'A and B are the same build, started in the same way' }] : []),
+    ...modelCaveats(placedRuns(a), placedRuns(b)),
+    ...own('A', a),
+    ...own('B', b),
+  ];
+}
+
+/** These may not be B's fault, but nothing shows that. */
+function unexplainedErrors(b: SuiteRecord): Note | undefined {
+  const names = [...new Set(persistentErrors(b).map(taskLabel))];
+  const message = `B could be worse, since it has errors that a retry does not mend on ${listSome(names)}`;
+  const hint = 'Mend the cause, and run `dogfood resume`.';
+  return names.length > 0 ? { code: 'could_be_worse', message, hint } : undefined;
+}
+
+function gateOf({ outcome, broken }: Finding, doubt: () => Note | undefined): Gate {
+  if (outcome === 'worse') {
+    const message = broken.length > 0 ? `B broke ${listSome(broken.map(taskLabel))}` : 'B passes less often than A';
+    return { verdict: 'failed', reason: { code: 'worse', message } };
+  }
+  const reason = doubt();
+  if (reason) return { verdict: 'error', reason };
+  return { verdict: 'passed', reason: { code: 'not_shown_worse', message: 'B is not shown to be worse' } };
+}
+
+/** B against A. Undefined when no task has a verdict on both sides. */
+export function compareSides(a: SuiteRecord, b: SuiteRecord): Comparison | undefined {
+  refuseMixed(a, b);
+  const matches = matchTasks(a, b);
+  const errors = ownErrors(a, b);
+  const [own, proved] = [new Set(errors.all), new Set(errors.proved)];
+  const erring = matches.filter((match) => match.a.length > 0 && match.b.some((trial) => proved.has(trial)));
+  const asFailure = (trial: Trial): Trial => (own.has(trial) ? { ...trial, verdict: 'failed' } : trial);
+  const judged = matches.map((match) => ({ ...match, b: match.b.map(asFailure) }));
+  if (!judged.some(isPaired)) return undefined;
+  const evidence = { matches: judged, replayed: replayTheSame(a, b), fresh: freshTrials(a, b) };
+  const finding = findOutcome(evidence, erring);
+  const errorsIn = ({ runs }: SuiteRecord): number => runs.length - countedTrials(runs).length;
   return {
-    ...first,
-    ...confirmed,
+    ...finding,
+    errors: { a: errorsIn(a), b: errorsIn(b) },
+    gate: gateOf(finding, () => unfinished([a, b])[0] ?? unexplainedErrors(b) ?? findDoubt(evidence)),
     time_ms: shiftIn(matches, (trial) => trial.duration_ms),
     tokens: shiftIn(matches, ({ usage }) => usage && usage.input_tokens + usage.output_tokens),
     cost: shiftIn(matches, ({ usage }) => usage?.cost),
-    caveats: [
-      ...unsettled(confirmed?.confirmation),
-      ...leftOut,
-      ...unsupportedCaveats([a, b]),
-      ...sameness(a, b),
-      ...caveatsFor('A', a),
-      ...caveatsFor('B', b),
-    ],
+    caveats: [...unsettled(finding.confirmation), ...leftOutCaveats(judged), ...sideCaveats(a, b)],
   };
 }
 
 export function nothingInCommon(a: SuiteRecord, b: SuiteRecord): Error {
-  const why = matchTasks(a, b).leftOut.map(({ message }) => `; ${message}`);
+  const why = leftOutCaveats(matchTasks(a, b)).map(({ message }) => `; ${message}`);
   const message = `the suites ${a.id} and ${b.id} have no fixture to compare${why.join('')}`;
   return usageError('nothing_to_compare', message, 'Run both on the same fixtures, with the same --matrix.');
 }

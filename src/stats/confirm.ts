@@ -1,31 +1,58 @@
 import type { Comparison, Confirmation, Decision, FlipTest, TaskChange } from '../record/summary.js';
-import { stratifiedTest } from './exact.js';
+import type { Task, Trial } from '../record/trial.js';
+import { sum } from './basics.js';
+import { fallChances, fallTest } from './exact.js';
 import { type Pair, rateOf } from './intervals.js';
+import { scoreOf } from './tally.js';
 
-// The first test and the confirmation share the 5% chance of a false alarm.
+// The test of all fixtures together and the tests of single flips share the 5% chance of a false alarm.
 export const FIRST_LEVEL = 0.04;
-const CONFIRMATION_LEVEL = 0.01;
+export const FLIP_LEVEL = 0.01;
 
 type First = Pick<Comparison, 'outcome' | 'flipped'>;
+
+/** The trials that follow up flips. */
+export interface FreshTrials {
+  of(task: Task): Record<'a' | 'b', Trial[]>;
+  /** A flip gets at least this many on each side. */
+  fewest: number;
+}
+
+/** The majority changed sides, or went from all to half: one odd trial among many is not a flip. */
+export function isFlip({ a, b }: Pair): boolean {
+  return (rateOf(a) - 0.5) * (rateOf(b) - 0.5) < 0 || Math.abs(rateOf(b) - rateOf(a)) >= 0.5;
+}
 
 function directionOf({ difference }: TaskChange): 'better' | 'worse' {
   return difference > 0 ? 'better' : 'worse';
 }
 
-/** A flip that agrees with what the first test found needs no more trials. */
+/** Only the flips that could change the outcome are worth more trials. Nothing changes `worse`. */
 export function flipsToConfirm({ outcome, flipped }: First): TaskChange[] {
-  return flipped.filter((flip) => directionOf(flip) !== outcome);
+  return outcome === 'worse' ? [] : flipped.filter((flip) => directionOf(flip) !== outcome);
 }
 
-/** Fisher's exact test that `a` passes more often than `b`. It is exact below a half, which is all that we need. */
-function fallTest(pair: Pair): number {
-  return rateOf(pair.a) > rateOf(pair.b) ? stratifiedTest([pair]) / 2 : 1;
+/**
+ * The flips that the trials at hand prove to be falls. Each was picked from `all`, so it is charged the chance that
+ * any task falls as far by luck. A task that always passes, or always fails, adds nothing to that chance.
+ */
+export function provedFalls(flipped: readonly TaskChange[], all: readonly Pair[]): TaskChange[] {
+  const chances = all.map(fallChances);
+  return flipped.filter((flip) => {
+    // Equal chances may differ in their last bits.
+    const own = fallTest(flip) * (1 + 1e-9);
+    return sum(chances.map((some) => some.findLast((chance) => chance <= own) ?? 0)) <= FLIP_LEVEL;
+  });
 }
 
-/** Enough to confirm a flip in spite of one odd trial. */
-function freshRepeat(level: number, fewest: number): number {
+function levelFor(flips: number): number {
+  return FLIP_LEVEL / Math.max(1, flips);
+}
+
+/** The fresh trials for each side of a flip: enough to confirm it in spite of one odd trial. */
+export function freshRepeat(flips: number, fewest: number): number {
   for (let trials = fewest; ; trials++) {
-    if (fallTest({ a: { passed: trials, trials }, b: { passed: 1, trials } }) <= level) return trials;
+    if (fallTest({ a: { passed: trials, trials }, b: { passed: 1, trials } }) <= levelFor(flips)) return trials;
   }
 }
 
@@ -42,19 +69,17 @@ function testFlip(flip: TaskChange, { a, b }: Pair, repeat: number, level: numbe
   return { fixture: flip.fixture, vars: flip.vars, a, b, p_value, outcome };
 }
 
-/**
- * Tests each flip on fresh trials alone: the first ones were picked for looking different, so they prove nothing.
- * `usual` is the suites' own number of repeats. Which trials are needed depends only on that and on `first`.
- */
+/** Tests each flip on fresh trials alone: the first ones were picked for looking different. */
 export function confirm(
   first: First,
-  usual: number,
-  freshScores: (flip: TaskChange, repeat: number) => Pair,
+  fresh: FreshTrials,
 ): { outcome: Decision['outcome']; confirmation: Confirmation } {
   const flips = flipsToConfirm(first);
-  const level = CONFIRMATION_LEVEL / Math.max(1, flips.length);
-  const repeat = freshRepeat(level, usual);
-  const fixtures = flips.map((flip) => testFlip(flip, freshScores(flip, repeat), repeat, level));
+  const [level, repeat] = [levelFor(flips.length), freshRepeat(flips.length, fresh.fewest)];
+  const fixtures = flips.map((flip) => {
+    const { a, b } = fresh.of(flip);
+    return testFlip(flip, { a: scoreOf(a.slice(0, repeat)), b: scoreOf(b.slice(0, repeat)) }, repeat, level);
+  });
   const found = [first, ...fixtures].map(({ outcome }) => outcome);
   return {
     // A gain elsewhere does not make up for a fixture that broke.

@@ -14,10 +14,17 @@ function agreeingWith(outcome: Decision['outcome'], [low, high]: Interval): Inte
   return [Math.min(low, 0), Math.max(high, 0)];
 }
 
-/** Is B better than A? A fixture brings one pair for each value of the matrix, and still counts once. */
-export function decide(fixtures: readonly (readonly Pair[])[], level = SIGNIFICANCE): Decision {
+/**
+ * Is B better than A? A fixture brings one pair for each value of the matrix, and still counts once.
+ * The `count` of fixtures chooses the test.
+ */
+export function decide(
+  fixtures: readonly (readonly Pair[])[],
+  level = SIGNIFICANCE,
+  count = fixtures.length,
+): Decision {
   const pairs = fixtures.flat();
-  const paired = fixtures.length >= ENOUGH_FIXTURES;
+  const paired = count >= ENOUGH_FIXTURES;
   const differences = fixtures.map((some) => mean(some.map(({ a, b }) => rateOf(b) - rateOf(a))));
   const step = mean(pairs.map(({ a, b }) => 1 / Math.min(a.trials, b.trials)));
   const { difference, interval } = paired ? differenceAcross(differences, step) : differenceWithin(pairs);

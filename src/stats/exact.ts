@@ -1,7 +1,7 @@
 import { sum } from './basics.js';
 import type { Pair } from './intervals.js';
 
-// Exact two-sided tests. Each doubles its smaller tail, so that either wrong answer has a chance of 2.5% at most.
+// Exact tests. A two-sided one doubles its smaller tail, so that either wrong answer has a chance of 2.5% at most.
 
 /** Every number of repeats up to ten divides this, so their differences become whole numbers without rounding. */
 const GRID = 2520;
@@ -56,4 +56,18 @@ export function stratifiedTest(pairs: readonly Pair[]): number {
   const chances = pairs.map(dealtToB).reduce(convolve, [1]);
   const seen = sum(pairs.map(({ b }) => b.passed));
   return Math.min(1, 2 * sum(chances.slice(0, seen + 1)), 2 * sum(chances.slice(seen)));
+}
+
+/** For each number of passes, the chance that B gets no more than that by luck. */
+export function fallChances(pair: Pair): number[] {
+  let total = 0;
+  return dealtToB(pair).map((chance) => {
+    total += chance;
+    return Math.min(1, total);
+  });
+}
+
+/** Fisher's one-sided test that B passes less often than A. */
+export function fallTest(pair: Pair): number {
+  return fallChances(pair)[pair.b.passed] ?? 1;
 }

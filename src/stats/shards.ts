@@ -5,6 +5,7 @@ import type { Note } from '../record/common.js';
 import { numberIn } from '../record/places.js';
 import { buildKey, type SuiteRecord, type SuiteResult } from '../record/suite.js';
 import { groupBy, sum } from './basics.js';
+import { suiteGate } from './gate.js';
 import { summarizeSuite } from './summarize.js';
 
 const MOST_NAMED = 5;
@@ -74,5 +75,6 @@ export function joinShards(shards: readonly [SuiteResult, ...SuiteResult[]]): Su
     runs: shards.flatMap(({ runs }) => runs).sort((a, b) => numberIn(a.id) - numberIn(b.id)),
     set_aside: shards.flatMap(({ set_aside }) => set_aside),
   };
-  return { ...whole, summary: summarizeSuite(whole) };
+  const joined = { ...whole, summary: summarizeSuite(whole) };
+  return { ...joined, gate: suiteGate(joined) };
 }

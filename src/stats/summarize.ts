@@ -24,22 +24,26 @@ function tallyTask(trials: [Trial, ...Trial[]]): TaskTally {
   return { fixture, vars, ...figures, flaky: figures.passed > 0 && figures.passed < figures.trials };
 }
 
-/** The `others`, such as runs that were set aside, count towards nothing but the total usage: they were paid for. */
-export function summarize(trials: readonly Trial[], others: readonly Trial[] = []): Summary {
+/** Runs that were set aside, and fresh trials, count towards nothing but the total usage: they were paid for. */
+export function summarize(
+  trials: readonly Trial[],
+  setAside: readonly Trial[] = [],
+  fresh: readonly Trial[] = [],
+): Summary {
   const fixtures = [...groupBy(trials, taskKey).values()].map(tallyTask);
   const variants = [...groupBy(trials, ({ vars }) => varsKey(vars)).values()];
   return {
     ...tally(trials),
-    usage: totalUsage([...trials, ...others.filter(({ usage }) => usage)]),
+    usage: totalUsage([...trials, ...[...setAside, ...fresh].filter(({ usage }) => usage)]),
     pass_at_k: byK(fixtures, passAtK),
     pass_hat_k: byK(fixtures, passHatK),
     flaky: [...new Set(fixtures.filter(({ flaky }) => flaky).map(({ fixture }) => fixture))],
     fixtures,
     variants: variants.length > 1 ? variants.map((some) => ({ vars: some[0].vars, ...tally(some) })) : [],
-    caveats: caveatsOf(trials),
+    caveats: caveatsOf(trials, setAside),
   };
 }
 
 export function summarizeSuite({ runs, set_aside, confirmation }: SuiteRecord): Summary {
-  return summarize(runs, [...set_aside, ...(confirmation?.runs ?? [])]);
+  return summarize(runs, set_aside, confirmation?.runs);
 }

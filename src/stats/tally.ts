@@ -14,12 +14,18 @@ export function scoreOf(trials: readonly Trial[]): Score {
   return { passed: trials.filter(({ verdict }) => verdict === 'passed').length, trials: countedTrials(trials).length };
 }
 
+/** The models that answered in these trials. */
+export function modelsOf(trials: readonly Trial[]): string[] {
+  return [...new Set(trials.flatMap(({ usage }) => usage?.models ?? []))].sort();
+}
+
 export function totalUsage(trials: readonly Trial[]): Usage | null {
   const all = trials.flatMap(({ usage }) => usage ?? []);
   if (all.length === 0) return null;
   const total = (of: (usage: Usage) => number): number => sum(all.map(of));
   const priced = all.filter(({ cost }) => cost !== null).length;
   const partial = countedTrials(trials).some(({ usage }) => !usage) || (priced > 0 && priced < all.length);
+  const models = modelsOf(trials);
   return {
     requests: total((usage) => usage.requests),
     tool_calls: total((usage) => usage.tool_calls),
@@ -30,6 +36,7 @@ export function totalUsage(trials: readonly Trial[]): Usage | null {
     lower_bound: partial || all.some((usage) => usage.lower_bound),
     scripted: all.some((usage) => usage.scripted),
     ...(all.some((usage) => usage.replayed) && { replayed: true }),
+    ...(models.length > 0 && { models }),
   };
 }
 

@@ -1,8 +1,9 @@
-import { plural } from '../core/text.js';
+import { listSome, plural } from '../core/text.js';
 import { formatDuration } from '../core/units.js';
 import type { Rewards } from '../record/grader.js';
-import type { Comparison, FlipTest, Interval, Shift, Summary, Tally } from '../record/summary.js';
+import type { Broken, Comparison, FlipTest, Gate, Interval, Shift, Summary, Tally } from '../record/summary.js';
 import type { TestCounts } from '../record/tests.js';
+import { taskLabel } from '../record/trial.js';
 import type { Usage } from '../record/usage.js';
 import { flipsToConfirm } from './confirm.js';
 import { SIGNIFICANCE } from './decide.js';
@@ -82,8 +83,14 @@ export function othersOf({ verdicts }: Tally): string {
     .join(', ');
 }
 
-export function headlineOf({ passed, trials }: Score): string {
-  return trials === 0 ? 'No trial has a verdict' : `${passed} of ${plural(trials, 'trial')} passed`;
+export function headlineOf({ passed, trials, errors }: Tally): string {
+  const rate = trials === 0 ? 'No trial has a verdict' : `${passed} of ${plural(trials + errors, 'trial')} passed`;
+  return errors > 0 ? `${rate}, ${plural(errors, 'error')}` : rate;
+}
+
+/** `met: the minimum is 80%` */
+export function gateText({ verdict, reason }: Gate): string {
+  return `${verdict === 'passed' ? 'met' : 'not met'}: ${reason.message}`;
 }
 
 export interface Figure {
@@ -104,7 +111,20 @@ function usageFigures(usage: Usage | null): Figure[] {
   const cached = usage.input_tokens > 0 ? `${percent(usage.cached_tokens / usage.input_tokens)} of input cached` : '';
   const tokens = { label: 'Tokens', value: tokensOf(usage), detail: (cached || 'no input') + source };
   const cost = { label: 'Cost', value: costOf(usage), detail: plural(usage.requests, 'request') + source };
-  return usage.cost === null ? [tokens] : [tokens, cost];
+  const { models = [] } = usage;
+  const named = {
+    label: 'Model',
+    value: listSome(models, 3),
+    detail: `as the replies name ${models.length > 1 ? 'them' : 'it'}${source}`,
+  };
+  return [tokens, ...(usage.cost === null ? [] : [cost]), ...(models.length > 0 ? [named] : [])];
+}
+
+function rateFigure({ pass_rate, interval, passed, trials, errors }: Tally): Figure {
+  const [label, detail] = ['Pass rate', `95% interval ${range(interval)}`];
+  if (errors === 0) return { label, value: percent(pass_rate), detail };
+  const atWorst = `${percent(passed / (trials + errors))} if errors count as failures`;
+  return { label, value: `${percent(pass_rate)}, ${plural(errors, 'error')}`, detail: `${atWorst}; ${detail}` };
 }
 
 export function summaryFigures(summary: Summary): Figure[] {
@@ -114,7 +134,7 @@ export function summaryFigures(summary: Summary): Figure[] {
     { label: `pass^${k}`, value: percent(summary.pass_hat_k[k] ?? null), detail: `all of ${k} tries pass` },
   ];
   return [
-    { label: 'Pass rate', value: percent(summary.pass_rate), detail: `95% interval ${range(summary.interval)}` },
+    rateFigure(summary),
     ...(k === '1' ? [] : tries),
     {
       label: 'Time',
@@ -125,7 +145,8 @@ export function summaryFigures(summary: Summary): Figure[] {
   ];
 }
 
-export function comparisonFigures({ difference, interval, time_ms, tokens, cost, caveats }: Comparison): Figure[] {
+export function comparisonFigures(comparison: Comparison): Figure[] {
+  const { test, difference, interval, time_ms, tokens, cost, caveats } = comparison;
   const has = (code: string): boolean => caveats.some((caveat) => caveat.code === code);
   const metered = (format: (amount: number) => string) => (amount: number) =>
     `${has('lower_bound') ? '≥' : ''}${format(amount)}`;
@@ -135,7 +156,7 @@ export function comparisonFigures({ difference, interval, time_ms, tokens, cost,
     return [{ label, value, detail: `${format(shift.a)} → ${format(shift.b)} a trial${mark}` }];
   };
   const source = has('replayed') ? ', replayed' : has('scripted') ? ', scripted' : '';
-  const bounds = `95% interval ${signed(interval[0])} to ${signed(interval[1])}`;
+  const bounds = test === 'exact-replay' ? 'exact' : `95% interval ${signed(interval[0])} to ${signed(interval[1])}`;
   return [
     { label: 'Pass rate', value: `${signed(difference)} points`, detail: bounds },
     ...figure('Time', time_ms, formatDuration),
@@ -144,8 +165,9 @@ export function comparisonFigures({ difference, interval, time_ms, tokens, cost,
   ];
 }
 
-export function outcomeOf({ outcome }: Comparison): string {
-  return outcome === 'inconclusive' ? 'Inconclusive: B is not shown to differ from A' : `B is ${outcome} than A`;
+export function outcomeOf({ outcome, errors: { a, b } }: Comparison): string {
+  const found = outcome === 'inconclusive' ? 'Inconclusive: B is not shown to differ from A' : `B is ${outcome} than A`;
+  return a + b > 0 ? `${found}, with ${plural(a, 'error')} in A and ${b} in B` : found;
 }
 
 function pValue(p: number): string {
@@ -156,6 +178,7 @@ function pValue(p: number): string {
 function firstGrounds({ test, p_value, trials_p_value, fixtures, ...comparison }: Comparison): string {
   const count = new Set(fixtures.map(({ fixture }) => fixture)).size;
   const these = count === 1 ? 'this fixture' : `these ${count} fixtures`;
+  if (test === 'exact-replay') return `Both builds got the same replies, so they are compared exactly on ${these}.`;
   if (test === 'exact-trials')
     return `Exact test of the trials, ${pValue(p_value)}. The result holds for ${these} only.`;
   const grounds = `Paired test over ${count} fixtures, ${pValue(p_value)}.`;
@@ -164,8 +187,22 @@ function firstGrounds({ test, p_value, trials_p_value, fixtures, ...comparison }
   return `${grounds} On ${these} alone the trials do differ (${pValue(trials_p_value)}), but too few moved to say more.`;
 }
 
-export function groundsOf(comparison: Comparison): string {
-  const first = firstGrounds(comparison);
+const BROKEN_GROUNDS: Partial<Record<Broken['evidence'], string>> = {
+  errors: 'Only B has errors, which a retry does not mend and which count as its failures, on',
+  replay: 'With the same replies, A passes and B does not on',
+  trials: 'The trials show that B broke',
+};
+
+function brokenGrounds({ broken }: Comparison, quote: (names: string) => string): string[] {
+  return Object.entries(BROKEN_GROUNDS).flatMap(([evidence, words]) => {
+    const names = broken.filter((task) => task.evidence === evidence).map(taskLabel);
+    return names.length > 0 ? `${words} ${quote(listSome(names))}.` : [];
+  });
+}
+
+/** `quote` marks the fixtures' names, which are others' text. */
+export function groundsOf(comparison: Comparison, quote = (names: string): string => names): string {
+  const first = [...brokenGrounds(comparison, quote), firstGrounds(comparison)].join(' ');
   const { confirmation, caveats } = comparison;
   const flips = (confirmation?.fixtures ?? flipsToConfirm(comparison)).length;
   // A replay has no fresh trials to confirm a flip with.

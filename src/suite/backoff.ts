@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import { entryOf, type Retry } from '../core/reasons.js';
 import { formatDuration } from '../core/units.js';
 import type { Note } from '../record/common.js';
 import type { RunRecord } from '../record/run.js';
@@ -19,11 +20,12 @@ const REAL_CLOCK: Clock = {
 
 type Ended = Pick<RunRecord, 'verdict' | 'reasons' | 'usage'>;
 
-export function metOutage({ reasons: [cause] }: Ended): boolean {
-  return cause?.code === 'provider_unavailable';
+/** What a suite does after a run. Only an error is ever tried again. */
+export function retryOf({ verdict, reasons: [cause] }: Ended): Retry {
+  return verdict === 'error' && cause ? entryOf(cause).retry : 'no';
 }
 
-/** Holds back all of a suite's workers while the provider is down, and says when to give up. */
+/** Holds back all of a suite's workers while the provider or the engine is down, and says when to give up. */
 export class Backoff {
   /** Why no more trials should start. */
   stopped: Note | undefined;
@@ -48,9 +50,19 @@ export class Backoff {
   observe(run: Ended, startedAt: number): void {
     const [cause] = run.reasons;
     const isNews = startedAt >= this.#until;
-    if (cause?.code === 'provider_refused') this.#stop(cause, cause.message);
-    else if (cause && metOutage(run)) this.#pause(cause, run.usage?.retry_after_ms ?? 0, isNews);
+    if (cause && retryOf(run) === 'stop') this.#stop(cause, cause.message);
+    else if (cause && retryOf(run) === 'later') this.#pause(cause, run.usage?.retry_after_ms ?? 0, isNews);
     else if (isNews && run.verdict !== 'error') this.#pausesInARow = 0;
+  }
+
+  /** Pauses for as long as `probe` names a fault, or until it is time to give up. */
+  async outlast(probe: () => Promise<Note | undefined>, signal: AbortSignal): Promise<void> {
+    while (!this.stopped) {
+      const askedAt = await this.wait(signal);
+      const fault = await probe();
+      if (!fault) return;
+      this.#pause(fault, 0, askedAt >= this.#until);
+    }
   }
 
   #pause(cause: Note, askedMs: number, isNews: boolean): void {
@@ -67,6 +79,6 @@ export class Backoff {
   }
 
   #stop({ code }: Note, message: string): void {
-    this.stopped ??= { code, message, hint: 'Resume the suite once the provider takes requests again.' };
+    this.stopped ??= { code, message, hint: 'Resume the suite once that is mended.' };
   }
 }

@@ -1,6 +1,6 @@
 import type { Note } from '../record/common.js';
 import type { SuiteResult } from '../record/suite.js';
-import type { Comparison } from '../record/summary.js';
+import type { Comparison, Gate } from '../record/summary.js';
 import type { TrialResult } from '../record/trial.js';
 import { compareSides } from '../stats/compare.js';
 
@@ -12,13 +12,13 @@ interface Sides {
   a: Compared;
   b: Compared;
   runs: (TrialResult & { side: 'a' | 'b' })[];
-  /** With `confirm`: the fresh trials, which are in no rate. */
+  /** The fresh trials that followed up flips, which are in no rate. */
   confirmation_runs?: Sides['runs'];
 }
 
 /** There are no figures if the trials were stopped early, or if errors left nothing to compare. */
 export type CompareResult = Sides &
-  ((Comparison & { stopped?: undefined }) | { outcome: 'inconclusive'; stopped: Note });
+  ((Comparison & { stopped?: undefined }) | { outcome: 'inconclusive'; stopped: Note; gate: Gate });
 
 const ONLY_ERRORS: Note = {
   code: 'nothing_to_compare',
@@ -45,5 +45,6 @@ export function compareResult(a: SuiteResult, b: SuiteResult): CompareResult {
   };
   const comparison = a.finished_at && b.finished_at ? compareSides(a, b) : undefined;
   if (comparison) return { ...comparison, ...sides };
-  return { outcome: 'inconclusive', stopped: a.stopped ?? b.stopped ?? ONLY_ERRORS, ...sides };
+  const stopped = a.stopped ?? b.stopped ?? ONLY_ERRORS;
+  return { outcome: 'inconclusive', stopped, gate: { verdict: 'error', reason: stopped }, ...sides };
 }

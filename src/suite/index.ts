@@ -49,14 +49,20 @@ export async function compare(options: CompareOptions): Promise<CompareResult> {
   }
   if (fixtures.length === 0) throw usageError('no_fixture', 'two builds need a task', 'Add --fixture PATH.');
   if (options.confirm && options.replay !== undefined) throw cannotConfirm();
-  return compareResult(...((await startSuites([a, b], { ...options, fixtures, usualRepeat: COMPARE_REPEAT })) as Two));
+  const confirm = options.confirm ?? options.replay === undefined;
+  const suites = await startSuites([a, b], { ...options, fixtures, confirm, usualRepeat: COMPARE_REPEAT });
+  return compareResult(...(suites as Two));
 }
 
 /** Runs only the trials that have no verdict. Either suite of a comparison of builds resumes the comparison. */
 export async function resumeSuite(options: ResumeSuiteOptions): Promise<SuiteResult | CompareResult> {
   const found = findSuite(options.suite, options);
   if (!found) throw noSuchSuite(options.suite, options);
-  const current = resolveSettings(options);
-  const [a = found, b] = await resumeSuites(pairOf(found, found.confirmation?.pair) ?? [found], current, options);
+  const pair = pairOf(found, found.confirmation?.pair);
+  if (found.pair && !pair && !found.finished_at) {
+    const message = `${found.id} is one side of a comparison whose other side never started, or is gone`;
+    throw usageError('never_started', message, 'Run `dogfood compare` again.');
+  }
+  const [a = found, b] = await resumeSuites(pair ?? [found], resolveSettings(options), options);
   return b ? compareResult(a, b) : a;
 }

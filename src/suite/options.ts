@@ -40,7 +40,7 @@ export interface SuiteOptions extends SuiteRunOptions, TrialOptions {
   keep?: 'all' | 'failed' | undefined;
   /** `i/n`: run only the i-th of n equal parts. */
   shard?: string | undefined;
-  /** Such as 0.9 or `90%`. It is kept in the record, for whoever judges the suite. */
+  /** Such as 0.9 or `90%`. The result's `gate` says if it was met. Default: every trial must pass. */
   minPassRate?: string | number | undefined;
 }
 
@@ -53,6 +53,6 @@ export interface CompareOptions extends Omit<SuiteOptions, 'fixtures' | 'failed'
   b: string;
   /** For two builds. */
   fixtures?: string[] | undefined;
-  /** Tests the flipped fixtures on fresh trials. */
+  /** Follows up the fixtures that flipped, on fresh trials. Default: true for two builds, unless they are replayed. */
   confirm?: boolean | undefined;
 }

@@ -13,6 +13,7 @@ import { runFoldersOf } from '../evidence/store/trials.js';
 import type { RunRecord } from '../record/run.js';
 import {
   buildKey,
+  missingTrials,
   placedRuns,
   type SuiteRecord,
   type SuiteResult,
@@ -137,7 +138,10 @@ export async function resumeSuites(
   const jobs = jobsFrom(options.jobs);
   const maxTotalCost = totalCostFrom(options);
   const isDone = (suite: SuiteResult): boolean =>
-    suite.finished_at !== null && !placedRuns(suite).some(isMissing) && killedRuns(suite.id, current).length === 0;
+    suite.finished_at !== null &&
+    missingTrials(suite) === 0 &&
+    !placedRuns(suite).some(isMissing) &&
+    killedRuns(suite.id, current).length === 0;
   if (!pair && found.every(isDone)) return found;
   return withScope(async (scope) => {
     const planned: { suite: SuiteResult; plan: SuitePlan }[] = [];

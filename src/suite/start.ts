@@ -1,11 +1,16 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, renameSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { discoverFixtures } from '../config/discover.js';
 import { resolveSettings } from '../context/settings.js';
+import { DogfoodError } from '../core/errors.js';
+import { writeJson } from '../core/files.js';
 import { type Scope, withScope } from '../core/scope.js';
 import { lock, unlock } from '../evidence/store/lock.js';
+import { prepareStore } from '../evidence/store/paths.js';
 import { newId } from '../evidence/store/runs.js';
+import { markUnstarted, unstartedSince } from '../evidence/store/unstarted.js';
 import { FORMAT } from '../record/common.js';
+import { SUITE_FILE } from '../record/places.js';
 import { type Design, type SuiteRecord, type SuiteResult, suiteSettingsSchema } from '../record/suite.js';
 import { summarize } from '../stats/summarize.js';
 import { openBuild } from './builds.js';
@@ -24,7 +29,8 @@ function trialOptionsIn(options: SuiteOptions): TrialOptions {
   return { prompt, promptFile, verify, protect, config, vars, timeout, rounds, context, script, replay, onDivergence };
 }
 
-interface NewSuite extends Pick<SuiteRecord, 'id' | 'pair' | 'unsupported' | 'failed_in' | 'confirmation'> {
+interface NewSuite
+  extends Pick<SuiteRecord, 'id' | 'started_at' | 'pair' | 'unsupported' | 'failed_in' | 'confirmation'> {
   design: Design;
   options: TrialOptions;
   recorded: RecordedSuite | undefined;
@@ -33,7 +39,7 @@ interface NewSuite extends Pick<SuiteRecord, 'id' | 'pair' | 'unsupported' | 'fa
 function openRecorder(
   scope: Scope,
   { plan, launcher, subject }: LaunchedSuite,
-  { id, pair, unsupported, failed_in, confirmation, design, options, recorded }: NewSuite,
+  { id, started_at, pair, unsupported, failed_in, confirmation, design, options, recorded }: NewSuite,
 ): SuiteRecorder {
   const { store, masker } = launcher.settings;
   const dir = join(store.suites, id);
@@ -42,7 +48,7 @@ function openRecorder(
   const record: SuiteRecord = {
     format: FORMAT,
     id,
-    started_at: new Date().toISOString(),
+    started_at,
     finished_at: null,
     runs_dir: from(store.runs),
     build: plan.build.name,
@@ -62,8 +68,12 @@ function openRecorder(
     set_aside: [],
     confirmation,
   };
-  mkdirSync(dir, { recursive: true });
-  lock(dir);
+  // Made elsewhere and moved, so that a kill leaves a whole suite or none.
+  const draft = launcher.session.scratch.newFolder();
+  lock(draft);
+  writeJson(join(draft, SUITE_FILE), masker.record(record));
+  mkdirSync(store.suites, { recursive: true });
+  renameSync(draft, dir);
   scope.defer(() => unlock(dir));
   return new SuiteRecorder(dir, record, masker);
 }
@@ -87,13 +97,24 @@ export function startSuites(builds: [string] | [string, string], given: StartOpt
     const { fixtures, unsupported, warnings } = earlier ? failedFixtures(earlier, paths) : discoverFixtures(paths);
     // Shards must agree on the order, however their paths were given.
     fixtures.sort((a, b) => (a.name < b.name ? -1 : 1));
+    const { store } = current;
+    const [started_at, unstartedBefore] = [new Date().toISOString(), unstartedSince(store)];
+    markUnstarted(store, started_at);
     const plans: SuitePlan[] = [];
-    for (const name of builds) {
-      const plan = await planSuite(await openBuild(scope, current, name), fixtures, design, options, recorded);
-      if (earlier && paths.length === 0) checkStoredPaths(earlier, plan);
-      checkMeasurable(plan, design.max_total_cost);
-      plans.push({ ...plan, warnings: [...warnings, ...plan.warnings] });
+    try {
+      for (const name of builds) {
+        const plan = await planSuite(await openBuild(scope, current, name), fixtures, design, options, recorded);
+        if (earlier && paths.length === 0) checkStoredPaths(earlier, plan);
+        checkMeasurable(plan, design.max_total_cost);
+        plans.push({ ...plan, warnings: [...warnings, ...plan.warnings] });
+      }
+    } catch (error) {
+      // A command that was refused is not the last suite.
+      if (error instanceof DogfoodError && error.kind === 'usage') markUnstarted(store, unstartedBefore);
+      throw error;
     }
+    prepareStore(store);
+    markUnstarted(store, started_at);
 
     const launched: LaunchedSuite[] = [];
     for (const plan of plans) launched.push(await launchSuite(scope, plan));
@@ -101,12 +122,21 @@ export function startSuites(builds: [string] | [string, string], given: StartOpt
 
     const stem = `suite-${newId()}`;
     const pair = builds.length > 1 ? { a: `${stem}-a`, b: `${stem}-b` } : undefined;
-    const common = { pair, unsupported, failed_in: earlier?.map(({ id }) => id).join(), design, options, recorded };
+    const common = {
+      started_at,
+      pair,
+      unsupported,
+      failed_in: earlier?.map(({ id }) => id).join(),
+      design,
+      options,
+      recorded,
+    };
     const sides = launched.map((suite, index) => {
       const id = (index === 0 ? pair?.a : pair?.b) ?? stem;
       const confirmation = pair && given.confirm ? { pair, planned: 0, runs: [] } : undefined;
       return { ...suite, recorder: openRecorder(scope, suite, { ...common, id, confirmation }) };
     });
+    if (unstartedSince(store) === started_at) markUnstarted(store, undefined);
     return runTrials(sides, design.jobs, given);
   });
 }

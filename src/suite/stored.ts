@@ -70,6 +70,7 @@ export async function compareSuites(options: CompareOptions): Promise<CompareRes
     );
   }
   const [a, b] = [joinShards(ofA), joinShards(ofB)];
+  if (a.dir === b.dir) throw usageError('bad_flag', `A and B are both ${a.id}`, 'Name two different suites.');
   // One shard may be set against another, but a folder that lacks the others must not pass for the whole.
   const [lacking] = [a, b].flatMap((side) => shardCaveats([side]));
   if (lacking && ![options.a, options.b].every((one) => findSuiteFolder(findStore(options), one))) {

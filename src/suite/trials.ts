@@ -2,14 +2,15 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { localImage } from '../context/images.js';
 import { messageOf, toDogfoodError } from '../core/errors.js';
+import { entryOf } from '../core/reasons.js';
+import { ignore } from '../core/scope.js';
 import type { Note } from '../record/common.js';
 import { runIdFor } from '../record/places.js';
 import { placedRuns, type SuiteResult } from '../record/suite.js';
 import { ranToItsEnd, slotKey, trialOf } from '../record/trial.js';
 import { executeRun } from '../run/execute.js';
 import { sum } from '../stats/basics.js';
-import { wouldRecur } from '../verify/verdict.js';
-import { Backoff, metOutage } from './backoff.js';
+import { Backoff, retryOf } from './backoff.js';
 import { confirmationTrials } from './confirmation.js';
 import type { SuiteEventBody, SuiteRunOptions } from './options.js';
 import { type LaunchedSuite, readTrialFiles, type SuitePlan } from './plan.js';
@@ -44,6 +45,18 @@ function freeRunId({ launcher, recorder: { record } }: Side, number: number): st
   }
 }
 
+/** Why the engine does not answer, if it does not. It throws if the image is gone, since no trial could then run. */
+async function engineFault({ launcher, subject }: Side): Promise<Note | undefined> {
+  try {
+    await localImage(launcher.images, subject.image.id, 'Resume the suite.');
+    return undefined;
+  } catch (error) {
+    const { code, message } = toDogfoodError(error);
+    if (entryOf({ code }).blame !== 'engine') throw error;
+    return { code, message };
+  }
+}
+
 /** One ordinary run, and more while they end in errors. An outage uses up no retry. */
 async function runTrial(
   side: Side,
@@ -62,17 +75,23 @@ async function runTrial(
     const runId = freeRunId(side, number);
     emit({ type: 'trial.started', suite, id: runId, ...slot });
     const task = { ...(totalCost?.limit(trial.task) ?? trial.task), keep };
-    const run = await executeRun(launcher, { task, files, subject, id: runId }, { signal, onEvent: totalCost?.charge });
-    const outage = metOutage(run);
-    const counts =
-      ranToItsEnd(run) && !outage && (run.verdict !== 'error' || retry >= retries || wouldRecur(run.reasons));
+    const hooks = { signal, onEvent: totalCost?.charge };
+    const run = await executeRun(launcher, { task, files, subject, id: runId }, hooks).catch(async (error) => {
+      if (signal.aborted || !(await engineFault(side))) throw error;
+    });
+    if (!run) {
+      await backoff.outlast(() => engineFault(side), signal);
+      return 'later';
+    }
+    const engineDown = run.verdict === 'error' && !signal.aborted && (await engineFault(side).catch(ignore));
+    const outage = engineDown || retryOf(run) === 'later';
+    const counts = ranToItsEnd(run) && !outage && (retryOf(run) !== 'again' || retry >= retries);
     const result = trialOf(run, slot);
     recorder.add(result, counts);
     emit({ type: 'trial.finished', suite, set_aside: !counts, ...result, dir: run.dir });
     totalCost?.observe(run);
     backoff.observe(run, startedAt);
-    // Without the engine or the image, every trial to come would be an error too.
-    if (run.verdict === 'error') await localImage(launcher.images, subject.image.id, 'Resume the suite.');
+    if (run.verdict === 'error') await backoff.outlast(() => engineFault(side), signal);
     if (outage) return 'later';
     if (counts || retry >= retries) break;
   }

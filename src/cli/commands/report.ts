@@ -1,4 +1,4 @@
-import { usageError } from '../../core/errors.js';
+import { errnoOf, usageError } from '../../core/errors.js';
 import type { ReportFormat, ReportOptions } from '../../report/index.js';
 import { type CommandSpec, flag } from '../command.js';
 import { EXIT_FOR_VERDICT } from '../exit.js';
@@ -7,7 +7,7 @@ import { field, shortPath } from '../views/layout.js';
 import { GATE_FLAG } from './suite.js';
 
 type Destinations = Partial<Record<ReportFormat, string>>;
-type Flags = ReportOptions & Destinations & { minPassRate?: string };
+type Flags = ReportOptions & Destinations;
 
 const FORMATS: ReportFormat[] = ['html', 'markdown', 'junit'];
 const STDOUT = '-';
@@ -20,6 +20,10 @@ function destinations(flags: Destinations, { mode }: Terminal): { files?: Destin
   }
   const files = Object.fromEntries(asked.filter((format) => format !== piped).map((format) => [format, flags[format]]));
   return asked.length > 0 ? { files, piped } : {};
+}
+
+function unlessReaderLeft(error: unknown): void {
+  if (errnoOf(error) !== 'EPIPE') throw error;
 }
 
 export const reportCommand: CommandSpec<Flags> = {
@@ -35,22 +39,19 @@ export const reportCommand: CommandSpec<Flags> = {
   ],
   async action(targets, flags, { terminal }) {
     const { report } = await import('../../report/index.js');
-    const { isGap } = await import('../../stats/caveats.js');
-    const { gate, parseRate } = await import('../../stats/gate.js');
     const { comparisonLines, gateLines, summaryLines } = await import('../views/suite.js');
-    const minimum = parseRate(flags.minPassRate);
     const { files, piped } = destinations(flags, terminal);
     const result = await report({ ...flags, targets, files });
-    const { summary, comparison, caveats } = result;
-    const verdict = result.runs.length === 0 || caveats.some(isGap) ? 'incomplete' : gate(summary, minimum);
-    if (piped) await terminal.pass(process.stdout, result.render(piped));
+    const { summary, comparison, caveats, gate } = result;
+    // A reader that leaves early, such as `head`, must not decide the exit code.
+    if (piped) await terminal.pass(process.stdout, result.render(piped)).catch(unlessReaderLeft);
     else {
       terminal.result(result, () => [
         ...(comparison ? comparisonLines(comparison) : summaryLines(summary, caveats)),
-        ...gateLines(summary, minimum, verdict),
+        ...gateLines(gate),
         ...Object.entries(result.files).flatMap(([format, path]) => field(format, shortPath(path))),
       ]);
     }
-    return minimum === undefined ? 0 : EXIT_FOR_VERDICT[verdict];
+    return gate ? EXIT_FOR_VERDICT[gate.verdict] : 0;
   },
 };

@@ -14,7 +14,10 @@ import {
 
 export const JOBS_FLAG: Flag = flag('--jobs <n>', 'how many trials run at once (default: the cores, up to 4)');
 export const TOTAL_COST_FLAG: Flag = flag('--max-total-cost <n>', 'one budget for all the trials, by [model] prices');
-export const GATE_FLAG: Flag = flag('--min-pass-rate <rate>', 'exit 0 if at least this share passes, as in 0.9 or 90%');
+export const GATE_FLAG: Flag = flag(
+  '--min-pass-rate <rate>',
+  'exit 0 if this share passes, errors included: 0.9 or 90%',
+);
 
 /** What `suite` and `compare` share. */
 export const TRIAL_FLAGS: Flag[] = [

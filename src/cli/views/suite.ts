@@ -1,11 +1,10 @@
 import { basename, dirname } from 'node:path';
 import { listSome, shellQuote } from '../../core/text.js';
-import type { Note, Verdict } from '../../record/common.js';
+import type { Note } from '../../record/common.js';
 import type { SuiteResult } from '../../record/suite.js';
-import type { Comparison, Summary, Tally } from '../../record/summary.js';
+import type { Comparison, Gate, Summary, Tally } from '../../record/summary.js';
 import { TOTAL_COST, taskKey, taskLabel, varsLabel } from '../../record/trial.js';
 import { unfinished, unsupportedCaveats } from '../../stats/caveats.js';
-import { gate } from '../../stats/gate.js';
 import * as say from '../../stats/wording.js';
 import type { CompareResult } from '../../suite/index.js';
 import { type Line, paint, type Span } from '../terminal.js';
@@ -62,12 +61,10 @@ export function summaryLines(summary: Summary, caveats: readonly Note[]): Line[]
   ];
 }
 
-export function gateLines({ pass_rate }: Tally, minimum: number | undefined, verdict: Verdict): Line[] {
-  if (minimum === undefined || pass_rate === null) return [];
-  const met = verdict === 'passed';
-  const state = met ? 'met' : verdict === 'failed' ? 'not met' : 'not met, since not every trial has a result';
-  const text = `${state}: the minimum is ${Number((minimum * 100).toFixed(6))}%`;
-  return field('gate', paint(met ? 'green' : 'red', text));
+export function gateLines(gate: Gate | undefined): Line[] {
+  if (!gate) return [];
+  const lines = field('gate', paint(gate.verdict === 'passed' ? 'green' : 'red', say.gateText(gate)));
+  return [...lines, ...(gate.reason.hint ? [paint('dim', INDENT + gate.reason.hint)] : [])];
 }
 
 function confirmationLines({ confirmation }: Comparison): Line[] {
@@ -118,7 +115,7 @@ function moreBudget(stopped: Note | undefined): string {
 }
 
 export function suiteLines(suite: SuiteResult, runsDir: string | undefined): Line[] {
-  const { summary, shard, finished_at, min_pass_rate } = suite;
+  const { summary, shard, finished_at, min_pass_rate, gate } = suite;
   if (suite.failed_in && suite.fixtures.length === 0) {
     return [paint('green', `Nothing to run: these fixtures always passed in ${suite.failed_in}`)];
   }
@@ -126,7 +123,7 @@ export function suiteLines(suite: SuiteResult, runsDir: string | undefined): Lin
     ...causeLines(suite.runs),
     ...summaryLines(summary, [...unfinished([suite]), ...unsupportedCaveats([suite]), ...summary.caveats]),
     ...stoppedLines(suite.stopped),
-    ...(finished_at ? gateLines(summary, min_pass_rate, gate(summary, min_pass_rate)) : []),
+    ...(finished_at && (min_pass_rate !== undefined || gate.verdict === 'error') ? gateLines(gate) : []),
     ...field('shard', shard.of > 1 ? `${shard.index} of ${shard.of}` : undefined),
     ...field('image', ...imageSpans(suite.provenance)),
     ...field('kept', shortPath(suite.dir)),
@@ -148,7 +145,9 @@ export function compareLines(result: CompareResult, runsDir: string | undefined)
       result.runs.filter((trial) => trial.side === 'b' && worse.has(taskKey(trial))),
       'B: ',
     ),
-    ...(result.stopped ? [paint('yellow', 'No comparison'), ...stoppedLines(stopped)] : comparisonLines(result)),
+    ...(result.stopped
+      ? [paint('yellow', 'No comparison'), ...stoppedLines(stopped)]
+      : [...comparisonLines(result), ...gateLines(result.gate)]),
     ...side('A', a),
     ...side('B', b),
     ...field('next', `dogfood ${next} ${argumentFor(b, runsDir)}${moreBudget(stopped)}`),

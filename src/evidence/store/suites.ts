@@ -4,10 +4,12 @@ import { DogfoodError, usageError } from '../../core/errors.js';
 import { isRunOf, SUITE_FILE } from '../../record/places.js';
 import { placedRuns, type SuiteRecord, type SuiteResult, suiteRecordSchema } from '../../record/suite.js';
 import type { Trial, TrialResult } from '../../record/trial.js';
+import { suiteGate } from '../../stats/gate.js';
 import { FILES, RunFolder } from './folder.js';
 import type { StorePaths } from './paths.js';
 import { listRuns } from './runs.js';
 import { withSealedTrials } from './trials.js';
+import { neverStarted, unstartedSince } from './unstarted.js';
 
 export function locateTrials(record: SuiteRecord, dir: string): SuiteResult {
   const locate = (trial: Trial): TrialResult => ({ ...trial, dir: resolve(dir, record.runs_dir, trial.id) });
@@ -15,6 +17,7 @@ export function locateTrials(record: SuiteRecord, dir: string): SuiteResult {
   return {
     ...rest,
     dir,
+    gate: suiteGate(record),
     runs: record.runs.map(locate),
     set_aside: record.set_aside.map(locate),
     ...(confirmation && { confirmation: { ...confirmation, runs: confirmation.runs.map(locate) } }),
@@ -63,9 +66,20 @@ function lastSuiteFolder(store: StorePaths): string | undefined {
     return { dir, start, pair };
   });
   const newest = suites.sort((a, b) => (a.start + a.dir < b.start + b.dir ? -1 : 1)).at(-1);
-  const run = newest && listRuns(store).at(-1);
+  const unstarted = unstartedSince(store);
+  const run = newest || unstarted ? listRuns(store).at(-1) : undefined;
+  if (unstarted && [newest, run].every((one) => !one || one.start <= unstarted)) {
+    throw neverStarted(
+      suites
+        .filter(({ start }) => start < unstarted)
+        .map(({ dir }) => basename(dir))
+        .at(-1),
+    );
+  }
   const last =
-    !run || run.start < newest.start ? newest : suites.findLast(({ dir }) => isRunOf(basename(dir), run.folder.name));
+    !run || (newest && run.start < newest.start)
+      ? newest
+      : suites.findLast(({ dir }) => isRunOf(basename(dir), run.folder.name));
   return (suites.find(({ dir }) => basename(dir) === last?.pair?.b) ?? last)?.dir;
 }
 

@@ -1,19 +1,10 @@
-import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { ownRepository } from '../../../src/image/build/tags.js';
 import { BASE_IMAGE, dogfood, dogfoodJson, readIn } from '../../support/cli.js';
 import { tempFolder, writeFiles } from '../../support/temp.js';
-import { tasks } from './project.js';
-
-function host(cwd: string, program: string, ...args: string[]): string {
-  return execFileSync(program, args, { cwd, stdio: 'pipe' }).toString().trim();
-}
-
-function git(cwd: string, ...args: string[]): string {
-  return host(cwd, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args);
-}
+import { commitAll, git, tasks } from './project.js';
 
 /** An agent in a subfolder of a repository. It works as committed, and is broken in the working tree. */
 function brokenSinceItsCommit(): string {
@@ -27,15 +18,7 @@ function brokenSinceItsCommit(): string {
       'command = ["sh", "/agent.sh", "old-flag"]\nprovider_env = ["KEY"]\n[sandbox]\nnested = true',
     ),
   });
-  git(root, 'init', '-q');
-  git(root, 'add', '.');
-  git(root, 'commit', '-qm', 'An agent that works');
-  onTestFinished(() => {
-    const tags = [root, source].map((one) =>
-      host(root, 'docker', 'images', '--format={{.Repository}}:{{.Tag}}', ownRepository(one)),
-    );
-    host(root, 'docker', 'rmi', ...tags.join('\n').split('\n').filter(Boolean));
-  });
+  commitAll(root, [root, source]);
   return writeFiles(source, { 'agent.sh': 'exit 1', 'dogfood.toml': config('command = ["sh", "/agent.sh"]') });
 }
 

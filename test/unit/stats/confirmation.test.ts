@@ -2,32 +2,29 @@ import { describe, expect, test } from 'vitest';
 import { compareSides } from '../../../src/stats/compare.js';
 import { runsOf, suiteRecord, trialsOf } from '../report/records.js';
 import { seeded } from './random.js';
+import { followedUp, sideOf as gridSide } from './sides.js';
 
 const PAIR = { a: 'a', b: 'b' };
 const EMPTY = suiteRecord('', []);
-const [TRIAL] = trialsOf(runsOf('', { f: '+' }));
 
 function sideOf(id, repeat, runs, fresh = []) {
   return { ...EMPTY, id, repeat, runs, confirmation: { pair: PAIR, planned: 0, runs: fresh } };
 }
 
-/** The whole procedure, as `compare --confirm` goes through it. `rates` has A's and B's for each fixture. */
-function outcomeOf(rates, repeat, random) {
-  const draw = (side, fixture, count) =>
-    Array.from({ length: count }, () => {
-      const verdict = random() < rates[fixture][side] ? 'passed' : 'failed';
-      return { ...TRIAL, usage: undefined, fixture, verdict };
-    });
-  const first = [0, 1].map((side) => Object.keys(rates).flatMap((fixture) => draw(side, fixture, repeat)));
-  const compare = (fresh) =>
-    compareSides(...['a', 'b'].map((id, side) => sideOf(id, repeat, first[side], fresh(side))));
-  const { confirmation: plan } = compare(() => []);
-  return compare((side) => plan.fixtures.flatMap(({ fixture }) => draw(side, fixture, plan.repeat))).outcome;
+/** The whole procedure, as `compare` goes through it. `rates` has A's and B's for each fixture. */
+function outcomeOf(rates, repeat, random, { errorRate = 0, followUp = true }) {
+  const markAt = (rate) => (errorRate && random() < errorRate ? retried(rate) : random() < rate ? '+' : '-');
+  const retried = (rate) => (random() < errorRate ? 'R' : random() < rate ? 'r' : '-');
+  const draw = (side, fixture, count) => Array.from({ length: count }, () => markAt(rates[fixture][side])).join('');
+  const sides = ['a', 'b'].map((id, side) =>
+    gridSide(id, Object.fromEntries(Object.keys(rates).map((fixture) => [fixture, draw(side, fixture, repeat)]))),
+  );
+  return compareSides(...(followUp ? followedUp(...sides, draw) : sides))?.outcome ?? 'inconclusive';
 }
 
-function share(experiments, repeat, ratesOf, fits) {
+function share(experiments, repeat, ratesOf, fits, how = {}) {
   const random = seeded(experiments + repeat);
-  const outcomes = Array.from({ length: experiments }, () => outcomeOf(ratesOf(random), repeat, random));
+  const outcomes = Array.from({ length: experiments }, () => outcomeOf(ratesOf(random), repeat, random, how));
   return outcomes.filter(fits).length / experiments;
 }
 
@@ -44,6 +41,11 @@ describe.each([1, 3, 5])('the whole procedure, with %i repeats', (repeat) => {
     [50, 0.5],
   ])('calls equal builds different at most one time in twenty: %i fixtures at %s', (count, rate) => {
     expect(share(400, repeat, equal(count, rate), (outcome) => outcome !== 'inconclusive')).toBeLessThanOrEqual(0.05);
+  });
+
+  test.each([{ errorRate: 0.1 }, { followUp: false }])('does so too with %j', (how) => {
+    const different = share(1000, repeat, equal(12, 0.5), (outcome) => outcome !== 'inconclusive', how);
+    expect(different).toBeLessThanOrEqual(0.05);
   });
 
   test.each([1, 0.8, 0.5])('catches one broken fixture among 19 that pass at %s', (rate) => {

@@ -57,8 +57,9 @@ describe('a comparison', () => {
   test('does not take fifty repeats of one fixture for fifty fixtures', () => {
     const steady = many(9, '+'.repeat(50));
     const comparison = compareSides(side({ ...steady, g: '+'.repeat(50) }), side({ ...steady, g: '-'.repeat(50) }));
-    expect(comparison).toMatchObject({ outcome: 'inconclusive', test: 'paired-fixtures', flipped: [{ fixture: 'g' }] });
-    expect(groundsOf(comparisonSchema.parse(comparison))).toContain('alone the trials do differ');
+    expect(comparison).toMatchObject({ test: 'paired-fixtures', p_value: 1, broken: [{ fixture: 'g' }] });
+    const gain = compareSides(side({ ...steady, g: '-'.repeat(50) }), side({ ...steady, g: '+'.repeat(50) }));
+    expect(groundsOf(comparisonSchema.parse(gain))).toContain('alone the trials do differ');
     expect(compareSides(side(many(6, '-+')), side(many(6, '++')))?.outcome).toBe('better');
   });
 
@@ -76,6 +77,7 @@ describe('a comparison', () => {
       side({ same: '+', edited: '+', broken: '+', old: '+' }),
       side({ same: '+', edited: '-', broken: 'E' }),
     ];
+    b.runs.at(-1).reason.code = 'container_lost';
     b.fixtures = b.fixtures.map((one) => (one.name === 'edited' ? { ...one, digest: 'another' } : one));
     const comparison = compareSides(a, b);
     expect(comparison?.fixtures.map(({ fixture }) => fixture)).toEqual(['same']);

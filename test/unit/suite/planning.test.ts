@@ -5,8 +5,6 @@ import { describe, expect, test } from 'vitest';
 import { discoverFixtures } from '../../../src/config/discover.js';
 import { placesOf, tasksOf } from '../../../src/record/places.js';
 import { Masker } from '../../../src/secrets/masker.js';
-import { gate, parseRate } from '../../../src/stats/gate.js';
-import { tally } from '../../../src/stats/tally.js';
 import { designFrom } from '../../../src/suite/design.js';
 import { compare, suite } from '../../../src/suite/index.js';
 import { type Job, runPool } from '../../../src/suite/pool.js';
@@ -62,24 +60,12 @@ test.each([
   ['one', 'other', 'nothing_to_compare'],
   ['one', 'main', 'no_such_suite'],
   ['one', '.', 'bad_flag'],
+  ['one', 'one', 'bad_flag'],
   ['git:HEAD', '.', 'no_fixture'],
 ])('comparing %s with %s is %s', async (a, b, code) => {
   const source = tempFolder();
   for (const id of ['one', 'other']) storeSuite(source, id, runsOf(id, { [id]: '+' }));
   await expect(compare({ source, a, b })).rejects.toMatchObject({ code, kind: 'usage' });
-});
-
-test.each([
-  ['++', undefined, 'passed'],
-  ['+U', undefined, 'failed'],
-  ['+E', undefined, 'error'],
-  ['-E', undefined, 'failed'],
-  ['+++++++---', '70%', 'passed'],
-  ['+++++++---', '.71', 'failed'],
-  ['+E', '1', 'passed'],
-  ['EE', '0', 'error'],
-])('the trials %s with the minimum %s are %s', (marks, minimum, verdict) => {
-  expect(gate(tally(trialsOf(runsOf('s', { f: marks }))), parseRate(minimum))).toBe(verdict);
 });
 
 test('a thousand trials write their record few times, and never lag far behind', () => {

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { findStore } from '../../../src/context/settings.js';
 import { report } from '../../../src/report/index.js';
 import { failedFixtures } from '../../../src/suite/failed.js';
-import { compare, findSuite, suite } from '../../../src/suite/index.js';
+import { compare, findSuite, resumeSuite, suite } from '../../../src/suite/index.js';
 import { findRecorded } from '../../../src/suite/replay.js';
 import { tempFolder } from '../../support/temp.js';
 import { runsOf, storeSuite } from '../report/records.js';
@@ -14,6 +14,12 @@ test('after a comparison, last is side B, whichever side ran last', () => {
   storeSuite(source, 'b', runsOf('b', { f: '-' }), { pair });
   storeSuite(source, 'z', runsOf('z', { f: '+' }), { pair });
   expect(findSuite('last', { source }).id).toBe('b');
+});
+
+test('half of a comparison does not resume as a suite of its own', async () => {
+  const source = tempFolder();
+  storeSuite(source, 'a', [], { pair: { a: 'a', b: 'b' }, planned: 1, finished_at: null });
+  await expect(resumeSuite({ source, suite: 'a' })).rejects.toMatchObject({ code: 'never_started' });
 });
 
 test('a downloaded folder can be replayed if it holds one suite', () => {

@@ -37,9 +37,13 @@ export function UsageTab({ run: { record, turns } }: TabProps): View {
     <Section title="Model" aside={`${plural(usage.requests, 'request')}, ${plural(usage.tool_calls, 'tool call')}`}>
       <Facts
         facts={{
+          Model: listSome(usage.models ?? []),
           Tokens: `${say.tokensOf(usage)}, with ${say.percent(usage.cache_read_share ?? null)} of the input cached${usage.replayed ? `, ${say.sourceOf(usage)}` : ''}`,
           Cost: usage.cost !== null && say.costOf(usage),
           Tools: listSome(tools, 10),
+          Withheld: listSome(usage.withheld ?? [], 10),
+          Refused: listSome(usage.refused ?? [], 10),
+          Granted: listSome(usage.granted ?? [], 10),
           Context: peak_context && `${say.compact(peak_context)} tokens at its peak${shrank}`,
         }}
       />

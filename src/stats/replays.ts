@@ -1,0 +1,33 @@
+import type { SuiteRecord } from '../record/suite.js';
+import type { Decision, TaskChange } from '../record/summary.js';
+import { type Trial, turnedLive } from '../record/trial.js';
+import { mean } from './basics.js';
+import type { Match } from './match.js';
+
+// Two builds that get the same replies have no sampling noise between them, so one trial of each is enough.
+
+export function replayTheSame(a: SuiteRecord, b: SuiteRecord): boolean {
+  return a.replay !== undefined && a.replay.of === b.replay?.of;
+}
+
+/** A task's trials that replayed the same run, A's first. Those that went on with a real model are left out. */
+export function replayPairs({ a, b }: Match): [Trial, Trial][] {
+  return a.flatMap((ofA): [Trial, Trial][] => {
+    const ofB = b.find(({ repeat }) => repeat === ofA.repeat);
+    return ofB && !turnedLive(ofA) && !turnedLive(ofB) ? [[ofA, ofB]] : [];
+  });
+}
+
+export function brokeInReplay(match: Match): boolean {
+  return replayPairs(match).some(([a, b]) => a.verdict === 'passed' && !['passed', 'error'].includes(b.verdict));
+}
+
+/** The difference is known exactly. A gain elsewhere does not make up for a task that lost. */
+export function decideExactly(changes: readonly TaskChange[]): Decision {
+  const differences = changes.map(({ difference }) => difference);
+  const difference = mean(differences);
+  const outcome = differences.some((one) => one < 0) ? 'worse' : difference > 0 ? 'better' : 'inconclusive';
+  const p_value = outcome === 'inconclusive' ? 1 : 0;
+  const test = 'exact-replay';
+  return { outcome, test, p_value, trials_p_value: p_value, difference, interval: [difference, difference] };
+}
