@@ -1,57 +1,14 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, resolve } from 'node:path';
-import { type BuildOptions, build, type Plugin } from 'esbuild';
+import { type BuildOptions, build } from 'esbuild';
 
 // The command is run after every edit, so it is bundled to start quickly. The library is left to its user's tools.
 
 const NODE: BuildOptions = { bundle: true, platform: 'node', target: 'node20.19' };
 
-/** dockerode loads these at every start, and we use none through it. Our own imports of them load with a build. */
-const withoutUnusedParts: Plugin = {
-  name: 'without-unused-parts',
-  setup(bundler) {
-    bundler.onResolve(
-      { filter: /^(docker-modem|@balena\/.*|@grpc\/.*|protobufjs|tar-fs|zlib)$/ },
-      ({ path, importer }) => (/node_modules\/dockerode\//.test(importer) ? { path, namespace: 'unused' } : undefined),
-    );
-    // The kubeconfig's reader loads the generated code of every Kubernetes API.
-    bundler.onResolve({ filter: /^\.\/gen\/index\.js$/ }, ({ path, importer }) =>
-      importer.endsWith('client-node/dist/config.js') ? { path, namespace: 'unused' } : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: 'module.exports = {};' }));
-  },
-};
-
-/** Few commands need these, and every start would have to read them. Each gets a file of its own. */
-const LARGE_PACKAGES = [
-  '@kubernetes/client-node/dist/config.js',
-  '@kubernetes/client-node/dist/watch.js',
-  '@kubernetes/client-node/dist/web-socket-handler.js',
-  'execa',
-  'protobufjs',
-  'tap-parser',
-  'tar-fs',
-  'yaml',
-];
-
-const fileFor = (name: string): string => `packages/${basename(name, '.js')}`;
-
-const withoutLargePackages: Plugin = {
-  name: 'without-large-packages',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^[^.]/ }, ({ path, importer }) =>
-      LARGE_PACKAGES.includes(path) && importer.startsWith(resolve('src'))
-        ? { path: `./${fileFor(path)}.cjs`, external: true }
-        : undefined,
-    );
-  },
-};
-
 /**
- * CommonJS, as only that can be loaded with a code cache. Each has all of our code in one file, which loads
- * much faster than many chunks.
- * A module in it that is imported with `import()` still runs only when it is asked for.
+ * CommonJS, as only that can be loaded with a code cache. Each program is one file, which loads much faster than
+ * many. A module in it that is imported with `import()` still runs only when it is asked for.
  */
 const PROGRAMS: BuildOptions = {
   ...NODE,
@@ -59,7 +16,6 @@ const PROGRAMS: BuildOptions = {
     main: 'src/cli/main.ts',
     reaper: 'src/sandbox/docker/reaper-main.ts',
     'pod-reaper': 'src/sandbox/kubernetes/reaper-main.ts',
-    ...Object.fromEntries(LARGE_PACKAGES.map((name) => [fileFor(name), name])),
   },
   outdir: 'dist/cli',
   outExtension: { '.js': '.cjs' },
@@ -69,7 +25,8 @@ const PROGRAMS: BuildOptions = {
   minifyWhitespace: true,
   lineLimit: 200,
   legalComments: 'linked',
-  plugins: [withoutUnusedParts, withoutLargePackages],
+  // The optional native parts of ssh2, which dockerode imports.
+  external: ['*.node', 'cpu-features'],
   define: { 'import.meta.dirname': '__dirname' },
 };
 

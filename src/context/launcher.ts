@@ -4,6 +4,7 @@ import { inBackground, type Scope } from '../core/scope.js';
 import { stopwatch, unlessAborted } from '../core/timing.js';
 import type { ImageInfo } from '../engine/images.js';
 import type { SigningKey } from '../evidence/signing/key.js';
+import { loadSigningKey } from '../evidence/signing/key.js';
 import { prepareStore } from '../evidence/store/paths.js';
 import type { ResolvedImage } from '../image/resolve.js';
 import type { Note } from '../record/common.js';
@@ -52,10 +53,7 @@ export async function openLauncher(
   imageSource: ImageSource = workingTreeImage(settings),
 ): Promise<{ launcher: Launcher; subject: SubjectImage }> {
   const { signingKeyFile, signal } = settings;
-  const signingKey =
-    signingKeyFile === undefined
-      ? undefined
-      : (await import('../evidence/signing/key.js')).loadSigningKey(signingKeyFile);
+  const signingKey = signingKeyFile === undefined ? undefined : loadSigningKey(signingKeyFile);
   const { images, backend } = await connectBackend(scope, settings);
   const described = inBackground(backend.describe());
   for (const name of [settings.network, settings.verifyNetwork])

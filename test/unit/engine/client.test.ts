@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -52,6 +53,40 @@ test("dockerode's own reading of the environment is kept out", async () => {
   const client = await clientOf((_request, response) => response.end('1'));
   expect(await client.docker.info()).toBe(1);
   expect(process.env.DOCKER_HOST).toBe('tcp://engine.invalid:2376');
+});
+
+test('a redirect is a refusal, and is not followed', async () => {
+  const visited = vi.fn((_request, response) => response.end('1'));
+  const elsewhere = createServer(visited);
+  await once(elsewhere.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void elsewhere.close());
+  const location = `http://127.0.0.1:${elsewhere.address().port}/info`;
+  const client = await clientOf((_request, response) => response.writeHead(301, { location }).end('moved'));
+  await expect(client.docker.info()).rejects.toMatchObject({ message: 'the engine refused: moved' });
+  expect(visited).not.toHaveBeenCalled();
+});
+
+test('a connection is taken over with no body, which Podman would pass on to stdin', async () => {
+  const client = await clientOf(({ headers, socket }) => {
+    socket.end(`HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n${JSON.stringify(headers)}`);
+  });
+  const headers = JSON.parse(await text(await client.hijack('/attach', { stream: true })));
+  expect(headers).toMatchObject({ upgrade: 'tcp', 'content-length': '0' });
+});
+
+test("dockerode's debug log shows neither a login nor a body", async () => {
+  const debug = createRequire(import.meta.url)('debug');
+  const log = vi.spyOn(debug, 'log').mockImplementation(() => {});
+  debug.enable('modem');
+  onTestFinished(() => {
+    debug.disable();
+    log.mockRestore();
+  });
+  const client = await clientOf(async (request, response) => response.end(await text(request)));
+  const options = { _query: {}, _body: { Env: ['KEY=made-up'] } };
+  await client.request({ method: 'POST', path: '/create?', options, authconfig: { password: 'made-up' } });
+  expect(log.mock.calls.join()).toContain('/create');
+  expect(log.mock.calls.join()).not.toMatch(/made-up|X-Registry-Auth/);
 });
 
 test('a login goes in a header, in the form that the engine decodes, and stays out of the URL', async () => {

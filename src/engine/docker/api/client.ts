@@ -1,11 +1,12 @@
-import type { Duplex } from 'node:stream';
-import Dockerode from 'dockerode';
+import type { Duplex, Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import type Dockerode from 'dockerode';
 import { DogfoodError } from '../../../core/errors.js';
 import type { Endpoint } from '../../types.js';
 import { EngineAgent } from './connection.js';
+import { dockerodeFor, type Request, sender } from './dockerode.js';
 import { refusal, statusOf, unreachable } from './failures.js';
 import { Heartbeat } from './heartbeat.js';
-import { bodyOf, type Request, replyTo, send } from './send.js';
 
 /** A busy engine is slow, but a plain request that takes this long is stuck. */
 const DEADLINE_MS = 90_000;
@@ -26,23 +27,25 @@ export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined>
   }
 }
 
-/** dockerode, whose requests we send, with a deadline, a heartbeat and our errors. */
+/** dockerode, with a deadline, a heartbeat and our errors added to each of its requests. */
 export class Client {
   readonly endpoint: Endpoint;
   readonly docker: Dockerode;
   readonly #agent: EngineAgent;
   readonly #heartbeat: Heartbeat;
+  readonly #send: (request: Request) => Promise<Readable>;
 
   constructor(endpoint: Endpoint) {
     this.endpoint = endpoint;
     this.#agent = new EngineAgent(endpoint);
-    const dial = (request: Request, done: (error: unknown, reply: unknown) => void): void =>
-      void this.request(request).then(
-        (reply) => done(null, reply),
-        (error) => done(error, null),
+    this.docker = dockerodeFor(this.#agent);
+    this.#send = sender(this.docker);
+    this.docker.modem.dial = (request, done) =>
+      void this.request<object>(request).then(
+        (reply) => done?.(null, reply),
+        (error) => done?.(error, null),
       );
-    this.docker = new Dockerode({ modem: { dial } } as Dockerode.DockerOptions);
-    const ping = (): Promise<string> => replyTo(send(this.#agent, { method: 'GET', path: '/_ping' })).then(bodyOf);
+    const ping = (): Promise<string> => this.#send({ method: 'GET', path: '/_ping' }).then(text);
     this.#heartbeat = new Heartbeat(ping, () => this.#agent.destroy());
   }
 
@@ -50,14 +53,14 @@ export class Client {
   async request<T>(request: Request): Promise<T> {
     if (this.#heartbeat.silent) throw this.explain(undefined);
     const { abortSignal, file, isStream } = request;
-    let timer: NodeJS.Timeout | undefined;
+    const deadline = new AbortController();
+    const unlimited = abortSignal || (file && !Buffer.isBuffer(file));
+    const timer = unlimited ? undefined : setTimeout(() => deadline.abort(), DEADLINE_MS);
     try {
-      const sent = send(this.#agent, request);
-      if (!abortSignal && !file) timer = setTimeout(() => sent.destroy(noAnswer()), DEADLINE_MS);
-      const reply = await replyTo(sent);
-      return isStream ? (reply as T) : JSON.parse((await bodyOf(reply)).trim() || 'null');
+      const reply = await this.#send({ ...request, abortSignal: abortSignal ?? deadline.signal });
+      return isStream ? (reply as T) : JSON.parse((await text(reply)).trim() || 'null');
     } catch (error) {
-      throw abortSignal?.aborted ? abortSignal.reason : this.explain(error);
+      throw abortSignal?.aborted ? abortSignal.reason : this.explain(deadline.signal.aborted ? noAnswer() : error);
     } finally {
       clearTimeout(timer);
     }
@@ -66,7 +69,7 @@ export class Client {
   /** Takes over a request's connection. dockerode's attach sends a body, whose last bytes Podman passes on to stdin. */
   hijack(path: string, query: object, headers: Record<string, string> = {}): Promise<Duplex> {
     const request = { method: 'POST', path: `${path}?`, options: { _query: query }, headers };
-    return this.request({ ...request, hijack: true, isStream: true });
+    return this.request({ ...request, hijack: true, isStream: true, file: Buffer.alloc(0) });
   }
 
   explain(error: unknown): DogfoodError {

@@ -1,23 +1,25 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { Agent, type AgentOptions } from 'node:http';
+import { Agent, type ClientRequest } from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { Duplex } from 'node:stream';
+import { connect as connectSecurely } from 'node:tls';
+import { inspect } from 'node:util';
+import { execa } from 'execa';
 import type { Endpoint } from '../../types.js';
 
 const KEEP_ALIVE_MS = 10_000;
 
-async function connectTls(host: string, port: number, tls: NonNullable<Endpoint['tls']>): Promise<Duplex> {
+function connectTls(host: string, port: number, tls: NonNullable<Endpoint['tls']>): Duplex {
   const [ca, cert, key] = ['ca.pem', 'cert.pem', 'key.pem']
     .map((name) => join(tls.folder, name))
     .map((file) => (existsSync(file) ? readFileSync(file) : undefined));
-  const socket = (await import('node:tls')).connect({ host, port, ca, cert, key, rejectUnauthorized: tls.verify });
+  const socket = connectSecurely({ host, port, ca, cert, key, rejectUnauthorized: tls.verify });
   return socket.setKeepAlive(true, KEEP_ALIVE_MS).setNoDelay();
 }
 
 /** Goes through the user's own ssh, as the Docker CLI does, so that their config, keys and known hosts apply. */
-async function connectSsh(url: URL, host: string): Promise<Duplex> {
-  const { execa } = await import('execa');
+function connectSsh(url: URL, host: string): Duplex {
   const args = [
     ...['-T', '-o', 'ConnectTimeout=30', '-o', 'ServerAliveInterval=10'],
     ...(url.username ? ['-l', decodeURIComponent(url.username)] : []),
@@ -61,8 +63,7 @@ export class EngineAgent extends Agent {
   readonly #links = new Set<Duplex>();
 
   constructor(endpoint: Endpoint) {
-    // With no server name, each request would have its host tested against the pattern of an IPv6 address.
-    super({ keepAlive: true, servername: '' } as AgentOptions);
+    super({ keepAlive: true });
     this.#endpoint = endpoint;
   }
 
@@ -75,6 +76,18 @@ export class EngineAgent extends Agent {
       (error) => done?.(error, undefined as never),
     );
     return undefined;
+  }
+
+  /** dockerode would follow a redirect without this agent, and so to another host than the engine. */
+  addRequest(request: ClientRequest, ...options: unknown[]): void {
+    request.prependListener('response', ({ headers }) => delete headers.location);
+    // @ts-expect-error: Node's types leave this method out.
+    super.addRequest(request, ...options);
+  }
+
+  /** dockerode formats each request for its log, even if that is off, and would go through all our connections. */
+  [inspect.custom](): string {
+    return 'EngineAgent';
   }
 
   /** Also ends the attached streams, which an agent forgets once they are upgraded. */

@@ -8,7 +8,9 @@ export function statusOf(error: unknown): number | undefined {
 }
 
 export function refusal(error: unknown): DogfoodError {
-  const said = messageOf(error).trim();
+  const said = messageOf(error)
+    .replace(/^\(HTTP code \d+\) unexpected - /, '')
+    .trim();
   if (/no space left on device|quota exceeded/i.test(said)) {
     const hint = 'Free some space on its host; `docker system df` shows what takes it.';
     return brokenError('disk_full', `the engine's disk is full: ${said}`, hint, error);

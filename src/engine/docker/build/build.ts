@@ -90,7 +90,7 @@ async function postBuild({ client, builder, spec, log, signal }: Job, delivery: 
     ...('session' in delivery && { remote: 'client-session', session: delivery.session }),
   };
   // If dockerode saw `version` among its options, it would open a session of its own, which serves no files.
-  const options = { _query: query, abortSignal: signal };
+  const options = { _query: query, _body: {}, abortSignal: signal };
   const upload = 'upload' in delivery ? delivery.upload : undefined;
   let failure: string | undefined;
   for await (const message of messagesOf(client, await client.docker.buildImage(upload as Readable, options), signal)) {

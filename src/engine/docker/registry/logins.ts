@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { execa } from 'execa';
 import * as z from 'zod';
 import { dockerConfigFolder, readDockerFile } from '../../endpoint.js';
 import { DOCKER_HUB } from '../../reference.js';
@@ -33,7 +34,6 @@ function hostOf(address: string): string {
 }
 
 async function askHelper(helper: string, serveraddress: string, signal?: AbortSignal): Promise<LoginSearch> {
-  const { execa } = await import('execa');
   const program = `docker-credential-${helper}`;
   const options = { input: serveraddress, reject: false, cleanup: false, timeout: HELPER_TIMEOUT_MS } as const;
   const { failed, stdout, code } = await execa(program, ['get'], {
