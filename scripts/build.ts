@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { type BuildOptions, build } from 'esbuild';
+import { optionTypes } from './option-types.js';
 
 // The command is run after every edit, so it is bundled to start quickly. The library is left to its user's tools.
 
@@ -64,3 +65,4 @@ await Promise.all([
   build({ ...NODE, entryPoints: ['src/index.ts'], outdir: 'dist', format: 'esm', packages: 'external', ...IN_PARTS }),
 ]);
 execFileSync('tsc', ['-p', 'scripts/tsconfig.types.json'], { stdio: 'inherit' });
+writeFileSync('dist/types/library/options.d.ts', optionTypes());

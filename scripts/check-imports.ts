@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 const ROWS = [
   ['cli'],
   ['index'],
+  ['library'],
   ['commands', 'suite', 'report'],
   ['run'],
   ['context', 'transcript'],

@@ -18,59 +18,140 @@ import * as runs from './commands/runs.js';
 import * as shells from './commands/shell.js';
 import * as transcripts from './commands/transcript.js';
 import * as verifying from './commands/verify.js';
-import { checked, checkedSync, checkedWithDryRun } from './config/options.js';
+import { checked, checkedSync, checkOptions } from './library/checked.js';
+import type * as options from './library/options.js';
+import { LS } from './options/commands/kept.js';
+import type { SuiteResult } from './record/suite.js';
 import * as reports from './report/index.js';
 import * as suites from './suite/index.js';
 
-export const run: typeof running.run = checked(running.run);
-export const resume: typeof resuming.resumeRun = checked(resuming.resumeRun, 'run');
-export const verify: typeof verifying.verify = checked(verifying.verify, 'run');
-export const audit: typeof audits.audit = checkedWithDryRun(audits.audit, 'run');
-export const check: typeof checks.check = checked(checks.check, 'fixtures');
-export const importCommit: typeof commits.importCommit = checked(commits.importCommit, 'revs', 'out');
-export const importSweBench: typeof rows.importSweBench = checked(rows.importSweBench, 'file', 'out');
-export const exportRuns: typeof exporting.exportRuns = checked(exporting.exportRuns, 'runs', 'format');
-export const suite: typeof suites.suite = checked(suites.suite);
-export const resumeSuite: typeof suites.resumeSuite = checked(suites.resumeSuite, 'suite');
-export const compare: typeof suites.compare = checked(suites.compare, 'a', 'b');
-export const report: typeof reports.report = checked(reports.report, 'targets');
-export const build: typeof images.build = checked(images.build);
-export const provenance: typeof images.provenance = checkedWithDryRun(images.provenance);
-export const ls: typeof runs.ls = checkedSync(runs.ls);
-export const show: typeof runs.show = checkedSync(runs.show, 'run');
-export const diff: typeof diffs.diff = checkedSync(diffs.diff, 'run');
-export const logs: typeof logging.logs = checkedSync(logging.logs, 'run');
-export const transcript: typeof transcripts.transcript = checkedSync(transcripts.transcript, 'run');
-export const shell: typeof shells.shell = checked(shells.shell, 'run');
-export const rm: typeof removal.rm = checkedWithDryRun(removal.rm, 'runs');
-export const clean: typeof cleaning.clean = checkedWithDryRun(cleaning.clean);
-export const init: typeof starter.init = checked(starter.init);
-export const doctor: typeof diagnosis.doctor = checkedWithDryRun(diagnosis.doctor);
+/** A function that returns what `Work` does. Its argument may be left out if no option is required. */
+type Taking<Options, Work extends (options: never) => unknown> = object extends Options
+  ? (options?: Options) => ReturnType<Work>
+  : (options: Options) => ReturnType<Work>;
 
-export type { AuditOptions, AuditResult } from './commands/audit.js';
-export type { CheckOptions, FixtureCheck } from './commands/check.js';
-export type { Cleaned, CleanOptions } from './commands/clean.js';
-export type { DiffOptions, DiffResult } from './commands/diff.js';
-export type { DoctorOptions, DoctorResult } from './commands/doctor/doctor.js';
-export type { ExportOptions, ExportResult } from './commands/export.js';
-export type { BuildOptions } from './commands/image.js';
-export type { ImportCommitOptions, ImportCommitResult } from './commands/import/commit/index.js';
-export type { ImportSweBenchOptions, ImportSweBenchResult } from './commands/import/swe-bench/index.js';
-export type { InitOptions, InitResult } from './commands/init/init.js';
-export type { LogsOptions, LogsResult } from './commands/logs.js';
-export type { ResumeOptions } from './commands/resume.js';
+/**
+ * Runs this source's build on a fixture, verifies the result and keeps the evidence.
+ * Once a run folder exists, every outcome is a returned record; before that, a fault is a thrown `DogfoodError`.
+ */
+export const run: Taking<options.RunOptions, typeof running.run> = checked('run', running.run);
+/** Continues a run from its files as they were left. One with nothing left to do is returned as it is. */
+export const resume: Taking<options.ResumeOptions, typeof resuming.resumeRun> = checked('resume', resuming.resumeRun);
+/** Runs a sealed run's tests again. */
+export const verify: Taking<options.VerifyOptions, typeof verifying.verify> = checked('verify', verifying.verify);
+/** Checks that the evidence of a run or a suite is as it was sealed. */
+export const audit: Taking<options.AuditOptions, typeof audits.audit> = checked('audit', audits.audit);
+/** Says whether each fixture fails as shipped, passes with its solution, and does both every time. */
+export const check: Taking<options.CheckOptions, typeof checks.check> = checked('check', checks.check);
+/** Makes a fixture of each commit, and keeps those that are sound. */
+export const importCommit: Taking<options.ImportCommitOptions, typeof commits.importCommit> = checked(
+  'importCommit',
+  commits.importCommit,
+);
+/** Makes a fixture of each SWE-bench row. */
+export const importSweBench: Taking<options.ImportSweBenchOptions, typeof rows.importSweBench> = checked(
+  'importSweBench',
+  rows.importSweBench,
+);
+/** Gives what runs changed as predictions, for a benchmark's own harness. */
+export const exportRuns: Taking<options.ExportOptions, typeof exporting.exportRuns> = checked(
+  'exportRuns',
+  exporting.exportRuns,
+);
+/** Runs many fixtures many times. If a signal or a fault ends it early, the result says so under `stopped`. */
+export const suite: Taking<options.SuiteOptions, typeof suites.suite> = checked('suite', suites.suite);
+/** Runs the trials of a suite or a comparison that have no verdict. */
+export const resumeSuite: Taking<options.ResumeSuiteOptions, typeof suites.resumeSuite> = checked(
+  'resumeSuite',
+  suites.resumeSuite,
+);
+/** Says whether B is better or worse than A. */
+export const compare: Taking<options.CompareOptions, typeof suites.compare> = checked('compare', suites.compare);
+/** Makes a page, Markdown or JUnit XML from records alone. */
+export const report: Taking<options.ReportOptions, typeof reports.report> = checked('report', reports.report);
+/** Builds the labelled image, unless one of this very source exists. */
+export const build: Taking<options.BuildOptions, typeof images.build> = checked('build', images.build);
+/** Says whether an image is this source, and if not, what differs. */
+export const provenance: Taking<options.ProvenanceOptions, typeof images.provenance> = checked(
+  'provenance',
+  images.provenance,
+);
+/** Lists the runs, oldest first. */
+export const ls: Taking<options.LsOptions, typeof runs.ls> = checkedSync('ls', runs.ls);
+/** Reads a run's record. */
+export const show: Taking<options.ShowOptions, typeof runs.show> = checkedSync('show', runs.show);
+/** Gives what a run changed, as a patch. */
+export const diff: Taking<options.DiffOptions, typeof diffs.diff> = checkedSync('diff', diffs.diff);
+/** Reads the subject's output, or the tests'. */
+export const logs: Taking<options.LogsOptions, typeof logging.logs> = checkedSync('logs', logging.logs);
+/** Reads what the model and the tools said in a run. */
+export const transcript: Taking<options.TranscriptOptions, typeof transcripts.transcript> = checkedSync(
+  'transcript',
+  transcripts.transcript,
+);
+/** Opens a shell on a copy of a sealed run, as its tests saw it. */
+export const shell: Taking<options.ShellOptions, typeof shells.shell> = checked('shell', shells.shell);
+/** Removes runs or suites, all or none. */
+export const rm: Taking<options.RmOptions, typeof removal.rm> = checked('rm', removal.rm);
+/** Removes what crashes left, and old runs if asked. */
+export const clean: Taking<options.CleanOptions, typeof cleaning.clean> = checked('clean', cleaning.clean);
+/** Writes a config, a Dockerfile and a starter fixture. It overwrites nothing. */
+export const init: Taking<options.InitOptions, typeof starter.init> = checked('init', starter.init);
+/** Tests the engine, and the sandbox from inside. */
+export const doctor: Taking<options.DoctorOptions, typeof diagnosis.doctor> = checked('doctor', diagnosis.doctor);
+
+/** Reads a suite by its id, its path or `last`. Undefined if that names none, as when the last to run was a lone run. */
+export function findSuite(reference: string, place?: options.LsOptions): SuiteResult | undefined {
+  return suites.findSuite(reference, checkOptions('findSuite', LS, place));
+}
+
+export type { AuditResult } from './commands/audit.js';
+export type { FixtureCheck } from './commands/check.js';
+export type { Cleaned } from './commands/clean.js';
+export type { DiffResult } from './commands/diff.js';
+export type { DoctorResult } from './commands/doctor/doctor.js';
+export type { ExportResult } from './commands/export.js';
+export type { ImportCommitResult } from './commands/import/commit/index.js';
+export type { ImportSweBenchResult } from './commands/import/swe-bench/index.js';
+export type { InitResult } from './commands/init/init.js';
+export type { LogsResult } from './commands/logs.js';
 export type { RunSummary } from './commands/runs.js';
-export type { ShellOptions, ShellResult } from './commands/shell.js';
-export type { TranscriptOptions, TranscriptResult } from './commands/transcript.js';
-export type { VerifyOptions, VerifyResult } from './commands/verify.js';
-export type { Hooks, RunOptions } from './context/options.js';
+export type { ShellResult } from './commands/shell.js';
+export type { TranscriptResult } from './commands/transcript.js';
+export type { VerifyResult } from './commands/verify.js';
+export type { Hooks } from './context/options.js';
 export { DogfoodError, type ErrorKind } from './core/errors.js';
+export type {
+  AuditOptions,
+  BuildOptions,
+  CheckOptions,
+  CleanOptions,
+  CompareOptions,
+  DiffOptions,
+  DoctorOptions,
+  ExportOptions,
+  ImportCommitOptions,
+  ImportSweBenchOptions,
+  InitOptions,
+  LogsOptions,
+  LsOptions,
+  ProvenanceOptions,
+  ReportOptions,
+  ResumeOptions,
+  ResumeSuiteOptions,
+  RmOptions,
+  RunOptions,
+  ShellOptions,
+  ShowOptions,
+  SuiteOptions,
+  TranscriptOptions,
+  VerifyOptions,
+} from './library/options.js';
 export type { Note, Stop, Verdict } from './record/common.js';
 export type { RunEvent } from './record/events.js';
 export type { Provenance } from './record/provenance.js';
 export type { RunRecord, RunResult } from './record/run.js';
 export type { SuiteRecord, SuiteResult } from './record/suite.js';
 export type { Trajectory } from './record/trajectory.js';
-export type { ReportOptions, ReportResult } from './report/index.js';
-export type { CompareOptions, CompareResult, ResumeSuiteOptions, SuiteEvent, SuiteOptions } from './suite/index.js';
-export { findSuite } from './suite/index.js';
+export type { ReportResult } from './report/index.js';
+export type { CompareResult, SuiteEvent } from './suite/index.js';

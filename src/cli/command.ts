@@ -1,4 +1,8 @@
 import { type Command, Option } from 'commander';
+import type { Declaration, Values } from '../options/declare.js';
+import { parseOptions } from '../options/parse.js';
+import { addOptions } from './flags.js';
+import { addHelpCommand } from './help.js';
 import type { Terminal } from './terminal.js';
 
 export interface Context {
@@ -7,61 +11,52 @@ export interface Context {
   signal: AbortSignal;
 }
 
-export interface CommandSpec<Flags> {
-  /** The name and the arguments, as in `show <run>`. */
-  usage: string;
+export interface CommandSpec<Declared extends Declaration = Declaration> {
+  /** Its name, arguments and flags. */
+  declaration: Declared;
   summary: string;
   examples: string[];
-  /** Each flag has the name of the library's option, so they can be handed on as they are. */
-  flags?: Flag[];
-  /** Returns the exit code. It imports the library when it is called, which keeps --help quick. */
-  action(args: string[], flags: Flags, context: Context): Promise<number>;
+  /** Returns the exit code. It imports the command's code when it is called, which keeps --help quick. */
+  action(options: Values<Declared['options']>, context: Context): Promise<number>;
 }
 
 /** Commands under one name, as in `import commit`. */
 export interface CommandGroup {
   name: string;
   summary: string;
-  commands: CommandSpec<never>[];
+  commands: CommandSpec[];
 }
-
-export type Flag = () => Option;
-
-export function flag(syntax: string, description: string): Flag {
-  return () => new Option(syntax, description);
-}
-
-/** A flag that may be given several times. */
-export function repeatable(syntax: string, description: string): Flag {
-  return () =>
-    new Option(syntax, `${description} (repeatable)`).argParser((value, all: string[] = []) => [...all, value]);
-}
-
-const EVERYWHERE: Flag[] = [
-  flag('--source <dir>', 'the folder of dogfood.toml (default: the nearest upwards)'),
-  flag('--runs-dir <dir>', 'where runs are kept (default: .dogfood/runs)'),
-  () => new Option('--output <format>', 'what goes to stdout').choices(['text', 'json', 'jsonl']),
-];
 
 function examplesText(examples: string[]): string {
   return `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`;
 }
 
+/** Its own word: `commit` for `import commit`. */
+export function nameOf(spec: CommandSpec | CommandGroup): string {
+  return 'commands' in spec ? spec.name : spec.declaration.command.replace(/^.* /, '');
+}
+
 export function register(
   parent: Command,
-  spec: CommandSpec<never> | CommandGroup,
+  spec: CommandSpec | CommandGroup,
   perform: (work: Work) => Promise<void>,
 ): void {
   if ('commands' in spec) {
     const group = parent.command(spec.name).description(spec.summary);
     group.addHelpText('after', examplesText(spec.commands.flatMap(({ examples }) => examples.slice(0, 1))));
     for (const one of spec.commands) register(group, one, perform);
+    addHelpCommand(group);
     return;
   }
-  const command = parent.command(spec.usage).description(spec.summary);
-  for (const make of [...(spec.flags ?? []), ...EVERYWHERE]) command.addOption(make());
+  const { declaration } = spec;
+  const command = parent.command(nameOf(spec)).description(spec.summary);
+  const readOptions = addOptions(command, declaration.options);
+  command.addOption(new Option('--output <format>', 'what goes to stdout').choices(['text', 'json', 'jsonl']));
   command.addHelpText('after', examplesText(spec.examples));
-  command.action(() => perform((context) => spec.action(command.args, command.opts() as never, context)));
+  command.action(async () => {
+    const options = parseOptions(declaration, readOptions(), 'flag');
+    await perform((context) => spec.action(options, context));
+  });
 }
 
 /** The command that the parsed arguments name, as it is typed: `dogfood import commit`. */

@@ -1,76 +1,57 @@
+// From the declaration of a command's options to the parser's flags and arguments, and from their words back to options.
+
+import { type Command, Option as Flag } from 'commander';
 import { usageError } from '../core/errors.js';
-import { type Flag, flag, repeatable } from './command.js';
+import { flagOf, type Group, isArgument, isRequired, type Option } from '../options/declare.js';
 
-// The flags that several commands share.
+/** Gives an option's value once the command line has been parsed. */
+type Reader = () => unknown;
 
-export const IMAGE_FLAGS: Flag[] = [
-  flag('--image <name>', 'the image to build or use'),
-  flag('--build', 'build even if an image of this source exists'),
-  flag('--no-build', 'never build; refuse an image that is not this source'),
-  flag('--allow-stale', 'with --no-build, run such an image anyway and mark the record'),
-];
-
-export const BACKEND_FLAG: Flag = flag('--backend <name>', 'where containers run: docker (the default) or kubernetes');
-
-/** For every command that starts containers. */
-export const SANDBOX_FLAGS: Flag[] = [
-  BACKEND_FLAG,
-  flag('--nested', 'let the subject run its own Bubblewrap'),
-  flag('--allow-environments', "build or pull a fixture's own image"),
-  flag('--allow-root', 'let a fixture that asks for root have it, inside its container'),
-  flag('--verify-network <name>', 'a network for the tests; none by default'),
-];
-
-export const PROVIDER_ENV_FLAG: Flag = repeatable('--provider-env <name>', 'forward this variable of the host');
-
-export const GRANT_FLAGS: Flag[] = [
-  PROVIDER_ENV_FLAG,
-  flag('--network <name>', 'none (the default), bridge, or a network of yours'),
-  repeatable('--allow-host <host[:port]>', 'open this host through the proxy'),
-  ...SANDBOX_FLAGS,
-  flag('--sign <key>', 'sign the evidence with this private key'),
-];
-
-export const TEST_FLAGS: Flag[] = [
-  flag('--verify <command>', 'the shell line that runs the tests'),
-  repeatable('--protect <glob>', 'paths that the subject must not change'),
-];
-
-export const ROUND_FLAGS: Flag[] = [
-  flag('--timeout <time>', 'the limit for each round, such as 90s or 1h30m'),
-  flag('--rounds <n>', 'the most rounds in all'),
-  flag('--script <file>', 'play a scripted model instead of the upstream'),
-];
-
-export const REPLAY_FLAGS: Flag[] = [
-  flag('--replay <run>', "answer the model's requests from a kept run or suite"),
-  flag('--on-divergence <what>', 'when a request differs from the recording: continue (the default), stop or live'),
-];
-
-export const SUBJECT_FLAGS: Flag[] = [
-  flag('--prompt <text>', "the task, instead of the fixture's"),
-  flag('--prompt-file <file>', 'read the task from a file'),
-  flag('--config <file>', "the subject's own config"),
-  repeatable('--var <name=value>', 'fill in a placeholder'),
-  flag('--model <model>', 'short for --var model=MODEL'),
-  flag('--context <mode>', "later rounds: fresh, or continue the agent's own session"),
-];
-
-/** The flags that are spelt otherwise than their options. */
-export interface SpeltFlags {
-  var?: string[];
-  model?: string;
-  allowHost?: string[];
+function addArgument(command: Command, syntax: string, { help }: Option): Reader {
+  const at = command.registeredArguments.length;
+  command.argument(syntax, help);
+  return () => command.processedArgs[at];
 }
 
-export function asOptions<Flags extends SpeltFlags>(
-  flags: Flags,
-): Flags & { vars: Record<string, string>; allowHosts: string[] | undefined } {
-  const pairs = (flags.var ?? []).map((pair) => {
-    const at = pair.indexOf('=');
-    if (at < 1) throw usageError('bad_flag', `--var needs NAME=VALUE, not "${pair}"`, 'Write it as --var model=small.');
-    return [pair.slice(0, at), pair.slice(at + 1)];
+function addToggle(command: Command, syntax: string, option: Option): Reader {
+  const flag = new Flag(syntax, option.help);
+  command.addOption(flag);
+  if (option.helpIfOff) command.option(flagOf(option).replace('--', '--no-'), option.helpIfOff);
+  return () => command.getOptionValue(flag.attributeName());
+}
+
+function valueFrom(command: Command, option: Option, words: string[]): unknown {
+  // As after `--model $UNSET`. The parser would take the next flag for the value, and that flag would be lost.
+  const swallowed = words.find((word) => command.options.some(({ long }) => long === word));
+  if (swallowed) {
+    const message = `${flagOf(option)} has no value: ${swallowed} is a flag`;
+    throw usageError('bad_flag', message, 'Give it one. If it comes from a variable, see that the variable is set.');
+  }
+  if (option.gather) return option.gather(words);
+  if (option.ifTwice && new Set(words).size > 1) {
+    throw usageError('bad_flag', `${flagOf(option)} was given twice, and takes one value`, option.ifTwice);
+  }
+  return words.at(-1);
+}
+
+function addValueFlag(command: Command, syntax: string, option: Option): Reader {
+  const flag = new Flag(syntax, option.gather ? `${option.help} (repeatable)` : option.help)
+    .argParser((word, words: string[] = []) => [...words, word])
+    .makeOptionMandatory(isRequired(option));
+  command.addOption(flag);
+  return () => {
+    const words: string[] | undefined = command.getOptionValue(flag.attributeName());
+    return words && valueFrom(command, option, words);
+  };
+}
+
+/** Gives the command a flag or an argument for each option. The function returned reads them, under the options' names. */
+export function addOptions(command: Command, options: Group): () => Record<string, unknown> {
+  const readers = Object.entries(options).flatMap(([name, option]) => {
+    const { syntax } = option;
+    if (syntax === undefined) return [];
+    const add = isArgument(option) ? addArgument : syntax.includes('<') ? addValueFlag : addToggle;
+    return [{ name, read: add(command, syntax, option) }];
   });
-  const vars = { ...Object.fromEntries(pairs), ...(flags.model !== undefined && { model: flags.model }) };
-  return { ...flags, vars, allowHosts: flags.allowHost };
+  return () => Object.fromEntries(readers.map(({ name, read }) => [name, read()]));
 }

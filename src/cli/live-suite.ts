@@ -1,5 +1,6 @@
 import type { SuiteResult } from '../record/suite.js';
-import type { CompareResult, SuiteOptions } from '../suite/index.js';
+import type { CompareResult } from '../suite/index.js';
+import type { SuiteHooks } from '../suite/options.js';
 import type { Context } from './command.js';
 import { EXIT_FOR_VERDICT } from './exit.js';
 import { progressHooks } from './live.js';
@@ -7,9 +8,7 @@ import type { Terminal } from './terminal.js';
 import { compareLines, suiteLines } from './views/suite.js';
 import { TrialProgress } from './views/trials.js';
 
-export function suiteHooks(
-  context: Context,
-): Pick<SuiteOptions, 'signal' | 'onProgress'> & Pick<TrialProgress, 'onEvent'> {
+export function suiteHooks(context: Context): SuiteHooks {
   return { ...progressHooks(context), onEvent: new TrialProgress(context.terminal).onEvent };
 }
 

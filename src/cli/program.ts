@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { VERSION } from '../core/version.js';
-import { type CommandGroup, type CommandSpec, register, type Work } from './command.js';
+import { type CommandGroup, type CommandSpec, nameOf, register, type Work } from './command.js';
 import { auditCommand } from './commands/audit.js';
 import { buildCommand } from './commands/build.js';
 import { checkCommand } from './commands/check.js';
@@ -23,8 +23,9 @@ import { showCommand } from './commands/show.js';
 import { suiteCommand } from './commands/suite.js';
 import { transcriptCommand } from './commands/transcript.js';
 import { verifyCommand } from './commands/verify.js';
+import { addHelpCommand } from './help.js';
 
-const COMMANDS: (CommandSpec<never> | CommandGroup)[] = [
+export const COMMANDS: (CommandSpec | CommandGroup)[] = [
   runCommand,
   resumeCommand,
   verifyCommand,
@@ -49,10 +50,6 @@ const COMMANDS: (CommandSpec<never> | CommandGroup)[] = [
   doctorCommand,
 ];
 
-function nameOf(spec: (typeof COMMANDS)[number]): string | undefined {
-  return 'commands' in spec ? spec.name : spec.usage.split(' ')[0];
-}
-
 /** If `only` names a command, the others are left out, which saves the time to set them up. */
 export function createProgram(perform: (work: Work) => Promise<void>, only?: string): Command {
   const program = new Command('dogfood')
@@ -64,5 +61,6 @@ export function createProgram(perform: (work: Work) => Promise<void>, only?: str
     .configureOutput({ outputError: () => {} });
   const named = COMMANDS.filter((spec) => nameOf(spec) === only);
   for (const spec of named.length > 0 ? named : COMMANDS) register(program, spec, perform);
+  addHelpCommand(program);
   return program;
 }

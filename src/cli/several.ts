@@ -1,8 +1,20 @@
 import { toDogfoodError } from '../core/errors.js';
+import type { Declaration, Group, Mode, Option } from '../options/declare.js';
+import { RUNS } from '../options/shared.js';
 import type { Context } from './command.js';
 import { EXIT_FOR_ERROR } from './exit.js';
 import type { Line } from './terminal.js';
 import { errorLines } from './views/notes.js';
+
+/** The declaration of a command that takes several runs, where its function takes one. */
+export function forSeveralRuns<Options extends Group & { run: Option }>({
+  command,
+  options,
+  modes,
+}: Declaration<Options>): Declaration<Omit<Options, 'run'> & { run: typeof RUNS }> {
+  const run = { ...RUNS, help: `${options.run.help}; or several` };
+  return { command, options: { ...options, run }, hooks: [], modes: modes as readonly Mode[] | undefined };
+}
 
 export interface PerRun<Result> {
   work(run: string): Promise<Result>;

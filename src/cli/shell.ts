@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import type { RunOptions } from '../context/options.js';
+import type { RunHooks } from '../context/options.js';
 import type { Terminal } from './terminal.js';
 
 /** Puts the user's terminal into raw mode and follows its size, for as long as the shell runs. */
@@ -17,7 +17,7 @@ function watchSize(screen: NodeJS.WriteStream, resize: (columns: number, rows: n
 }
 
 /** Joins a shell to our own standard streams. Its output passes unchanged, or no editor would work in it. */
-export function shellOptions(terminal: Terminal): Pick<RunOptions, 'shell' | 'onOutput'> {
+export function shellOptions(terminal: Terminal): Pick<RunHooks, 'shell' | 'onOutput'> {
   const screen = terminal.stream;
   const interactive = process.stdin.isTTY && screen.isTTY;
   return {

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Hooks } from '../context/options.js';
+import type { Parsed } from '../context/options.js';
 import { findStore } from '../context/settings.js';
 import { checkSeal, describeFault, type SealFault, wayOut } from '../evidence/seal/audit.js';
 import { attestationFaults } from '../evidence/signing/attestation.js';
@@ -10,14 +10,11 @@ import { inUse } from '../evidence/store/lock.js';
 import { findRun } from '../evidence/store/runs.js';
 import { findSuiteFolder, readSuiteFile } from '../evidence/store/suites.js';
 import { runFoldersOf, withSealedTrials } from '../evidence/store/trials.js';
+import type { AUDIT } from '../options/commands/kept.js';
 import { SUITE_FILE } from '../record/places.js';
 import { placedRuns, type SuiteRecord } from '../record/suite.js';
-import type { OneRun } from './runs.js';
 
-export interface AuditOptions extends OneRun, Pick<Hooks, 'signal'> {
-  /** A public key's file. The run must then be signed by its owner. */
-  key?: string | undefined;
-}
+type Options = Parsed<typeof AUDIT>;
 
 interface Fault {
   path: string;
@@ -46,7 +43,7 @@ function signatureFaults(folder: RunFolder, seal: string, key: string | undefine
   return key === undefined ? [] : ['the run is not signed'];
 }
 
-async function auditRun(folder: RunFolder, { key, signal }: AuditOptions): Promise<AuditResult> {
+async function auditRun(folder: RunFolder, { key, signal }: Options): Promise<AuditResult> {
   if (folder.state() === 'running') throw inUse(folder.dir);
   const { digest, faults } = await checkSeal(folder, signal);
   // Of a newer format we cannot know that we have checked all there is, and reading the record refuses it.
@@ -93,7 +90,7 @@ function claimFaults(stored: SuiteRecord, sealed: SuiteRecord): Fault[] {
 }
 
 /** Audits each run of a suite, and the suite's record against them. */
-async function auditSuite(dir: string, options: AuditOptions): Promise<AuditResult> {
+async function auditSuite(dir: string, options: Options): Promise<AuditResult> {
   if (new RunFolder(dir).state() === 'running') throw inUse(dir);
   const stored = readSuiteFile(dir);
   const runs: AuditResult[] = [];
@@ -124,7 +121,7 @@ async function auditSuite(dir: string, options: AuditOptions): Promise<AuditResu
 }
 
 /** Checks that the evidence of a run or a suite is as it was sealed. It needs no engine. `last` is always one run. */
-export async function audit(options: AuditOptions): Promise<AuditResult> {
+export async function audit(options: Options): Promise<AuditResult> {
   if (options.key !== undefined) loadPublicKey(options.key);
   const store = findStore(options);
   const suite = options.run === 'last' ? undefined : findSuiteFolder(store, options.run);

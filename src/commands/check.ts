@@ -1,17 +1,16 @@
 import { join } from 'node:path';
 import { discoverFixtures } from '../config/discover.js';
-import { positiveWhole } from '../config/fields.js';
 import { type Fixture, loadFixture } from '../config/fixture.js';
-import { flagValue } from '../context/flags.js';
 import { requireGrants } from '../context/grants.js';
 import { testImage } from '../context/images.js';
 import { type Launcher, openLauncher, type SubjectImage } from '../context/launcher.js';
-import type { LaunchOptions, TaskOptions } from '../context/options.js';
+import type { Parsed } from '../context/options.js';
 import { resolveSettings } from '../context/settings.js';
 import { openVerifier } from '../context/verifier.js';
 import { type Scope, withScope } from '../core/scope.js';
 import { withheldRoot } from '../environment/notes.js';
 import { newId } from '../evidence/store/runs.js';
+import type { CHECK } from '../options/commands/running.js';
 import type { Note } from '../record/common.js';
 import type { Unsupported } from '../record/suite.js';
 import type { TestCounts } from '../record/tests.js';
@@ -23,13 +22,6 @@ import type { Tree } from '../tree/tree.js';
 import type { Verified } from '../verify/verifier.js';
 import { faultsOf, type Repeats, suggestOptional, warningsOf } from './check-faults.js';
 import { checkScript } from './check-script.js';
-
-export interface CheckOptions extends LaunchOptions, Pick<TaskOptions, 'verify' | 'protect'> {
-  /** Fixtures, or folders that hold some. */
-  fixtures: string[];
-  /** How often the tests run untouched, and how often with the solution. Default 2. */
-  repeat?: string | number | undefined;
-}
 
 export interface FixtureCheck {
   /** Its folder. */
@@ -118,11 +110,11 @@ async function checkFixture(
 
 /** Says whether each fixture is sound: it fails as shipped, passes with its solution, and does both every time. */
 export async function check(
-  options: CheckOptions,
+  options: Parsed<typeof CHECK>,
 ): Promise<{ fixtures: FixtureCheck[]; unsupported?: Unsupported[]; warnings: Note[] }> {
   const settings = resolveSettings(options);
   const testFlags = resolveTestFlags(options);
-  const repeat = flagValue(positiveWhole, options.repeat, '--repeat') ?? 2;
+  const { repeat = 2 } = options;
   const { fixtures: found, unsupported, warnings } = discoverFixtures(options.fixtures);
   const loaded = found.map(({ path }) => ({ folder: path, fixture: loadFixture(path) }));
   requireGrants(

@@ -1,27 +1,18 @@
 import { renameSync } from 'node:fs';
-import { whole } from '../config/fields.js';
-import { flagValue } from '../context/flags.js';
-import type { Hooks } from '../context/options.js';
-import { errnoOf, usageError } from '../core/errors.js';
+import type { Parsed } from '../context/options.js';
+import { errnoOf } from '../core/errors.js';
 import { withScope } from '../core/scope.js';
 import { plural } from '../core/text.js';
-import { formatSize, parseDuration } from '../core/units.js';
+import { formatSize } from '../core/units.js';
 import { cachedPacks, dropUnusedPacks } from '../evidence/snapshots/shared-pack.js';
 import type { RunFolder } from '../evidence/store/folder.js';
 import { inUse } from '../evidence/store/lock.js';
 import type { StorePaths } from '../evidence/store/paths.js';
 import { findOldRuns, type RunGroup, type Skipped, whyLocked } from '../evidence/store/retention.js';
+import type { CLEAN } from '../options/commands/kept.js';
 import { freedByRemoving } from '../tree/measure.js';
 import { removeTree } from '../tree/remove.js';
 import { Scratch } from '../tree/scratch.js';
-
-export interface CleanRunsOptions extends Pick<Hooks, 'signal' | 'onProgress'> {
-  /** Also removes the runs and suites that ended longer ago than this, such as `30d`. */
-  olderThan?: string | undefined;
-  /** Also removes all but this many of the newest. A suite or a comparison counts as one. */
-  keepLast?: string | number | undefined;
-  dryRun?: boolean | undefined;
-}
 
 export interface CleanedRuns {
   runs: string[];
@@ -30,15 +21,6 @@ export interface CleanedRuns {
   skipped: Skipped[];
   /** On this machine's disk. A file that is still linked from elsewhere frees nothing. */
   freed_bytes: number;
-}
-
-/** Elsewhere `30` is seconds and `6m` is minutes. Whoever means days or months here would lose every run. */
-function parseAge(text: string | undefined): number | undefined {
-  if (text === undefined) return undefined;
-  const age = /^\s*[\d.]+\s*m?\s*$/i.test(text) ? undefined : parseDuration(text);
-  if (age) return age;
-  const message = `--older-than must be an age above 0 in days, hours or minutes, not "${text}"`;
-  throw usageError('bad_flag', message, 'Write it as 30d, 12h or 30min.');
 }
 
 function foldersIn({ runs, suites }: RunGroup): RunFolder[] {
@@ -74,11 +56,10 @@ function removeGroups(store: StorePaths, groups: RunGroup[], signal?: AbortSigna
 /** Removes old runs, if the options ask for that. `others` are the folders that `clean` is about to remove as well. */
 export async function cleanRuns(
   store: StorePaths,
-  options: CleanRunsOptions,
+  options: Parsed<typeof CLEAN>,
   others: string[],
 ): Promise<CleanedRuns | undefined> {
-  const olderThanMs = parseAge(options.olderThan);
-  const keepLast = flagValue(whole, options.keepLast, '--keep-last');
+  const { olderThan: olderThanMs, keepLast } = options;
   if (olderThanMs === undefined && keepLast === undefined) return undefined;
   const { old, skipped } = findOldRuns(store, { olderThanMs, keepLast });
   const runs = old.flatMap((group) => group.runs.map(({ name }) => name));

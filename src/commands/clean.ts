@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { findProjectRoot } from '../config/project.js';
 import { type Connection, connect, connectBackend } from '../context/connect.js';
-import type { PlaceOptions, SandboxOptions } from '../context/options.js';
+import type { Parsed } from '../context/options.js';
 import { findStore, resolveSettings } from '../context/settings.js';
 import { errnoOf } from '../core/errors.js';
 import { ownerState } from '../core/owner.js';
@@ -10,15 +10,11 @@ import { type Scope, withScope } from '../core/scope.js';
 import type { StorePaths } from '../evidence/store/paths.js';
 import { listRuns } from '../evidence/store/runs.js';
 import { pruneImages } from '../image/build/prune.js';
+import type { CLEAN } from '../options/commands/kept.js';
 import { abandonedScratch, Scratch } from '../tree/scratch.js';
-import { type CleanedRuns, type CleanRunsOptions, cleanRuns } from './clean-runs.js';
+import { type CleanedRuns, cleanRuns } from './clean-runs.js';
 
-export interface CleanOptions extends PlaceOptions, CleanRunsOptions, Pick<SandboxOptions, 'backend'> {
-  /** Also removes this project's old images, but none that a kept run needs. */
-  images?: boolean | undefined;
-  /** Also empties the cache of baselines, repositories, file digests and copies of the subject. */
-  cache?: boolean | undefined;
-}
+type Options = Parsed<typeof CLEAN>;
 
 /** It speaks of runs only if `olderThan` or `keepLast` was given. */
 export type Cleaned = Record<'containers' | 'volumes' | 'folders' | 'images', string[]> & Partial<CleanedRuns>;
@@ -44,7 +40,7 @@ async function removeFolders(scope: Scope, store: StorePaths, folders: string[])
 }
 
 /** A mistake in dogfood.toml must not keep anyone from cleaning Docker. */
-async function connectForCleaning(scope: Scope, { source, backend }: CleanOptions): Promise<Connection> {
+async function connectForCleaning(scope: Scope, { source, backend }: Options): Promise<Connection> {
   try {
     return connectBackend(scope, resolveSettings({ source, backend }));
   } catch (error) {
@@ -54,7 +50,7 @@ async function connectForCleaning(scope: Scope, { source, backend }: CleanOption
 }
 
 /** Removes old runs if asked, and what crashes left: only what is ours, and whose launcher is known to be dead. */
-export async function clean(options: CleanOptions = {}): Promise<Cleaned> {
+export async function clean(options: Options = {}): Promise<Cleaned> {
   const { dryRun = false } = options;
   const store = findStore(options);
   const folders = [

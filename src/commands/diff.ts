@@ -1,25 +1,15 @@
-import { whole } from '../config/fields.js';
-import { flagValue } from '../context/flags.js';
+import type { Parsed } from '../context/options.js';
 import { findStore } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { Snapshots } from '../evidence/snapshots/snapshots.js';
 import { FILES, type RunFolder } from '../evidence/store/folder.js';
 import { findRun } from '../evidence/store/runs.js';
+import type { DIFF } from '../options/commands/kept.js';
 import type { Changes } from '../record/run.js';
 import { ignoredChanges } from '../run/finish/ignored.js';
 import { patchBetween } from '../tree/git/patch.js';
 import { splitPatch } from '../tree/git/split-patch.js';
 import { changesBetween, type Tree } from '../tree/tree.js';
-import type { OneRun } from './runs.js';
-
-export interface DiffOptions extends OneRun {
-  /** Gives the fixture against the checkpoint after this round, instead of the final workspace. */
-  round?: string | number | undefined;
-  /** Starts from the checkpoint after this round, instead of the fixture. */
-  since?: string | number | undefined;
-  /** Puts ignored files and caches in the patch too. */
-  all?: boolean | undefined;
-}
 
 export interface DiffResult {
   id: string;
@@ -41,10 +31,9 @@ function* without(paths: ReadonlySet<string | undefined>, patch: Iterable<Buffer
   for (const { path, latin1 } of splitPatch(patch)) if (!paths.has(path)) yield Buffer.from(latin1, 'latin1');
 }
 
-export function diff(options: DiffOptions): DiffResult {
+export function diff(options: Parsed<typeof DIFF>): DiffResult {
   const folder = findRun(findStore(options), options.run);
-  const round = flagValue(whole, options.round, '--round');
-  const since = flagValue(whole, options.since, '--since');
+  const { round, since } = options;
   const { id, rounds, tampered, ...record } = folder.record();
   if (round === undefined && since === undefined && folder.state() === 'finished') {
     const ignored = options.all ? [] : (record.ignored ?? []);

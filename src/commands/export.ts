@@ -1,7 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { oneOf } from '../config/fields.js';
-import { flagValue } from '../context/flags.js';
-import type { Hooks, PlaceOptions } from '../context/options.js';
+import type { Parsed } from '../context/options.js';
 import { findStore } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { listSome, shortDigest } from '../core/text.js';
@@ -10,6 +8,7 @@ import { FILES, RunFolder } from '../evidence/store/folder.js';
 import type { StorePaths } from '../evidence/store/paths.js';
 import { findRun } from '../evidence/store/runs.js';
 import { lookUpSuite } from '../evidence/store/suites.js';
+import type { EXPORT } from '../options/commands/kept.js';
 import type { Note } from '../record/common.js';
 import { planSchema } from '../record/plan.js';
 import { buildKey } from '../record/suite.js';
@@ -17,12 +16,6 @@ import { patchBetween } from '../tree/git/patch.js';
 import { filterTree, type Tree } from '../tree/tree.js';
 import { isCache } from '../verify/restore/paths.js';
 import { audited } from './kept-run.js';
-
-export interface ExportOptions extends PlaceOptions, Pick<Hooks, 'signal'> {
-  /** Runs or suites: ids, paths or `last`. */
-  runs: string[];
-  format: 'swe-bench';
-}
 
 /** One line of the file that SWE-bench's harness takes. */
 export interface Prediction {
@@ -93,8 +86,7 @@ function repeated(predictions: Prediction[]): Note[] {
 }
 
 /** What sealed runs changed, in the form that a benchmark's own harness grades. */
-export async function exportRuns(options: ExportOptions): Promise<ExportResult> {
-  flagValue(oneOf(['swe-bench']), options.format, '--format');
+export async function exportRuns(options: Parsed<typeof EXPORT>): Promise<ExportResult> {
   const store = findStore(options);
   const named = options.runs.map((reference) => foldersNamed(store, reference));
   const folders = new Map(named.flatMap((one) => one.folders).map((folder) => [folder.dir, folder]));

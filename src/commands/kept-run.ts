@@ -3,7 +3,6 @@
 import { connectBackend } from '../context/connect.js';
 import { localImage } from '../context/images.js';
 import { checkNetwork, openSession } from '../context/launcher.js';
-import type { Hooks, LaunchOptions, PlaceOptions, SandboxOptions } from '../context/options.js';
 import type { Settings } from '../context/settings.js';
 import type { SandboxPlace } from '../context/verifier.js';
 import type { Scope } from '../core/scope.js';
@@ -24,19 +23,6 @@ import { loadInputs } from '../run/stage/inputs.js';
 import { subtree, type Tree } from '../tree/tree.js';
 import { checkpointOf } from './diff.js';
 import type { KeptRun } from './verify-inputs.js';
-
-export interface KeptRunOptions
-  extends PlaceOptions,
-    SandboxOptions,
-    Pick<LaunchOptions, 'providerEnv'>,
-    Pick<Hooks, 'signal'> {
-  /** An id, a run folder's path, or `last`. */
-  run: string;
-  /** Another image than the run's. It must be on the engine. */
-  image?: string | undefined;
-  /** Takes the checkpoint after this round; 0 is the untouched fixture. */
-  round?: string | number | undefined;
-}
 
 interface OpenedRun {
   folder: RunFolder;

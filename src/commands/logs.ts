@@ -1,23 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Hooks } from '../context/options.js';
+import type { Parsed } from '../context/options.js';
 import { findStore } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { FILES, type RunFolder } from '../evidence/store/folder.js';
 import { LogFollower } from '../evidence/store/log-follower.js';
 import { findRun } from '../evidence/store/runs.js';
-import type { OneRun } from './runs.js';
+import type { LOGS } from '../options/commands/kept.js';
 
 const POLL_MS = 100;
-const LOGS = { stdout: FILES.stdout, stderr: FILES.stderr, tests: FILES.testLog };
+const LOG_FILES = { stdout: FILES.stdout, stderr: FILES.stderr, tests: FILES.testLog };
 
-export type LogName = keyof typeof LOGS;
+export type LogName = keyof typeof LOG_FILES;
 
-export interface LogsOptions extends OneRun, Pick<Hooks, 'signal'> {
-  /** The output of the latest run of the tests, instead of the subject's. */
-  tests?: boolean | undefined;
-  /** Goes on until the run has ended. */
-  follow?: boolean | undefined;
-}
+type Options = Parsed<typeof LOGS>;
 
 export interface LogsResult {
   id: string;
@@ -25,9 +20,9 @@ export interface LogsResult {
   output: AsyncIterable<{ log: LogName; chunk: Buffer }>;
 }
 
-async function* readLogs(folder: RunFolder, { tests, follow, signal }: LogsOptions): LogsResult['output'] {
+async function* readLogs(folder: RunFolder, { tests, follow, signal }: Options): LogsResult['output'] {
   const names: LogName[] = tests ? ['tests'] : ['stdout', 'stderr'];
-  const followers = names.map((log) => ({ log, follower: new LogFollower(folder, LOGS[log]) }));
+  const followers = names.map((log) => ({ log, follower: new LogFollower(folder, LOG_FILES[log]) }));
   while (true) {
     // Asked first, so that what a run writes as it ends is still read.
     const goesOn = follow && folder.state() === 'running';
@@ -38,7 +33,7 @@ async function* readLogs(folder: RunFolder, { tests, follow, signal }: LogsOptio
   }
 }
 
-export function logs(options: LogsOptions): LogsResult {
+export function logs(options: Options): LogsResult {
   const folder = findRun(findStore(options), options.run);
   if (options.tests && folder.state() !== 'running' && !folder.has(FILES.testLog)) {
     const hint = `\`dogfood show ${folder.name}\` says how it ended.`;

@@ -1,17 +1,13 @@
 import { asksForAnotherImage, type ImageSource, localImage } from '../context/images.js';
 import { openLauncher } from '../context/launcher.js';
-import type { LaunchOptions } from '../context/options.js';
+import type { Parsed } from '../context/options.js';
 import { resolveSettings } from '../context/settings.js';
 import { withScope } from '../core/scope.js';
 import { findRun } from '../evidence/store/runs.js';
+import type { RESUME } from '../options/commands/running.js';
 import type { RunRecord, RunResult } from '../record/run.js';
 import { executeRun } from '../run/execute.js';
-import { checkBackendChosen, type ResumeFlags, resolveResume } from '../run/plan/resume.js';
-
-export interface ResumeOptions extends LaunchOptions, ResumeFlags {
-  /** An id, a run folder's path, or `last`. */
-  run: string;
-}
+import { checkBackendChosen, resolveResume } from '../run/plan/resume.js';
 
 function recordedImage({ provenance }: RunRecord): ImageSource {
   const hint = 'Load it again, or resume with --build or --image to go on with another build.';
@@ -19,7 +15,7 @@ function recordedImage({ provenance }: RunRecord): ImageSource {
 }
 
 /** Continues a run from its files as they were left. One with nothing left to do is returned as it is. */
-export async function resumeRun(options: ResumeOptions): Promise<RunResult> {
+export async function resumeRun(options: Parsed<typeof RESUME>): Promise<RunResult> {
   const settings = resolveSettings(options);
   const folder = findRun(settings.store, options.run);
   const resumed = await resolveResume(settings, folder, options);

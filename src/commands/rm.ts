@@ -1,5 +1,5 @@
 import { basename, dirname } from 'node:path';
-import type { PlaceOptions } from '../context/options.js';
+import type { Parsed } from '../context/options.js';
 import { findStore } from '../context/settings.js';
 import { messageOf, usageError } from '../core/errors.js';
 import { RunFolder } from '../evidence/store/folder.js';
@@ -8,15 +8,8 @@ import type { StorePaths } from '../evidence/store/paths.js';
 import { findRun, runFolders } from '../evidence/store/runs.js';
 import { findSuiteFolder } from '../evidence/store/suites.js';
 import { runFoldersOf } from '../evidence/store/trials.js';
+import type { RM } from '../options/commands/kept.js';
 import { removeTree } from '../tree/remove.js';
-
-export interface RmOptions extends PlaceOptions {
-  /** Runs and suites, by id or path. `last` is always one run. */
-  runs: string[];
-  dryRun?: boolean | undefined;
-  /** Also removes what a launcher on another machine has locked. */
-  force?: boolean | undefined;
-}
 
 /** A run with no readable record may or may not be the newest, so it goes only by its name. */
 function lastRun(store: StorePaths): RunFolder {
@@ -54,7 +47,7 @@ function checkRemovable(store: StorePaths, folder: RunFolder, force: boolean): v
 }
 
 /** Removes runs or suites, all or none. Only what lies directly in the runs folder or the suites folder can go. */
-export async function rm(options: RmOptions): Promise<{ runs: { id: string; dir: string }[] }> {
+export async function rm(options: Parsed<typeof RM>): Promise<{ runs: { id: string; dir: string }[] }> {
   const store = findStore(options);
   const folders = new Map(options.runs.flatMap((run) => foldersNamed(store, run)).map((one) => [one.dir, one]));
   for (const folder of folders.values()) checkRemovable(store, folder, options.force ?? false);

@@ -1,16 +1,12 @@
-import type { PlaceOptions } from '../context/options.js';
+import type { Parsed } from '../context/options.js';
 import { findStore } from '../context/settings.js';
 import type { RunState } from '../evidence/store/folder.js';
 import { findRun, listRuns } from '../evidence/store/runs.js';
+import type { LS, SHOW } from '../options/commands/kept.js';
 import type { Verdict } from '../record/common.js';
 import type { ReplayRecord } from '../record/replay.js';
 import type { RunResult } from '../record/run.js';
 import type { TestCounts } from '../record/tests.js';
-
-export interface OneRun extends PlaceOptions {
-  /** An id, a run folder's path, or `last`. */
-  run: string;
-}
 
 /** The fields from the record are null for a run whose record cannot be read; `problem` says why. */
 export interface RunSummary {
@@ -32,7 +28,7 @@ export interface RunSummary {
 const NO_RECORD = { verdict: null, started_at: null, fixture: null, tests: null, duration_ms: null, stale: false };
 
 /** The runs in the runs folder, oldest first. */
-export function ls(options: PlaceOptions = {}): { runs: RunSummary[] } {
+export function ls(options: Parsed<typeof LS>): { runs: RunSummary[] } {
   const runs = listRuns(findStore(options)).map(({ folder, headline = NO_RECORD, problem }) => ({
     id: folder.name,
     dir: folder.dir,
@@ -43,7 +39,7 @@ export function ls(options: PlaceOptions = {}): { runs: RunSummary[] } {
   return { runs };
 }
 
-export function show(options: OneRun): RunResult & { state: RunState } {
+export function show(options: Parsed<typeof SHOW>): RunResult & { state: RunState } {
   const folder = findRun(findStore(options), options.run);
   return { ...folder.result(), state: folder.state() };
 }

@@ -1,28 +1,20 @@
-import { whole } from '../config/fields.js';
-import { flagValue } from '../context/flags.js';
 import { requireGrantsAgain } from '../context/grants.js';
-import type { Hooks, ShellTerminal } from '../context/options.js';
+import type { Parsed } from '../context/options.js';
 import { resolveSettings } from '../context/settings.js';
 import { openVerifier } from '../context/verifier.js';
 import { ignore, withScope } from '../core/scope.js';
 import { shellQuote } from '../core/text.js';
 import { serviceWarnings } from '../environment/notes.js';
 import { FILES } from '../evidence/store/folder.js';
+import type { SHELL } from '../options/commands/running.js';
 import type { Note } from '../record/common.js';
 import { baselineSchema } from '../record/tests.js';
 import type { StreamName } from '../sandbox/supervise.js';
 import { RUN_TESTS } from '../verify/runner/shell.js';
-import { chooseImage, type KeptRunOptions, openKeptRun, openPlace, stateAfter } from './kept-run.js';
+import { chooseImage, openKeptRun, openPlace, stateAfter } from './kept-run.js';
 import { storedInputs } from './verify-inputs.js';
 
 const NO_TESTS = 'echo "this run has no tests" >&2; exit 2';
-
-export interface ShellOptions extends KeptRunOptions, Pick<Hooks, 'onOutput' | 'onProgress'> {
-  /** Run instead of a prompt: a program and its arguments, or one shell line. */
-  command?: string[] | undefined;
-  /** The shell's input. Without it, that is empty. */
-  shell?: ShellTerminal | undefined;
-}
 
 export interface ShellResult {
   id: string;
@@ -39,13 +31,12 @@ function lineOf(command: string[] = []): string | undefined {
 }
 
 /** Opens a shell on a copy of a sealed run, as its tests saw it. It writes nothing to the run's folder. */
-export async function shell(options: ShellOptions): Promise<ShellResult> {
-  const { signal, onOutput, onProgress } = options;
+export async function shell(options: Parsed<typeof SHELL>): Promise<ShellResult> {
+  const { signal, onOutput, onProgress, round: number } = options;
   // A reader that has gone away, as `head` does, is no failure.
   const show = (stream: StreamName, chunk: Buffer): void =>
     void Promise.resolve(onOutput?.(stream, chunk)).catch(ignore);
   const settings = resolveSettings(options);
-  const number = flagValue(whole, options.round, '--round');
   const { folder, record, kept, warnings } = await openKeptRun(settings, options.run, number);
   const { plan } = kept;
   requireGrantsAgain(settings, folder.name, plan);

@@ -1,17 +1,14 @@
+import type { Parsed } from '../context/options.js';
 import { findStore } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import type { RunFolder } from '../evidence/store/folder.js';
 import { findRun } from '../evidence/store/runs.js';
-import type { Trajectory } from '../record/trajectory.js';
+import type { TRANSCRIPT } from '../options/commands/kept.js';
+import type { Step, Trajectory } from '../record/trajectory.js';
 import { type Divergence, findDivergence } from '../transcript/divergence.js';
+import { findStep } from '../transcript/find-step.js';
 import { readTrajectory } from '../transcript/read.js';
 import { type DifferingRequest, differingRequest, divergedRequest } from '../transcript/requests.js';
-import type { OneRun } from './runs.js';
-
-export interface TranscriptOptions extends OneRun {
-  /** A second run, to find where the two part. */
-  against?: string | undefined;
-}
 
 export interface RunTranscript {
   id: string;
@@ -21,6 +18,8 @@ export interface RunTranscript {
 }
 
 export interface TranscriptResult extends RunTranscript {
+  /** The one that the option `step` names. */
+  step?: Step | undefined;
   /** These two come with `against`. `a` is the first run. Null if the main conversations never part. */
   against?: RunTranscript;
   divergence?: Divergence | null;
@@ -40,11 +39,12 @@ function transcriptOf(folder: RunFolder): RunTranscript {
 }
 
 /** What the model and the tools said in a run, so far if it has not ended. */
-export function transcript(options: TranscriptOptions): TranscriptResult {
+export function transcript(options: Parsed<typeof TRANSCRIPT>): TranscriptResult {
   const store = findStore(options);
   const folder = findRun(store, options.run);
   const first = transcriptOf(folder);
-  if (options.against === undefined) return { ...first, request: divergedRequest(folder) };
+  const step = options.step === undefined ? undefined : findStep(first.trajectory, options.step);
+  if (options.against === undefined) return { ...first, step, request: divergedRequest(folder) };
   const other = findRun(store, options.against);
   const against = transcriptOf(other);
   const divergence = findDivergence(first.trajectory, against.trajectory);

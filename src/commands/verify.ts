@@ -1,7 +1,6 @@
 import { mkdirSync } from 'node:fs';
-import { positiveWhole, whole } from '../config/fields.js';
-import { flagValue } from '../context/flags.js';
 import { requireGrantsAgain } from '../context/grants.js';
+import type { Parsed } from '../context/options.js';
 import { resolveSettings } from '../context/settings.js';
 import { openVerifier, type VerifierRequest } from '../context/verifier.js';
 import { usageError } from '../core/errors.js';
@@ -10,6 +9,7 @@ import { withScope } from '../core/scope.js';
 import { lostNetworkWarnings, placeWarnings, serviceWarnings } from '../environment/notes.js';
 import { FILES } from '../evidence/store/folder.js';
 import { newId } from '../evidence/store/runs.js';
+import type { VERIFY } from '../options/commands/running.js';
 import { FORMAT } from '../record/common.js';
 import type { Reverification } from '../record/reverification.js';
 import type { Round, RunRecord } from '../record/run.js';
@@ -19,20 +19,8 @@ import { flakyTests } from '../verify/outcome.js';
 import { tamperedPaths } from '../verify/restore/protection.js';
 import { decide } from '../verify/verdict.js';
 import type { Verified } from '../verify/verifier.js';
-import { chooseImage, type KeptRunOptions, openKeptRun, openPlace, stateAfter } from './kept-run.js';
+import { chooseImage, openKeptRun, openPlace, stateAfter } from './kept-run.js';
 import { correctedInputs, keptEnvironmentWarnings, storedInputs } from './verify-inputs.js';
-
-export interface VerifyOptions extends KeptRunOptions {
-  /** Other tests than the fixture's. */
-  verify?: string | undefined;
-  /** A corrected fixture, to judge by in place of the one that the run kept. */
-  fixture?: string | undefined;
-  /** Other protected paths than the fixture's. */
-  protect?: string[] | undefined;
-  repeat?: string | number | undefined;
-  /** Runs the tests on this machine, on a copy. That executes the subject's code here, unconfined. */
-  host?: boolean | undefined;
-}
 
 /** `logs` has one for each of `results`, and `log` is that of the result which decided. */
 export type VerifyResult = Reverification & { dir: string; log: string; logs: string[] };
@@ -47,12 +35,9 @@ function agreement(record: RunRecord, round: Round | undefined, results: Verific
 }
 
 /** Runs a sealed run's tests again. It adds a result under verifications/, and changes nothing else. */
-export async function verify(options: VerifyOptions): Promise<VerifyResult> {
-  const { signal } = options;
+export async function verify(options: Parsed<typeof VERIFY>): Promise<VerifyResult> {
+  const { signal, repeat = 1, round: number } = options;
   const settings = resolveSettings(options);
-  const repeat = flagValue(positiveWhole, options.repeat, '--repeat') ?? 1;
-  const number = flagValue(whole, options.round, '--round');
-  if (options.host && options.image) throw usageError('bad_flag', '--host uses no image', 'Drop --image or --host.');
   const testFlags = resolveTestFlags(options);
   const { folder, record, seal, kept, warnings } = await openKeptRun(settings, options.run, number);
   const { plan } = kept;

@@ -2,10 +2,9 @@ import { DEFAULT_LIMITS, findProjectRoot, limitsIn, loadProject, type Project } 
 import { usageError } from '../core/errors.js';
 import { type StorePaths, storePathsOf } from '../evidence/store/paths.js';
 import type { ImageRequest } from '../image/request.js';
-import { allowedHost, type BackendName, backendName, imageName, networkName, variableName } from '../options/values.js';
+import type { BackendName } from '../options/values.js';
 import type { Limits } from '../record/plan.js';
 import { Masker, SHORTEST_SECRET } from '../secrets/masker.js';
-import { flagValue, flagValues } from './flags.js';
 import type { Hooks, LaunchOptions, PlaceOptions } from './options.js';
 
 /** What all the runs of one command share: dogfood.toml with the flags laid over it, checked once. */
@@ -39,10 +38,9 @@ function maskerFor(names: string[]): Masker {
 
 export function resolveSettings(options: Omit<LaunchOptions, 'onEvent'>): Settings {
   const project = loadProject(options.source);
-  const name = flagValue(imageName, options.image, '--image');
   const build = options.build === undefined ? 'auto' : options.build ? 'always' : 'never';
   const { provider_env = [] } = project.subject;
-  const providerEnv = [...new Set(flagValues(variableName, options.providerEnv, '--provider-env') ?? provider_env)];
+  const providerEnv = [...new Set(options.providerEnv ?? provider_env)];
   const keyName = project.model?.key_env;
   if (keyName && providerEnv.includes(keyName)) {
     const hint = 'Drop it from provider_env: the gateway is there to keep that key out of the container.';
@@ -51,16 +49,16 @@ export function resolveSettings(options: Omit<LaunchOptions, 'onEvent'>): Settin
   return {
     project,
     store: storePathsOf(project.root, options.runsDir),
-    image: { name, build, allowStale: options.allowStale ?? false },
+    image: { name: options.image, build, allowStale: options.allowStale ?? false },
     limits: { ...DEFAULT_LIMITS, ...limitsIn(project.sandbox) },
-    backend: flagValue(backendName, options.backend, '--backend') ?? project.sandbox.backend,
+    backend: options.backend ?? project.sandbox.backend,
     providerEnv,
-    network: flagValue(networkName, options.network, '--network') ?? project.sandbox.network,
-    allowHosts: flagValues(allowedHost, options.allowHosts, '--allow-host') ?? project.sandbox.allow_hosts,
+    network: options.network ?? project.sandbox.network,
+    allowHosts: options.allowHosts ?? project.sandbox.allow_hosts,
     nested: options.nested ?? project.sandbox.nested,
     allowEnvironments: options.allowEnvironments ?? project.sandbox.allow_environments,
     allowRoot: options.allowRoot ?? project.sandbox.allow_root,
-    verifyNetwork: flagValue(networkName, options.verifyNetwork, '--verify-network') ?? project.sandbox.verify_network,
+    verifyNetwork: options.verifyNetwork ?? project.sandbox.verify_network,
     signingKeyFile: options.sign,
     masker: maskerFor([...providerEnv, ...(keyName ? [keyName] : [])]),
     signal: options.signal,

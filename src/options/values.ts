@@ -70,3 +70,23 @@ export const allowedHost = z
   );
 
 export const PRESETS: readonly string[] = ['claude-code', 'codex', 'gemini-cli', 'opencode', 'pi'];
+
+export const ON_DIVERGENCE = ['continue', 'stop', 'live'] as const;
+
+/** A table whose keys the user chooses. */
+export function tableOf<Value extends z.ZodType>(
+  key: z.ZodString,
+  value: Value,
+  otherwise: string,
+): z.ZodRecord<z.ZodString, Value> {
+  return z.record(key, value, {
+    error: (issue) => (issue.code === 'invalid_key' ? issue.issues[0]?.message : otherwise),
+  });
+}
+
+/** An entry that is undefined counts as not given, as an option does. */
+export function withoutUndefined<Table extends object>(
+  table: Table,
+): { [Key in keyof Table]: NonNullable<Table[Key]> } {
+  return Object.fromEntries(Object.entries(table).filter(([, value]) => value !== undefined)) as never;
+}

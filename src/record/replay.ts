@@ -1,7 +1,8 @@
 import * as z from 'zod';
+import { ON_DIVERGENCE } from '../options/values.js';
 import { count } from './common.js';
 
-export const ON_DIVERGENCE = ['continue', 'stop', 'live'] as const;
+export { ON_DIVERGENCE };
 export const onDivergenceSchema = z.enum(ON_DIVERGENCE);
 export type OnDivergence = z.infer<typeof onDivergenceSchema>;
 

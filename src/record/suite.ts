@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { schemaOf } from '../options/declare.js';
+import { STORED_SETTINGS } from '../options/task.js';
 import { count, FORMAT, noteSchema } from './common.js';
 import { type Provenance, provenanceSchema } from './provenance.js';
 import { replayRecordSchema } from './replay.js';
@@ -18,18 +20,8 @@ const suiteFixtureSchema = z.object({
 const unsupportedSchema = z.object({ name: z.string(), reason: z.string() });
 export type Unsupported = z.infer<typeof unsupportedSchema>;
 
-const textOrNumber = z.union([z.string(), z.number()]);
-
 /** The flags that shape each trial. A suite may come from a stranger, so none of them grants anything. */
-export const suiteSettingsSchema = z.object({
-  prompt: z.string().optional(),
-  verify: z.string().optional(),
-  protect: z.array(z.string()).optional(),
-  vars: z.record(z.string(), z.string()).optional(),
-  timeout: textOrNumber.optional(),
-  rounds: textOrNumber.optional(),
-  context: z.enum(['fresh', 'continue']).optional(),
-});
+export const suiteSettingsSchema = schemaOf(STORED_SETTINGS);
 
 /** Which trials there are, and how they are run. */
 const designSchema = z.object({

@@ -1,19 +1,20 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import type { PlaceOptions } from '../context/options.js';
+import type { Parsed } from '../context/options.js';
 import { findStore } from '../context/settings.js';
 import { DogfoodError, messageOf, usageError } from '../core/errors.js';
 import { makeFolders } from '../core/files.js';
 import { prepareStore, type StorePaths } from '../evidence/store/paths.js';
 import { findRun } from '../evidence/store/runs.js';
 import { lookUpSuites, pairOf, readSuiteFile, suiteIds } from '../evidence/store/suites.js';
+import { type REPORT, STDOUT } from '../options/commands/suites.js';
 import type { Note } from '../record/common.js';
 import { isRunOf } from '../record/places.js';
 import type { SuiteResult } from '../record/suite.js';
 import type { Comparison, Gate, Summary } from '../record/summary.js';
 import type { TrialResult } from '../record/trial.js';
 import { nothingInCommon } from '../stats/compare.js';
-import { parseRate, reportGate } from '../stats/gate.js';
+import { reportGate } from '../stats/gate.js';
 import { joinShards } from '../stats/shards.js';
 import { comparisonReport, type LoneRun, loneRun, mergedReport } from './gather.js';
 import { renderHtml } from './html/page.js';
@@ -23,16 +24,7 @@ import type { Report } from './model.js';
 
 export type ReportFormat = 'html' | 'markdown' | 'junit';
 
-export interface ReportOptions extends PlaceOptions {
-  /** Runs and suites: ids, paths or `last`. A folder stands for the suites below it. */
-  targets: string[];
-  /** Takes two suites, and sets the second against the first instead of adding them up. */
-  compare?: boolean | undefined;
-  /** Such as 0.9 or `90%`. The result then has a `gate`. */
-  minPassRate?: string | number | undefined;
-  /** Where to write each format. By default, the page goes to `.dogfood/report.html`. */
-  files?: Partial<Record<ReportFormat, string>> | undefined;
-}
+type ReportOptions = Parsed<typeof REPORT>;
 
 export interface ReportResult {
   /** The full paths of what was written. */
@@ -97,6 +89,13 @@ function gather(home: StorePaths, { targets, compare }: ReportOptions): Report {
   return (isPair && comparisonReport(...pair)) || mergedReport(suites, runs);
 }
 
+function refuseStdout(files: ReportOptions['files'] = {}): void {
+  const [format] = Object.entries(files).find(([, path]) => path === STDOUT) ?? [];
+  if (!format) return;
+  const hint = `Give files: {}, and call render('${format}') on the result.`;
+  throw usageError('bad_option', `${format} cannot be "${STDOUT}": the library prints nothing`, hint);
+}
+
 function write(path: string, text: string): string {
   try {
     makeFolders(dirname(resolve(path)));
@@ -110,7 +109,8 @@ function write(path: string, text: string): string {
 /** Makes a page, Markdown or JUnit XML from records alone. It needs no engine. */
 export async function report(options: ReportOptions): Promise<ReportResult> {
   const home = findStore(options);
-  const minimum = parseRate(options.minPassRate);
+  const { minPassRate: minimum } = options;
+  refuseStdout(options.files);
   const gathered = gather(home, options);
   const { groups, comparison, caveats } = gathered;
   const { summary, suites } = groups[1] ?? groups[0];

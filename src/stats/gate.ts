@@ -1,4 +1,3 @@
-import { usageError } from '../core/errors.js';
 import { plural } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import { placesOf, tasksOf } from '../record/places.js';
@@ -7,15 +6,6 @@ import type { Gate, Summary } from '../record/summary.js';
 import { sum } from './basics.js';
 import { isGap, unfinished } from './caveats.js';
 import { percent } from './wording.js';
-
-/** `0.9` or `90%` */
-export function parseRate(given: string | number | undefined): number | undefined {
-  if (given === undefined) return undefined;
-  const [, amount, percent] = /^(\d*\.?\d+)\s*(%)?$/.exec(String(given).trim()) ?? [];
-  const rate = Number(percent ? `${amount}e-2` : amount);
-  if (rate <= 1) return rate;
-  throw usageError('bad_flag', `--min-pass-rate must be from 0 to 1, not "${given}"`, 'Write it as 0.9 or 90%.');
-}
 
 /** With these caveats, the rate is not that of one build on all that was named. */
 const MIXTURES = ['mixed_builds', 'repeated_shards', 'replays_apart'];

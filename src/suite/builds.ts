@@ -10,21 +10,15 @@ import { isWithin } from '../core/names.js';
 import type { Scope } from '../core/scope.js';
 import { prepareStore } from '../evidence/store/paths.js';
 import { resolveImage } from '../image/resolve.js';
+import { GIT_REF, WORKING_TREE } from '../options/commands/suites.js';
 import { exportTree, findCommit } from '../tree/git/export.js';
 import { Scratch } from '../tree/scratch.js';
-
-export const WORKING_TREE = '.';
-const REF = 'git:';
 
 /** A version of the subject: how it is started, and where its image comes from. */
 export interface Build {
   name: string;
   settings: Settings;
   image: ImageSource;
-}
-
-export function isBuildName(text: string): boolean {
-  return text === WORKING_TREE || text.startsWith(REF);
 }
 
 /** The build secrets and the SSH agent that a project grants, in a form that holds in any folder. */
@@ -83,7 +77,7 @@ export async function openBuild(scope: Scope, current: Settings, name: string, p
     return { name, settings: current, image: workingTreeImage(current) };
   }
   const exportedFrom = current.project.root;
-  const commit = await findCommit(exportedFrom, pinned ?? name.slice(REF.length));
+  const commit = await findCommit(exportedFrom, pinned ?? name.slice(GIT_REF.length));
   prepareStore(current.store);
   const scratch = Scratch.open(current.store.scratch);
   scope.defer(() => scratch.close());

@@ -2,21 +2,16 @@ import type { PlaceOptions } from '../context/options.js';
 import { findStore, resolveSettings } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { lookUpSuite, pairOf } from '../evidence/store/suites.js';
+import { isBuildName, WORKING_TREE } from '../options/commands/suites.js';
 import type { SuiteResult } from '../record/suite.js';
-import { isBuildName, WORKING_TREE } from './builds.js';
 import { type CompareResult, compareResult, type Two } from './comparison.js';
-import type { CompareOptions, SuiteEvent, SuiteOptions, SuiteRunOptions } from './options.js';
+import type { CompareOptions, ResumeSuiteOptions, SuiteEvent, SuiteOptions } from './options.js';
 import { cannotConfirm } from './replay.js';
 import { resumeSuites } from './resume.js';
 import { startSuites } from './start.js';
 import { compareSuites, needSuites, noSuchSuite } from './stored.js';
 
-export type { CompareOptions, CompareResult, SuiteEvent, SuiteOptions };
-
-export interface ResumeSuiteOptions extends SuiteRunOptions {
-  /** An id, a path or `last`. */
-  suite: string;
-}
+export type { CompareResult, SuiteEvent };
 
 /** With fewer, even a fixture that goes from always passing to always failing shows next to nothing. */
 const COMPARE_REPEAT = 5;

@@ -1,4 +1,7 @@
-import type { LaunchOptions, TaskOptions } from '../context/options.js';
+import type { Hooks, Parsed } from '../context/options.js';
+import type { COMPARE, RESUME_SUITE, SUITE } from '../options/commands/suites.js';
+import type { Values } from '../options/declare.js';
+import type { TASK } from '../options/task.js';
 import type { Note } from '../record/common.js';
 import type { Summary } from '../record/summary.js';
 import type { Slot, TrialResult } from '../record/trial.js';
@@ -14,45 +17,17 @@ export type SuiteEventBody =
 
 export type SuiteEvent = { seq: number; time: string } & SuiteEventBody;
 
-/** What a new suite and a resumed one both take from the current flags. */
-export interface SuiteRunOptions extends Omit<LaunchOptions, 'onEvent' | 'onOutput'> {
-  /** How many trials run at once. Default: one for each core, and four at most. */
-  jobs?: string | number | undefined;
-  /** One budget for all the trials, earlier ones included, in the currency of `[model] prices`. */
-  maxTotalCost?: string | number | undefined;
+export interface SuiteHooks extends Pick<Hooks, 'signal' | 'onProgress'> {
+  /** Gets the start and the end of the suite and of each trial, and each warning. */
   onEvent?: ((event: SuiteEvent) => void) | undefined;
 }
 
+export type SuiteOptions = Parsed<typeof SUITE, SuiteHooks>;
+export type CompareOptions = Parsed<typeof COMPARE, SuiteHooks>;
+export type ResumeSuiteOptions = Parsed<typeof RESUME_SUITE, SuiteHooks>;
+
+/** What a new suite and a resumed one both take from the current command. */
+export type SuiteRunOptions = Omit<ResumeSuiteOptions, 'suite'>;
+
 /** What every trial is given, as `run` takes it. */
-export type TrialOptions = Omit<TaskOptions, 'fixture' | 'workspace' | 'runId' | 'remove' | 'shell'>;
-
-export interface SuiteOptions extends SuiteRunOptions, TrialOptions {
-  /** Fixtures, or folders that hold some. Only with `failed` may they be left out. */
-  fixtures?: string[] | undefined;
-  /** A suite: only the fixtures that did not always pass there are run. */
-  failed?: string | undefined;
-  repeat?: string | number | undefined;
-  /** Values for placeholders. Every combination is run. */
-  matrix?: Record<string, string[]> | undefined;
-  /** How often a trial that ends in `error` is tried again. Default: 1. */
-  retries?: string | number | undefined;
-  /** `failed` drops the workspace, home and state of each trial that passes. Default: `all`. */
-  keep?: 'all' | 'failed' | undefined;
-  /** `i/n`: run only the i-th of n equal parts. */
-  shard?: string | undefined;
-  /** Such as 0.9 or `90%`. The result's `gate` says if it was met. Default: every trial must pass. */
-  minPassRate?: string | number | undefined;
-}
-
-export interface CompareOptions extends Omit<SuiteOptions, 'fixtures' | 'failed' | 'shard' | 'minPassRate'> {
-  /**
-   * Two builds: `git:REF`, or `.` for the working tree. Or two finished suites, by id or path;
-   * for one that ran in shards, a folder that holds them, or their list with commas between.
-   */
-  a: string;
-  b: string;
-  /** For two builds. */
-  fixtures?: string[] | undefined;
-  /** Follows up the fixtures that flipped, on fresh trials. Default: true for two builds, unless they are replayed. */
-  confirm?: boolean | undefined;
-}
+export type TrialOptions = Values<typeof TASK>;

@@ -23,13 +23,12 @@ import {
 import type { Trial } from '../record/trial.js';
 import { checkBackendChosen, notForwarded } from '../run/plan/resume.js';
 import { type Build, openBuild } from './builds.js';
-import { jobsFrom } from './design.js';
 import { killedRuns, sealKilledRuns } from './killed-runs.js';
 import type { SuiteRunOptions } from './options.js';
 import { fixtureChanged, launchSuite, planSuite, type SuitePlan } from './plan.js';
 import { SuiteRecorder } from './recorder.js';
 import { findRecordedAgain } from './replay.js';
-import { checkMeasurable, totalCostFrom } from './total-cost.js';
+import { checkMeasurable } from './total-cost.js';
 import { runTrials, type Side } from './trials.js';
 
 /** A suite's record may come from a stranger, so it does not get to say where we write. */
@@ -135,8 +134,7 @@ export async function resumeSuites(
   options: SuiteRunOptions,
   pair?: SuiteRecord['pair'],
 ): Promise<SuiteResult[]> {
-  const jobs = jobsFrom(options.jobs);
-  const maxTotalCost = totalCostFrom(options);
+  const { jobs, maxTotalCost } = options;
   const isDone = (suite: SuiteResult): boolean =>
     suite.finished_at !== null &&
     missingTrials(suite) === 0 &&

@@ -9,6 +9,8 @@ import { lock, unlock } from '../evidence/store/lock.js';
 import { prepareStore } from '../evidence/store/paths.js';
 import { newId } from '../evidence/store/runs.js';
 import { markUnstarted, unstartedSince } from '../evidence/store/unstarted.js';
+import { valuesIn } from '../options/declare.js';
+import { TASK } from '../options/task.js';
 import { FORMAT } from '../record/common.js';
 import { SUITE_FILE } from '../record/places.js';
 import { type Design, type SuiteRecord, type SuiteResult, suiteSettingsSchema } from '../record/suite.js';
@@ -22,12 +24,6 @@ import { SuiteRecorder } from './recorder.js';
 import { findRecorded, type RecordedSuite } from './replay.js';
 import { checkMeasurable } from './total-cost.js';
 import { runTrials } from './trials.js';
-
-function trialOptionsIn(options: SuiteOptions): TrialOptions {
-  const { prompt, promptFile, verify, protect, config, vars, timeout, rounds, context, script, replay, onDivergence } =
-    options;
-  return { prompt, promptFile, verify, protect, config, vars, timeout, rounds, context, script, replay, onDivergence };
-}
 
 interface NewSuite
   extends Pick<SuiteRecord, 'id' | 'started_at' | 'pair' | 'unsupported' | 'failed_in' | 'confirmation'> {
@@ -92,7 +88,7 @@ export function startSuites(builds: [string] | [string, string], given: StartOpt
     const current = resolveSettings(given);
     const recorded = given.replay === undefined ? undefined : findRecorded(current.store, given.replay);
     const design = designFrom({ ...given, repeat: given.repeat ?? recorded?.repeat ?? given.usualRepeat });
-    const options = trialOptionsIn(given);
+    const options = valuesIn(TASK, given);
     const { fixtures: paths = [], earlier } = given;
     const { fixtures, unsupported, warnings } = earlier ? failedFixtures(earlier, paths) : discoverFixtures(paths);
     // Shards must agree on the order, however their paths were given.

@@ -62,13 +62,6 @@ async function confirmSuites(
 
 export async function compareSuites(options: CompareOptions): Promise<CompareResult> {
   const [ofA, ofB] = [finishedSide(options.a, options), finishedSide(options.b, options)];
-  if (options.fixtures?.length || options.repeat !== undefined || options.replay !== undefined) {
-    throw usageError(
-      'bad_flag',
-      'two suites are compared as they ran',
-      'Drop --fixture, --repeat and --replay, or name two builds.',
-    );
-  }
   const [a, b] = [joinShards(ofA), joinShards(ofB)];
   if (a.dir === b.dir) throw usageError('bad_flag', `A and B are both ${a.id}`, 'Name two different suites.');
   // One shard may be set against another, but a folder that lacks the others must not pass for the whole.

@@ -1,6 +1,4 @@
 import { resolve } from 'node:path';
-import { positive } from '../config/fields.js';
-import { flagValue } from '../context/flags.js';
 import { usageError } from '../core/errors.js';
 import { RunFolder } from '../evidence/store/folder.js';
 import { roundCost } from '../gateway/model/totals.js';
@@ -11,13 +9,8 @@ import { placedRuns } from '../record/suite.js';
 import { TOTAL_COST } from '../record/trial.js';
 import type { FixtureTask } from '../run/plan/task.js';
 import { sum } from '../stats/basics.js';
-import type { SuiteRunOptions } from './options.js';
 import type { SuitePlan } from './plan.js';
 import type { SuiteRecorder } from './recorder.js';
-
-export function totalCostFrom({ maxTotalCost }: SuiteRunOptions): number | undefined {
-  return flagValue(positive, maxTotalCost, '--max-total-cost');
-}
 
 /** Refuses a budget that nothing would count against. */
 export function checkMeasurable({ trials }: SuitePlan, most: number | undefined): void {

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { REFERENCE, reference } from '../../scripts/reference.js';
 import { createProgram } from '../../src/cli/program.js';
 import { REPO } from '../support/cli.js';
 
@@ -41,22 +42,31 @@ function argumentsOf(line) {
   return end < 0 ? words : words.slice(0, end);
 }
 
+/** `IMAGE` or `$N` stands for a value, and need not be a valid one. */
+const isAboutPlaceholder = (line, { message }) => / [A-Z]+\b|\$/.test(line) && message.includes(' must be ');
+
 /** The CLI's own parser reads each line, and nothing is run. */
-function refusedCommands(text) {
+async function refusedCommands(text) {
   const code = captures(text, CODE_BLOCK).join('').replaceAll('\\\n', ' ');
-  return captures(code, COMMAND_LINE).flatMap((line) => {
-    try {
-      createProgram(async () => {}).parse(argumentsOf(line), { from: 'user' });
-      return [];
-    } catch (error) {
-      return error.exitCode === 0 ? [] : [`dogfood ${line}: ${error.message}`];
-    }
-  });
+  const refusals = captures(code, COMMAND_LINE).map((line) =>
+    createProgram(async () => {})
+      .parseAsync(argumentsOf(line), { from: 'user' })
+      .then(
+        () => [],
+        (error) =>
+          error.exitCode === 0 || isAboutPlaceholder(line, error) ? [] : [`dogfood ${line}: ${error.message}`],
+      ),
+  );
+  return (await Promise.all(refusals)).flat();
 }
 
-test.each(PAGES)('%s has no broken link, and no command line that dogfood refuses', (page) => {
+test.each(PAGES)('%s has no broken link, and no command line that dogfood refuses', async (page) => {
   const text = read(page);
-  expect([...brokenLinks(page, text), ...refusedCommands(text)]).toEqual([]);
+  expect([...brokenLinks(page, text), ...(await refusedCommands(text))]).toEqual([]);
+});
+
+test('the page of commands is that of the code; `npm run reference` writes it', () => {
+  expect(read(REFERENCE)).toBe(reference());
 });
 
 test('a missing page and a missing heading are found', () => {
@@ -64,14 +74,16 @@ test('a missing page and a missing heading are found', () => {
   expect(brokenLinks('README.md', text)).toEqual(['docs/none.md', 'docs/running.md#none', '#none']);
 });
 
-test('an unknown command and an unknown flag are found', () => {
+test('an unknown command, an unknown flag and an unused flag are found', async () => {
   const lines = [
     '$ dogfood walk',
     '- run: npx --no -- dogfood ls \\\n  --none',
+    'dogfood compare one other --retries 2',
     'dogfood diff last | git apply --3way',
   ];
-  expect(refusedCommands(['```sh', ...lines, '```'].join('\n'))).toEqual([
+  expect(await refusedCommands(['```sh', ...lines, '```'].join('\n'))).toEqual([
     expect.stringContaining("unknown command 'walk'"),
     expect.stringContaining("unknown option '--none'"),
+    expect.stringContaining('--retries does not apply'),
   ]);
 });

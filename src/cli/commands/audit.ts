@@ -1,8 +1,9 @@
-import type { AuditOptions, AuditResult } from '../../commands/audit.js';
+import type { AuditResult } from '../../commands/audit.js';
 import { plural } from '../../core/text.js';
-import { type CommandSpec, flag } from '../command.js';
+import { AUDIT } from '../../options/commands/kept.js';
+import type { CommandSpec } from '../command.js';
 import { EXIT_FOR_ERROR } from '../exit.js';
-import { forEachRun } from '../several.js';
+import { forEachRun, forSeveralRuns } from '../several.js';
 import { type Line, paint } from '../terminal.js';
 
 const SIGNATURES: Record<AuditResult['signature'], string> = {
@@ -22,15 +23,16 @@ function view({ id, ok, seal, signature, faults, hint, runs }: AuditResult): Lin
   ];
 }
 
-export const auditCommand: CommandSpec<AuditOptions> = {
-  usage: 'audit <run...>',
+const declaration = forSeveralRuns(AUDIT);
+
+export const auditCommand: CommandSpec<typeof declaration> = {
+  declaration,
   summary: 'check that the evidence of runs or suites is unchanged; needs no engine',
   examples: ['dogfood audit last', 'dogfood audit ./downloaded-run --key signer.pub'],
-  flags: [flag('--key <file>', 'require a signature by this public key')],
-  async action(runs, flags, context) {
+  async action({ run: runs, ...options }, context) {
     const { audit } = await import('../../commands/audit.js');
     return forEachRun(runs, context, {
-      work: (run) => audit({ ...flags, run, signal: context.signal }),
+      work: (run) => audit({ ...options, run, signal: context.signal }),
       view,
       exit: ({ ok }) => (ok ? 0 : EXIT_FOR_ERROR.untrusted),
     });

@@ -1,17 +1,16 @@
-import type { BuildOptions } from '../../commands/image.js';
-import { type CommandSpec, flag } from '../command.js';
+import { BUILD } from '../../options/commands/project.js';
+import type { CommandSpec } from '../command.js';
 import { warningLines } from '../views/notes.js';
 import { imageSpans } from '../views/run.js';
 
-export const buildCommand: CommandSpec<BuildOptions> = {
-  usage: 'build',
+export const buildCommand: CommandSpec<typeof BUILD> = {
+  declaration: BUILD,
   summary: 'build the labelled image, unless one of this very source exists',
   examples: ['dogfood build --image myagent-dogfood:local'],
-  flags: [flag('--image <name>', 'the name to give it'), flag('--build', 'build even then')],
-  async action(_args, flags, context) {
+  async action(options, context) {
     const { build } = await import('../../commands/image.js');
     const { progressHooks } = await import('../live.js');
-    const result = await build({ ...flags, ...progressHooks(context) });
+    const result = await build({ ...options, ...progressHooks(context) });
     context.terminal.note(...result.warnings.flatMap(warningLines));
     context.terminal.result(result, () => [[result.built ? 'built ' : 'nothing to build: ', ...imageSpans(result)]]);
     return 0;

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
-import type { CheckOptions, FixtureCheck } from '../../commands/check.js';
-import { type CommandSpec, flag } from '../command.js';
-import { IMAGE_FLAGS, PROVIDER_ENV_FLAG, SANDBOX_FLAGS, TEST_FLAGS } from '../flags.js';
+import type { FixtureCheck } from '../../commands/check.js';
+import { CHECK } from '../../options/commands/running.js';
+import type { CommandSpec } from '../command.js';
 import { type Line, paint } from '../terminal.js';
 import { field, shortPath } from '../views/layout.js';
 import { warningLines } from '../views/notes.js';
@@ -35,21 +35,14 @@ function view(checked: FixtureCheck): Line[] {
   ];
 }
 
-export const checkCommand: CommandSpec<CheckOptions> = {
-  usage: 'check <fixture...>',
+export const checkCommand: CommandSpec<typeof CHECK> = {
+  declaration: CHECK,
   summary: 'check that fixtures fail as shipped, pass with their solution and are not flaky',
   examples: ['dogfood check fixtures/taskqueue fixtures/ledger'],
-  flags: [
-    flag('--repeat <n>', 'run the tests this often, to expose flaky ones; default 2'),
-    ...TEST_FLAGS,
-    ...IMAGE_FLAGS,
-    ...SANDBOX_FLAGS,
-    PROVIDER_ENV_FLAG,
-  ],
-  async action(fixtures, flags, context) {
+  async action(options, context) {
     const { check } = await import('../../commands/check.js');
     const { progressHooks } = await import('../live.js');
-    const result = await check({ ...flags, fixtures, ...progressHooks(context) });
+    const result = await check({ ...options, ...progressHooks(context) });
     context.terminal.result(result, () => [...result.fixtures.flatMap(view), ...result.warnings.flatMap(warningLines)]);
     return result.fixtures.every(({ sound }) => sound) ? 0 : 1;
   },

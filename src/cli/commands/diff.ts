@@ -1,20 +1,15 @@
 import { StringDecoder } from 'node:string_decoder';
-import type { DiffOptions } from '../../commands/diff.js';
 import { listSome, plural, printableLines } from '../../core/text.js';
-import { type CommandSpec, flag } from '../command.js';
+import { DIFF } from '../../options/commands/kept.js';
+import type { CommandSpec } from '../command.js';
 import { paint } from '../terminal.js';
 
-export const diffCommand: CommandSpec<DiffOptions> = {
-  usage: 'diff <run>',
+export const diffCommand: CommandSpec<typeof DIFF> = {
+  declaration: DIFF,
   summary: 'print what a run changed, as a patch',
   examples: ['dogfood diff last | git apply', 'dogfood diff long-01 --since 2 --round 3'],
-  flags: [
-    flag('--round <k>', 'up to the checkpoint after this round'),
-    flag('--since <k>', 'from the checkpoint after this round, instead of the fixture'),
-    flag('--all', "with caches, and what the fixture's .gitignore ignores"),
-  ],
-  async action([run = ''], flags, { terminal }) {
-    const { id, changes, ignored, patch } = (await import('../../commands/diff.js')).diff({ ...flags, run });
+  async action(options, { terminal }) {
+    const { id, changes, ignored, patch } = (await import('../../commands/diff.js')).diff(options);
     if (terminal.mode !== 'text') {
       terminal.json({ id, changes, ignored, diff: Buffer.concat([...patch]).toString() });
       return 0;

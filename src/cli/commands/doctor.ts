@@ -1,7 +1,6 @@
-import type { DoctorOptions } from '../../commands/doctor/doctor.js';
+import { DOCTOR } from '../../options/commands/project.js';
 import type { DoctorCheck } from '../../sandbox/checks.js';
-import { type CommandSpec, flag } from '../command.js';
-import { BACKEND_FLAG } from '../flags.js';
+import type { CommandSpec } from '../command.js';
 import { type Line, paint } from '../terminal.js';
 import { noteLines } from '../views/notes.js';
 
@@ -12,19 +11,14 @@ function view({ name, status, observed, fix }: DoctorCheck): Line[] {
   return noteLines(label, { message: observed, hint: fix }, ' '.repeat(28));
 }
 
-export const doctorCommand: CommandSpec<DoctorOptions> = {
-  usage: 'doctor',
+export const doctorCommand: CommandSpec<typeof DOCTOR> = {
+  declaration: DOCTOR,
   summary: 'test the engine or the cluster, and the sandbox from inside',
   examples: ['dogfood doctor --nested', 'dogfood doctor --backend kubernetes'],
-  flags: [
-    BACKEND_FLAG,
-    flag('--image <name>', "a local image to try it with (default: the project's)"),
-    flag('--nested', 'count it as a fault if Bubblewrap cannot run inside'),
-  ],
-  async action(_args, flags, context) {
+  async action(options, context) {
     const { progressHooks } = await import('../live.js');
     const result = await (await import('../../commands/doctor/doctor.js')).doctor({
-      ...flags,
+      ...options,
       ...progressHooks(context),
     });
     context.terminal.result(result, () => result.checks.flatMap(view));

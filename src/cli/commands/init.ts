@@ -1,6 +1,7 @@
-import type { InitOptions, InitResult } from '../../commands/init/init.js';
+import type { InitResult } from '../../commands/init/init.js';
 import { shellQuote } from '../../core/text.js';
-import { type CommandSpec, flag } from '../command.js';
+import { INIT } from '../../options/commands/project.js';
+import type { CommandSpec } from '../command.js';
 import type { Line } from '../terminal.js';
 import { field, shortPath } from '../views/layout.js';
 import { warningLines } from '../views/notes.js';
@@ -23,16 +24,12 @@ function view({ root, kind, written, kept, fixture, warnings }: InitResult): Lin
   ];
 }
 
-export const initCommand: CommandSpec<InitOptions> = {
-  usage: 'init',
+export const initCommand: CommandSpec<typeof INIT> = {
+  declaration: INIT,
   summary: 'write a config, a Dockerfile and a starter fixture; overwrites nothing',
   examples: ['dogfood init', 'dogfood init --preset opencode'],
-  flags: [
-    flag('--preset <name>', 'test a known agent: claude-code, codex, gemini-cli, opencode or pi'),
-    flag('--base <image>', 'the image that the Dockerfile starts from'),
-  ],
-  async action(_args, flags, { terminal }) {
-    const result = await (await import('../../commands/init/init.js')).init(flags);
+  async action(options, { terminal }) {
+    const result = await (await import('../../commands/init/init.js')).init(options);
     terminal.result(result, () => view(result));
     return 0;
   },

@@ -1,8 +1,9 @@
 import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
-import type { LogName, LogsOptions, LogsResult } from '../../commands/logs.js';
+import type { LogName, LogsResult } from '../../commands/logs.js';
 import { printableLines } from '../../core/text.js';
-import { type CommandSpec, flag } from '../command.js';
+import { LOGS } from '../../options/commands/kept.js';
+import type { CommandSpec } from '../command.js';
 import type { Terminal } from '../terminal.js';
 
 /** A chunk may end inside a character. */
@@ -20,7 +21,7 @@ async function printText(terminal: Terminal, { output }: LogsResult): Promise<vo
   }
 }
 
-async function printJson(terminal: Terminal, { id, output }: LogsResult, { tests }: LogsOptions): Promise<void> {
+async function printJson(terminal: Terminal, { id, output }: LogsResult, tests: boolean | undefined): Promise<void> {
   const decode = logDecoder();
   const texts: Partial<Record<LogName, string>> = tests ? { tests: '' } : { stdout: '', stderr: '' };
   for await (const { log, chunk } of output) {
@@ -30,17 +31,13 @@ async function printJson(terminal: Terminal, { id, output }: LogsResult, { tests
   if (terminal.mode === 'json') terminal.json({ id, ...texts });
 }
 
-export const logsCommand: CommandSpec<LogsOptions> = {
-  usage: 'logs <run>',
+export const logsCommand: CommandSpec<typeof LOGS> = {
+  declaration: LOGS,
   summary: "print the subject's output, or the tests'",
   examples: ['dogfood logs last --tests', 'dogfood logs last --follow'],
-  flags: [
-    flag('--tests', 'the output of the latest run of the tests'),
-    flag('-f, --follow', 'go on printing until the run has ended'),
-  ],
-  async action([run = ''], flags, { terminal, signal }) {
-    const result = (await import('../../commands/logs.js')).logs({ ...flags, run, signal });
-    await (terminal.mode === 'text' ? printText(terminal, result) : printJson(terminal, result, flags));
+  async action(options, { terminal, signal }) {
+    const result = (await import('../../commands/logs.js')).logs({ ...options, signal });
+    await (terminal.mode === 'text' ? printText(terminal, result) : printJson(terminal, result, options.tests));
     return 0;
   },
 };

@@ -1,6 +1,6 @@
 import type { RunSummary } from '../../commands/runs.js';
-import type { PlaceOptions } from '../../context/options.js';
 import { formatDuration } from '../../core/units.js';
+import { LS } from '../../options/commands/kept.js';
 import type { CommandSpec } from '../command.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { table, verdictSpan } from '../views/layout.js';
@@ -28,12 +28,12 @@ function view(runs: RunSummary[]): Line[] {
   return table(['run', 'verdict', 'tests', 'fixture', 'started (UTC)', 'took'], runs.map(row));
 }
 
-export const lsCommand: CommandSpec<PlaceOptions> = {
-  usage: 'ls',
+export const lsCommand: CommandSpec<typeof LS> = {
+  declaration: LS,
   summary: 'list the runs',
   examples: ['dogfood ls --output json'],
-  async action(_args, flags, { terminal }) {
-    const { runs } = (await import('../../commands/runs.js')).ls(flags);
+  async action(options, { terminal }) {
+    const { runs } = (await import('../../commands/runs.js')).ls(options);
     if (terminal.mode === 'jsonl') for (const run of runs) terminal.json(run);
     else terminal.result({ runs }, () => view(runs));
     return 0;

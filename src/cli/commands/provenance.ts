@@ -1,4 +1,4 @@
-import type { PlaceOptions } from '../../context/options.js';
+import { PROVENANCE } from '../../options/commands/project.js';
 import type { Provenance } from '../../record/provenance.js';
 import type { CommandSpec } from '../command.js';
 import { EXIT_FOR_ERROR } from '../exit.js';
@@ -19,13 +19,13 @@ function view(provenance: Provenance): Line[] {
   ];
 }
 
-export const provenanceCommand: CommandSpec<PlaceOptions> = {
-  usage: 'provenance [image]',
+export const provenanceCommand: CommandSpec<typeof PROVENANCE> = {
+  declaration: PROVENANCE,
   summary: 'say whether an image is this source, and if not, what differs',
   examples: ['dogfood provenance myagent-dogfood:local'],
-  async action([image], flags, { terminal, signal }) {
+  async action(options, { terminal, signal }) {
     const { provenance } = await import('../../commands/image.js');
-    const result = await provenance({ ...flags, image, signal });
+    const result = await provenance({ ...options, signal });
     terminal.result(result, () => view(result));
     return result.provenance_ok ? 0 : EXIT_FOR_ERROR.untrusted;
   },

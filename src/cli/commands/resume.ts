@@ -1,47 +1,49 @@
-import type { ResumeOptions } from '../../commands/resume.js';
-import { usageError } from '../../core/errors.js';
-import { type CommandSpec, type Context, flag } from '../command.js';
+import { RESUME } from '../../options/commands/running.js';
+import { RESUME_SUITE } from '../../options/commands/suites.js';
+import { type Declaration, namesIn } from '../../options/declare.js';
+import { refuseUnused } from '../../options/parse.js';
+import { ONE_RUN } from '../../options/shared.js';
+import type { CommandSpec } from '../command.js';
 import { EXIT_FOR_VERDICT } from '../exit.js';
-import { asOptions, GRANT_FLAGS, IMAGE_FLAGS, ROUND_FLAGS, type SpeltFlags } from '../flags.js';
-import { JOBS_FLAG, TOTAL_COST_FLAG } from './suite.js';
 
-type Flags = ResumeOptions & SpeltFlags & { jobs?: string; maxTotalCost?: string };
+// One command for two functions. Which of them is meant shows only in what the argument names.
 
-const FOR_ONE_RUN = ['timeout', 'rounds', 'script', 'workspace'] as const;
+const { suite, ...forSuites } = RESUME_SUITE.options;
+const run = { ...ONE_RUN, help: 'a run or a suite: its id, its folder, or `last`' };
+const declaration = { ...RESUME, options: { ...RESUME.options, ...forSuites, run } };
 
-async function resumeAsSuite(suite: string, flags: Flags, context: Context): Promise<number> {
-  const misplaced = FOR_ONE_RUN.find((name) => flags[name] !== undefined);
-  if (misplaced) {
-    const hint = 'All the trials of a suite run alike. Drop it, or name one run by its id.';
-    throw usageError('bad_flag', `--${misplaced} cannot change a suite`, hint);
-  }
-  const { resumeSuite } = await import('../../suite/index.js');
-  const { suiteHooks, conclude } = await import('../live-suite.js');
-  const result = await resumeSuite({ ...asOptions(flags), suite, ...suiteHooks(context) });
-  return conclude(context.terminal, result, flags.runsDir);
+function flagsMissingIn({ options }: Declaration): string[] {
+  return namesIn(declaration.options).filter((name) => name !== 'run' && !(name in options));
 }
 
-export const resumeCommand: CommandSpec<Flags> = {
-  usage: 'resume <run>',
+const A_SUITE = {
+  phrase: 'to a suite',
+  refuses: flagsMissingIn(RESUME_SUITE),
+  hint: 'All the trials of a suite run alike. To change one run, name it by its id.',
+};
+
+const A_RUN = {
+  phrase: 'to one run',
+  refuses: flagsMissingIn(RESUME),
+  hint: 'That is for a suite. The budget of one run is max_cost under [model].',
+};
+
+export const resumeCommand: CommandSpec<typeof declaration> = {
+  declaration,
   summary: 'continue an interrupted run or suite',
   examples: ['dogfood resume last', 'dogfood resume long-01 --rounds 40 --provider-env MY_API_KEY'],
-  flags: [
-    ...ROUND_FLAGS,
-    flag('--workspace <dir>', 'the folder, again, of a run that worked in place'),
-    JOBS_FLAG,
-    TOTAL_COST_FLAG,
-    ...IMAGE_FLAGS,
-    ...GRANT_FLAGS,
-  ],
-  async action([run = ''], flags, context) {
-    const suite = (await import('../../suite/index.js')).findSuite(run, flags);
-    if (suite) return resumeAsSuite(suite.dir, flags, context);
-    if (flags.maxTotalCost !== undefined) {
-      throw usageError('bad_flag', '--max-total-cost is for a suite', 'For one run, set max_cost under [model].');
+  async action(options, context) {
+    const { findSuite, resumeSuite } = await import('../../suite/index.js');
+    const found = findSuite(options.run, options);
+    refuseUnused(declaration.options, found ? A_SUITE : A_RUN, options, 'flag');
+    if (found) {
+      const { suiteHooks, conclude } = await import('../live-suite.js');
+      const result = await resumeSuite({ ...options, suite: found.dir, ...suiteHooks(context) });
+      return conclude(context.terminal, result, options.runsDir);
     }
     const { resumeRun } = await import('../../commands/resume.js');
     const { liveHooks, showOutcome } = await import('../live.js');
-    const result = await resumeRun({ ...asOptions(flags), run, ...liveHooks(context) });
+    const result = await resumeRun({ ...options, ...liveHooks(context) });
     showOutcome(context.terminal, result);
     return EXIT_FOR_VERDICT[result.verdict];
   },

@@ -1,17 +1,18 @@
-import type { VerifyOptions, VerifyResult } from '../../commands/verify.js';
+import type { VerifyResult } from '../../commands/verify.js';
+import type { Parsed } from '../../context/options.js';
 import { listSome, shortDigest } from '../../core/text.js';
-import { type CommandSpec, flag, repeatable } from '../command.js';
+import { VERIFY } from '../../options/commands/running.js';
+import type { CommandSpec } from '../command.js';
 import { EXIT_FOR_VERDICT } from '../exit.js';
-import { PROVIDER_ENV_FLAG, SANDBOX_FLAGS } from '../flags.js';
-import { forEachRun } from '../several.js';
+import { forEachRun, forSeveralRuns } from '../several.js';
 import { type Line, paint } from '../terminal.js';
 import { field, shortPath, verdictSpan } from '../views/layout.js';
 import { warningLines } from '../views/notes.js';
 import { joined, reasonLines, testLines } from '../views/run.js';
 
-type Flags = Omit<VerifyOptions, 'run'>;
+type Options = Omit<Parsed<typeof VERIFY>, 'run'>;
 
-function imagesText({ environment, image_id, subject_image_id }: VerifyResult, { image }: Flags): string | undefined {
+function imagesText({ environment, image_id, subject_image_id }: VerifyResult, { image }: Options): string | undefined {
   if (image_id === null) return undefined;
   const subject = subject_image_id && `subject ${shortDigest(subject_image_id)}`;
   if (image) return joined(`tests ${image} (${shortDigest(image_id)})`, subject);
@@ -21,7 +22,7 @@ function imagesText({ environment, image_id, subject_image_id }: VerifyResult, {
   );
 }
 
-function recordLines({ agrees, recorded_verdict }: VerifyResult, { fixture, protect, verify }: Flags): Line[] {
+function recordLines({ agrees, recorded_verdict }: VerifyResult, { fixture, protect, verify }: Options): Line[] {
   if (agrees !== null) {
     const agreement = agrees ? 'agrees with the record' : paint('yellow', 'disagrees with the record');
     return field('record', agreement, ` on the tests (its verdict: ${recorded_verdict})`);
@@ -31,7 +32,7 @@ function recordLines({ agrees, recorded_verdict }: VerifyResult, { fixture, prot
   return field('record', `${why}; the sealed verdict stays ${recorded_verdict}`);
 }
 
-export function verifyLines(result: VerifyResult, flags: Flags): Line[] {
+export function verifyLines(result: VerifyResult, options: Options): Line[] {
   const { verdict, round, results } = result;
   const shown = results.find(({ outcome }) => outcome !== 'passed') ?? results[0];
   return [
@@ -41,38 +42,29 @@ export function verifyLines(result: VerifyResult, flags: Flags): Line[] {
     ...(shown ? testLines(shown, null) : []),
     ...field('repeats', results.length > 1 ? results.map(({ outcome }) => outcome).join(', ') : undefined),
     ...field('flaky', listSome(result.flaky)),
-    ...recordLines(result, flags),
-    ...field('images', imagesText(result, flags)),
+    ...recordLines(result, options),
+    ...field('images', imagesText(result, options)),
     ...result.logs.flatMap((log, at) => field(at === 0 ? 'log' : '', shortPath(log))),
   ];
 }
 
-export const verifyCommand: CommandSpec<VerifyOptions> = {
-  usage: 'verify <run...>',
+const declaration = forSeveralRuns(VERIFY);
+
+export const verifyCommand: CommandSpec<typeof declaration> = {
+  declaration,
   summary: 'run the tests again on preserved workspaces',
   examples: [
     'dogfood verify last --repeat 5',
     'dogfood verify long-01 --round 3',
     'dogfood verify last --fixture fixtures/ledger',
   ],
-  flags: [
-    flag('--verify <command>', 'other tests than the fixture has'),
-    flag('--fixture <dir>', 'judge by this corrected fixture'),
-    repeatable('--protect <glob>', 'other protected paths than the fixture has'),
-    flag('--image <name>', 'another image than the run used'),
-    flag('--repeat <n>', 'run them this often, to expose flaky tests'),
-    flag('--round <k>', 'test the checkpoint after this round'),
-    flag('--host', "run them on this machine, on a copy; this executes the subject's code here"),
-    ...SANDBOX_FLAGS,
-    PROVIDER_ENV_FLAG,
-  ],
-  async action(runs, flags, context) {
+  async action({ run: runs, ...options }, context) {
     const { verify } = await import('../../commands/verify.js');
     const message = "--host executes the subject's code on this machine, with your rights and no sandbox";
-    if (flags.host) context.terminal.note(...warningLines({ message }));
+    if (options.host) context.terminal.note(...warningLines({ message }));
     return forEachRun(runs, context, {
-      work: (run) => verify({ ...flags, run, signal: context.signal }),
-      view: (result) => verifyLines(result, flags),
+      work: (run) => verify({ ...options, run, signal: context.signal }),
+      view: (result) => verifyLines(result, options),
       exit: ({ verdict }) => EXIT_FOR_VERDICT[verdict],
     });
   },

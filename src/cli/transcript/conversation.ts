@@ -1,22 +1,9 @@
 import type { RunTranscript } from '../../commands/transcript.js';
-import { usageError } from '../../core/errors.js';
 import { plural } from '../../core/text.js';
-import { type Conversation, resultsIn, type Step, type Trajectory } from '../../record/trajectory.js';
+import { resultsIn, type Trajectory } from '../../record/trajectory.js';
+import { conversationsOf } from '../../transcript/find-step.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { figuresOf, indent, stepLines, type ViewOptions } from './step.js';
-
-function conversationsOf(trajectory: Trajectory): Conversation[] {
-  return [trajectory, ...(trajectory.subagent_trajectories ?? [])];
-}
-
-/** `12` is a step of the main conversation, and `2.5` is step 5 of conversation 2. */
-export function findStep(trajectory: Trajectory, label: string): Step {
-  const [, conversation = 1, number] = /^(?:(\d+)\.)?(\d+)$/.exec(label) ?? [];
-  const step = conversationsOf(trajectory)[Number(conversation) - 1]?.steps[Number(number) - 1];
-  if (step) return step;
-  const hint = `Give a number that the transcript shows in brackets; the main steps are 1 to ${trajectory.steps.length}.`;
-  throw usageError('no_such_step', `the transcript has no step "${label}"`, hint);
-}
 
 function summary(id: string, trajectory: Trajectory): Line {
   const steps = conversationsOf(trajectory).flatMap((one) => one.steps);

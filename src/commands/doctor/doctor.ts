@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { connectBackend } from '../../context/connect.js';
 import { openSession } from '../../context/launcher.js';
-import type { LaunchOptions } from '../../context/options.js';
+import type { Parsed } from '../../context/options.js';
 import { resolveSettings, type Settings } from '../../context/settings.js';
 import { toDogfoodError, usageError } from '../../core/errors.js';
 import { tryGit } from '../../core/git.js';
 import { type Scope, withScope } from '../../core/scope.js';
 import type { ImageInfo, Images } from '../../engine/images.js';
 import { defaultName } from '../../image/build/tags.js';
+import type { DOCTOR } from '../../options/commands/project.js';
 import type { Limits } from '../../record/plan.js';
 import { checked, type DoctorCheck } from '../../sandbox/checks.js';
 import { probeNesting } from '../../sandbox/nesting.js';
@@ -20,11 +21,6 @@ import { insideChecks, LOOK_AROUND } from './inside.js';
 const COMMON_IMAGES = ['dogfood-base:local', 'debian', 'ubuntu', 'alpine', 'busybox'];
 /** A pod has routes whatever its network policy, and cannot read its pids limit. Its back end tests both. */
 const UNSEEN_IN_A_POD = ['routes', 'pids limit'];
-
-export type DoctorOptions = Pick<
-  LaunchOptions,
-  'source' | 'runsDir' | 'backend' | 'image' | 'nested' | 'signal' | 'onProgress'
->;
 
 export interface DoctorResult {
   ok: boolean;
@@ -127,7 +123,7 @@ async function runChecks(
 }
 
 /** Tests the engine, and the sandbox as it is seen from inside. */
-export async function doctor(options: DoctorOptions = {}): Promise<DoctorResult> {
+export async function doctor(options: Parsed<typeof DOCTOR>): Promise<DoctorResult> {
   const settings = resolveSettings(options);
   const git = await tryGit(['--version'], { cwd: settings.project.root });
   const checks = [checked('git', git.ok, git.stdout.trim() || 'not found', 'Install git.')];

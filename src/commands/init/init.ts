@@ -1,14 +1,12 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { oneOf } from '../../config/fields.js';
-import { imageName } from '../../config/image.js';
-import { PRESETS } from '../../config/presets.js';
 import { existingFolder, PROJECT_FILE } from '../../config/project.js';
 import { connect } from '../../context/connect.js';
-import { flagValue } from '../../context/flags.js';
+import type { Parsed } from '../../context/options.js';
 import { packageFile } from '../../core/files.js';
 import { ignore, withScope } from '../../core/scope.js';
 import { unlessAborted } from '../../core/timing.js';
+import type { INIT } from '../../options/commands/project.js';
 import type { Note } from '../../record/common.js';
 import { type DetectedProject, detectProject } from './detect.js';
 import { config, dockerfile, dockerignore, STARTER, STARTER_FILES, STARTER_SCRIPT } from './templates.js';
@@ -17,15 +15,6 @@ import { config, dockerfile, dockerignore, STARTER, STARTER_FILES, STARTER_SCRIP
 const OUR_BASE = 'dogfood-base:local';
 /** It has what every preset's agent needs: Node and git. */
 const PRESET_BASE = 'node:22-bookworm';
-
-export interface InitOptions {
-  /** The project's folder. Default: the current one. */
-  source?: string | undefined;
-  /** Tests a known agent instead of this project's own program. */
-  preset?: string | undefined;
-  /** The image that the Dockerfile starts from. */
-  base?: string | undefined;
-}
 
 export interface InitResult {
   root: string;
@@ -82,18 +71,16 @@ function presetFiles(preset: string): Record<string, string> {
 }
 
 /** Writes a config, a Dockerfile if there is none, and a starter fixture. It overwrites nothing. */
-export async function init(options: InitOptions = {}): Promise<InitResult> {
+export async function init(options: Parsed<typeof INIT>): Promise<InitResult> {
   const root = existingFolder(options.source ?? '.', '--source');
-  const preset = flagValue(oneOf(PRESETS), options.preset, '--preset');
+  const { preset } = options;
   const found = detectProject(root);
   const isThere = (path: string): boolean => lstatSync(join(root, path), { throwIfNoEntry: false }) !== undefined;
   const ownDockerfile = preset
     ? undefined
     : ['docker/Dockerfile', 'Dockerfile'].find((path) => existsSync(join(root, path)));
   const usualBase = preset || ownDockerfile ? undefined : found.base;
-  const base =
-    flagValue(imageName, options.base, '--base') ??
-    (preset ? await presetBase() : usualBase && (await baseAtHand(found)));
+  const base = options.base ?? (preset ? await presetBase() : usualBase && (await baseAtHand(found)));
   const imageFolder = preset && `docker/${preset}`;
   const files = {
     [PROJECT_FILE]: config({

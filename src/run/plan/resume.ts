@@ -1,6 +1,4 @@
-import { duration, positiveWhole } from '../../config/fields.js';
 import { existingFolder } from '../../config/project.js';
-import { flagValue } from '../../context/flags.js';
 import { requireGrantsAgain } from '../../context/grants.js';
 import type { TaskOptions } from '../../context/options.js';
 import type { Settings } from '../../context/settings.js';
@@ -11,6 +9,7 @@ import { Snapshots } from '../../evidence/snapshots/snapshots.js';
 import { FILES, type RunFolder, SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import { holderOf, inUse, LIVE } from '../../evidence/store/lock.js';
 import { missingCredential } from '../../evidence/store/unscrubbed.js';
+import { duration } from '../../options/values.js';
 import type { Note } from '../../record/common.js';
 import { type Plan, planSchema } from '../../record/plan.js';
 import type { RunRecord } from '../../record/run.js';
@@ -38,8 +37,7 @@ async function checkResumable(folder: RunFolder, signal?: AbortSignal): Promise<
 }
 
 /** `--rounds` is the new total. Without it, a run that used up its rounds gets as many again. */
-function roundsAllowed({ rounds }: Plan, done: number, ended: boolean, flag: ResumeFlags['rounds']): number {
-  const asked = flagValue(positiveWhole, flag, '--rounds');
+function roundsAllowed({ rounds }: Plan, done: number, ended: boolean, asked: number | undefined): number {
   if (asked !== undefined && asked <= done) {
     const hint = `--rounds is the total for the whole run: give ${done + 1} or more.`;
     throw usageError('bad_flag', `the run already has ${plural(done, 'round')}`, hint);
@@ -97,7 +95,7 @@ export async function resolveResume(
     throw usageError('not_resumable', message, 'Run its fixture again, with all the rounds that you want.');
   }
 
-  const timeout_ms = flagValue(duration, flags.timeout, '--timeout') ?? stored.limits.timeout_ms;
+  const timeout_ms = duration.optional().parse(flags.timeout) ?? stored.limits.timeout_ms;
   const own = stored.script === undefined ? undefined : { file: folder.path(FILES.plan), text: stored.script };
   const scripted = chooseScript(settings, flags.script, own);
   const limits = { ...stored.limits, timeout_ms };

@@ -16,6 +16,8 @@ import { cleanRuns } from '../../../src/commands/clean-runs.js';
 import { MIB } from '../../../src/core/units.js';
 import { abandon, lock } from '../../../src/evidence/store/lock.js';
 import { storePathsOf } from '../../../src/evidence/store/paths.js';
+import { CLEAN } from '../../../src/options/commands/kept.js';
+import { parseOptions } from '../../../src/options/parse.js';
 import { readIn } from '../../support/cli.js';
 import { SUITES, unpackFormat1, unpackRelease } from '../../support/stored.js';
 
@@ -37,6 +39,8 @@ function storeOf(ages: Record<string, number>) {
   return store;
 }
 
+const cleanAsAsked = async (store, options) => cleanRuns(store, parseOptions(CLEAN, options, 'option'), []);
+
 describe('lone runs', () => {
   test.each([
     [{}, ['a', 'b', 'c']],
@@ -48,7 +52,7 @@ describe('lone runs', () => {
     [{ keepLast: 0, dryRun: true }, ['a', 'b', 'c']],
   ])('%j leaves %j', async (options, left) => {
     const store = storeOf({ a: 10, b: 40, c: 1 });
-    await cleanRuns(store, options, []);
+    await cleanAsAsked(store, options);
     expect(readdirSync(store.runs)).toEqual(left);
   });
 
@@ -56,7 +60,7 @@ describe('lone runs', () => {
     '%j is refused',
     async (options) => {
       const store = storeOf({ a: 10 });
-      await expect(cleanRuns(store, options, [])).rejects.toMatchObject({ kind: 'usage' });
+      await expect(cleanAsAsked(store, options)).rejects.toMatchObject({ kind: 'usage' });
       expect(readdirSync(store.runs)).toEqual(['a']);
     },
   );
@@ -106,7 +110,7 @@ describe('suites', () => {
     const store = storePathsOf(unpackRelease().project);
     change(store);
     const before = readdirSync(store.runs);
-    await cleanRuns(store, options, []);
+    await cleanAsAsked(store, options);
     const suites = readdirSync(store.suites);
     const trials = (names) => names.filter((name) => name.startsWith('suite-'));
     const ofThose = before.filter((name) => suites.some((suite) => name.startsWith(suite)));

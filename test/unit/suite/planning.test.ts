@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { discoverFixtures } from '../../../src/config/discover.js';
+import { compare, suite } from '../../../src/index.js';
 import { placesOf, tasksOf } from '../../../src/record/places.js';
 import { Masker } from '../../../src/secrets/masker.js';
 import { designFrom } from '../../../src/suite/design.js';
-import { compare, suite } from '../../../src/suite/index.js';
 import { type Job, runPool } from '../../../src/suite/pool.js';
 import { SuiteRecorder } from '../../../src/suite/recorder.js';
 import { tempFolder } from '../../support/temp.js';
@@ -27,7 +27,7 @@ test('finds the fixtures below a folder, names them apart, and says what it pass
 
 test.each([1, 2, 5, 40])('%i shards hold every trial once, in near-equal parts', (of) => {
   const shards = Array.from({ length: of }, (_, index) => {
-    const design = designFrom({ fixtures: [], repeat: 3, matrix: { m: ['a', 'b'] }, shard: `${index + 1}/${of}` });
+    const design = designFrom({ fixtures: [], repeat: 3, matrix: { m: ['a', 'b'] }, shard: { index: index + 1, of } });
     return placesOf(tasksOf(['f', 'g', 'h'], design), design).map(
       ({ fixture, vars, repeat }) => fixture + vars.m + repeat,
     );

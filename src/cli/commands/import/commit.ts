@@ -1,8 +1,8 @@
 import { dirname } from 'node:path';
-import type { DroppedCommit, ImportCommitOptions, ImportedCommit } from '../../../commands/import/commit/index.js';
+import type { DroppedCommit, ImportedCommit } from '../../../commands/import/commit/index.js';
 import { listSome, plural } from '../../../core/text.js';
-import { type CommandSpec, flag, repeatable } from '../../command.js';
-import { IMAGE_FLAGS, SANDBOX_FLAGS } from '../../flags.js';
+import { IMPORT_COMMIT } from '../../../options/commands/project.js';
+import type { CommandSpec } from '../../command.js';
 import { type Line, paint } from '../../terminal.js';
 import { field, shortPath } from '../../views/layout.js';
 import { warningLines } from '../../views/notes.js';
@@ -40,33 +40,23 @@ function imageAdvice(image: string): string {
   return `Runs need that image too: set image = "${image}" under [verify] in each fixture.toml.`;
 }
 
-export const importCommitCommand: CommandSpec<ImportCommitOptions> = {
-  usage: 'commit <rev...>',
+export const importCommitCommand: CommandSpec<typeof IMPORT_COMMIT> = {
+  declaration: IMPORT_COMMIT,
   summary: 'make a fixture of each commit: its tests are hidden, and the rest is the solution',
   examples: [
     'dogfood import commit 3f2a91c --repo ../shop --out fixtures',
     "dogfood import commit v2.0..main --repo ../shop --out fixtures --verify 'npx jest'",
   ],
-  flags: [
-    () => flag('--out <dir>', 'the folder that gets the fixtures')().makeOptionMandatory(),
-    flag('--repo <dir>', 'the repository to read (default: here)'),
-    flag('--verify <command>', 'the shell line that runs the tests (default: detected)'),
-    repeatable('--hidden <glob>', 'further files that are tests or, after !, that are not'),
-    flag('--repeat <n>', 'run the tests this often, to expose flaky ones; default 2'),
-    flag('--keep-faulty', 'also write the fixtures that fail the check'),
-    ...IMAGE_FLAGS,
-    ...SANDBOX_FLAGS,
-  ],
-  async action(revs, flags, context) {
+  async action(options, context) {
     const { importCommit } = await import('../../../commands/import/commit/index.js');
     const { progressHooks } = await import('../../live.js');
-    const result = await importCommit({ ...flags, revs, ...progressHooks(context) });
+    const result = await importCommit({ ...options, ...progressHooks(context) });
     const { imported, dropped } = result;
     context.terminal.result(result, () => [
       ...droppedLines(dropped),
       ...imported.flatMap(importedLines),
       `Imported ${imported.length} of ${plural(imported.length + dropped.length, 'commit')}.`,
-      ...(flags.image && imported.length > 0 ? [imageAdvice(flags.image)] : []),
+      ...(options.image && imported.length > 0 ? [imageAdvice(options.image)] : []),
     ]);
     const complete = imported.length > 0 && imported.every(({ sound }) => sound) && !dropped.some(({ named }) => named);
     return complete ? 0 : 1;

@@ -1,37 +1,23 @@
 import { join } from 'node:path';
-import { name as nonEmpty } from '../../../config/fields.js';
-import { flagValue, flagValues } from '../../../context/flags.js';
+import type { Parsed } from '../../../context/options.js';
 import { findStore } from '../../../context/settings.js';
-import { usageError } from '../../../core/errors.js';
 import { type Scope, withScope } from '../../../core/scope.js';
 import { prepareStore } from '../../../evidence/store/paths.js';
+import type { IMPORT_COMMIT } from '../../../options/commands/project.js';
 import type { Note } from '../../../record/common.js';
 import { Scratch } from '../../../tree/scratch.js';
 import { lstatIfThere } from '../../../tree/walk.js';
 import { writeTree } from '../../../tree/write.js';
-import { type CheckOptions, check, type FixtureCheck } from '../../check.js';
+import { check, type FixtureCheck } from '../../check.js';
 import { openDestination, writeFixture } from '../destination.js';
 import { draftFixture } from './draft.js';
 import { Drop } from './drop.js';
 import { type Draft, fixtureName, fixtureTree } from './fixture.js';
 import { type Commit, History } from './history.js';
 
-type SharedOptions = Omit<CheckOptions, 'fixtures' | 'verify' | 'protect'>;
-
-export interface ImportCommitOptions extends SharedOptions {
-  /** Commits, or ranges such as `v1.0..main`. */
-  revs: string[];
-  /** The folder that gets the fixtures. */
-  out: string;
-  /** Default: the current folder. */
-  repo?: string | undefined;
-  /** The shell line that runs the tests. Default: the one that fits each commit. */
-  verify?: string | undefined;
-  /** Globs of further files that are tests or, after `!`, that are not. */
-  hidden?: string[] | undefined;
-  /** Also writes the fixtures that fail the check, to be mended by hand. */
-  keepFaulty?: boolean | undefined;
-}
+type Options = Parsed<typeof IMPORT_COMMIT>;
+/** What `check` gets of them. */
+type SharedOptions = Omit<Options, 'revs' | 'repo' | 'out' | 'verify' | 'hidden' | 'keepFaulty'>;
 
 export interface ImportedCommit extends FixtureCheck {
   commit: string;
@@ -97,7 +83,7 @@ async function checkDraft(
 
 interface ImportContext {
   history: History;
-  options: ImportCommitOptions & { hidden: string[] };
+  options: Options & { hidden: string[] };
   checker: Checker;
 }
 
@@ -126,18 +112,12 @@ async function importOne(scope: Scope, context: ImportContext, commit: Commit): 
 }
 
 /** Makes a fixture of each commit, keeps those that are sound, and says why it dropped the others. */
-export async function importCommit(given: ImportCommitOptions): Promise<ImportCommitResult> {
-  const { revs, repo = '.', out, verify, hidden, keepFaulty, ...shared } = given;
-  if (revs.length === 0) throw usageError('bad_ref', 'there is nothing to import', 'Name a commit or a range.');
-  const tests = {
-    verify: flagValue(nonEmpty, verify?.trim(), '--verify'),
-    hidden: flagValues(nonEmpty, hidden, '--hidden') ?? [],
-  };
-  flagValue(nonEmpty, out, '--out');
+export async function importCommit(given: Options): Promise<ImportCommitResult> {
+  const { revs, repo = '.', out, verify, hidden = [], keepFaulty, ...shared } = given;
   const history = await History.open(repo, given.signal);
   const listed = await history.list(revs);
   prepareStore(findStore(given));
-  const options = { ...given, ...tests, out: openDestination(out) };
+  const options = { ...given, verify: verify?.trim(), hidden, out: openDestination(out) };
   const context = { history, options, checker: checkerFor(shared) };
 
   const result: ImportCommitResult = { imported: [], dropped: [] };

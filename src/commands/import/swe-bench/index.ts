@@ -1,27 +1,21 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { Hooks } from '../../../context/options.js';
+import type { Parsed } from '../../../context/options.js';
 import { usageError } from '../../../core/errors.js';
 import { listSome, nearest } from '../../../core/text.js';
+import type { IMPORT_SWE_BENCH } from '../../../options/commands/project.js';
 import { openDestination, writeFixture } from '../destination.js';
 import { fixtureOf, whyRefused } from './fixture.js';
 import { type FoundRow, readRows } from './rows.js';
 
-export interface ImportSweBenchOptions extends Pick<Hooks, 'signal'> {
-  /** A JSON or JSON Lines file of rows. */
-  file: string;
-  /** The folder that gets a fixture for each row. */
-  out: string;
-  /** Only the rows with these instance ids. */
-  ids?: string[] | undefined;
-}
+type Options = Parsed<typeof IMPORT_SWE_BENCH>;
 
 export interface ImportSweBenchResult {
   imported: { id: string; fixture: string }[];
   refused: { id: string; reason: string }[];
 }
 
-function pickRows(all: FoundRow[], { file, ids }: ImportSweBenchOptions): FoundRow[] {
+function pickRows(all: FoundRow[], { file, ids }: Options): FoundRow[] {
   const known = all.map(({ id }) => id);
   const unknown = ids?.filter((id) => !known.includes(id)) ?? [];
   if (unknown[0] !== undefined) {
@@ -39,7 +33,7 @@ function pickRows(all: FoundRow[], { file, ids }: ImportSweBenchOptions): FoundR
 }
 
 /** Makes a fixture of each row. It checks all the rows before it writes any, and never replaces a folder. */
-export async function importSweBench(options: ImportSweBenchOptions): Promise<ImportSweBenchResult> {
+export async function importSweBench(options: Options): Promise<ImportSweBenchResult> {
   const rows = pickRows(readRows(options.file), options).map(({ id, read }) => {
     const [row, fixture] = [read(), join(resolve(options.out), id)];
     return {

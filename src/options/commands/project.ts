@@ -1,0 +1,76 @@
+// The commands that set up a project, its image and its fixtures.
+
+import { declare, optional, repeatable, required, toggle } from '../declare.js';
+import { IMAGE, PLACE, SANDBOX, someNames, WITH_A_BUILD } from '../shared.js';
+import { TESTS } from '../task.js';
+import { imageName, name, oneOf, PRESETS } from '../values.js';
+import { CHECK } from './running.js';
+
+export const INIT = declare({
+  command: 'init',
+  options: {
+    preset: optional('--preset <name>', name.pipe(oneOf(PRESETS)), `test a known agent: ${PRESETS.join(', ')}`),
+    base: optional('--base <image>', imageName, 'the image that the Dockerfile starts from'),
+    ...PLACE,
+    source: { ...PLACE.source, help: "the project's folder (default: the current one)" },
+  },
+  hooks: [],
+});
+
+export const DOCTOR = declare({
+  command: 'doctor',
+  options: {
+    backend: SANDBOX.backend,
+    image: optional('--image <name>', imageName, "a local image to try it with (default: the project's)"),
+    nested: toggle('--nested', 'count it as a fault if Bubblewrap cannot run inside'),
+    ...PLACE,
+  },
+  hooks: ['signal', 'onProgress'],
+});
+
+export const BUILD = declare({
+  command: 'build',
+  options: {
+    image: { ...IMAGE.image, help: 'the name to give it' },
+    build: toggle('--build', IMAGE.build.help),
+    ...PLACE,
+  },
+  hooks: ['signal', 'onProgress'],
+});
+
+export const PROVENANCE = declare({
+  command: 'provenance',
+  options: { image: optional('[image]', imageName, "the image to look at (default: the project's)"), ...PLACE },
+  hooks: ['signal', 'onProgress'],
+});
+
+const OUT = required('--out <dir>', name, 'the folder that gets the fixtures');
+
+export const IMPORT_COMMIT = declare({
+  command: 'import commit',
+  options: {
+    revs: required('<rev...>', someNames, 'commits, or ranges such as v1.0..main'),
+    out: OUT,
+    repo: optional('--repo <dir>', name, 'the repository to read (default: here)'),
+    verify: { ...TESTS.verify, help: 'the shell line that runs the tests (default: detected for each commit)' },
+    hidden: repeatable('--hidden <glob>', name, 'further files that are tests or, after !, that are not'),
+    repeat: CHECK.options.repeat,
+    keepFaulty: toggle('--keep-faulty', 'also write the fixtures that fail the check'),
+    ...IMAGE,
+    ...SANDBOX,
+    ...PLACE,
+  },
+  hooks: ['signal', 'onProgress'],
+  modes: [WITH_A_BUILD],
+});
+
+export const IMPORT_SWE_BENCH = declare({
+  command: 'import swe-bench',
+  options: {
+    file: required('<file>', name, 'a JSON or JSON Lines file of rows'),
+    out: OUT,
+    ids: repeatable('--id <id>', name, 'only the row with this instance_id'),
+    ...PLACE,
+  },
+  hooks: ['signal'],
+});

@@ -1,0 +1,182 @@
+// The commands that run, compare and report on many runs.
+
+import * as z from 'zod';
+import { declare, listOf, namesIn, optional, repeatable, required, toggle } from '../declare.js';
+import { LAUNCH, PLACE, RUNS, WITH_A_BUILD } from '../shared.js';
+import { splitPair, TASK, WITHOUT_A_REPLAY } from '../task.js';
+import {
+  name,
+  oneOf,
+  parsed,
+  positive,
+  positiveWhole,
+  tableOf,
+  variableName,
+  whole,
+  withoutUndefined,
+} from '../values.js';
+
+export const WORKING_TREE = '.';
+export const GIT_REF = 'git:';
+
+/** Whether a side of a comparison is a build. Otherwise it names a suite. */
+export function isBuildName(text: string): boolean {
+  return text === WORKING_TREE || text.startsWith(GIT_REF);
+}
+
+const rate = parsed('from 0 to 1, as in 0.9 or 90%', (text) => {
+  const [, amount, percent] = /^(\d*\.?\d+)\s*(%)?$/.exec(text.trim()) ?? [];
+  const share = Number(percent ? `${amount}e-2` : amount);
+  return share <= 1 ? share : undefined;
+});
+
+const shard = parsed('i/n with i from 1 to n, as in 2/4', (text) => {
+  const [index = 0, of = 0] = /^(\d{1,6})\/(\d{1,6})$/.exec(text.trim())?.slice(1).map(Number) ?? [];
+  return index >= 1 && index <= of ? { index, of } : undefined;
+});
+
+const axis = listOf(name).refine(
+  (values) => values.length > 0 && new Set(values).size === values.length,
+  'needs values that differ; to run one again, use --repeat',
+);
+
+function gatherMatrix(words: string[]): Record<string, string[]> {
+  const matrix = new Map<string, string[]>();
+  for (const [key, values] of words.map((word) => splitPair(word, '--matrix model=small,large'))) {
+    matrix.set(key, [...(matrix.get(key) ?? []), ...values.split(',').map((value) => value.trim())]);
+  }
+  return Object.fromEntries(matrix);
+}
+
+const MIN_PASS_RATE = optional(
+  '--min-pass-rate <rate>',
+  rate,
+  'exit 0 if this share passes, errors included: 0.9 or 90%',
+);
+
+/** What a new suite and a resumed one both take from the current command. */
+export const SUITE_LAUNCH = {
+  jobs: optional('--jobs <n>', positiveWhole, "how many of a suite's trials run at once (default: the cores, up to 4)"),
+  maxTotalCost: optional('--max-total-cost <n>', positive, "one budget for all of a suite's trials, by [model] prices"),
+  ...LAUNCH,
+};
+
+/** What is settled when a suite begins. */
+const TRIALS = {
+  matrix: {
+    ...optional(
+      '--matrix <name=a,b>',
+      tableOf(variableName, axis, 'must be a table of lists'),
+      'run with each of these values for a placeholder',
+    ),
+    gather: gatherMatrix,
+  },
+  retries: optional('--retries <n>', whole, 'how often a trial that ends in an error is tried again (default: 1)'),
+  keep: optional(
+    '--keep <all|failed>',
+    oneOf(['all', 'failed']),
+    'failed: drop the workspace, home and state of passed trials, which still verify',
+  ),
+  ...TASK,
+};
+
+const HOOKS = ['signal', 'onEvent', 'onProgress'] as const;
+
+export const SUITE = declare({
+  command: 'suite',
+  options: {
+    fixtures: optional('[path...]', listOf(name), 'fixtures, or folders that hold some; only --failed does without'),
+    repeat: optional('--repeat <n>', positiveWhole, 'trials for each fixture (default: 1)'),
+    failed: {
+      ...optional('--failed <suite>', name, 'run only the fixtures that did not always pass there'),
+      ifTwice: 'For the shards of a suite, list them with commas between.',
+    },
+    minPassRate: MIN_PASS_RATE,
+    shard: optional('--shard <i/n>', shard, 'run only this part; `report` and `compare` merge the parts'),
+    ...TRIALS,
+    ...SUITE_LAUNCH,
+    ...PLACE,
+  },
+  hooks: HOOKS,
+  modes: [WITH_A_BUILD, WITHOUT_A_REPLAY],
+});
+
+export const RESUME_SUITE = declare({
+  command: 'resume',
+  options: { suite: required('<run>', name, "a suite's id, its folder, or `last`"), ...SUITE_LAUNCH, ...PLACE },
+  hooks: HOOKS,
+  modes: [WITH_A_BUILD],
+});
+
+const areSuites = ({ a, b }: { a: string; b: string }): boolean => !isBuildName(a) && !isBuildName(b);
+
+export const COMPARE = declare({
+  command: 'compare',
+  options: {
+    a: required('<a>', name, 'a build: git:REF, or . for the working tree. Or a finished suite, or a folder of shards'),
+    b: required('<b>', name, 'the build or the suite to set against it'),
+    fixtures: repeatable('--fixture <path>', name, 'for two builds: a fixture, or a folder of them'),
+    repeat: optional('--repeat <n>', positiveWhole, 'trials for each fixture and build (default: 5)'),
+    confirm: {
+      ...toggle('--confirm', 'follow up the fixtures that flipped, on fresh trials (the default for builds)'),
+      helpIfOff: 'run no fresh trials',
+    },
+    ...TRIALS,
+    ...SUITE_LAUNCH,
+    ...PLACE,
+  },
+  hooks: HOOKS,
+  modes: [
+    {
+      phrase: 'to two suites',
+      holds: areSuites,
+      refuses: ['fixtures', 'repeat', ...namesIn(TRIALS)],
+      hint: 'Suites are compared as they ran. To run trials in another way, name two builds.',
+    },
+    {
+      phrase: 'to two suites without --confirm',
+      holds: (values) => areSuites(values) && !values.confirm,
+      refuses: namesIn(SUITE_LAUNCH),
+      hint: 'Nothing is run then. Add --confirm to test the fixtures that flipped on fresh trials.',
+    },
+    {
+      phrase: 'to two commits',
+      holds: ({ a, b }) => a.startsWith(GIT_REF) && b.startsWith(GIT_REF),
+      refuses: ['image', 'no-build', 'allowStale'],
+      hint: "A commit's image is built from the commit, under a name of its own. Only the side . can be another image.",
+    },
+    WITH_A_BUILD,
+    WITHOUT_A_REPLAY,
+  ],
+});
+
+/** In place of a report's file. */
+export const STDOUT = '-';
+
+const reportFiles = z
+  .strictObject(
+    { html: name.optional(), markdown: name.optional(), junit: name.optional() },
+    'must be a table of files, with the keys html, markdown and junit',
+  )
+  .transform(withoutUndefined);
+
+export const REPORT = declare({
+  command: 'report',
+  options: {
+    targets: { ...RUNS, help: `${RUNS.help}. A folder stands for the suites below it` },
+    html: {
+      ...optional('--html <file>', name, 'one self-contained page (default: .dogfood/report.html)'),
+      entryOf: 'files',
+    },
+    markdown: {
+      ...optional('--markdown <file>', name, 'for a pull request or a job summary; on the command line, - is stdout'),
+      entryOf: 'files',
+    },
+    junit: { ...optional('--junit <file>', name, 'JUnit XML'), entryOf: 'files' },
+    files: optional(undefined, reportFiles, 'the same three in one table; an empty one writes nothing'),
+    compare: toggle('--compare', 'set the second of two suites against the first'),
+    minPassRate: MIN_PASS_RATE,
+    ...PLACE,
+  },
+  hooks: [],
+});
