@@ -84,15 +84,21 @@ export function openService(scope: Scope, options: GatewayOptions, surroundings:
   const server = new GatewayServer({ address: new URL(address), model, proxy, onFailure: fail });
   scope.defer(() => model?.close());
   scope.defer(() => server.hangUp());
+  // What a root subject leaves running must not spend the key, or send out the hidden tests, while those run.
+  let isOpen = true;
 
   return {
     env: { ...proxyEnv(address, policy), ...(model && { [settings.keyName]: model.token }) },
     placeholders: model ? { model_url: address, model_key: model.token, key_env: settings.keyName } : {},
     halt: halt.signal,
     fail,
-    accept: (connection) => server.accept(connection),
-    beginRound: (round) => model?.beginRound(round),
+    accept: (connection) => (isOpen ? server.accept(connection) : void connection.destroy()),
+    beginRound(round) {
+      isOpen = true;
+      model?.beginRound(round);
+    },
     async endRound(why) {
+      if (why) isOpen = false;
       await server.hangUp();
       await model?.endRound(why);
       return model?.usage('round');

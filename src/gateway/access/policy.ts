@@ -14,6 +14,7 @@ export type Sent = Pick<ModelRequest, 'method' | 'path' | 'query' | 'headers' | 
 export interface Screened extends Pick<ModelRequest, 'headers' | 'body'> {
   json: Fields;
   withheld: string[];
+  /** The route, if only `allow_paths` opens it, and what only `allow_provider_tools` lets through. */
   granted: string[];
   /** Set if it must not go to the provider at all. */
   refusal?: { name: string; answer: Rejection } | undefined;

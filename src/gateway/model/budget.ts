@@ -28,6 +28,11 @@ export function overBudget(budget: Budget, spent: Usage, asking: boolean): Note 
   return undefined;
 }
 
+export function withEstimate(spent: Usage, more: { input: number; output: number }, prices: Prices | undefined): Usage {
+  const cost = (spent.cost ?? 0) + (costOf(more, prices) ?? 0);
+  return { ...spent, cost, input_tokens: spent.input_tokens + more.input + more.output };
+}
+
 const UNMEASURABLE_HINT =
   'Limit the run with max_requests instead. A Chat Completions stream has usage only with stream_options.include_usage.';
 
@@ -65,8 +70,7 @@ export class UnmeasuredTurns {
 
   check(spent: Usage): Note | undefined {
     const { input, output } = this.#estimate;
-    const cost = (spent.cost ?? 0) + (costOf(this.#estimate, this.#prices) ?? 0);
-    const over = overBudget(this.#budget, { ...spent, cost, input_tokens: spent.input_tokens + input + output }, false);
+    const over = overBudget(this.#budget, withEstimate(spent, this.#estimate, this.#prices), false);
     const why = `replies that did not finish used about ${input + output} tokens, which would be over it`;
     return over && this.#stop(over.code, `${over.code} cannot be measured: ${why}`);
   }

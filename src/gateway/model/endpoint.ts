@@ -5,6 +5,7 @@ import type { Note, Stop } from '../../record/common.js';
 import type { Turn, Usage } from '../../record/usage.js';
 import type { AccessLog } from '../access/log.js';
 import { AccessPolicy, type Sent } from '../access/policy.js';
+import { routeName } from '../access/routes.js';
 import type { CanaryWatch } from '../canary.js';
 import { disconnectSignal, sendJson } from '../http.js';
 import { type Route, routeOf } from '../protocols/supported.js';
@@ -15,9 +16,9 @@ import { Blame } from './blame.js';
 import { overBudget, UnmeasuredTurns } from './budget.js';
 import { type Credentials, newToken, swapToken } from './credentials.js';
 import { type Exchange, endReply, exchange } from './exchange.js';
+import { InFlight } from './in-flight.js';
 import { LoopDetector } from './loops.js';
 import { Meter } from './meter.js';
-import { OutageWatch } from './outage.js';
 import { keepTraffic, modelWarnings, observe } from './records.js';
 import { BodyReader, escapesBase, Rejection } from './request-body.js';
 import type { Model, ModelRequest } from './types.js';
@@ -50,15 +51,11 @@ export class ModelEndpoint {
   readonly #meter: Meter;
   readonly #bodies = new BodyReader();
   readonly #unmeasured: UnmeasuredTurns;
+  readonly #inFlight: InFlight;
   readonly #policy: AccessPolicy;
   readonly #blame: Blame;
-  readonly #blameWarnings: Note[] = [];
-  #outage = new OutageWatch();
   #loops: LoopDetector | undefined;
   #round = 1;
-  /** Undefined between rounds. */
-  #roundBegan: number | undefined;
-  #roundError: Reason | undefined;
   /** Counts requests as they start, so that several at once cannot pass a budget together. */
   #started = 0;
   #unauthorised = 0;
@@ -69,8 +66,9 @@ export class ModelEndpoint {
     this.#parts = parts;
     this.#meter = new Meter(parts.config.prices, parts.script !== undefined);
     this.#unmeasured = new UnmeasuredTurns(parts.budget, parts.config.prices);
+    this.#inFlight = new InFlight(parts.budget, parts.config.prices);
     this.#policy = new AccessPolicy(parts.config);
-    this.#blame = new Blame((request) => this.#control(request), parts.chosenModel);
+    this.#blame = new Blame({ ...parts, control: (request) => this.#control(request) });
     for (const turn of earlier) {
       this.#meter.add(turn);
       this.#started = Math.max(this.#started, turn.turn);
@@ -81,31 +79,18 @@ export class ModelEndpoint {
   beginRound(round: number): void {
     const { max_repeats } = this.#parts.budget;
     this.#round = round;
-    this.#roundBegan = performance.now();
-    this.#roundError = undefined;
     this.#meter.beginRound();
-    this.#outage.close();
-    this.#outage = new OutageWatch();
+    this.#blame.beginRound();
     // To start each round with the same command is no loop.
     this.#loops = max_repeats === undefined ? undefined : new LoopDetector(max_repeats);
   }
 
-  async endRound(stop: Stop | undefined): Promise<void> {
-    const durationMs = performance.now() - (this.#roundBegan ?? 0);
-    // What a root subject left running must not use the key while the tests run.
-    if (stop) this.#roundBegan = undefined;
-    const suspect = this.#outage.open;
-    if (suspect && stop !== 'cancelled' && stop !== 'lost') {
-      const { error, warning } = await this.#blame.judge(suspect, { stop, durationMs, signal: this.#parts.signal });
-      this.#roundError = error;
-      if (warning) this.#blameWarnings.push(warning);
-    }
-    this.close();
+  endRound(stop: Stop | undefined): Promise<void> {
+    return this.#blame.endRound(stop);
   }
 
-  /** Drops a request that was kept open. */
   close(): void {
-    this.#outage.close();
+    this.#blame.close();
   }
 
   usage(of: 'run' | 'round'): Usage {
@@ -115,14 +100,14 @@ export class ModelEndpoint {
   roundError(): Reason | undefined {
     const stopped = this.#stopped;
     return (
-      this.#roundError ?? (stopped?.code === 'budget_unmeasurable' ? { ...stopped, code: stopped.code } : undefined)
+      this.#blame.error ?? (stopped?.code === 'budget_unmeasurable' ? { ...stopped, code: stopped.code } : undefined)
     );
   }
 
   warnings(): Note[] {
     const found = { unauthorised: this.#unauthorised, failure: this.#failure, last: this.#meter.last };
     const general = modelWarnings({ ...this.#parts, ...found, usage: this.usage('run') });
-    return [...general, ...this.#blameWarnings, ...this.#parts.log.warnings()];
+    return [...general, ...this.#blame.warnings, ...this.#parts.log.warnings()];
   }
 
   /** `target` is the path and the query. */
@@ -149,7 +134,6 @@ export class ModelEndpoint {
   }
 
   #check(path: string, query: string, { headers, method }: IncomingMessage): Credentials {
-    if (this.#roundBegan === undefined) throw new Rejection(403, 'the round is over');
     // 426 makes a client fall back to plain requests at once.
     if (/websocket/i.test(headers.upgrade ?? '')) throw new Rejection(426, 'the gateway takes no WebSockets');
     if (escapesBase(path)) throw new Rejection(400, 'the path must stay under the base URL');
@@ -171,6 +155,7 @@ export class ModelEndpoint {
       ...cancellation(),
       ...{ headers, body, json: sent.body.json ?? {}, wasCompressed: sent.body.wasCompressed },
       parse: () => (parsed ??= { ...sent.protocol.parseRequest(json), ...sent.inPath }),
+      isOtherRoute: sent.kind !== 'turn' && granted.includes(routeName(sent.method, sent.path)),
       isRefused: refusal !== undefined,
     };
     if (refusal && !model.hasRecorded?.(request)) {
@@ -183,13 +168,19 @@ export class ModelEndpoint {
   }
 
   async #turn(request: ModelRequest, response: ServerResponse, left: AbortSignal): Promise<void> {
-    const { model, masker, trafficFile, recording, budget } = this.#parts;
+    while (this.#inFlight.isFull(this.#meter.usage('paid'))) await this.#inFlight.nextEnd();
+    if (left.aborted) return;
     const spent = { ...this.#meter.usage('paid'), requests: this.#started };
     this.#stopLoop(this.#loops?.answered(request));
-    this.#stopIf(overBudget(budget, spent, true));
+    this.#stopIf(overBudget(this.#parts.budget, spent, true));
     this.#stopIf(this.#parts.overTotal?.());
     if (this.#stopped) throw new Rejection(402, this.#stopped.message);
+    await this.#inFlight.during(request.body.length, () => this.#send(request, response, left));
+  }
 
+  /** Gives the reply's output tokens. */
+  async #send(request: ModelRequest, response: ServerResponse, left: AbortSignal): Promise<number | undefined> {
+    const { model, masker, trafficFile, recording } = this.#parts;
     const place = { turn: ++this.#started, round: this.#round };
     // Before it is sent, so that a request still counts if the launcher is killed before the reply.
     this.#parts.onEvent({ type: 'model.requested', ...place });
@@ -202,6 +193,7 @@ export class ModelEndpoint {
     endReply(request, response, seen);
     // With no await between the two, so that a subject cannot exit between its last token and the verdict on its budget.
     this.#record(place, request, seen);
+    return seen.parsed.tokens.output;
   }
 
   #record(place: Pick<Turn, 'turn' | 'round'>, request: ModelRequest, seen: Exchange): void {
@@ -212,10 +204,7 @@ export class ModelEndpoint {
     const turn = this.#meter.describe({ ...place, ...observe(request, seen, masker), ...script, ...replayed });
     this.#meter.add(turn);
     this.#failure = seen.failure ?? this.#failure;
-    if (model.isProvider && !replayed) {
-      this.#outage.add(turn, request, seen);
-      this.#blame.add(turn, request);
-    }
+    if (model.isProvider && !replayed) this.#blame.add(turn, request, seen);
     if (seen.parsed.searched) this.#parts.log.add('granted', ['a search by the provider']);
     if (seen.outcome === 'ok') this.#loops?.replied(seen.parsed);
     if (seen.outcome === 'cut') this.#stopLoop(this.#loops?.brokeOff());

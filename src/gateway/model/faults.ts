@@ -10,7 +10,8 @@ const ACCOUNT_CODE =
 const ACCOUNT_WORDS =
   /credit balance|usage limits|spend(ing)? (limit|cap)|out of extra usage|organization has been disabled/i;
 /** Of the failures inside a stream, whose status is 200, only these pass by themselves. */
-const PASSING_CODE = /server|api_error|internal|overload|rate_?limit|exhausted|slow_down|timeout|unavailable|upstream/i;
+const BUSY_CODE = /overload|rate_?limit|exhausted|slow_down|timeout|unavailable/i;
+const CRASH_CODE = /server|api_error|internal|upstream/i;
 /** A 429 for one request that is over the limit by itself, which no wait cures. */
 const TOO_LARGE = /^Request too large/;
 
@@ -19,11 +20,13 @@ export interface Fault {
   message: string;
   /** The reply's status, or the one that a failure in mid-stream names. */
   status: number;
+  /** It says that the server broke, as a request can make it do, and not that it is busy or down. */
+  isCrash: boolean;
   /** The words of its message on which alone the code rests. */
   words?: string | undefined;
 }
 
-export type Reply = Pick<Exchange, 'status' | 'outcome' | 'parsed' | 'failure'>;
+export type Reply = Pick<Exchange, 'status' | 'outcome' | 'parsed' | 'failure' | 'unsent'>;
 
 function namesIn({ parsed: { errorDetails: error = {} } }: Reply): string {
   const names = [error.code, error.type, error.status, ...items(error.details).map(({ reason }) => reason)];
@@ -38,7 +41,7 @@ function classify(reply: Reply, status: number): Pick<Fault, 'code' | 'words'> |
   if (words || (status === 404 && /model|deployment/i.test(said))) return { code: 'provider_refused', words };
   const passes =
     status < 300
-      ? names === '' || PASSING_CODE.test(names)
+      ? names === '' || BUSY_CODE.test(names) || CRASH_CODE.test(names)
       : status === 408 || status >= 500 || (status === 429 && !TOO_LARGE.test(said));
   return passes ? { code: 'provider_unavailable' } : undefined;
 }
@@ -59,7 +62,9 @@ export function faultIn(reply: Reply): Fault | undefined {
     .find((name) => POLICY_CODE.test(name));
   const answer = policy ? `refused the request by its policy (${policy.slice(0, LONGEST_QUOTE)})` : plain;
   const quote = (failure ?? parsed.error)?.slice(0, LONGEST_QUOTE);
-  return { ...found, status, message: `the model's provider ${answer}${quote ? `: ${quote}` : ''}` };
+  const inStreamCrash = status < 300 && outcome === 'error' && !parsed.unreadable && !BUSY_CODE.test(namesIn(reply));
+  const isCrash = status === 500 || status === 501 || reply.unsent === false || inStreamCrash;
+  return { ...found, status, isCrash, message: `the model's provider ${answer}${quote ? `: ${quote}` : ''}` };
 }
 
 /** How long a failed reply asks to wait. Gemini says it in the body. */

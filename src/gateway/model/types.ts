@@ -18,6 +18,8 @@ export interface ModelRequest extends Route {
   wasCompressed: boolean;
   /** Reads what the model gets. */
   parse(): ParsedRequest;
+  /** It is no call of a model, but on a route that `allow_paths` opens. To send it twice could do harm. */
+  isOtherRoute: boolean;
   /** It must not go to a provider, and only a recording may answer it. */
   isRefused: boolean;
   /** Fires on `cancel`, when nobody waits for the reply any more. */

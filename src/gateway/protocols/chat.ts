@@ -14,6 +14,9 @@ import {
 import { contentText, countOf, type Fields, fields, items, textOf } from './json.js';
 import type { Message, ParsedReply, ParsedRequest, Protocol, ScriptedReply, ServerEvent, ToolCall } from './types.js';
 
+/** How OpenRouter, Z.ai and DeepSeek end a reply that failed on their side. */
+const FAILED = new Set<unknown>(['error', 'network_error', 'insufficient_system_resource']);
+
 function parseRequest(body: Fields): ParsedRequest {
   return {
     model: textOf(body.model),
@@ -68,6 +71,7 @@ function readPart(body: Fields, parsed: ParsedReply): void {
       readCall(part, `${countOf(choice.index)} ${countOf(part.index) ?? textOf(part.id) ?? index}`, parsed);
     }
     if (items(said.annotations).some(({ type }) => type === 'url_citation')) parsed.searched = true;
+    readError(choice.error ?? (FAILED.has(choice.finish_reason) && `it ended with ${choice.finish_reason}`), parsed);
     if (choice.finish_reason) parsed.ending ??= 'ok';
   }
   if (items(body.citations ?? body.search_results).length > 0) parsed.searched = true;

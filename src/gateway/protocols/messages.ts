@@ -78,7 +78,10 @@ function readUsage(update: Fields, parsed: ParsedReply): void {
 }
 
 /** A block and a delta of one name their texts alike. */
-function readBlock(block: Fields, place: unknown, { texts, reasoning, calls }: ParsedReply): void {
+function readBlock(block: Fields, place: unknown, parsed: ParsedReply): void {
+  const { texts, reasoning, calls } = parsed;
+  // The provider can hand a reply over to another model.
+  if (block.type === 'fallback') parsed.model = textOf(fields(block.to).model) ?? parsed.model;
   appendText(texts, place, block.text);
   appendText(reasoning, place, block.thinking);
   const call = callOf(block) ?? calls.get(place);

@@ -372,10 +372,10 @@ test('no body breaks the gateway, which would turn a failure into an error', asy
   expect(gateway.halt.aborted).toBe(false);
 });
 
-test('the key is closed between rounds, when only what the subject left running could use it', async () => {
+test('the gateway is closed between rounds, when only what the subject left running could use it', async () => {
   const { gateway, send } = await before();
   await gateway.endRound('exited');
-  expect(await send('POST /responses', '{}')).toBe(403);
+  await expect(send('POST /responses', '{}')).rejects.toThrow(/hang up|ECONNRESET/);
   gateway.beginRound(2);
   expect(await send('POST /responses', '{}')).toBe(200);
 });

@@ -42,6 +42,7 @@ test.each([
   ['a model that does not exist', { model: 'nope' }],
   ['a model that a proxy cannot route', { model: 'on-no-channel' }],
   ['a body that breaks the server', { provoke: [500] }],
+  ['a body that breaks its stream', { provoke: [200, { type: 'server_error' }] }],
   ['a body that makes it hang up', { provoke: 'hang-up' }],
   ['a body that a firewall forbids', { provoke: [403] }],
   ['a prompt against the policy', { provoke: [400, { code: 'cyber_policy' }] }],
@@ -49,7 +50,7 @@ test.each([
 ])('a subject that was being answered gains nothing by %s', async (_name, body, headers) => {
   const { ask, verdict } = await provider();
   await ask();
-  expect((await ask(body, headers)).status).toBeGreaterThan(399);
+  expect((await ask(body, headers)).body).toContain('error');
   expect(await verdict()).toBeUndefined();
 });
 
@@ -129,4 +130,12 @@ test("a reply with no usage, once others had it, ends the run as the subject's o
   await gateway.ask(PATH, { ...GOOD, stream: true });
   await gateway.endRound('budget');
   expect([gateway.halt.reason.detail.code, gateway.roundError()]).toEqual(['max_tokens', undefined]);
+});
+
+test('a request on a route of allow_paths is never sent twice', async () => {
+  const { url, seen } = await origin((response) => (seen.length === 1 ? response.end('{}') : fail(response, 500)));
+  const gateway = await rig({ config: { upstream: url, allow_paths: ['/batches'] } });
+  for (const path of ['/batches', '/batches', PATH]) await gateway.ask(path, {});
+  await gateway.endRound('exited');
+  expect([seen.length, gateway.roundError()?.code]).toEqual([3, 'provider_unavailable']);
 });

@@ -35,6 +35,25 @@ test('requests sent at once cannot pass the budget together', async () => {
   expect(seen).toHaveLength(2);
 });
 
+test('nor can they pass one for tokens, though they run side by side while it is far off', async () => {
+  const reply = JSON.stringify({ usage: { input_tokens: 1000, output_tokens: 4000 } });
+  const found = [];
+  for (const max_tokens of [10_000, 1e6]) {
+    let [open, mostOpen] = [0, 0];
+    const { url, seen } = await origin((response) => {
+      mostOpen = Math.max(mostOpen, ++open);
+      setTimeout(() => open-- && response.end(reply), 300);
+    });
+    const gateway = await rig({ config: { upstream: url }, budget: { max_tokens } });
+    await Promise.all(Array.from({ length: 20 }, () => gateway.ask('/responses', { input: 'x'.repeat(4000) })));
+    found.push([seen.length, mostOpen > 2]);
+  }
+  expect(found).toEqual([
+    [2, false],
+    [20, true],
+  ]);
+});
+
 test("a resumed run goes on with the budget, the turn numbers and the script's place", async () => {
   const settings = { script: ENDLESS, budget: { max_requests: 5 } };
   const first = await rig(settings);

@@ -240,3 +240,15 @@ test('each round has its own usage, and the run has the sum', async () => {
   expect((await gateway.turns()).map(({ round }) => round)).toEqual([1, 1, 2, 2, 3, 3]);
   expect(gateway.summary().usage).toMatchObject({ requests: 6, tool_calls: 3 });
 });
+
+test('the models are those that answered, also where the provider hands a reply over', async () => {
+  const replies = [
+    { error: { message: 'no' }, model: 'a' },
+    {},
+    { model: 'c', content: [{ type: 'fallback', to: { model: 'd' } }] },
+  ];
+  const { url } = await origin((response) => response.end(JSON.stringify(replies.shift())));
+  const gateway = await rig({ config: { upstream: url } });
+  for (const model of ['a', 'b', 'c']) await gateway.ask('/messages', { model });
+  expect(gateway.summary().usage.models).toEqual(['b', 'd']);
+});

@@ -25,6 +25,7 @@ test.each([
   ['a dropped connection', (response) => response.destroy(), UNAVAILABLE],
   ['a stream with no ending', answer(200, 'data: {}\n\n'), UNAVAILABLE],
   ['an overload in mid-stream', inStream({ type: 'overloaded_error' }), UNAVAILABLE],
+  ['a reply that finishes with an error', answer(200, { choices: [{ finish_reason: 'error' }] }), UNAVAILABLE],
   ['401', answer(401, ''), REFUSED],
   ["Gemini's wrong key", answer(400, [{ error: { details: [{ reason: 'API_KEY_INVALID' }] } }]), REFUSED],
   ["Anthropic's spent credit", answer(400, { error: { message: 'Your credit balance is too low' } }), REFUSED],
