@@ -41,6 +41,12 @@ function subjects({ code, message }: Fault, why: string): Finding {
   return { warning: { code: code === 'provider_policy' ? code : 'request_at_fault', message, hint } };
 }
 
+/** Agents expand a short name such as `sonnet`, or drop a provider's prefix. No name is like any. */
+function namesAlike(one = '', other = ''): boolean {
+  const [a, b] = [one.toLowerCase(), other.toLowerCase()];
+  return a.includes(b) || b.includes(a);
+}
+
 /**
  * A subject can make a provider refuse or fail, with a bad model, header or body. So where it could have,
  * a control request decides: one that the provider has answered before, which the gateway sends again.
@@ -53,6 +59,7 @@ export class Blame {
   /** The first request that each model answered, which rests on nothing that the subject did later. */
   readonly #answered = new Map<string | undefined, ModelRequest>();
   #weightiest = 0;
+  #askedForChosen = false;
   #outage = new OutageWatch();
   #roundBegan = 0;
 
@@ -68,10 +75,14 @@ export class Blame {
   }
 
   add(turn: Turn, request: ModelRequest, seen: Exchange): void {
-    if (request.isOtherRoute) return seen.silence?.drop();
+    if (request.isOtherRoute) {
+      seen.silence?.drop();
+      return;
+    }
     this.#outage.add(turn, request, seen);
-    if (turn.outcome !== 'ok' || request.kind === 'free') return;
     const { model } = request.parse();
+    this.#askedForChosen ||= namesAlike(model, this.#parts.chosenModel);
+    if (turn.outcome !== 'ok' || request.kind === 'free') return;
     this.#weightiest = Math.max(this.#weightiest, weightOf(turn));
     if (!this.#answered.has(model) && this.#answered.size < MOST_ANSWERED) this.#answered.set(model, request);
   }
@@ -129,10 +140,8 @@ export class Blame {
       return subjects(fault, 'those words are from its own request');
     }
     if (fault.code !== 'provider_refused') return providers(fault);
-    const [asked = '', chosen = ''] = [request.parse().model, this.#parts.chosenModel].map((name) =>
-      name?.toLowerCase(),
-    );
-    if (fault.status === 404 && !asked.includes(chosen) && !chosen.includes(asked)) {
+    // An agent may fall back to other models, but only after the user's.
+    if (fault.status === 404 && !this.#askedForChosen) {
       return subjects(fault, `it was told to use ${this.#parts.chosenModel}`);
     }
     const plain = Object.entries(headers).filter(([name]) => HARMLESS_HEADER.test(name) || KEY_HEADERS.includes(name));

@@ -20,7 +20,7 @@ export interface Fault {
   message: string;
   /** The reply's status, or the one that a failure in mid-stream names. */
   status: number;
-  /** It says that the server broke, as a request can make it do, and not that it is busy or down. */
+  /** It says that the server broke or ran out of time, as a request can make it do, and not that it is busy or down. */
   isCrash: boolean;
   /** The words of its message on which alone the code rests. */
   words?: string | undefined;
@@ -63,7 +63,7 @@ export function faultIn(reply: Reply): Fault | undefined {
   const answer = policy ? `refused the request by its policy (${policy.slice(0, LONGEST_QUOTE)})` : plain;
   const quote = (failure ?? parsed.error)?.slice(0, LONGEST_QUOTE);
   const inStreamCrash = status < 300 && outcome === 'error' && !parsed.unreadable && !BUSY_CODE.test(namesIn(reply));
-  const isCrash = status === 500 || status === 501 || reply.unsent === false || inStreamCrash;
+  const isCrash = [500, 501, 504, 524].includes(status) || reply.unsent === false || inStreamCrash;
   return { ...found, status, isCrash, message: `the model's provider ${answer}${quote ? `: ${quote}` : ''}` };
 }
 

@@ -1,18 +1,19 @@
 import type { Scope } from '../../core/scope.js';
 import { FILES } from '../../evidence/store/folder.js';
+import { openGateway } from '../../gateway/gateway.js';
 import type { Gateway } from '../../gateway/types.js';
 import { isGatewayEvent } from '../../record/usage.js';
 import type { RunContext } from '../open.js';
 import { readCanary } from '../stage/canary.js';
+import { openReplay } from './replay.js';
 
 /** Opens the gateway, if the run has a model or allowed hosts. What it saw is recorded when the scope closes. */
 export async function openRunGateway(scope: Scope, run: RunContext): Promise<Gateway | undefined> {
   const { launcher, grants, plan, folder, hooks, recorder } = run;
   const { allowHosts, masker, project } = launcher.settings;
   if (!grants.model && allowHosts.length === 0) return undefined;
-  const { openGateway } = await import('../../gateway/gateway.js');
   const earlier = [...folder.events()].filter(isGatewayEvent);
-  const replay = plan.replay && (await (await import('./replay.js')).openReplay(run, plan.replay, earlier));
+  const replay = plan.replay && (await openReplay(run, plan.replay, earlier));
   let gateway: Gateway | undefined;
   // Deferred first, so that it runs after the gateway has closed and recorded its last turn.
   scope.defer(() => {

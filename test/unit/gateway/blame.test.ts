@@ -139,3 +139,9 @@ test('a request on a route of allow_paths is never sent twice', async () => {
   await gateway.endRound('exited');
   expect([seen.length, gateway.roundError()?.code]).toEqual([3, 'provider_unavailable']);
 });
+
+test("an agent that falls back from the user's unknown model to another is not to blame", async () => {
+  const { ask, verdict } = await provider({ chosenModel: 'sonnet' });
+  for (const model of ['claude-sonnet-9', 'claude-haiku-9']) await ask({ model });
+  expect(await verdict()).toBe('provider_refused');
+});
