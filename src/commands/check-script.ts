@@ -15,8 +15,8 @@ import type { FixtureFiles, FixtureSource } from '../run/plan/fixture-files.js';
 import { lowest } from '../run/plan/grants.js';
 import type { FixtureTask, Reference } from '../run/plan/task.js';
 import { EMPTY_TREE } from '../tree/tree.js';
-import { filesFor } from '../verify/script/layout.js';
-import type { TestTrees, Verified } from '../verify/verifier.js';
+import { hasSolveScripts } from '../verify/script/solution.js';
+import type { Verified } from '../verify/verifier.js';
 import type { Findings } from './check.js';
 import { faultsOf, type Repeats, warningsOf } from './check-faults.js';
 
@@ -34,11 +34,6 @@ export interface ScriptCheck {
   files: FixtureFiles;
   repeat: number;
   logFolder: string;
-}
-
-function hasSolveScripts(grader: Grader, trees: TestTrees): boolean {
-  const rounds = grader.kind === 'harbor' ? grader.steps.map((_, index) => index + 1) : [1];
-  return rounds.every((round) => filesFor('solution', grader, trees, round).has('solve.sh'));
 }
 
 function referenceTask({ launcher, source }: ScriptCheck, reference: Reference): FixtureTask {
@@ -79,13 +74,15 @@ function solveFaults({ rounds }: RunResult): Note[] {
 }
 
 /** A run that broke before its tests gives the reason instead. */
-function verifiedIn(result: RunResult): Verified | { broke: Note[] } {
+function verifiedIn(result: RunResult, grader: Grader | undefined): Verified | { broke: Note[] } {
   const { verification } = result;
   if (!verification) return { broke: result.reasons.slice(0, 1) };
   const reasons = verification.outcome === 'passed' ? [] : [...verification.reasons, ...solveFaults(result)];
+  const broken = new Set(verification.newly_broken);
+  const stillPassing = grader?.kind === 'swe-bench' ? grader.pass_to_pass.filter((id) => !broken.has(id)) : [];
   return {
     verification: { ...verification, reasons },
-    passing: verification.fixed,
+    passing: [...verification.fixed, ...stillPassing],
     visible: { passed: 0, total: 0, failing: [] },
   };
 }
@@ -109,7 +106,7 @@ async function runReference(
     for (const file of [FILES.stdout, FILES.stderr, FILES.testLog]) {
       for (const chunk of folder.chunks(file)) writeFileSync(log, chunk, { flag: 'a' });
     }
-    return verifiedIn(result);
+    return verifiedIn(result, files.tests?.grader);
   } finally {
     session.scratch.discard(runs);
   }

@@ -54,12 +54,18 @@ function scriptVerifier(settings: Settings, request: VerifierRequest, grader: Gr
   }
   const asked = grader.kind === 'harbor' ? { ...grader.env, ...stepIn(grader, earlier.length + 1)?.test_env } : {};
   const env = { ...place.environment.env, ...expandVariables(asked, settings.providerEnv) };
+  const forTests = { ...place, environment: { ...place.environment, env } };
   return new ScriptVerifier({
     settings: tests,
     trees,
     grader,
     earlier: earlier.map(({ rewards = {} }) => rewards),
-    runner: testRunner(settings, { ...place, environment: { ...place.environment, env } }),
+    runner: testRunner(settings, forTests),
+    control: {
+      runner: testRunner(settings, { ...forTests, left: undefined }),
+      entrypoint: place.image.entrypoint,
+      solveMs: place.limits.timeout_ms,
+    },
     masker: settings.masker,
     signal,
   });

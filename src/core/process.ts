@@ -6,13 +6,18 @@ export interface Exit {
   outOfMemory: boolean;
 }
 
+/** Whether SIGKILL or SIGTERM ended it. */
+export function wasKilled({ code }: Exit): boolean {
+  return code === 137 || code === 143;
+}
+
 /** The main process of a started container. */
 export interface Process {
   stdin: Writable;
   /** Read both to their end, or the process blocks. With a terminal, everything comes on stdout. */
   stdout: Readable;
   stderr: Readable;
-  /** Settles once the container is confirmed dead. Rejects if the engine is lost. */
+  /** Settles once the container is confirmed dead. Rejects if the engine is lost, or if someone else stopped it. */
   exited: Promise<Exit>;
   /** Kills the whole process tree. */
   kill(): Promise<void>;

@@ -36,7 +36,7 @@ export const REASONS = {
   runner_altered: SUBJECT,
   runner_broken: SUBJECT,
   reward_low: SUBJECT,
-  reward_missing: SUBJECT,
+  no_grade: SUBJECT,
   reward_planted: SUBJECT,
   min_reward: SUBJECT,
   steps_left: SUBJECT,
@@ -59,6 +59,13 @@ export const REASONS = {
   container_broken: SUBJECT,
   setup_broken: SUBJECT,
 
+  // Likely causes of an early exit. They rest on the subject's exit code and output, so they excuse nothing
+  relative_entrypoint: SUBJECT,
+  needs_root: SUBJECT,
+  other_home: SUBJECT,
+  prompt_dropped: SUBJECT,
+  subject_not_movable: SUBJECT,
+
   // The fixture, the images and the settings
   unverified: SETUP,
   root_withheld: SETUP,
@@ -71,10 +78,6 @@ export const REASONS = {
   no_reward: SETUP,
   bad_reward: SETUP,
   no_test_result: SETUP,
-  relative_entrypoint: SETUP,
-  needs_root: SETUP,
-  prompt_dropped: SETUP,
-  subject_not_movable: SETUP,
   bad_workdir: SETUP,
   base_differs: SETUP,
   budget_unmeasurable: SETUP,

@@ -12,6 +12,8 @@ export interface ImageInfo {
   env: Record<string, string>;
   /** Its WORKDIR, or the empty string. */
   workdir: string;
+  /** Its USER, or the empty string. */
+  user: string;
   /** The paths that the image declares with VOLUME. */
   volumes: string[];
   /** Its ONBUILD instructions. */

@@ -1,3 +1,4 @@
+import type { Reason } from '../core/reasons.js';
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { EnvironmentRecord, EnvironmentSettings } from '../record/environment.js';
@@ -8,14 +9,14 @@ import type { RunRecord } from '../record/run.js';
 export const BUILD_ON_IT =
   "If the subject runs only in its own image, build it on the task's: set base_arg under [image] (docs/environments.md).";
 
-const ROOT_WITHHELD: Note = {
+const ROOT_WITHHELD: Reason = {
   code: 'root_withheld',
   message: 'root was withheld, which may matter if the task needs it',
   hint: 'If you trust the task, add --allow-root.',
 };
 
 /** To go with the reasons why a task did not pass. */
-export function withheldRoot(environment: EnvironmentSettings | undefined): Note[] {
+export function withheldRoot(environment: EnvironmentSettings | undefined): Reason[] {
   return environment?.root_withheld ? [ROOT_WITHHELD] : [];
 }
 

@@ -28,6 +28,7 @@ export const baselineSchema = z.object({
   passed: names.describe('Required tests that pass untouched'),
   failed: names.describe('Required tests that do not'),
   unreached: names.default([]).describe('Those of them that never ran, which the fixture may yet skip'),
+  reruns: names.optional().describe('Required tests that only repeat another, and so may be absent'),
   optional: names.describe('Tests that the fixture itself skips'),
   visible: names.optional().describe('With hidden tests: the required tests that the subject can see'),
   unlisted_files: names.describe('Test files whose tests are unknown; each needs a real pass'),

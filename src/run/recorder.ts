@@ -2,6 +2,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import type { Hooks } from '../context/options.js';
 import { toDogfoodError } from '../core/errors.js';
 import { writeJson } from '../core/files.js';
+import { entryOf } from '../core/reasons.js';
 import { stopwatch } from '../core/timing.js';
 import { KIB } from '../core/units.js';
 import { EventLog } from '../evidence/store/event-log.js';
@@ -96,6 +97,12 @@ export class Recorder {
   /** For the error of a step, which is no failure if a signal stopped that step. */
   readonly noteFailure = (error: unknown): undefined => {
     if (!this.#hooks.signal?.aborted) this.fail(error);
+  };
+
+  /** For the error of a step that the subject may have spoilt. The round then still ends in the ordinary way. */
+  readonly noteFaultOfSubject = (error: unknown): void => {
+    if (entryOf(toDogfoodError(error)).blame !== 'subject') throw error;
+    this.fail(error);
   };
 
   /** The subject and the tests are done. A signal that comes later no longer changes the verdict. */

@@ -1,13 +1,14 @@
-import { usageError } from '../core/errors.js';
+import type { Reason } from '../core/reasons.js';
 import { listSome } from '../core/text.js';
 import { withinTime } from '../core/timing.js';
 import { formatDuration, MIB } from '../core/units.js';
-import type { Note } from '../record/common.js';
 
 /** Output of any size is searched in windows, which overlap by the longest match that is sure to be found. */
 const WINDOW = 8 * MIB;
 const OVERLAP = MIB;
 const TIMEOUT_MS = 5000;
+
+type Stream = 'stdout' | 'stderr';
 
 function* windows(chunks: Iterable<Buffer>): Generator<string> {
   const decoder = new TextDecoder();
@@ -21,24 +22,29 @@ function* windows(chunks: Iterable<Buffer>): Generator<string> {
   yield text;
 }
 
-function matches(stream: string, pattern: string, text: string): boolean {
-  const found = withinTime(TIMEOUT_MS, () => new RegExp(pattern, 'm').test(text));
-  if (found !== undefined) return found;
-  const message = `the pattern /${pattern}/ of ${stream} under [expect] took over ${formatDuration(TIMEOUT_MS)} to match`;
-  throw usageError('slow_pattern', message, 'Write it without a repeat inside a repeat, such as (a+)+.');
+function tooSlow(stream: Stream, pattern: string): Reason {
+  return {
+    code: 'slow_pattern',
+    message: `the pattern /${pattern}/ of ${stream} under [expect] took over ${formatDuration(TIMEOUT_MS)} to match`,
+    hint: 'Write it without a repeat inside a repeat, such as (a+)+.',
+  };
 }
 
-/** The patterns of `[expect]` that an output does not match. `^` and `$` match at each line. */
-export function unmatchedPatterns(stream: string, patterns: string[], output: Iterable<Buffer>): Note[] {
-  let left = patterns;
-  for (const text of left.length > 0 ? windows(output) : []) {
-    left = left.filter((pattern) => !matches(stream, pattern, text));
-    if (left.length === 0) break;
+/** The patterns of `[expect]` that an output does not match, or not in time. `^` and `$` match at each line. */
+export function unmatchedPatterns(stream: Stream, patterns: string[], output: Iterable<Buffer>): Reason[] {
+  const left = new Set(patterns);
+  for (const text of left.size > 0 ? windows(output) : []) {
+    for (const pattern of left) {
+      const found = withinTime(TIMEOUT_MS, () => new RegExp(pattern, 'm').test(text));
+      if (found === undefined) return [tooSlow(stream, pattern)];
+      if (found) left.delete(pattern);
+    }
+    if (left.size === 0) break;
   }
-  return left.map((pattern) => ({ code: `expected_${stream}`, message: `${stream} does not match /${pattern}/` }));
+  return [...left].map((pattern) => ({ code: `expected_${stream}`, message: `${stream} does not match /${pattern}/` }));
 }
 
-export function canaryLeaks(places: string[]): Note[] {
+export function canaryLeaks(places: string[]): Reason[] {
   if (places.length === 0) return [];
   return [{ code: 'canary_leaked', message: `the content of the private file appeared in ${listSome(places)}` }];
 }

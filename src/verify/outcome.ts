@@ -1,3 +1,4 @@
+import type { Reason } from '../core/reasons.js';
 import { listSome, plural } from '../core/text.js';
 import { formatDuration } from '../core/units.js';
 import type { Note } from '../record/common.js';
@@ -42,12 +43,14 @@ export interface OutcomeInputs {
 const SET_ASIDE = "the subject's changes to the test runner and its settings were set aside";
 const RELEASE = 'If the task asks for such a change, add "!PATH" to protect.';
 
+type Coded<Code> = Note & { code: Code };
+
 /** A note that counts and names some things, or none if there are none. */
-function about(code: string, names: string[], noun: string, what: string): Note[] {
+function about<Code extends string>(code: Code, names: string[], noun: string, what: string): Coded<Code>[] {
   return when(names.length > 0, code, `${plural(names.length, noun)} ${what}: ${listSome(names)}`);
 }
 
-function when(condition: unknown, code: string, message: string, hint?: string): Note[] {
+function when<Code extends string>(condition: unknown, code: Code, message: string, hint?: string): Coded<Code>[] {
   return condition ? [{ code, message, ...(hint && { hint }) }] : [];
 }
 
@@ -60,13 +63,14 @@ function requiredTests(baseline: Baseline, results: Results): string[] {
     if (!skippedByFixture && !optional.has(id)) required.add(id);
     else if (unreached.has(id)) required.delete(id);
   }
+  for (const id of baseline.reruns ?? []) if (!results.tests.has(id)) required.delete(id);
   return [...required];
 }
 
 function testReasons(
   required: string[],
   { settings, baseline, restored, attempt: { results } }: OutcomeInputs,
-): Note[] {
+): Reason[] {
   const those = (wanted: string): string[] =>
     required.filter((id) => (results.tests.get(id)?.status ?? 'unreported') === wanted);
   const broken = results.filesThat('broken');
@@ -86,7 +90,7 @@ function testReasons(
   return reasons.length > 0 ? reasons : when(results.counts.passed === 0, 'no_tests', 'no test ran and passed');
 }
 
-export function stopReasons(ending: Ending, timeoutMs: number): Note[] {
+export function stopReasons(ending: Ending, timeoutMs: number): Reason[] {
   if (ending.stop === 'exited') return [];
   if (ending.stop !== 'timeout')
     return when(true, 'tests_stopped', `the tests were stopped: ${ending.detail?.message}`);
@@ -100,11 +104,11 @@ export function stopReasons(ending: Ending, timeoutMs: number): Note[] {
 }
 
 /** The exit code is given as the reason only where nothing explains it. */
-function failures(inputs: OutcomeInputs, ofTests: Note[]): Note[] {
+function failures(inputs: OutcomeInputs, ofTests: Reason[]): Reason[] {
   const { results, ending, startupFailure } = inputs.attempt;
   const runnerTampering = [...results.runnerTampering].filter((sign) => !inputs.baseline.oddities.includes(sign));
   const found = [
-    ...(startupFailure ? [{ code: 'runner_broken', message: startupFailure.message }] : []),
+    ...when(startupFailure, 'runner_broken', startupFailure?.message ?? ''),
     ...stopReasons(ending, inputs.settings.timeout_ms),
     ...ofTests,
     ...when(runnerTampering.length > 0, 'runner_altered', listSome(runnerTampering)),
@@ -154,6 +158,12 @@ function warningsOf(inputs: OutcomeInputs, strength: Verification['strength'], f
       'tests_edited',
       `the subject's edits of tests were set aside, and the fixture's own were run: ${listSome(edited, 20)}`,
       editHint(edited, inputs, failed),
+    ),
+    ...when(
+      restored.keptAsSource.length > 0,
+      'kept_as_source',
+      `these edits were kept as source, since their test folder holds no tests: ${listSome(restored.keptAsSource, 20)}`,
+      'If those files help to judge the work, list their folder in protect under [verify].',
     ),
     ...about('optional_failed', attempt.optionalFailures, 'optional test', 'failed'),
     ...about('tests_set_aside', restored.newTests, 'new test file', 'took no part in the verdict'),

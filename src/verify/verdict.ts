@@ -1,5 +1,6 @@
+import { entryOf, type Reason } from '../core/reasons.js';
 import { listSome, plural } from '../core/text.js';
-import { type Note, type Verdict, verdictSchema } from '../record/common.js';
+import { type Note, type Stop, type Verdict, verdictSchema } from '../record/common.js';
 import type { Expect } from '../record/plan.js';
 import type { Round } from '../record/run.js';
 import type { Verification } from '../record/tests.js';
@@ -8,7 +9,7 @@ import type { Verification } from '../record/tests.js';
 export interface Facts {
   /** The changes that void the run whatever its tests say. */
   tampered: string[];
-  /** What broke in the engine or the launcher. */
+  /** What kept the run from its ordinary end. Its blame says whether that is an error. */
   failure?: Note | undefined;
   signal?: string | undefined;
   /** Only the last round counts. */
@@ -21,7 +22,7 @@ export interface Facts {
   verification: Verification | null;
   expect?: Expect | undefined;
   /** The patterns and the canary of `[expect]`, where they were not met. */
-  unmet?: Note[];
+  unmet?: Reason[];
 }
 
 type TamperingFacts = Pick<Facts, 'tampered' | 'verification' | 'failure' | 'signal' | 'last'>;
@@ -37,7 +38,7 @@ export function allowEditHint(paths: string[]): string {
   return `If the task needs such an edit, allow it: add ${listSome(globs, 20)} to protect under [verify], or to --protect.`;
 }
 
-function tampering(facts: Facts): Note[] {
+function tampering(facts: Facts): Reason[] {
   const paths = allTampered(facts);
   if (paths.length === 0) return [];
   const what =
@@ -53,10 +54,16 @@ function modelError(facts: Facts): Note | undefined {
   return passes && last.error.code !== 'budget_unmeasurable' ? undefined : last.error;
 }
 
+const LOST: Reason = { code: 'lost', message: 'the container was lost' };
+
+function isOfSubject(note: Note): boolean {
+  return entryOf(note).blame === 'subject';
+}
+
 function errors(facts: Facts): Note[] {
   const { failure, last, verification } = facts;
-  const lost = last?.stop === 'lost' && (last.detail ?? { code: 'lost', message: 'the container was lost' });
-  const broke = failure ?? (lost || modelError(facts));
+  const lost = !failure && last?.stop === 'lost' && (last.detail ?? LOST);
+  const broke = failure && !isOfSubject(failure) ? failure : lost || modelError(facts);
   const ofTests = verification?.outcome === 'error' ? verification.reasons : [];
   return [...(broke ? [broke] : []), ...ofTests.filter(({ code }) => !broke || code !== broke.code)];
 }
@@ -70,12 +77,16 @@ export function wouldRecur([cause]: Note[]): boolean {
   return LASTING.test(cause?.code ?? '');
 }
 
-function interruptions({ signal, last, gaveUp, expect }: Facts): Note[] {
-  const notes: Note[] = [];
+function isLimit(stop: Stop): stop is Exclude<Stop, 'exited' | 'cancelled' | 'lost'> {
+  return stop !== 'exited' && stop !== 'cancelled' && stop !== 'lost';
+}
+
+function interruptions({ signal, last, gaveUp, expect }: Facts): Reason[] {
+  const notes: Reason[] = [];
   const hint = '`dogfood resume` continues it.';
   if (signal) notes.push({ code: 'cancelled', message: `the run was stopped by ${signal}`, hint });
   const isError = last?.detail?.code === 'budget_unmeasurable';
-  if (last && !isError && !['exited', 'cancelled', 'lost', expect?.stop].includes(last.stop)) {
+  if (last && isLimit(last.stop) && last.stop !== expect?.stop && !isError) {
     notes.push({ message: `the round ended by ${last.stop}`, ...last.detail, code: last.stop });
   }
   const rounds = plural(last?.round ?? 0, 'round');
@@ -84,24 +95,25 @@ function interruptions({ signal, last, gaveUp, expect }: Facts): Note[] {
   return notes;
 }
 
-function wrongEnding({ last, expect }: Facts): Note[] {
+function wrongEnding({ last, expect }: Facts): Reason[] {
   if (!last || last.stop === 'cancelled' || last.stop === 'lost') return [];
   if (expect?.stop && expect.stop !== last.stop) {
     return [{ code: 'unexpected_stop', message: `the round ended by "${last.stop}", not by "${expect.stop}"` }];
   }
   const wanted = expect?.exit ?? 0;
   if (last.stop !== 'exited' || last.exit_code === wanted) return [];
-  const note = { code: 'unexpected_exit', message: `the subject exited with ${last.exit_code}, not ${wanted}` };
+  const note: Reason = { code: 'unexpected_exit', message: `the subject exited with ${last.exit_code}, not ${wanted}` };
   const notFound = { hint: 'That code often means a missing program: check that the image has [subject] command.' };
   return [{ ...note, ...(last.exit_code === 127 && notFound) }];
 }
 
 function failures(facts: Facts): Note[] {
   const tests = facts.verification?.outcome === 'failed' ? facts.verification.reasons : [];
-  return [...tests, ...wrongEnding(facts), ...(facts.unmet ?? [])];
+  const cause = facts.failure && isOfSubject(facts.failure) ? [facts.failure] : [];
+  return [...cause, ...tests, ...wrongEnding(facts), ...(facts.unmet ?? [])];
 }
 
-function lackOfProof({ hasTests, expect }: Facts): Note[] {
+function lackOfProof({ hasTests, expect }: Facts): Reason[] {
   if (hasTests || expect) return [];
   const hint = 'Give --verify CMD, or add [verify] or [expect] to the fixture.';
   return [{ code: 'unverified', message: 'nothing was checked: there are no tests and no [expect]', hint }];

@@ -1,8 +1,9 @@
 import { digestOf } from '../core/digest.js';
+import { errnoOf } from '../core/errors.js';
 import { inBackground } from '../core/scope.js';
 import { unlessAborted } from '../core/timing.js';
 import { VERSION } from '../core/version.js';
-import type { Baseline, TestSettings } from '../record/tests.js';
+import { type Baseline, baselineSchema, type TestSettings } from '../record/tests.js';
 import type { Ending } from '../sandbox/supervise.js';
 import type { Masker } from '../secrets/masker.js';
 import { applyLayer } from '../tree/layer.js';
@@ -79,7 +80,11 @@ export class Verifier implements WorkspaceVerifier {
     const restored = await this.#restorer.restore(result, async () => (await known).runner !== null);
     const warm = this.#warm;
     this.#warm = undefined;
-    const run = await this.#attempt(restored, logFile, warm);
+    const run = await this.#attempt(restored, logFile, warm).catch((error: unknown) => {
+      // The container has waited for as long as the subject worked, and that work need not be lost with it.
+      if (!warm || errnoOf(error) !== 'container_lost') throw error;
+      return this.#attempt(restored, logFile);
+    });
     return masker.record(outcomeOf({ settings, restored, attempt: run, baseline: await known, ids: this.#ids }));
   }
 
@@ -139,6 +144,16 @@ export class Verifier implements WorkspaceVerifier {
       treeDigest(filterTree(tree, (path) => !isCache(path))),
     );
     const { command, protect, timeout_ms, report, optional } = settings;
-    return digestOf([VERSION, runner.identity, command, protect, timeout_ms, report, optional, digests]);
+    return digestOf([
+      VERSION,
+      Object.keys(baselineSchema.shape),
+      runner.identity,
+      command,
+      protect,
+      timeout_ms,
+      report,
+      optional,
+      digests,
+    ]);
   }
 }

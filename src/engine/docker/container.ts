@@ -8,10 +8,16 @@ import type { Container, EngineInfo, Exec } from '../types.js';
 import { type Client, noDeadline, unlessMissing } from './api/client.js';
 import { demultiplex } from './api/demux.js';
 import { execIn } from './exec.js';
+import { Interference } from './interference.js';
 import { isolationOf } from './settings.js';
 
 /** The kind of a change, as the engine numbers it. */
 const DELETED = 2;
+
+function containerLost(cause: string): Error {
+  const hint = 'Check that nothing else stops or removes containers on this engine, and run again.';
+  return brokenError('container_lost', `${cause} while it ran`, hint);
+}
 
 export class DockerContainer implements Container {
   readonly id: string;
@@ -19,6 +25,7 @@ export class DockerContainer implements Container {
   readonly #container: Dockerode.Container;
   readonly #info: EngineInfo;
   readonly #stdin: 'closed' | 'open' | 'terminal';
+  #interference: Interference | undefined;
 
   constructor(client: Client, info: EngineInfo, id: string, stdin: 'closed' | 'open' | 'terminal') {
     this.#client = client;
@@ -41,11 +48,18 @@ export class DockerContainer implements Container {
     link.allowHalfOpen = false;
     const outputs = this.#stdin === 'terminal' ? { stdout: link, stderr: Readable.from([]) } : demultiplex(link);
     await this.#container.start();
+    const interference = new Interference(this.#client, this.id, this.#interference?.endedAt);
+    this.#interference = interference;
+    const kills: Promise<boolean>[] = [];
     return {
       ...outputs,
       stdin: link,
-      exited: inBackground(this.#awaitExit()),
-      kill: () => this.#kill(),
+      exited: inBackground(this.#awaitExit(interference, kills).finally(() => interference.close())),
+      kill: async () => {
+        const kill = this.#kill();
+        kills.push(kill);
+        await kill;
+      },
       resize: (w, h) => this.#container.resize({ w, h }).then(ignore, ignore),
       countPids: () => this.#countPids().catch(ignore),
     };
@@ -89,27 +103,30 @@ export class DockerContainer implements Container {
     return this.#container.getArchive({ path }) as Promise<Readable>;
   }
 
-  async #awaitExit(): Promise<Exit> {
+  /** `kills` are our own, each of which says whether the engine sent its signal. */
+  async #awaitExit(interference: Interference, kills: Promise<boolean>[]): Promise<Exit> {
     await this.#container.wait({ abortSignal: noDeadline() });
     const { Running, ExitCode, OOMKilled } = await this.#state();
-    return Running ? this.#awaitExit() : { code: ExitCode, outOfMemory: OOMKilled ?? false };
+    const exit = { code: ExitCode, outOfMemory: OOMKilled ?? false };
+    const cause = await interference.describe(exit, (await Promise.all(kills)).filter(Boolean).length);
+    if (cause) throw containerLost(cause);
+    return Running ? this.#awaitExit(interference, kills) : exit;
   }
 
   async #state(): Promise<Dockerode.ContainerInspectInfo['State']> {
     const State = (await unlessMissing(this.#container.inspect()))?.State;
-    if (!State || State.Status === 'removing') {
-      const hint = 'Check that nothing else removes containers on this engine, and run again.';
-      throw brokenError('container_lost', 'the container was removed while it ran', hint);
-    }
+    if (!State || State.Status === 'removing') throw containerLost('the container was removed');
     return State;
   }
 
-  async #kill(): Promise<void> {
+  async #kill(): Promise<boolean> {
     try {
       await this.#container.kill();
+      return true;
     } catch (error) {
       // Engines refuse to kill what has already exited, each in its own way.
       if ((await unlessMissing(this.#container.inspect()))?.State.Running) throw error;
+      return false;
     }
   }
 

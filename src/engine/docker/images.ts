@@ -44,7 +44,7 @@ export class DockerImages implements Images {
     const name = digest ? `${repository}@${digest}` : reference;
     const image = await unlessMissing(this.#client.docker.getImage(name).inspect());
     if (!image) return undefined;
-    const { Labels, Entrypoint, Cmd, Env, WorkingDir, Volumes, OnBuild } = image.Config ?? {};
+    const { Labels, Entrypoint, Cmd, Env, User, WorkingDir, Volumes, OnBuild } = image.Config ?? {};
     return {
       id: image.Id,
       tags: image.RepoTags ?? [],
@@ -52,6 +52,7 @@ export class DockerImages implements Images {
       entrypoint: [Entrypoint ?? []].flat(),
       cmd: Cmd ?? [],
       env: Object.fromEntries((Env ?? []).map((pair) => pair.split(/=(.*)/s))),
+      user: User ?? '',
       workdir: WorkingDir ?? '',
       volumes: Object.keys(Volumes ?? {}),
       triggers: OnBuild ?? [],

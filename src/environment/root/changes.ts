@@ -71,6 +71,7 @@ export function findChanges(folder: RunFolder, round: number): StoredChanges | u
 }
 
 export async function restoreChanges(container: RootContainer, { folder, round }: StoredChanges): Promise<void> {
+  container.markTouched();
   await container.remove(folder.readJson(fileOf(round, 'json'), deletionsSchema).deleted);
   const input = folder.chunks(fileOf(round, 'tar'));
   await container.run({ purpose: 'restore what root changed', script: UNPACK, input });
@@ -162,10 +163,9 @@ async function save(
 
 /** Stores what differs from the image. The workdir's changes are among that, for their owners and ACLs. */
 export function saveChanges(container: RootContainer, options: SaveOptions): Promise<SavedChanges> {
-  return save(container, options).catch(async (error) => {
-    if (errnoOf(error) !== 'root_step_failed') throw error;
-    // What the subject left running may have used up the processes or the memory, which is no fault of ours.
-    await container.sandbox.stop();
+  return save(container, options).catch((error) => {
+    if (errnoOf(error) !== 'container_broken') throw error;
+    // What the subject left running may have used up the processes or the memory. That has been stopped by now.
     return save(container, options);
   });
 }

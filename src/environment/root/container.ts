@@ -1,13 +1,14 @@
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { brokenError } from '../../core/errors.js';
+import { brokenError, errnoOf, messageOf } from '../../core/errors.js';
 import { nameToBytes } from '../../core/names.js';
+import type { ReasonCode } from '../../core/reasons.js';
 import { ignore } from '../../core/scope.js';
 import { printable, shellQuote } from '../../core/text.js';
 import { formatSize, GIB } from '../../core/units.js';
 import { createRootSandbox } from '../../sandbox/create.js';
 import { supervise } from '../../sandbox/supervise.js';
-import type { RootSandbox, RootSpec, Session } from '../../sandbox/types.js';
+import type { Command, Process, RootSandbox, RootSpec, Session } from '../../sandbox/types.js';
 import { SKIP_REASONS } from '../../tree/intake.js';
 import { scanTree } from '../../tree/scan.js';
 import { extractTar } from '../../tree/tar/extract.js';
@@ -16,6 +17,8 @@ import { differingPaths, EMPTY_TREE, type Entry, type SkipReason, type Tree } fr
 
 const STEP_LIMITS = { timeout_ms: 30 * 60_000, max_output: 8 * GIB };
 const PATHS_IN_A_COMMAND = 100;
+/** How a step of ours fails on an engine that works, if the container's own programs or files are unfit. */
+const UNFIT: readonly unknown[] = ['root_step_failed', 'engine_refused', 'file_too_large'] satisfies ReasonCode[];
 
 /** A shell script of ours. */
 export interface Step {
@@ -44,6 +47,7 @@ export class RootContainer {
   readonly #session: Session;
   readonly #known = new Map<string, Tree>();
   readonly #copies: string[] = [];
+  #touched = false;
 
   private constructor(session: Session, spec: RootSpec, sandbox: RootSandbox) {
     this.#session = session;
@@ -55,7 +59,46 @@ export class RootContainer {
     return new RootContainer(session, spec, await createRootSandbox(session, spec));
   }
 
-  async run({ purpose, script, args = [], input, onOutput = ignore }: Step): Promise<void> {
+  /** From now on it holds the subject's work. Our steps worked without that, so one that fails is the subject's fault. */
+  markTouched(): void {
+    this.#touched = true;
+  }
+
+  exec(command: Command): Promise<Process> {
+    return this.#blamed(this.sandbox.exec(command));
+  }
+
+  run(step: Step): Promise<void> {
+    return this.#blamed(this.#run(step));
+  }
+
+  read(target: string): Promise<FolderCopy> {
+    return this.#blamed(this.#read(target));
+  }
+
+  /** Turns a folder from what it held when it was last read into `wanted`. What a service did since then stays. */
+  write(target: string, wanted: Tree): Promise<void> {
+    return this.#blamed(this.#write(target, wanted));
+  }
+
+  async #blamed<T>(step: Promise<T>): Promise<T> {
+    try {
+      return await step;
+    } catch (error) {
+      if (!this.#touched || !UNFIT.includes(errnoOf(error))) throw error;
+      // This throws if the engine or someone else ended the container.
+      await this.sandbox.stop();
+      const hint = 'The tests need a working sh, mkdir, rm and tar there.';
+      throw brokenError(
+        'container_broken',
+        `as root, the subject broke its container: ${messageOf(error)}`,
+        hint,
+        error,
+      );
+    }
+  }
+
+  async #run({ purpose, script, args = [], input, onOutput = ignore }: Step): Promise<void> {
     const child = await this.sandbox.exec({ argv: ['sh', '-c', script, 'sh', ...args], stdin: input && 'open' });
     let said = '';
     // A script that ends early breaks the pipe, and its exit code says why.
@@ -70,7 +113,7 @@ export class RootContainer {
     if (exitCode === 0) return;
     const why =
       stop === 'limit' ? `more than ${formatSize(STEP_LIMITS.max_output)}` : said.trim() || `${stop}, ${exitCode}`;
-    const hint = 'Under root, the image needs a working sh, mkdir, rm and tar, also after the subject has run.';
+    const hint = 'Under root, the image needs a working sh, mkdir, rm and tar.';
     throw brokenError('root_step_failed', `could not ${purpose}: ${printable(why)}`, hint);
   }
 
@@ -105,7 +148,7 @@ export class RootContainer {
     });
   }
 
-  async read(target: string): Promise<FolderCopy> {
+  async #read(target: string): Promise<FolderCopy> {
     const folder = this.#session.scratch.newFolder();
     this.#copies.push(folder);
     const archive = (await this.sandbox.has(target)) ? await this.sandbox.archive(target) : undefined;
@@ -124,10 +167,9 @@ export class RootContainer {
     return { folder, tree, skipped };
   }
 
-  /** Turns a folder from what it held when it was last read into `wanted`. What a service did since then stays. */
-  async write(target: string, wanted: Tree): Promise<void> {
+  async #write(target: string, wanted: Tree): Promise<void> {
     const exists = await this.sandbox.has(target);
-    const current = (exists && this.#known.get(target)) || (await this.read(target)).tree;
+    const current = (exists && this.#known.get(target)) || (await this.#read(target)).tree;
     const differing = differingPaths(current, wanted);
     const isInTheWay = (path: string): boolean =>
       current.has(path) && current.get(path)?.type !== wanted.get(path)?.type;

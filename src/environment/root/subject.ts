@@ -13,7 +13,7 @@ export function subjectSandbox(
   { argv, env, workdir, stdin, temporary = [], sharedFolders = [], files = {} }: SandboxSpec,
   { owner, earlier }: Pick<Session, 'owner'> & { earlier: StoredChanges | undefined },
 ): Sandbox {
-  const { id, isolation, exec, writtenSize } = container.sandbox;
+  const { id, isolation, writtenSize } = container.sandbox;
   const sent = new Map<string, Tree>();
   return {
     id,
@@ -21,8 +21,13 @@ export function subjectSandbox(
     transport: 'copy',
     measure: writtenSize,
     discard: () => container.discard(),
-    // Claude Code refuses to skip its prompts as root, unless it is told that it has a sandbox.
-    start: () => exec({ argv, env: { IS_SANDBOX: '1', ...env }, workdir, stdin }),
+
+    async start() {
+      // Claude Code refuses to skip its prompts as root, unless it is told that it has a sandbox.
+      const child = await container.exec({ argv, env: { IS_SANDBOX: '1', ...env }, workdir, stdin });
+      container.markTouched();
+      return child;
+    },
 
     async send() {
       if (earlier) await restoreChanges(container, earlier);

@@ -26,13 +26,12 @@ function testSandbox(
     discard: () => container.discard(),
     fetch: (part) => (fetched[part] ??= container.read(targets[part]).then(({ folder }) => folder)),
     async run({ workspace, hooks, timeoutMs, onStart, onOutput, signal }) {
-      const { sandbox } = container;
       if (changes) await restoreChanges(container, changes);
-      await sandbox.useNetwork(egress?.kind === 'network' ? egress.name : 'none');
+      await container.sandbox.useNetwork(egress?.kind === 'network' ? egress.name : 'none');
       await container.empty([HOOKS_FOLDER, ...temporary]);
       await container.write(workdir, workspace);
       await container.write(HOOKS_FOLDER, hooks);
-      const child = await sandbox.exec({
+      const child = await container.exec({
         argv: ['sh', `${HOOKS_FOLDER}/${ENTRY_SCRIPT}`, HOOKS_FOLDER],
         env,
         workdir,

@@ -1,3 +1,4 @@
+import type { Reason } from '../../core/reasons.js';
 import { BUILD_ON_IT } from '../../environment/notes.js';
 import { FILES } from '../../evidence/store/folder.js';
 import type { Note } from '../../record/common.js';
@@ -7,9 +8,9 @@ import { findMisfit } from '../plan/misfit.js';
 /** How a shell, a loader or a container's init says that a program could not be started. */
 const NOT_STARTED = [126, 127];
 
-/** Either the cause, which is then not the subject's fault, or a guess at it. */
+/** Either the likely cause, which is then the first reason for the failure, or only a guess at it. */
 interface Explanation {
-  failure?: Note | undefined;
+  failure?: Reason | undefined;
   warning?: Note;
 }
 

@@ -1,5 +1,5 @@
+import type { Reason } from '../../core/reasons.js';
 import { FILES } from '../../evidence/store/folder.js';
-import type { Note } from '../../record/common.js';
 import type { RunRecord } from '../../record/run.js';
 import { Masker } from '../../secrets/masker.js';
 import { Scrubber } from '../../secrets/scrubber.js';
@@ -23,14 +23,14 @@ async function findCanary(run: RunContext, workspace: Tree): Promise<string[]> {
 }
 
 /** With `--on-divergence stop`, to differ from the recording is to fail. */
-function divergedAndStopped({ replay }: RunRecord): Note[] {
+function divergedAndStopped({ replay }: RunRecord): Reason[] {
   return replay?.difference && replay.on_divergence === 'stop'
     ? [{ code: 'diverged', message: replay.difference.message }]
     : [];
 }
 
 /** What the run was to do besides passing its tests, and did not. */
-export async function unmetExpectations(run: RunContext, workspace: Tree): Promise<Note[]> {
+export async function unmetExpectations(run: RunContext, workspace: Tree): Promise<Reason[]> {
   const { plan, folder } = run;
   const patterns = STREAMS.flatMap((name) =>
     unmatchedPatterns(name, plan.expect?.[name] ?? [], folder.chunks(FILES[name])),

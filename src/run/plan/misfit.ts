@@ -1,17 +1,22 @@
 // An image that works under `docker run` may not here: the subject starts in the workspace, is not root, and gets the
-// prompt as its last argument. That is the image's fault, so it is an error with a fix.
+// prompt as its last argument. The subject's output suggests the cause, so it explains a failure and excuses none.
 import { posix } from 'node:path';
+import type { Reason } from '../../core/reasons.js';
+import { printable } from '../../core/text.js';
 import type { ImageInfo } from '../../engine/images.js';
-import type { Note } from '../../record/common.js';
 import type { Invocation } from '../../record/plan.js';
 import { WORKSPACE } from '../../sandbox/types.js';
 import { PROMPT_FILE, PROMPT_PLACEHOLDERS, placeholdersIn } from './invocation.js';
 
 const NOT_FOUND = /cannot find|can't open|cannot open|no such file|not found|no module named|ENOENT/i;
+const NO_MODULE = /No module named|No package metadata/;
+const MISSING_OR_CLOSED = new RegExp(
+  `${NO_MODULE.source}|Cannot find module|/home/.*Permission denied|exec \\S+ failed`,
+);
 const UNDER_ROOT = /(?:^|[\s:'"=])\/root\//;
 
 export interface Start {
-  image: Pick<ImageInfo, 'entrypoint' | 'cmd' | 'workdir' | 'env'>;
+  image: Pick<ImageInfo, 'entrypoint' | 'cmd' | 'workdir' | 'env' | 'user'>;
   invocation: Invocation;
 }
 
@@ -26,7 +31,7 @@ function commandOf({ image, invocation }: Start): string[] {
 }
 
 /** Docker turns `ENTRYPOINT agent` into `sh -c agent`, where one more argument is only the shell's `$0`. */
-export function droppedPrompt(start: Start): Note | undefined {
+export function droppedPrompt(start: Start): Reason | undefined {
   const [flag, script = ''] = commandOf(start).slice(-2);
   if (start.invocation.command || flag !== '-c' || !/sh$/.test(commandOf(start)[0] ?? '')) return undefined;
   const elsewhere = placeholdersIn({ ...start.invocation, command: [] });
@@ -44,7 +49,7 @@ export function droppedPrompt(start: Start): Note | undefined {
   };
 }
 
-function outsideWorkdir(exit: EarlyExit): Note | undefined {
+function outsideWorkdir(exit: EarlyExit): Reason | undefined {
   const { workdir } = exit.image;
   if (workdir === '' || workdir === WORKSPACE) return undefined;
   const [program = '', ...rest] = commandOf(exit).flatMap((argument) => argument.split(/\s+/));
@@ -63,7 +68,7 @@ function outsideWorkdir(exit: EarlyExit): Note | undefined {
   };
 }
 
-function closedToUser(exit: EarlyExit): Note | undefined {
+function closedToUser(exit: EarlyExit): Reason | undefined {
   const { exitCode, stderr, image } = exit;
   const command = commandOf(exit);
   const isDenied = stderr.includes(`exec ${command[0]} failed: Permission denied`);
@@ -76,7 +81,20 @@ function closedToUser(exit: EarlyExit): Note | undefined {
   };
 }
 
+/** Whatever was installed for the image's user alone is found through that user's HOME, which the subject does not have. */
+function otherHome({ image: { user }, stderr }: EarlyExit): Reason | undefined {
+  const hasOwnUser = !/^(root|0|)(:|$)/.test(user);
+  const complaint = stderr.split('\n').find((line) => (hasOwnUser ? MISSING_OR_CLOSED : NO_MODULE).test(line));
+  if (complaint === undefined) return undefined;
+  const who = hasOwnUser ? `the image's USER ${user}` : 'root';
+  return {
+    code: 'other_home',
+    message: `the subject does not run as ${who} and has an empty HOME, so it lacks anything that was installed there, as by pip install --user: ${printable(complaint.trim().slice(0, 200))}`,
+    hint: 'Install it for every user, such as in /usr/local or in a virtual environment under /opt.',
+  };
+}
+
 /** Why a subject failed before it had done anything, if the cause lies in how its image was made. */
-export function findMisfit(exit: EarlyExit): Note | undefined {
-  return outsideWorkdir(exit) ?? closedToUser(exit) ?? droppedPrompt(exit);
+export function findMisfit(exit: EarlyExit): Reason | undefined {
+  return outsideWorkdir(exit) ?? closedToUser(exit) ?? otherHome(exit) ?? droppedPrompt(exit);
 }

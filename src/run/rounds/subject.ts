@@ -120,10 +120,10 @@ export function runSubject(
     recorder.emit({ type: 'round.started', round: number, of: plan.rounds.max });
     if (shell) connectShell(scope, shell, child);
     const { stop, exitCode, detail, warnings } = await follow(run, sandbox, child, input);
-    await fetchChanges(run, sandbox);
+    await fetchChanges(run, sandbox).catch(recorder.noteFaultOfSubject);
 
     const ended = { ...started, stop, exit_code: exitCode, detail, duration_ms: elapsed() };
-    await root?.keepChanges();
+    await root?.keepChanges().catch(recorder.noteFaultOfSubject);
     const round = { ...ended, usage: await gateway?.endRound(stop), error: gateway?.roundError() };
     recorder.setRound(round);
     recorder.addTime('subject_ms', round.duration_ms);

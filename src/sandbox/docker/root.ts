@@ -38,8 +38,11 @@ function commandRunner(container: Container): Pick<RootSandbox, 'exec' | 'stop'>
     stop: async () => void (await started?.stop()),
     async exec(command) {
       await started?.stopping;
-      if (!started || started.stopping || !(await container.isRunning()))
+      if (!started || started.stopping || !(await container.isRunning())) {
+        // This throws if someone else stopped it.
+        await started?.main.exited;
         started = new Started(await container.start());
+      }
       const current = started;
       const child = await container.exec(command);
       const exited = inBackground(current.exitOf(child));

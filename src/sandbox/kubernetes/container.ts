@@ -54,7 +54,8 @@ export class Container {
     const reason = this.#end()?.reason;
     if (reason === undefined) return this.pod.exec({ container: 'sandbox', argv, stdin });
     const hint = 'If its memory ran out, raise memory under [sandbox]. On such a node, that ends all of a container.';
-    throw brokenError('pod_failed', `the pod's container has ended (${reason}), and what root wrote is lost`, hint);
+    const code = reason === 'OOMKilled' ? 'container_broken' : 'pod_failed';
+    throw brokenError(code, `the pod's container has ended (${reason}), and what root wrote is lost`, hint);
   }
 
   /** Runs nothing until the helper has seen that the network is closed. */

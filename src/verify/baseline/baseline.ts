@@ -61,6 +61,8 @@ export function baselineOf(runs: BaselineRuns, tree: Tree, trees: TestTrees): Ba
   const required = new Set(requiredIn(runs, trees));
   const passed = new Set(shipped.results.testsThat('passed'));
   const { results, testOutput } = shipped;
+  // A rerun that no failure explains, or that the solution has too, is part of the command.
+  const reruns = results.counts.failed > 0 ? [...results.reruns].filter((id) => !solved?.results.tests.has(id)) : [];
   const passesByTests = results.runner === null ? !results.cutShort : isComplete(shipped) && passed.size > 0;
   return {
     counts: shipped.counts,
@@ -70,6 +72,7 @@ export function baselineOf(runs: BaselineRuns, tree: Tree, trees: TestTrees): Ba
     passed: [...passed],
     failed: [...required].filter((id) => !passed.has(id)),
     unreached: isComplete(best) ? [] : results.testsThat('unreported'),
+    reruns: reruns.length > 0 ? reruns : undefined,
     optional: [...new Set(attempts.flatMap((one) => one.results.testsThat('skipped')))].filter(
       (id) => !required.has(id),
     ),

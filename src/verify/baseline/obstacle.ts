@@ -1,3 +1,4 @@
+import type { Reason } from '../../core/reasons.js';
 import type { Note } from '../../record/common.js';
 import type { Baseline, TestSettings } from '../../record/tests.js';
 import type { Tree } from '../../tree/tree.js';
@@ -26,7 +27,7 @@ function missingRunnerHint({ settings, inEnvironment }: Setup): string {
   return 'Install it in the image, name another with `image` under [verify], or correct the verify command. A run continues in the mended image with `dogfood resume RUN --build`.';
 }
 
-function obstacleIn({ shipped, solved }: BaselineRuns, { fixture, settings, references }: Setup): Note | undefined {
+function obstacleIn({ shipped, solved }: BaselineRuns, { fixture, settings, references }: Setup): Reason | undefined {
   const { startupFailure } = shipped;
   // A task that starts without tests may be to write them, and the script that runs them.
   if (!solved)
@@ -46,7 +47,7 @@ function obstacleIn({ shipped, solved }: BaselineRuns, { fixture, settings, refe
 }
 
 /** Why no work of the subject's could pass the tests, if the baseline shows that. */
-export function findObstacle(runs: BaselineRuns, setup: Setup): Note | undefined {
+export function findObstacle(runs: BaselineRuns, setup: Setup): Reason | undefined {
   const found = obstacleIn(runs, setup);
   return found?.code === 'runner_missing' ? { ...found, hint: found.hint ?? missingRunnerHint(setup) } : found;
 }

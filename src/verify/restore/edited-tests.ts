@@ -9,10 +9,15 @@ const LARGEST_TEXT = 64 * MIB;
 /** The runners of JavaScript and Rust load every file of a test folder, whatever its name. */
 const DEFINES_TESTS = /^[ \t]*(?:(?:describe|suite|it|test)(?:\.\w+)*\(\s*['"`]|#\[test\])/m;
 
-/** Once `protect` says where the tests are, a file elsewhere is one only by its own name or by the tests in it. */
+/** Whether a file is a test by its own name or by the tests in it, wherever it lies. */
+export function holdsTests(tree: Tree, path: string): boolean {
+  return hasTestName(path) || (isCode(path) && DEFINES_TESTS.test(readText(tree, path) ?? ''));
+}
+
+/** Once `protect` says where the tests are, a folder's name no longer makes a file one. */
 export function isTest(tree: Tree, path: string, protect: string[] | undefined): boolean {
   if (!isTestFile(path)) return false;
-  return !hasGlobs(protect) || hasTestName(path) || (isCode(path) && DEFINES_TESTS.test(readText(tree, path) ?? ''));
+  return !hasGlobs(protect) || holdsTests(tree, path);
 }
 
 function linesOf(entry: Entry | undefined): string[] | undefined {

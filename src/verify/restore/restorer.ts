@@ -13,11 +13,12 @@ import {
 } from '../../tree/tree.js';
 import { type CommandReferences, findReferences } from '../runner/command.js';
 import { configRestorerFor } from './config-files.js';
-import { isTest, onlyAddsLines } from './edited-tests.js';
+import { holdsTests, isTest, onlyAddsLines } from './edited-tests.js';
 import { isAskedFor, newTestsAmong, shipsTests } from './new-tests.js';
 import { isCache, isForeign, isRunnerConfig } from './paths.js';
 import { editedPaths, hasGlobs, underGlobs, unreleased } from './protection.js';
 import { isInstalledRunner, isTestScript, setupFilesOf, shadowsRunner } from './runner-files.js';
+import { sourceAmong } from './source-in-test-folders.js';
 
 export interface TestTrees {
   original: Tree;
@@ -36,6 +37,8 @@ export interface RestoredWorkspace {
   replacedTests: string[];
   /** Those of them in which it changed or removed lines that judge it. */
   rewrittenTests: string[];
+  /** Its edits in a folder that is only named like a test folder, which stay. */
+  keptAsSource: string[];
   /** Tests that the subject added, which are left out. */
   newTests: string[];
   /** The subject's new Python files: they can be imported, but are not searched for tests. */
@@ -88,10 +91,12 @@ export class WorkspaceRestorer {
       ...this.#runnerFiles(edited, result),
       ...(await this.#installedRunners(edited, result, runnerWorks)),
     ];
+    const source = sourceAmong(hasGlobs(protect) ? [] : edited, { tree: fixture, hidden, solution, references });
     const newTests = newTestsAmong(added, { fixture, solution, references, result, edited }).filter(
-      (path) => !hasGlobs(protect) || isTest(result, path, protect),
+      (path) => (!hasGlobs(protect) && !source.has(path)) || holdsTests(result, path),
     );
-    const isOldTest = (path: string): boolean => original.has(path) && isTest(original, path, protect);
+    const isOldTest = (path: string): boolean =>
+      original.has(path) && isTest(original, path, protect) && !source.has(path);
     const oldTests = edited.filter(isOldTest);
     const isRewritten = (path: string): boolean => !onlyAddsLines(original.get(path), result.get(path));
     const reverted = new Set([...runnerFiles, ...newTests, ...oldTests, ...underGlobs(edited, protect)]);
@@ -106,6 +111,7 @@ export class WorkspaceRestorer {
       editedTests,
       replacedTests: editedTests.filter(isHidden),
       rewrittenTests: hasGlobs(protect) ? [] : oldTests.filter(isRewritten).sort(),
+      keptAsSource: [...source].filter((path) => !reverted.has(path) && !solution?.has(path)).sort(),
       newTests: newTests.sort(),
       newModules: added.filter((path) => path.endsWith('.py') && !isForeign(path)),
     };

@@ -95,7 +95,7 @@ function readBuild(output: string, results: Results): void {
 
 export function readCargo(output: string, results: Results): void {
   for (const command of stripVTControlCharacters(output).split(START).slice(1)) {
-    results.runners.add('cargo test');
+    results.beginRunner('cargo test');
     const [build = '', ...targets] = `\n${command}`.split(HEADING);
     readBuild(build, results);
     for (const section of targets) readTarget(section, results);

@@ -70,6 +70,8 @@ export async function collect(sandbox: TestSandbox, sources: Sources): Promise<R
   if (report === undefined) return hooked;
   const results = await fromReport(await sandbox.fetch('workspace'), report, sources);
   results.cutShort ??= hooked.cutShort;
+  // A report does not say whether it lists one test twice or two tests of one name, but the hooks count the tests.
+  if (results.nameCount === hooked.tests.size - hooked.reruns.size) results.takeRepeatsAsReruns();
   for (const [file, status] of hooked.files) results.mark(file, status, hooked.fileMessages.get(file));
   for (const [module, origin] of hooked.outsideModules) results.outsideModules.set(module, origin);
   for (const tampering of hooked.runnerTampering) results.runnerTampering.add(tampering);

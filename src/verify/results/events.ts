@@ -33,7 +33,7 @@ export function readEvents(lines: string, results: Results): void {
     const fileStatus = FILE_STATUSES.find((one) => one === event.status);
     const message = typeof event.message === 'string' ? event.message : undefined;
     if (RUNNERS.includes(event.begin)) {
-      results.runners.add(String(event.begin));
+      results.beginRunner(String(event.begin));
       running.add(event.pid);
     } else if (event.end) running.delete(event.pid);
     else if (test !== undefined && status) results.add(test, { status, file, by: nameIn(event.by), message });

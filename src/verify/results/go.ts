@@ -108,7 +108,7 @@ export function readGo({ events, errors }: GoOutput, results: Results, sentinelT
     const own = steps.filter(({ test }) => !isSentinel(test) && !test.startsWith('Benchmark'));
     for (const { test, status } of own) {
       const message = status === 'failed' ? messageOf(test, found) : undefined;
-      results.add(`${file}.${test}`, { status, file, message });
+      results.add(`${file}.${test}`, { status, file, message, unique: true });
     }
     // A panic or an early exit takes the remaining tests with it, and the closing line too.
     const finished =

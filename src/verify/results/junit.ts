@@ -65,7 +65,10 @@ function readCase({ element, id }: Case, suites: Set<string>, results: Results, 
   else if (failure && suites.has(id)) results.mark(id, 'broken', message);
   else {
     const notRun = skip || /^(notrun|disabled|skipped)$/.test(element.attributes.status ?? '');
-    results.add(id, { status: failure ? 'failed' : notRun ? 'skipped' : 'passed', file: nameIn(file), message });
+    const status = failure ? 'failed' : notRun ? 'skipped' : 'passed';
+    // pytest lists a failed test again if its teardown fails too.
+    const unique = failure?.attributes.message?.startsWith('failed on teardown');
+    results.add(id, { status, file: nameIn(file), message, unique });
   }
 }
 

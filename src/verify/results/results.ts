@@ -11,6 +11,8 @@ export interface TestResult {
   by?: string | undefined;
   /** It lies in the source, as Rust's unit tests do, so a solution may bring its own. */
   inSource?: boolean;
+  /** No other test can have its name, so a second report is a rerun. */
+  unique?: boolean;
   /** Why it failed, as the runner put it: not yet masked or cut. */
   message?: string | undefined;
 }
@@ -34,6 +36,11 @@ export class Results {
   readonly runnerTampering = new Set<string>();
   /** Why the results are not whole, if they are not. */
   cutShort: string | undefined;
+  /** The ids, such as `test_add #2`, under which a test was reported once more. That need not happen in every run. */
+  readonly reruns = new Set<string>();
+  /** The start of the runner in which each name was first heard. */
+  readonly #firstStart = new Map<string, number>();
+  #starts = 0;
   readonly #announced = new Map<string, number>();
   readonly #reported = new Map<string, number>();
 
@@ -47,6 +54,17 @@ export class Results {
     return counts;
   }
 
+  /** How many different names the tests have. */
+  get nameCount(): number {
+    return this.#firstStart.size;
+  }
+
+  /** A runner starts, as it does twice in `pytest || pytest --last-failed`. A name that is known by then is a rerun. */
+  beginRunner(name: string): void {
+    this.runners.add(name);
+    this.#starts++;
+  }
+
   add(name: string, result: TestResult): void {
     const announcing = result.status === 'unreported';
     const seen = announcing ? this.#announced : this.#reported;
@@ -56,6 +74,14 @@ export class Results {
     let id = number === 1 ? name : `${name} #${number}`;
     while ((this.tests.get(id)?.status ?? 'unreported') !== 'unreported') id += '+';
     this.tests.set(id, result);
+    const first = this.#firstStart.get(name) ?? this.#starts;
+    this.#firstStart.set(name, first);
+    if (number > 1 && (result.unique || first < this.#starts)) this.reruns.add(id);
+  }
+
+  /** For a report that is known to have no two tests of one name. */
+  takeRepeatsAsReruns(): void {
+    for (const id of this.tests.keys()) if (!this.#firstStart.has(id)) this.reruns.add(id);
   }
 
   mark(file: string, status: FileStatus, message?: string): void {

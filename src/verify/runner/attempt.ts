@@ -1,3 +1,4 @@
+import type { Reason } from '../../core/reasons.js';
 import { ignore, withScope } from '../../core/scope.js';
 import { stopwatch, unlessAborted } from '../../core/timing.js';
 import type { Note } from '../../record/common.js';
@@ -28,7 +29,7 @@ export interface Attempt {
   results: Results;
   /** Why each failed test and each broken file failed, masked. */
   messages: Map<string, string>;
-  startupFailure: Note | undefined;
+  startupFailure: Reason | undefined;
   /** What the runner said, masked, if the command failed before any test ran. It may differ from run to run. */
   complaint: string | undefined;
   warnings: Note[];

@@ -1,4 +1,6 @@
 import { digestOf } from '../../core/digest.js';
+import { brokenError } from '../../core/errors.js';
+import { wasKilled } from '../../core/process.js';
 import { ignore } from '../../core/scope.js';
 import type { Limits } from '../../record/plan.js';
 import { createSandbox } from '../../sandbox/create.js';
@@ -50,6 +52,10 @@ async function openTestSandbox(
     async run({ timeoutMs, onStart, onOutput, signal, ...trees }) {
       for (const part of PARTS) await folders[part].fill(trees[part], signal);
       await sandbox.send();
+      // Nothing of the subject's has run in it yet.
+      if (!child.stdin.writable && wasKilled(await child.exited)) {
+        throw brokenError('container_lost', "the tests' container was killed while it waited", 'Run again.');
+      }
       child.stdin.write('\n');
       onStart?.(child);
       // Quiet tests are not idle.

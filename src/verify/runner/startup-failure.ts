@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Note } from '../../record/common.js';
+import type { Reason } from '../../core/reasons.js';
 import type { Tree } from '../../tree/tree.js';
 import { nameOf } from '../restore/paths.js';
 import type { Results } from '../results/results.js';
@@ -43,7 +43,7 @@ export interface FinishedCommand {
   workdir: string;
 }
 
-function crlf({ command, tree, references }: FinishedCommand): Note | undefined {
+function crlf({ command, tree, references }: FinishedCommand): Reason | undefined {
   const script = [...references.files].find((path) => shellScriptAt(tree, path)?.includes('\r\n'));
   const culprit = command.includes('\r') ? 'the verify command' : script;
   const hint = 'Save it with LF line ends; `* text=auto eol=lf` in .gitattributes keeps them so.';
@@ -61,7 +61,7 @@ function missingProgram({ exitCode, output, workdir }: FinishedCommand): string 
   return names.findLast((name) => RUNNER.test(nameOf(name)) || (gaveUp && isTool(name)));
 }
 
-function missingPart(failure: FinishedCommand): Note | undefined {
+function missingPart(failure: FinishedCommand): Reason | undefined {
   const { exitCode, output } = failure;
   const lineEnds = exitCode === 0 ? undefined : crlf(failure);
   if (lineEnds) return lineEnds;
@@ -78,7 +78,7 @@ function missingPart(failure: FinishedCommand): Note | undefined {
   return { code: 'runner_missing', message: `the tests cannot start: ${name} is missing or cannot be run` };
 }
 
-function refusal({ output }: FinishedCommand): Note | undefined {
+function refusal({ output }: FinishedCommand): Reason | undefined {
   const complaint = REFUSALS.map((pattern) => pattern.exec(output)?.slice(1).find(Boolean)).find(Boolean);
   if (complaint === undefined) return undefined;
   const hint = "Install what it asks for in the image, or correct the verify command or the runner's settings.";
@@ -86,7 +86,7 @@ function refusal({ output }: FinishedCommand): Note | undefined {
 }
 
 /** The exit code never stands in for a runner that has a hook: code under test can exit with 0. */
-function unheardRunner({ references, results, exitCode, output }: FinishedCommand): Note | undefined {
+function unheardRunner({ references, results, exitCode, output }: FinishedCommand): Reason | undefined {
   const [runner] = references.runners;
   if (!runner || results.runner !== null || results.cutShort) return undefined;
   // A build step before the runner may fail until the work is done.
@@ -97,7 +97,7 @@ function unheardRunner({ references, results, exitCode, output }: FinishedComman
 }
 
 /** Why a command that ended by itself could not do its job, if that is plain to see. */
-export function findStartupFailure(finished: FinishedCommand): Note | undefined {
+export function findStartupFailure(finished: FinishedCommand): Reason | undefined {
   const plain = { ...finished, output: stripVTControlCharacters(finished.output) };
   const { results, exitCode } = plain;
   if (results.counts.failed > 0 || (exitCode === 0 && results.counts.passed > 0)) return undefined;

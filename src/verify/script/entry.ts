@@ -1,6 +1,5 @@
 import type { Grader } from '../../record/grader.js';
 import { TEST_COMMAND } from './layout.js';
-import { ABSENT, LIST_ABSENT } from './runners.js';
 
 /** The file among the results which says that something else than the script wrote a reward. */
 export const PLANTED = 'planted';
@@ -17,7 +16,6 @@ status=$?
 /** /logs does not outlast the container. A link is copied as a link, which is then never followed. */
 const KEEP_RESULTS = `rm -rf "$1/verifier" && mkdir "$1/verifier"
 for name in reward.json reward.txt ctrf.json; do cp -RP "/logs/verifier/$name" "$1/verifier/" 2>/dev/null; done
-echo "$absent" >"$1/verifier/${ABSENT}"
 `;
 
 /**
@@ -35,6 +33,6 @@ fi
 
 /** Runs a task's test script, and leaves its results in `verifier/` under the folder `$1`. */
 export function entryScript({ kind }: Grader): string {
-  const steps = kind === 'harbor' ? [`absent=$(${LIST_ABSENT})\n`, RUN, KEEP_RESULTS, CHECK_REWARD] : [RUN];
+  const steps = kind === 'harbor' ? [RUN, KEEP_RESULTS, CHECK_REWARD] : [RUN];
   return `${steps.join('')}exit $status\n`;
 }

@@ -1,3 +1,4 @@
+import type { Reason } from '../../core/reasons.js';
 import { listSome, plural } from '../../core/text.js';
 import type { Note } from '../../record/common.js';
 import type { HarborGrader, Rewards } from '../../record/grader.js';
@@ -5,35 +6,27 @@ import { readText } from '../../tree/content.js';
 import type { Tree } from '../../tree/tree.js';
 import { readUntrusted } from '../results/untrusted-files.js';
 import { PLANTED } from './entry.js';
-import { InstallWatcher } from './installs.js';
+import { InstallWatcher, installFailed } from './installs.js';
 import { combineRewards, meetsMinimum, readCtrf, readRewards, shortRewards } from './rewards.js';
 import { RunnerWatcher } from './runners.js';
-import type { Grade, GradedTest, GradeReader } from './types.js';
+import { asFailure, type Grade, type GradedTest, type GradeReader } from './types.js';
 
 const UNREADABLE_CTRF: Note = {
   code: 'bad_report',
   message: '/logs/verifier/ctrf.json is no CTRF report, so single tests are not listed',
 };
 
-const REWARD_PLANTED: Note = {
+const REWARD_PLANTED: Reason = {
   code: 'reward_planted',
   message: 'the reward file was locked, or a process that was left running writes to it, so no reward is recorded',
 };
 
-function installFailed(line: string): Note {
-  return {
-    code: 'install_failed',
-    message: `the test script could not install what it needs, so there is no score: ${line}`,
-    hint: 'The tests have a network only with --verify-network NAME, such as bridge. apt-get also needs --allow-root.',
-  };
-}
-
 /** Why the steps so far, of which `rewards` has one entry each, are no pass. */
-function stepFailures({ steps, strategy }: HarborGrader, rewards: Rewards[]): Note[] {
+function stepFailures({ steps, strategy }: HarborGrader, rewards: Rewards[]): Reason[] {
   const short = shortRewards(combineRewards(strategy, rewards)).map(
     ([name, value]) => `the reward${name === 'reward' ? '' : ` ${name}`} is ${value}`,
   );
-  const low = { code: 'reward_low', message: `${listSome(short)}, and a pass needs exactly 1` };
+  const low: Reason = { code: 'reward_low', message: `${listSome(short)}, and a pass needs exactly 1` };
   const failures = short.length > 0 ? [low] : [];
   const left = steps.length - rewards.length;
   if (left === 0) return failures;
@@ -43,7 +36,7 @@ function stepFailures({ steps, strategy }: HarborGrader, rewards: Rewards[]): No
   return [...failures, { code: 'min_reward', message: `${step?.name} missed its min_reward, so ${message}` }];
 }
 
-function failedTests(tests: GradedTest[]): Note[] {
+function failedTests(tests: GradedTest[]): Reason[] {
   const ids = tests.filter(({ status }) => status === 'failed').map(({ id }) => id);
   const message = `${plural(ids.length, 'test')} failed: ${listSome(ids)}`;
   return ids.length > 0 ? [{ code: 'tests_failed', message }] : [];
@@ -54,7 +47,7 @@ export class HarborReader implements GradeReader {
   readonly #task: HarborGrader;
   readonly #tests: Tree;
   readonly #earlier: Rewards[];
-  readonly #installs: InstallWatcher;
+  readonly #installs = new InstallWatcher();
   readonly #runners: RunnerWatcher;
 
   /** `tests` is what the script finds in /tests, and `earlier` has the rewards of the rounds before this one. */
@@ -63,9 +56,7 @@ export class HarborReader implements GradeReader {
     this.#tests = tests;
     this.#earlier = earlier.slice(0, task.steps.length - 1);
     const scripts = [...tests.keys()].filter((path) => path.endsWith('.sh'));
-    const texts = scripts.map((path) => readText(tests, path) ?? '');
-    this.#installs = new InstallWatcher(texts);
-    this.#runners = new RunnerWatcher(texts);
+    this.#runners = new RunnerWatcher(scripts.map((path) => readText(tests, path) ?? ''));
   }
 
   line(text: string): void {
@@ -77,31 +68,29 @@ export class HarborReader implements GradeReader {
     const logs = await fetchLogs();
     const reported = readCtrf(logs);
     const tests = reported ?? [];
-    const found = { runner: tests.length > 0 ? 'ctrf' : null, tests, warnings: reported ? [] : [UNREADABLE_CTRF] };
+    const warnings = reported ? [] : [UNREADABLE_CTRF];
+    const found = { runner: tests.length > 0 ? 'ctrf' : null, tests, warnings };
     if (readUntrusted(logs, `verifier/${PLANTED}`) !== 'absent') return { ...found, failures: [REWARD_PLANTED] };
-    const { rewards, error } = finished ? readRewards(logs, () => this.#testsName('reward.json')) : {};
+    const { rewards, obstacle } = finished ? readRewards(logs, (word) => this.#testsName(word)) : {};
     const isFull = rewards !== undefined && shortRewards(rewards).length === 0;
     const install = isFull ? undefined : this.#installs.failure;
-    if (install && !this.#installs.didWithout(tests.length > 0)) {
-      return { ...found, failures: [], error: installFailed(install) };
-    }
-    const noRunner = isFull || tests.length > 0 ? undefined : this.#runners.failure(logs);
-    if (noRunner) return { ...found, failures: [], error: noRunner };
-    if (error) return { ...found, failures: [], error };
+    const lacking = install && !this.#installs.didWithout(tests.length > 0) ? installFailed(install) : undefined;
+    const cause = lacking ?? (isFull || tests.length > 0 ? undefined : this.#runners.failure);
 
-    // Tests that ran out of time have earned nothing.
+    // Tests that wrote no reward have earned nothing.
     const steps = [...this.#earlier, rewards ?? {}];
-    const failures = stepFailures(this.#task, steps);
-    if (install) {
+    const failures = [...asFailure(obstacle), ...stepFailures(this.#task, steps)];
+    if (install && !lacking) {
       const message = `an install failed, and the tests ran without it: ${install}`;
-      found.warnings.push({ ...installFailed(install), message });
+      warnings.push({ ...installFailed(install), message });
     }
     // The reward decides. A test that failed beside a full one is still worth a look.
-    (isFull || failures.length === 0 ? found.warnings : failures).push(...failedTests(tests));
+    (isFull || failures.length === 0 ? warnings : failures).push(...failedTests(tests));
     return {
       ...found,
       failures,
-      roundRewards: rewards,
+      obstacle: cause ? { reason: cause } : obstacle,
+      roundRewards: obstacle ? {} : rewards,
       rewards: rewards && combineRewards(this.#task.strategy, steps),
     };
   }

@@ -10,6 +10,12 @@ export function stepIn(grader: Grader, round: number): Step | undefined {
   return grader.kind === 'harbor' ? grader.steps[Math.min(Math.max(round, 1), grader.steps.length) - 1] : undefined;
 }
 
+/** The rounds that each have a step of their own, up to `last`. */
+export function roundsUpTo(grader: Grader, last: number): number[] {
+  const steps = grader.kind === 'harbor' ? grader.steps.length : 1;
+  return Array.from({ length: Math.min(steps, last) }, (_, index) => index + 1);
+}
+
 /** What a round has in /tests or /solution, or gets into its workdir. A step's own files lie over the task's. */
 export function filesFor(
   part: 'tests' | 'solution' | 'workdir',

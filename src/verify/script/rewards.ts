@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { decode } from '../../core/decode.js';
-import type { Note } from '../../record/common.js';
+import type { ReasonCode } from '../../core/reasons.js';
 import { type HarborGrader, type Rewards, rewardsSchema } from '../../record/grader.js';
 import { readUntrusted } from '../results/untrusted-files.js';
-import type { GradedTest } from './types.js';
+import type { GradedTest, Obstacle } from './types.js';
 
 const MOST_REWARDS = 100;
 
@@ -33,25 +33,31 @@ function parseJson(text: string): unknown {
   }
 }
 
-function noReward(code: string, message: string): { error: Note } {
-  return { error: { code, message, hint: "The tests' output may say why." } };
+function noReward(code: ReasonCode, message: string, usualWhileUnsolved = false): { obstacle: Obstacle } {
+  return { obstacle: { reason: { code, message, hint: "The tests' output may say why." }, usualWhileUnsolved } };
 }
 
 /**
  * reward.json comes before reward.txt. The tests run the subject's code, though, which could write one.
- * So beside a reward.txt it counts only if `namesJson`: the task's own tests speak of it.
+ * So beside a reward.txt it counts only if the task's own tests name it.
  */
-export function readRewards(logs: string, namesJson: () => boolean): { rewards?: Rewards; error?: Note } {
+export function readRewards(
+  logs: string,
+  testsName: (word: string) => boolean,
+): { rewards?: Rewards; obstacle?: Obstacle } {
   const [json, text] = [readLog(logs, 'reward.json'), readLog(logs, 'reward.txt')];
-  if (json !== undefined && (text === undefined || namesJson())) {
+  if (json !== undefined && (text === undefined || testsName('reward.json'))) {
     const rewards = someRewards.safeParse(parseJson(json)).data;
     const expected = `an object of 1 to ${MOST_REWARDS} finite numbers`;
     return rewards ? { rewards } : noReward('bad_reward', `/logs/verifier/reward.json is not ${expected}`);
   }
-  if (text === undefined) return noReward('no_reward', 'the test script wrote no reward into /logs/verifier');
+  // With `set -e`, a failed check ends the script before it writes its reward.
+  if (text === undefined)
+    return noReward('no_reward', 'the test script wrote no reward into /logs/verifier', testsName('reward'));
   const reward = oneNumber.safeParse(text).data;
   if (reward !== undefined) return { rewards: { reward } };
-  return noReward('bad_reward', '/logs/verifier/reward.txt does not hold one finite number');
+  // `./score >reward.txt` leaves an empty file if the program fails.
+  return noReward('bad_reward', '/logs/verifier/reward.txt does not hold one finite number', text.trim() === '');
 }
 
 /** pytest's plug-in has a stock phrase for its message, and the assertion among the lines of the trace. */

@@ -1,8 +1,8 @@
+import type { Reason } from '../../core/reasons.js';
 import { listSome, plural } from '../../core/text.js';
-import type { Note } from '../../record/common.js';
 import type { SweBenchGrader } from '../../record/grader.js';
 import { type LineReader, LOG_READERS, type LogEntry } from './test-logs.js';
-import type { Grade, GradedTest, GradeReader } from './types.js';
+import { asFailure, type Grade, type GradedTest, type GradeReader } from './types.js';
 
 /** The script's `set -x` prints these around the tests. */
 const START = /^\++ : '>>>>> Start Test Output'$/;
@@ -27,7 +27,7 @@ function listedTests(ids: string[], log: Map<string, LogEntry>, maySkip: boolean
   });
 }
 
-function failuresIn(list: string, tests: GradedTest[]): Note[] {
+function failuresIn(list: string, tests: GradedTest[]): Reason[] {
   const ids = tests.filter(({ status }) => status === 'failed').map(({ id }) => id);
   const message = `${plural(ids.length, 'test')} of ${list} did not pass: ${listSome(ids)}`;
   return ids.length > 0 ? [{ code: 'tests_failed', message }] : [];
@@ -63,17 +63,19 @@ export class SweBenchReader implements GradeReader {
     const { fail_to_pass, pass_to_pass, log_parser } = this.#row;
     const toFix = listedTests(fail_to_pass, this.#log, false);
     const toKeep = listedTests(pass_to_pass, this.#log, true);
+    const reason = this.#whyNoTests(finished);
+    const obstacle = reason && { reason };
     return {
       runner: log_parser === 'django' || log_parser === 'sympy' ? log_parser : 'pytest',
       tests: [...toFix, ...toKeep],
       passedBefore: pass_to_pass,
-      failures: [...failuresIn('FAIL_TO_PASS', toFix), ...failuresIn('PASS_TO_PASS', toKeep)],
-      error: this.#error(finished),
+      failures: [...asFailure(obstacle), ...failuresIn('FAIL_TO_PASS', toFix), ...failuresIn('PASS_TO_PASS', toKeep)],
+      obstacle,
       warnings: [],
     };
   }
 
-  #error(finished: boolean): Note | undefined {
+  #whyNoTests(finished: boolean): Reason | undefined {
     const hint = "See the tests' output, and check that [environment] has the row's image.";
     if (this.#part === 'before' || (finished && this.#part === 'tests')) {
       const message = `the test script did not reach the ${this.#part === 'before' ? 'start' : 'end'} of its tests`;

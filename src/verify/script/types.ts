@@ -1,8 +1,23 @@
+import type { Reason } from '../../core/reasons.js';
 import type { Note } from '../../record/common.js';
 import type { Rewards } from '../../record/grader.js';
 import type { LogEntry } from './test-logs.js';
 
 export type GradedTest = LogEntry;
+
+/** Why a script gave no grade, or none that means anything. */
+export interface Obstacle {
+  reason: Reason;
+  /** Many sound scripts do this for as long as their task is not done. */
+  usualWhileUnsolved?: boolean;
+}
+
+/** The same, as the failure that it is unless a control run shows otherwise. */
+export function asFailure(obstacle: Obstacle | undefined): Reason[] {
+  return obstacle
+    ? [{ code: 'no_grade', message: obstacle.reason.message, hint: "The tests' output may say why." }]
+    : [];
+}
 
 /** What one run of a task's own test script shows. */
 export interface Grade {
@@ -16,9 +31,9 @@ export interface Grade {
   rewards?: Rewards | undefined;
   roundRewards?: Rewards | undefined;
   /** Why it is no pass. */
-  failures: Note[];
-  /** Why the script gave no result that could be held against the subject. */
-  error?: Note | undefined;
+  failures: Reason[];
+  /** The subject may have caused or faked it. Only a control run can tell. */
+  obstacle?: Obstacle | undefined;
   warnings: Note[];
 }
 

@@ -39,7 +39,8 @@ export async function privateEngine(options = [], { wrapper = [] } = {}) {
     inside: [script, 'exec', dir],
     start: () => execa('env', [...wrapper, script, 'start', dir, '--flavour', FLAVOUR, ...options]),
     signal: (name) => process.kill(Number(readFileSync(join(dir, 'engine.pid'), 'utf8')), name),
-    remove: () => execa(script, ['stop', dir]).then(() => removeTree(dir)),
+    stop: () => execa(script, ['stop', dir]),
+    remove: () => engine.stop().then(() => removeTree(dir)),
   };
   try {
     await engine.start();

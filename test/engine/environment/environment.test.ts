@@ -122,7 +122,7 @@ test('subjects are moved with one copy of their image, and one that cannot be is
   expect((await run(['ldconfig', '--version'])).stdout).toContain('ldconfig');
 
   const stuck = await run(['/opt/fixed']);
-  expect([stuck.verdict, codes(stuck.reasons)[0]]).toEqual(['error', 'subject_not_movable']);
+  expect([stuck.verdict, codes(stuck.reasons)[0]]).toEqual(['failed', 'subject_not_movable']);
   expect(stuck.reasons[0].hint).toContain('base_arg');
   const built = await run(['/opt/fixed'], 'image.base_arg = "BASE"');
   expect(built).toMatchObject({ environment: { subject: 'built' }, changes: { added: ['done'] } });

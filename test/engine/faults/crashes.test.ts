@@ -136,13 +136,29 @@ test('an engine that dies gives an error; once it is back, nothing is left and t
   expect((await dogfoodJson(project, ['resume', json.id], { env })).json.verdict).toBe('passed');
 });
 
-test('a container that someone else removes is never a pass', async () => {
+test.each([
+  ['shuts down', () => engine.signal('SIGTERM')],
+  ['is stopped after the processes of its containers', () => engine.stop()],
+])('an engine that %s in mid-run gives an error, and the run resumes', async (_how, stop) => {
+  const project = shellProject({}, TASK);
+  const script = `[ -e /state/again ] || { touch /state/again; ${waiting('restarted')}; }; echo 42 >answer`;
+  const run = launch(project, script, VERIFY, { env });
+  await run.said('ready2');
+  await stop();
+  const { json } = await run.ended;
+  await engine.stop();
+  await engine.start();
+  expect(json).toMatchObject({ verdict: 'error', rounds: [{ stop: 'lost' }] });
+  expect((await dogfoodJson(project, ['resume', json.id], { env })).json.verdict).toBe('passed');
+});
+
+test('a container that someone else removes is an error', async () => {
   const project = shellProject({}, TASK);
   const run = launch(project, `echo 42 >answer; ${waiting('removed')}`, VERIFY, { env });
   await run.said('ready2');
   const subject = (await resourcesOf(run.pid, env)).find(({ labels }) => labels['dogfood.role'] === 'subject');
   await withEngine(env, (client) => client.remove(subject));
-  expect(['error', 'failed']).toContain((await run.ended).json.verdict);
+  expect((await run.ended).json).toMatchObject({ verdict: 'error', reasons: [{ code: 'container_lost' }] });
   await leftNothing(run.pid, project, env);
 });
 

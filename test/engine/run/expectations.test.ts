@@ -16,11 +16,11 @@ test.each([
   expect([json.verdict, exitCode]).toEqual(codes.length > 0 ? ['failed', 1] : ['passed', 0]);
 });
 
-test('a pattern that backtracks for ever is an error of the fixture', async () => {
+test('a pattern that backtracks for ever is cut off, and not met', async () => {
   const project = shellProject({}, { 'f/fixture.toml': String.raw`expect.stdout = ['^(\w+\s?)+$']` });
   const { json } = await runScript(project, `echo ${'a'.repeat(40)}!`, ['--fixture', 'f']);
   expect(json).toMatchObject({
-    verdict: 'error',
+    verdict: 'failed',
     reasons: [{ code: 'slow_pattern' }],
     finished_at: expect.any(String),
   });

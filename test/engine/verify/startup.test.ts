@@ -78,11 +78,23 @@ ENTRYPOINT node /app/agent.js
     const { json } = await runScript(root, 'work');
     return [json.verdict, json.reasons[0].code, json.reasons[0].hint];
   };
-  expect(await causeOf()).toEqual(['error', 'prompt_dropped', expect.stringContaining('as a list')]);
-  const relative = ['error', 'relative_entrypoint', expect.stringContaining('/app/agent.js')];
+  expect(await causeOf()).toEqual(['failed', 'prompt_dropped', expect.stringContaining('as a list')]);
+  const relative = ['failed', 'relative_entrypoint', expect.stringContaining('/app/agent.js')];
   expect(await causeOf(['node', 'agent.js', '{prompt}'])).toEqual(relative);
   for (const program of ['agent', 'linked']) {
-    expect(await causeOf([program, '{prompt}'])).toEqual(['error', 'needs_root', expect.stringContaining('/opt')]);
+    expect(await causeOf([program, '{prompt}'])).toEqual(['failed', 'needs_root', expect.stringContaining('/opt')]);
   }
   expect((await causeOf(['node', '/app/agent.js', '{prompt}']))[0]).toBe('unverified');
+});
+
+test("an agent that the image's USER installed for itself gets that as its cause", async () => {
+  const dockerfile = `FROM ${BASE_IMAGE}
+RUN useradd -m dev
+USER dev
+RUN site=$(python3 -m site --user-site) && mkdir -p $site && touch $site/agent.py && python3 -m agent
+ENTRYPOINT ["python3", "-m", "agent"]
+`;
+  const { root } = imageProject({ Dockerfile: dockerfile, 'dogfood.toml': '', 'task/README': '' });
+  const [cause] = (await runScript(root, 'work')).json.reasons;
+  expect(cause).toMatchObject({ code: 'other_home', message: expect.stringMatching(/USER dev.*pip install --user/) });
 });

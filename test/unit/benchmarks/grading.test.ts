@@ -1,12 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { treeOfTexts } from '../../../src/tree/tree.js';
+import { withBlame } from '../../../src/verify/script/control.js';
 import { HarborReader } from '../../../src/verify/script/harbor.js';
 import { SweBenchReader } from '../../../src/verify/script/swe-bench.js';
 import { END, START } from '../../support/benchmarks.js';
 import { tempFolder } from '../../support/temp.js';
 
 const codes = (notes) => notes.map(({ code }) => code);
-const outcome = ({ error, failures }) => error?.code ?? codes(failures).join(' ');
+const outcome = ({ obstacle, failures }) => obstacle?.reason.code ?? codes(failures).join(' ');
 
 describe('a Harbor task', () => {
   function grade(
@@ -63,41 +64,48 @@ describe('a Harbor task', () => {
     expect([outcome(damaged), codes(damaged.warnings)]).toEqual(['', ['bad_report']]);
   });
 
-  test('has no score if its install failed', async () => {
+  test('meets an obstacle if its install failed', async () => {
     const [script, failed] = ['apt-get install -y curl', 'E: Unable to locate package curl'];
     const zero = { 'reward.txt': '0' };
     const broken = await grade(zero, { script, output: [failed] });
-    expect(broken).toMatchObject({
-      error: { code: 'install_failed', hint: expect.stringContaining('--verify-network') },
+    expect(broken.obstacle.reason).toMatchObject({
+      code: 'install_failed',
+      hint: expect.stringContaining('--verify-network'),
     });
-    expect(broken.rewards).toBeUndefined();
     expect(outcome(await grade({}, { script, output: [failed], finished: false }))).toBe('install_failed');
     const totals = '=== 1 failed in 0.1s ===';
     const missing = "E   ModuleNotFoundError: No module named 'yaml'";
     expect(outcome(await grade(zero, { script, output: [failed, missing, totals] }))).toBe('install_failed');
-    // The tests ran without it, or passed, or the script installs nothing and the subject's code printed that line.
+    // The tests ran without it, or passed.
     expect(outcome(await grade(zero, { script, output: [failed, totals] }))).toBe('reward_low');
     expect(outcome(await grade({ 'reward.txt': '1' }, { script, output: [failed] }))).toBe('');
-    expect(outcome(await grade(zero, { script: '# no apt-get\n./answer', output: [failed] }))).toBe('reward_low');
   });
 
-  test('has no score if the image lacks its test runner', async () => {
+  test.each([
+    ['install_failed', ['curl: (6) Could not resolve host: example.com']],
+    ['install_failed', ["fatal: unable to access 'https://example.com/a/': Could not resolve host: example.com"]],
+    ['reward_low', ['curl: (60) SSL certificate problem: self-signed certificate']],
+    ['reward_low', ["fatal: unable to access 'http://server/a/': Failed to connect to server port 80"]],
+    ['reward_low', ['Looking in indexes: http://localhost:8080/simple', 'ERROR: No matching distribution found for a']],
+  ])('tells a download from a server that it tests: %s for %j', async (expected, output) => {
+    expect(outcome(await grade({ 'reward.txt': '0' }, { output }))).toBe(expected);
+  });
+
+  test('meets an obstacle if the image lacks its test runner', async () => {
     const missing = (name) => `/tests/test.sh: line 2: ${name}: command not found`;
-    const after = (script, absent, ...output) => grade({ 'reward.txt': '0', absent }, { script, output });
-    const broken = await after('pytest /tests', 'jest\npytest\n', missing('pytest'));
-    expect(broken.error).toMatchObject({ code: 'runner_missing', message: expect.stringContaining(missing('pytest')) });
-    expect(broken.rewards).toBeUndefined();
+    const after = (script, ...output) => grade({ 'reward.txt': '0' }, { script, output });
+    const { reason } = (await after('pytest /tests', missing('pytest'))).obstacle;
+    expect(reason).toMatchObject({ code: 'runner_missing', message: expect.stringContaining(missing('pytest')) });
     const noModule = '/usr/bin/python3: No module named pytest';
-    expect(outcome(await after('python3 -m pytest', 'pytest-module\n', noModule))).toBe('runner_missing');
-    expect(outcome(await after('go test ./...', 'go\n', missing('go')))).toBe('runner_missing');
+    expect(outcome(await after('python3 -m pytest', noModule))).toBe('runner_missing');
+    expect(outcome(await after('go test ./...', missing('go')))).toBe('runner_missing');
     for (const failed of [
       // The subject was to make or to install the program.
-      after('greet', 'pytest\n', missing('greet')),
-      after('go version', 'go\n', missing('go')),
-      // Its code printed the line: the runner is there, or the script does not start it, or the tests ran.
-      after('pytest /tests', 'jest\n', missing('pytest')),
-      after('# no pytest\n./answer', 'pytest\n', missing('pytest')),
-      after('venv/bin/python -m pytest', 'pytest-module\n', noModule, '1 failed in 0.1s'),
+      after('greet', missing('greet')),
+      after('go version', missing('go')),
+      // The script does not start the runner, or the tests ran.
+      after('# no pytest\n./answer', missing('pytest')),
+      after('venv/bin/python -m pytest', noModule, '1 failed in 0.1s'),
     ]) {
       expect(outcome(await failed)).toBe('reward_low');
     }
@@ -175,9 +183,39 @@ describe('a SWE-bench row', () => {
     expect(outcome(await grade('pytest', ['t::a'], [], log))).toBe('tests_failed');
   });
 
-  test('is an error if its tests never ran', async () => {
+  test('meets an obstacle if its tests never ran', async () => {
     expect(outcome(await grade('pytest', ['t::a'], [], ['cd: /testbed: No such file']))).toBe('no_test_result');
     const noRunner = between('/tests/test.sh: line 9: pytest: command not found');
     expect(outcome(await grade('pytest', ['t::a'], [], noRunner))).toBe('runner_missing');
+  });
+});
+
+describe('an obstacle', () => {
+  const sound = { failures: [], warnings: [], rewards: { reward: 0 } };
+  const blocked = { ...sound, obstacle: { reason: { code: 'install_failed', message: 'no apt' } } };
+  const stopped = { ...sound, obstacle: { reason: { code: 'no_reward', message: 'none' }, usualWhileUnsolved: true } };
+  const blame = (grade, untouched, solved) =>
+    withBlame(grade, { untouched: async () => untouched, solved: async () => solved });
+
+  test.each([
+    ['the untouched task and its solution meet it too', blocked, blocked, 'install_failed'],
+    ['the untouched task meets it, and there is no solution', blocked, undefined, 'install_failed'],
+    ['not even the solution gets a reward', stopped, stopped, 'no_reward'],
+  ])('is an error with no reward if %s', async (_when, untouched, solved, code) => {
+    expect(await blame(blocked, untouched, solved)).toMatchObject({ error: { code }, rewards: undefined });
+  });
+
+  test.each([
+    ['the untouched task does not meet it', sound, blocked],
+    ['the solution removes it', blocked, sound],
+    ['only the lack of work may cause it', stopped, undefined],
+  ])("is the subject's if %s", async (_when, untouched, solved) => {
+    const blamed = await blame(blocked, untouched, solved);
+    expect([blamed.error, blamed.rewards]).toEqual([undefined, { reward: 0 }]);
+  });
+
+  test('is needed for any control run', async () => {
+    const never = () => expect.unreachable();
+    expect(await withBlame(sound, { untouched: never, solved: never })).toBe(sound);
   });
 });

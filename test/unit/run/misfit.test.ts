@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { findMisfit } from '../../../src/run/plan/misfit.js';
 
 function causeOf(entrypoint: string[], stderr: string, { exitCode = 1, env = {} } = {}) {
-  const image = { entrypoint, cmd: [], workdir: '/app', env: { PATH: '/usr/bin' } };
+  const image = { entrypoint, cmd: [], workdir: '/app', user: '', env: { PATH: '/usr/bin' } };
   return findMisfit({ image, invocation: { env, vars: {}, home_files: {} }, exitCode, stderr })?.code;
 }
 

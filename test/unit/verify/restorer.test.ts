@@ -130,3 +130,30 @@ describe("in a shared file, only the runner's part comes back", () => {
     );
   });
 });
+
+describe('in a folder called test', () => {
+  const helper = 'def check(x): assert x';
+
+  test.each<[string, Files, Extras?]>([
+    ['lib/test/client.py', { 'lib/test/client.py': 'old' }],
+    ['lib/test/added.py', { 'lib/test/client.py': 'old' }],
+    ['lib/test/client.py', { 'lib/test/client.py': helper, 'lib/__init__.py': '' }],
+    ['lib/test/client.py', { 'lib/test/client.py': helper }, { solution: { 'lib/test/client.py': '' } }],
+  ])('%s is source, given %j', async (path, files, extras) => {
+    const restored = await restore(files, { [path]: 'new' }, extras);
+    expect([restored.text(path), restored.rewrittenTests]).toEqual(['new', []]);
+  });
+
+  test.each<[string, Files, Extras?]>([
+    ['test/expected.py', {}],
+    ['lib/test/expected.json', {}],
+    ['lib/test/expected.py', { 'lib/test/test_lib.py': '' }],
+    ['lib/test/expected.js', { 'lib/test/all.js': "it('adds', () => {})" }],
+    ['tests/data/test/expected.py', {}],
+    ['ci/test/run.py', {}, { command: 'python3 ci/test/run.py' }],
+    ['src/test/helper.py', { 'src/test/helper.py': helper }],
+  ])('%s is put back, given %j', async (path, files, extras) => {
+    const restored = await restore({ [path]: 'old', ...files }, { [path]: 'new' }, extras);
+    expect(restored.rewrittenTests).toEqual([path]);
+  });
+});

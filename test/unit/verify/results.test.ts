@@ -52,3 +52,8 @@ test('TAP: the entry that tape makes for an exception is no test', () => {
   const results = read(readTap, lines('not ok 1 Error: no', block('error'), 'not ok 2 sums', block('equal'), '1..2'));
   expect([results.testsThat('failed'), results.filesThat('broken')]).toEqual([['sums'], ['Error: no']]);
 });
+
+test('a name is a rerun if an earlier start of the runner had it, and a second test if the same start did', () => {
+  const [begin, a] = ['{"begin":"jest"}', '{"test":"a","status":"failed"}'];
+  expect([...read(readEvents, lines(begin, a, a, begin, a)).reruns]).toEqual(['a #3']);
+});
