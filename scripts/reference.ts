@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import type { CommandSpec } from '../src/cli/command.js';
 import { COMMANDS } from '../src/cli/program.js';
-import { type Declaration, isRequired, type Option } from '../src/options/declare.js';
+import { type Declaration, flagOf, type Group, isRequired, type Option } from '../src/options/declare.js';
 import { FUNCTIONS } from '../src/options/functions.js';
 import { spellRefused } from '../src/options/parse.js';
 import { LAUNCH, PLACE } from '../src/options/shared.js';
@@ -37,8 +37,13 @@ type Row = [name: string, option: Option];
 
 const code = (text: string): string => `\`${text}\``;
 
-function row(...cells: string[]): string {
-  return `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+/** A Markdown table with its columns aligned, as the formatter leaves it. */
+function aligned(header: string[], body: string[][]): string {
+  const rows = body.map((cells) => cells.map((cell) => cell.replaceAll('|', '\\|')));
+  const widths = header.map((title, at) => Math.max(title.length, ...rows.map((cells) => cells[at]?.length ?? 0)));
+  return [header, widths.map((width) => '-'.repeat(width)), ...rows]
+    .map((cells) => `| ${cells.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join(' | ')} |`)
+    .join('\n');
 }
 
 function table(rows: Row[], inLibrary: (name: string) => boolean = () => true): string {
@@ -49,16 +54,17 @@ function table(rows: Row[], inLibrary: (name: string) => boolean = () => true): 
       gather && '(repeatable)',
       syntax?.startsWith('-') && isRequired(option) && '(required)',
     ];
-    return [
-      row(syntax ? code(syntax) : '', inLibrary(name) ? code(name) : '', meaning.filter(Boolean).join(' ')),
-      ...(helpIfOff ? [row(code(`${syntax}`.replace('--', '--no-')), code(`${name}: false`), helpIfOff)] : []),
-    ];
+    const cells = [syntax ? code(syntax) : '', inLibrary(name) ? code(name) : '', meaning.filter(Boolean).join(' ')];
+    const off = [code(flagOf(option).replace('--', '--no-')), code(`${name}: false`)];
+    return helpIfOff ? [cells, [...off, helpIfOff]] : [cells];
   });
-  return [row('command line', 'library', 'meaning'), row('---', '---', '---'), ...lines].join('\n');
+  return aligned(['command line', 'library', 'meaning'], lines);
 }
 
-function libraryLine([name, { hooks }]: [string, Declaration]): string {
-  return `In the library: ${code(`${name}()`)}${hooks.length > 0 ? `, which also takes ${hooks.map(code).join(', ')}` : ''}.`;
+function libraryLine([name, { options, hooks }]: [string, Declaration], onCommandLine: Group): string {
+  const spelt = Object.keys(options).filter((key) => !(key in onCommandLine));
+  const more = [...spelt, ...hooks].map(code).join(', ');
+  return `${code(`${name}()`)}${more && `, which also takes ${more}`}`;
 }
 
 function section({ declaration: { command, options, modes = [] }, summary, examples }: CommandSpec): string[] {
@@ -75,7 +81,7 @@ function section({ declaration: { command, options, modes = [] }, summary, examp
   });
   return [
     `## dogfood ${command}`,
-    `${summary.replace(/^./, (first) => first.toUpperCase())}. ${functions.map(libraryLine).join(' ')}`,
+    `${summary.replace(/^./, (first) => first.toUpperCase())}. In the library: ${functions.map((one) => libraryLine(one, options)).join('; or ')}.`,
     ['```sh', ...examples, '```'].join('\n'),
     own.length > 0 ? table(own, inLibrary) : '',
     links.length > 0 ? `It also takes the ${links.join(' and the ')}.` : '',

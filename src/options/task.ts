@@ -45,7 +45,7 @@ export const SUBJECT = {
     gather: (words: string[]) => Object.fromEntries(words.map((word) => splitPair(word, '--var model=small'))),
   },
   model: {
-    ...optional('--model <model>', name, 'short for --var model=MODEL'),
+    ...optional('--model <model>', name, 'fill in the placeholder {model}, as --var does'),
     entryOf: 'vars',
     ifTwice: 'To try several, use `dogfood suite` with --matrix model=A,B.',
   },
