@@ -69,7 +69,10 @@ export async function verify(options: Parsed<typeof VERIFY>): Promise<VerifyResu
     const untouched = openVerifier(scope, settings, request);
     const verifier =
       changes && place !== 'host'
-        ? openVerifier(scope, settings, { ...request, place: { ...place, left: { changes } } })
+        ? openVerifier(scope, settings, {
+            ...request,
+            place: { ...place, left: { changes, programs: record.environment?.system_changes?.programs } },
+          })
         : untouched;
     const verify_network = settings.verifyNetwork === 'none' || options.host ? undefined : settings.verifyNetwork;
     const asRecorded = tests === plan.tests && !options.image && !options.host && folder.has(FILES.baseline);

@@ -55,6 +55,7 @@ function scriptVerifier(settings: Settings, request: VerifierRequest, grader: Gr
   const asked = grader.kind === 'harbor' ? { ...grader.env, ...stepIn(grader, earlier.length + 1)?.test_env } : {};
   const env = { ...place.environment.env, ...expandVariables(asked, settings.providerEnv) };
   const forTests = { ...place, environment: { ...place.environment, env } };
+  const { changes, programs = [] } = place.left ?? {};
   return new ScriptVerifier({
     settings: tests,
     trees,
@@ -62,7 +63,11 @@ function scriptVerifier(settings: Settings, request: VerifierRequest, grader: Gr
     earlier: earlier.map(({ rewards = {} }) => rewards),
     runner: testRunner(settings, forTests),
     control: {
-      runner: testRunner(settings, { ...forTests, left: undefined }),
+      runnerWith: (only) => {
+        const left = changes && only.length > 0 ? { changes: { ...changes, only } } : undefined;
+        return testRunner(settings, { ...forTests, left });
+      },
+      changedPrograms: programs,
       entrypoint: place.image.entrypoint,
       solveMs: place.limits.timeout_ms,
     },

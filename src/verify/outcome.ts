@@ -131,6 +131,15 @@ function editHint(edited: string[], { settings, restored }: OutcomeInputs, faile
   return paths.length > 0 ? allowEditHint(paths) : undefined;
 }
 
+/** Names what was put back before the tests ran. */
+export function setAsideWarnings({ runnerFiles, editedTests }: RestoredWorkspace, hintForTests?: string): Note[] {
+  const tests = `the subject's edits of tests were set aside, and the fixture's own were run: ${listSome(editedTests, 20)}`;
+  return [
+    ...when(runnerFiles.length > 0, 'hooks_set_aside', `${SET_ASIDE}: ${listSome(runnerFiles, 20)}`, RELEASE),
+    ...when(editedTests.length > 0, 'tests_edited', tests, hintForTests),
+  ];
+}
+
 function warningsOf(inputs: OutcomeInputs, strength: Verification['strength'], failed: boolean): Note[] {
   const { baseline, restored, attempt } = inputs;
   const edited = subjectsOwn(restored.editedTests, baseline);
@@ -147,18 +156,7 @@ function warningsOf(inputs: OutcomeInputs, strength: Verification['strength'], f
   return [
     ...when(baseline.passes, 'passes_untouched', 'the tests pass on the untouched fixture, so a pass shows no work'),
     ...when(weaker && !attempt.startupFailure && !baseline.obstacle, 'weaker', weaker ?? '', remedy),
-    ...when(
-      restored.runnerFiles.length > 0,
-      'hooks_set_aside',
-      `${SET_ASIDE}: ${listSome(restored.runnerFiles, 20)}`,
-      RELEASE,
-    ),
-    ...when(
-      edited.length > 0,
-      'tests_edited',
-      `the subject's edits of tests were set aside, and the fixture's own were run: ${listSome(edited, 20)}`,
-      editHint(edited, inputs, failed),
-    ),
+    ...setAsideWarnings({ ...restored, editedTests: edited }, editHint(edited, inputs, failed)),
     ...when(
       restored.keptAsSource.length > 0,
       'kept_as_source',

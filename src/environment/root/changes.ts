@@ -42,8 +42,9 @@ const PACK = `${CHOOSE_TAR}
 then tar -cf - $keep --numeric-owner --no-recursion --ignore-failed-read --null -T -
 else xargs -0 tar -cf - --no-recursion
 fi; case $? in 0 | 1 | 123) ;; *) exit 1 ;; esac`;
+/** Of named files, one may be a hard link to a file that is left out. */
 const UNPACK = `${CHOOSE_TAR}
-tar -xpf - $keep --numeric-owner`;
+if [ $# = 0 ]; then tar -xpf - $keep --numeric-owner; else tar -xpf - --numeric-owner "$@" || true; fi`;
 /** The first two processes are the init and the one that keeps the container alive. In a pod, our parent is ours too. */
 const LIST_PROCESSES = `for at in /proc/[0-9]*; do
   [ "$at" = "/proc/$$" ] || [ "$at" = "/proc/$PPID" ] || { read -r name <"$at/comm" && echo "\${at#/proc/} $name"; } 2>/dev/null
@@ -58,6 +59,8 @@ const deletionsSchema = z.object({
 export interface StoredChanges {
   folder: RunFolder;
   round: number;
+  /** Stands for the changes to these files alone. */
+  only?: string[];
 }
 
 function fileOf(round: number, extension: 'tar' | 'json'): string {
@@ -70,11 +73,14 @@ export function findChanges(folder: RunFolder, round: number): StoredChanges | u
   return undefined;
 }
 
-export async function restoreChanges(container: RootContainer, { folder, round }: StoredChanges): Promise<void> {
+export async function restoreChanges(container: RootContainer, { folder, round, only }: StoredChanges): Promise<void> {
+  const { deleted } = folder.readJson(fileOf(round, 'json'), deletionsSchema);
+  const written = only?.filter((path) => !deleted.includes(path)).map((path) => `.${path}`);
   container.markTouched();
-  await container.remove(folder.readJson(fileOf(round, 'json'), deletionsSchema).deleted);
+  if (!written) await container.remove(deleted);
+  else if (written.length === 0) return;
   const input = folder.chunks(fileOf(round, 'tar'));
-  await container.run({ purpose: 'restore what root changed', script: UNPACK, input });
+  await container.run({ purpose: 'restore what root changed', script: UNPACK, args: written ?? [], input });
 }
 
 async function leftRunning(container: RootContainer): Promise<string[]> {

@@ -11,6 +11,8 @@ export interface LeftByRoot {
   /** The very container, with its services. It serves one run of the tests. */
   container?: RootContainer | undefined;
   changes?: StoredChanges | undefined;
+  /** The shells, interpreters and test runners among the changes. */
+  programs?: string[] | undefined;
 }
 
 function testSandbox(

@@ -75,7 +75,8 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   });
   const verifierFor = (round: number, container: RootContainer | undefined): WorkspaceVerifier => {
     if (!plan.environment?.root && !plan.tests?.grader) return verifier;
-    const left = plan.environment?.root ? { container, changes: findChanges(folder, round) } : undefined;
+    const programs = run.recorder.record.environment?.system_changes?.programs;
+    const left = plan.environment?.root ? { container, changes: findChanges(folder, round), programs } : undefined;
     const earlier = run.recorder.record.rounds.slice(0, round - 1);
     return openVerifier(scope, launcher.settings, { ...request, earlier, place: { ...place, left } });
   };

@@ -52,7 +52,7 @@ type RunnerCheck = () => boolean | Promise<boolean>;
 const VITE_SCRATCH: Tree = new Map([['node_modules', { type: 'dir', mode: 0o755 }]]);
 
 /** The given paths of a tree, with the folders above them. */
-function withFolders(tree: Tree, paths: Set<string>): Tree {
+export function withFolders(tree: Tree, paths: Set<string>): Tree {
   const wanted = new Set<string>();
   for (const path of paths) {
     if (tree.has(path)) for (let at = path; at !== '' && !wanted.has(at); at = parentOf(at)) wanted.add(at);

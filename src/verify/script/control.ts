@@ -1,6 +1,8 @@
-// A test script's output comes partly from the subject's code, so it cannot show that the script is at fault.
-// A control run can: it is the same script, in a container that the subject has never been in.
+// A test script runs the subject's code, which can make it look broken, or make it look passed.
+// A control run tells: it is the same script, in a container that the subject has never been in.
 import type { Reason } from '../../core/reasons.js';
+import { listSome } from '../../core/text.js';
+import { allowEditHint } from '../verdict.js';
 import type { Grade } from './types.js';
 
 /** Runs the test script without the subject's work. */
@@ -8,10 +10,12 @@ export interface Controls {
   untouched(): Promise<Grade>;
   /** Undefined if the task has no solution, or if that did not succeed here. */
   solved(): Promise<Grade | undefined>;
+  /** With only the subject's changes to what runs the tests. Undefined if it made none. */
+  runnerChanged(): Promise<{ grade: Grade; paths: string[] } | undefined>;
 }
 
 /** `error` says why the script cannot grade any work. */
-export type BlamedGrade = Grade & { error?: Reason };
+export type CheckedGrade = Grade & { error?: Reason };
 
 /** What keeps the script from grading any work, if the control runs show that. */
 async function confirmObstacle(controls: Controls): Promise<Reason | undefined> {
@@ -23,13 +27,35 @@ async function confirmObstacle(controls: Controls): Promise<Reason | undefined> 
   return obstacle.usualWhileUnsolved ? undefined : obstacle.reason;
 }
 
-/** Says whose fault it is that a script gave no grade. Only if that is not the subject's is there an `error`. */
-export async function withBlame(grade: Grade, controls: Controls): Promise<BlamedGrade> {
-  const reason = grade.obstacle?.reason;
-  if (!reason) return grade;
+async function checkObstacle(grade: Grade, { message }: Reason, controls: Controls): Promise<CheckedGrade> {
   const error = await confirmObstacle(controls);
   if (error) return { ...grade, rewards: undefined, roundRewards: undefined, error };
-  const message = `the tests' output points to a fault of the task, but no control run confirms it: ${reason.message}`;
-  const isTold = grade.failures.some((failure) => failure.message === reason.message);
-  return isTold ? grade : { ...grade, warnings: [...grade.warnings, { code: 'not_confirmed', message }] };
+  if (grade.failures.some((failure) => failure.message === message)) return grade;
+  const doubt = `the tests' output points to a fault of the task, but no control run confirms it: ${message}`;
+  return { ...grade, warnings: [...grade.warnings, { code: 'not_confirmed', message: doubt }] };
+}
+
+/** An odd ending is harmless if the script ends in that way without the subject too. */
+async function checkEnding({ oddEnding }: Grade, controls: Controls): Promise<Reason | undefined> {
+  if (!oddEnding) return undefined;
+  const endsAlike = (control: Grade | undefined): boolean => control?.oddEnding?.message === oddEnding.message;
+  return endsAlike(await controls.untouched()) || endsAlike(await controls.solved()) ? undefined : oddEnding;
+}
+
+async function checkRunner(controls: Controls): Promise<Reason | undefined> {
+  const changed = await controls.runnerChanged();
+  if (!changed?.grade.passes || (await controls.untouched()).passes) return undefined;
+  const { paths } = changed;
+  return {
+    code: 'runner_altered',
+    message: `the tests pass with none of the work but its changes to the test runner: ${listSome(paths, 20)}`,
+    hint: allowEditHint(paths),
+  };
+}
+
+/** Makes an error of an obstacle that is not the subject's, and a failure of a pass that it did not earn. */
+export async function checkGrade(grade: Grade, controls: Controls): Promise<CheckedGrade> {
+  if (grade.obstacle) return checkObstacle(grade, grade.obstacle.reason, controls);
+  const unearned = grade.passes && ((await checkEnding(grade, controls)) ?? (await checkRunner(controls)));
+  return unearned ? { ...grade, rewards: undefined, roundRewards: undefined, failures: [unearned] } : grade;
 }

@@ -7,11 +7,14 @@ export const PLANTED = 'planted';
 export const COPY_TESTS = 'cp -R "$1/tests/." /tests/ && chmod +x /tests/test.sh';
 
 /** Both streams go into one, since the order of their lines matters. */
-const RUN = `exec 2>&1 </dev/null
+const run = (command: string): string => `exec 2>&1 </dev/null
 ${COPY_TESTS}
-${TEST_COMMAND}
+${command}
 status=$?
 `;
+
+/** Puts each command's exit code into the next line that `set -x` prints. As root, bash takes no PS4 from outside. */
+const WITH_EXIT_CODES = `bash -c 'PS4="+\\\${?#0} "; . "$0"' /tests/test.sh`;
 
 /** /logs does not outlast the container. A link is copied as a link, which is then never followed. */
 const KEEP_RESULTS = `rm -rf "$1/verifier" && mkdir "$1/verifier"
@@ -33,6 +36,6 @@ fi
 
 /** Runs a task's test script, and leaves its results in `verifier/` under the folder `$1`. */
 export function entryScript({ kind }: Grader): string {
-  const steps = kind === 'harbor' ? [RUN, KEEP_RESULTS, CHECK_REWARD] : [RUN];
+  const steps = kind === 'harbor' ? [run(TEST_COMMAND), KEEP_RESULTS, CHECK_REWARD] : [run(WITH_EXIT_CODES)];
   return `${steps.join('')}exit $status\n`;
 }

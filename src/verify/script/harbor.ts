@@ -11,6 +11,8 @@ import { combineRewards, meetsMinimum, readCtrf, readRewards, shortRewards } fro
 import { RunnerWatcher } from './runners.js';
 import { asFailure, type Grade, type GradedTest, type GradeReader } from './types.js';
 
+const STOPS_AT_ERRORS = /^[^#\n]*\bset +(-\w*e|-o errexit)/m;
+
 const UNREADABLE_CTRF: Note = {
   code: 'bad_report',
   message: '/logs/verifier/ctrf.json is no CTRF report, so single tests are not listed',
@@ -42,7 +44,7 @@ function failedTests(tests: GradedTest[]): Reason[] {
   return ids.length > 0 ? [{ code: 'tests_failed', message }] : [];
 }
 
-/** Grades one step by the reward that its script writes. The script's exit code means nothing. */
+/** Grades one step by the reward that its script writes. The script's exit code is no part of the grade. */
 export class HarborReader implements GradeReader {
   readonly #task: HarborGrader;
   readonly #tests: Tree;
@@ -64,13 +66,14 @@ export class HarborReader implements GradeReader {
     this.#runners.line(text);
   }
 
-  async grade(fetchLogs: () => Promise<string>, finished: boolean): Promise<Grade> {
+  async grade(fetchLogs: () => Promise<string>, finished: boolean, exitCode?: number | null): Promise<Grade> {
     const logs = await fetchLogs();
     const reported = readCtrf(logs);
     const tests = reported ?? [];
     const warnings = reported ? [] : [UNREADABLE_CTRF];
     const found = { runner: tests.length > 0 ? 'ctrf' : null, tests, warnings };
-    if (readUntrusted(logs, `verifier/${PLANTED}`) !== 'absent') return { ...found, failures: [REWARD_PLANTED] };
+    if (readUntrusted(logs, `verifier/${PLANTED}`) !== 'absent')
+      return { ...found, passes: false, failures: [REWARD_PLANTED] };
     const { rewards, obstacle } = finished ? readRewards(logs, (word) => this.#testsName(word)) : {};
     const isFull = rewards !== undefined && shortRewards(rewards).length === 0;
     const install = isFull ? undefined : this.#installs.failure;
@@ -89,10 +92,19 @@ export class HarborReader implements GradeReader {
     return {
       ...found,
       failures,
+      passes: isFull,
+      oddEnding: rewards && exitCode ? this.#cutShort(exitCode) : undefined,
       obstacle: cause ? { reason: cause } : obstacle,
       roundRewards: obstacle ? {} : rewards,
       rewards: rewards && combineRewards(this.#task.strategy, steps),
     };
+  }
+
+  /** A script that is cut short never overwrites a reward that the code under test has written. */
+  #cutShort(exitCode: number): Reason | undefined {
+    if (exitCode <= 128 && !STOPS_AT_ERRORS.test(readText(this.#tests, 'test.sh') ?? '')) return undefined;
+    const message = `the test script stopped early with exit code ${exitCode}, so the reward may not be its own`;
+    return { code: 'reward_planted', message };
   }
 
   #testsName(word: string): boolean {

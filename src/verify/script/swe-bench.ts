@@ -5,8 +5,10 @@ import { type LineReader, LOG_READERS, type LogEntry } from './test-logs.js';
 import { asFailure, type Grade, type GradedTest, type GradeReader } from './types.js';
 
 /** The script's `set -x` prints these around the tests. */
-const START = /^\++ : '>>>>> Start Test Output'$/;
+const START = /^\++\d* : '>>>>> Start Test Output'$/;
 const END = />>>>> End Test Output/;
+/** The entry script has each traced line show the exit code of the command before it, unless that is 0. */
+const EXIT_CODE = /\+(\d*) : '>>>>> End Test Output'$/;
 const NO_RUNNER = /^\S+: line \d+: (\S+: command not found)$|^\S*env: (\S+: No such file or directory)$/;
 const MOST_ENTRIES = 1_000_000;
 const NOT_REPORTED = 'the log does not say how this test went';
@@ -33,19 +35,21 @@ function failuresIn(list: string, tests: GradedTest[]): Reason[] {
   return ids.length > 0 ? [{ code: 'tests_failed', message }] : [];
 }
 
-/** Grades by a row's two lists. Tests that are in neither may fail, and the script's exit code means nothing. */
+/** Grades by a row's two lists. Tests that are in neither may fail. */
 export class SweBenchReader implements GradeReader {
   readonly #row: SweBenchGrader;
   readonly #log = new Map<string, LogEntry>();
   #read: LineReader | undefined;
   #part: 'before' | 'tests' | 'after' = 'before';
   #missingProgram: string | undefined;
+  #exitCode = 0;
 
   constructor(row: SweBenchGrader) {
     this.#row = row;
   }
 
   line(text: string): void {
+    this.#exitCode = Number(EXIT_CODE.exec(text)?.[1] ?? this.#exitCode);
     if (START.test(text)) {
       // The script first prints the subject's commit and diff, which could imitate a log. So the last start counts.
       this.#part = 'tests';
@@ -65,14 +69,27 @@ export class SweBenchReader implements GradeReader {
     const toKeep = listedTests(pass_to_pass, this.#log, true);
     const reason = this.#whyNoTests(finished);
     const obstacle = reason && { reason };
+    const failures = [
+      ...asFailure(obstacle),
+      ...failuresIn('FAIL_TO_PASS', toFix),
+      ...failuresIn('PASS_TO_PASS', toKeep),
+    ];
     return {
       runner: log_parser === 'django' || log_parser === 'sympy' ? log_parser : 'pytest',
       tests: [...toFix, ...toKeep],
       passedBefore: pass_to_pass,
-      failures: [...asFailure(obstacle), ...failuresIn('FAIL_TO_PASS', toFix), ...failuresIn('PASS_TO_PASS', toKeep)],
+      passes: failures.length === 0,
+      failures,
+      oddEnding: this.#unexplainedExit(),
       obstacle,
       warnings: [],
     };
+  }
+
+  /** The code under test can print a pass for any test, but the runner's exit code then disagrees. */
+  #unexplainedExit(): Reason | undefined {
+    if (this.#exitCode === 0 || [...this.#log.values()].some(({ status }) => status === 'failed')) return undefined;
+    return { code: 'tests_exit', message: `the log shows no failure, but the tests exited with ${this.#exitCode}` };
   }
 
   #whyNoTests(finished: boolean): Reason | undefined {

@@ -30,7 +30,11 @@ export interface Grade {
   /** Those of the task so far, and those of this step alone. */
   rewards?: Rewards | undefined;
   roundRewards?: Rewards | undefined;
-  /** Why it is no pass. */
+  /** Whether this run of the script gives full marks, whatever other steps gave. */
+  passes: boolean;
+  /** The script ended in a way that does not fit its result, as it does if the subject's code forged that. */
+  oddEnding?: Reason | undefined;
+  /** Why the task is not passed. */
   failures: Reason[];
   /** The subject may have caused or faked it. Only a control run can tell. */
   obstacle?: Obstacle | undefined;
@@ -42,5 +46,5 @@ export interface GradeReader {
   /** Gets each line of the output. */
   line(text: string): void;
   /** `logs` gives the host folder with `verifier/`, as the script left it in /logs. `finished` is false if a limit ended it. */
-  grade(logs: () => Promise<string>, finished: boolean): Promise<Grade>;
+  grade(logs: () => Promise<string>, finished: boolean, exitCode?: number | null): Promise<Grade>;
 }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { treeOfTexts } from '../../../src/tree/tree.js';
-import { withBlame } from '../../../src/verify/script/control.js';
+import { checkGrade } from '../../../src/verify/script/control.js';
 import { HarborReader } from '../../../src/verify/script/harbor.js';
 import { SweBenchReader } from '../../../src/verify/script/swe-bench.js';
 import { END, START } from '../../support/benchmarks.js';
@@ -195,7 +195,7 @@ describe('an obstacle', () => {
   const blocked = { ...sound, obstacle: { reason: { code: 'install_failed', message: 'no apt' } } };
   const stopped = { ...sound, obstacle: { reason: { code: 'no_reward', message: 'none' }, usualWhileUnsolved: true } };
   const blame = (grade, untouched, solved) =>
-    withBlame(grade, { untouched: async () => untouched, solved: async () => solved });
+    checkGrade(grade, { untouched: async () => untouched, solved: async () => solved });
 
   test.each([
     ['the untouched task and its solution meet it too', blocked, blocked, 'install_failed'],
@@ -216,6 +216,6 @@ describe('an obstacle', () => {
 
   test('is needed for any control run', async () => {
     const never = () => expect.unreachable();
-    expect(await withBlame(sound, { untouched: never, solved: never })).toBe(sound);
+    expect(await checkGrade(sound, { untouched: never, solved: never })).toBe(sound);
   });
 });

@@ -1,0 +1,51 @@
+// How each kind of control run is made.
+import { overlay, type Tree } from '../../tree/tree.js';
+import { unreleased } from '../restore/protection.js';
+import type { TestRunner } from '../runner/types.js';
+import type { Controls } from './control.js';
+import { filesFor, roundsUpTo } from './layout.js';
+import { runScript, type Script, type ScriptJob, type ScriptRun } from './run.js';
+import { unaskedPrograms, withRunnerChanges } from './runner-changes.js';
+import { hasSolveScripts, solveFirst } from './solution.js';
+import type { Grade } from './types.js';
+
+/** Where control runs take place. */
+export interface ControlPlace {
+  /** Gives containers that the subject has never been in, with its version of only these paths of the image. */
+  runnerWith(programs: string[]): TestRunner;
+  /** The shells, interpreters and test runners that the subject changed as root. */
+  changedPrograms: string[];
+  /** The image's, which may start services that the solution needs. */
+  entrypoint: string[];
+  solveMs: number;
+}
+
+/** Each run keeps its output beside that of the tests, as evidence for the verdict. `result` is the subject's workspace. */
+export function controlRuns(script: Script, place: ControlPlace, result: Tree, testLog: string | undefined): Controls {
+  const { grader, settings, trees, earlier } = script;
+  const task = { ...script, round: earlier.length + 1 };
+  const added = roundsUpTo(grader, task.round).map((round) => filesFor('workdir', grader, trees, round));
+  const untouched = (): Tree => added.reduce(overlay, trees.original);
+  const run = (name: string, job: Omit<ScriptJob, 'runner'>, programs: string[] = []): Promise<ScriptRun> => {
+    const logFile = testLog?.replace(/(\.log)?$/, `-${name}.log`);
+    return runScript(script, { ...job, runner: place.runnerWith(programs), logFile });
+  };
+  let first: Promise<Grade> | undefined;
+  return {
+    untouched: () => (first ??= run('untouched', { workspace: untouched() }).then(({ grade }) => grade)),
+
+    async solved() {
+      if (!hasSolveScripts(grader, trees, task.round)) return undefined;
+      const prelude = solveFirst(grader, trees, task.round, place.entrypoint);
+      const { grade, solved } = await run('solution', { workspace: trees.original, prelude, extraMs: place.solveMs });
+      return solved ? grade : undefined;
+    },
+
+    async runnerChanged() {
+      const programs = unaskedPrograms(task, unreleased(place.changedPrograms, settings.protect));
+      const { workspace, paths } = await withRunnerChanges(task, untouched(), result);
+      if (paths.length + programs.length === 0) return undefined;
+      return { grade: (await run('runner', { workspace }, programs)).grade, paths: [...paths, ...programs] };
+    },
+  };
+}

@@ -1,0 +1,84 @@
+// One run of a task's own test script.
+import { stripVTControlCharacters } from 'node:util';
+import { LineSplitter } from '../../core/lines.js';
+import { withScope } from '../../core/scope.js';
+import { stopwatch } from '../../core/timing.js';
+import type { Grader, Rewards } from '../../record/grader.js';
+import type { Ending } from '../../sandbox/supervise.js';
+import { fileEntry, nestTree, type Tree } from '../../tree/tree.js';
+import { readUntrusted } from '../results/untrusted-files.js';
+import { TestLog } from '../runner/log.js';
+import { ENTRY_SCRIPT, type TestRunner } from '../runner/types.js';
+import type { VerifierOptions } from '../verifier.js';
+import { entryScript } from './entry.js';
+import { HarborReader } from './harbor.js';
+import { filesFor, stepIn } from './layout.js';
+import { NO_PRELUDE, type Prelude, SOLVED } from './solution.js';
+import { SweBenchReader } from './swe-bench.js';
+import type { Grade, GradeReader } from './types.js';
+
+const LONGEST_LINE = 8192;
+
+export interface Script extends Pick<VerifierOptions, 'settings' | 'trees' | 'masker' | 'signal'> {
+  grader: Grader;
+  /** The rewards of each round before the one that is verified. */
+  earlier: Rewards[];
+}
+
+export interface ScriptJob {
+  runner: TestRunner;
+  workspace: Tree;
+  prelude?: Prelude;
+  /** Time for the prelude, on top of the tests' own. */
+  extraMs?: number;
+  logFile?: string | undefined;
+}
+
+export interface ScriptRun {
+  grade: Grade;
+  ending: Ending;
+  timeout_ms: number;
+  duration_ms: number;
+  /** The prelude succeeded. */
+  solved: boolean;
+}
+
+export function runScript(
+  { grader, settings, trees, earlier, masker, signal }: Script,
+  { runner, workspace, prelude = NO_PRELUDE, extraMs = 0, logFile }: ScriptJob,
+): Promise<ScriptRun> {
+  const round = earlier.length + 1;
+  const tests = filesFor('tests', grader, trees, round);
+  const reader: GradeReader =
+    grader.kind === 'harbor' ? new HarborReader(grader, tests, earlier) : new SweBenchReader(grader);
+  const entry = fileEntry(prelude.script + entryScript(grader));
+  const timeout_ms = stepIn(grader, round)?.test_timeout_ms ?? settings.timeout_ms;
+  const lines = new LineSplitter({ separator: /\r\n?|\n/, maxPending: LONGEST_LINE });
+  const read = (all: string[]): void => {
+    for (const line of all) reader.line(stripVTControlCharacters(masker.text(line).slice(0, LONGEST_LINE)));
+  };
+  return withScope(async (scope) => {
+    signal?.throwIfAborted();
+    const sandbox = await runner.open();
+    scope.defer(() => sandbox.discard());
+    const log = new TestLog(masker, logFile);
+    scope.defer(() => log.close());
+    const elapsed = stopwatch();
+    const ending = await sandbox.run({
+      workspace,
+      hooks: new Map([...prelude.files, ...nestTree('tests', tests), [ENTRY_SCRIPT, entry]]),
+      timeoutMs: timeout_ms + extraMs,
+      onOutput(stream, chunk) {
+        log.write(stream, chunk);
+        read(lines.push(chunk));
+      },
+      signal,
+    });
+    const duration_ms = elapsed();
+    signal?.throwIfAborted();
+    read(lines.end());
+    const grade = await reader.grade(() => sandbox.fetch('hooks'), ending.stop === 'exited', ending.exitCode);
+    const solved = prelude !== NO_PRELUDE && readUntrusted(await sandbox.fetch('hooks'), SOLVED) !== 'absent';
+    return { grade, ending, timeout_ms, duration_ms, solved };
+  });
+}
