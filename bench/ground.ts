@@ -76,7 +76,7 @@ export class Ground {
 
   dogfood(...args: string[]): Contender {
     const argv = [process.execPath, packageFile('dist/dogfood.cjs'), ...args];
-    return { argv, cwd: this.source, emptiedLater: join(this.source, '.dogfood/scratch') };
+    return { argv, cwd: this.source };
   }
 
   script(fixture: string): Contender {

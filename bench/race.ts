@@ -1,13 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
 import { median } from '../src/stats/basics.js';
 
 export interface Contender {
   argv: string[];
   cwd?: string;
   input?: string;
-  /** A folder that it goes on emptying after its exit. The next contender must not pay for that. */
-  emptiedLater?: string;
 }
 
 /** Times a whole process, in milliseconds. One that fails has measured nothing. */
@@ -26,8 +23,6 @@ export function timeAndPeak({ argv: [node = '', ...args], cwd }: Contender): { m
   return { ms, mib: Number(stdout.trim().split('\n').at(-1)) / 1024 };
 }
 
-const holdsAnything = (folder: string): boolean => existsSync(folder) && readdirSync(folder).length > 0;
-
 /** The median time of each contender. They take turns, in a changing order, after warming up. */
 export function race<Name extends string>(
   contenders: Record<Name, Contender>,
@@ -44,7 +39,6 @@ export function race<Name extends string>(
       // Or one contender would pay for writing the other's files to disk.
       spawnSync('sync');
       const { ms } = time(contender);
-      while (contender.emptiedLater && holdsAnything(contender.emptiedLater)) spawnSync('sleep', ['0.05']);
       if (lap >= 0) times.push(ms);
     }
   }

@@ -28,9 +28,9 @@ export interface SubjectImage extends ResolvedImage {
 }
 
 export function openSession(scope: Scope, backend: Backend, settings: Settings): Promise<Session> {
-  const { store, masker, onProgress, signal } = settings;
+  const { store, onProgress, signal } = settings;
   prepareStore(store);
-  return backend.openSession(scope, store.scratch, { onProgress, signal, sensitive: !masker.isEmpty });
+  return backend.openSession(scope, store.scratch, { onProgress, signal });
 }
 
 export async function checkNetwork(backend: Backend, network: string): Promise<void> {

@@ -26,7 +26,7 @@ export async function executeRun(launcher: Launcher, request: RunRequest, hooks:
 
   try {
     const files = await collectFiles(run, staged, rounds);
-    await writeTranscript(run);
+    writeTranscript(run);
     const verdict = await decideVerdict(run, rounds, files);
     return await sealRun(run, files, verdict);
   } catch (error) {

@@ -3,7 +3,7 @@ import type { Command, Process } from '../core/process.js';
 import type { Scope } from '../core/scope.js';
 import type { Isolation } from '../record/isolation.js';
 import type { Limits } from '../record/plan.js';
-import type { Scratch, ScratchOptions } from '../tree/scratch.js';
+import type { Scratch } from '../tree/scratch.js';
 import type { SkipReason, Tree } from '../tree/tree.js';
 import type { User } from '../tree/write.js';
 import type { DoctorCheck } from './checks.js';
@@ -187,7 +187,7 @@ export interface Session {
   openTunnel(scope: Scope, options: TunnelOptions): Promise<string>;
 }
 
-export interface SessionOptions extends ScratchOptions {
+export interface SessionOptions {
   /** Hears of a push, and why a sandbox waits. */
   onProgress?: ((line: string) => void) | undefined;
   /** Ends such a wait. */

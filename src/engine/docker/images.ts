@@ -8,7 +8,7 @@ import type { EngineInfo } from '../types.js';
 import { type Client, unlessMissing } from './api/client.js';
 import { statusOf } from './api/failures.js';
 import { failureIn, messagesOf } from './api/messages.js';
-import type { Builder } from './build/build.js';
+import { type Builder, build, findBuilder } from './build/build.js';
 import { pull, push } from './registry/transfer.js';
 
 /** Engines differ in how they spell an empty setting, and in which of the rest they show. */
@@ -64,8 +64,6 @@ export class DockerImages implements Images {
   }
 
   async build(spec: BuildSpec): ReturnType<Images['build']> {
-    // Only a build needs protobufjs and tar-fs.
-    const { build, findBuilder } = await import('./build/build.js');
     this.#builder ??= findBuilder(this.#client, await this.#info());
     const usedBases = await build(this.#client, await this.#builder, spec);
     return { ...(await this.#expectImage(spec.tag)), usedBases };

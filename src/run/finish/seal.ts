@@ -1,5 +1,6 @@
 import { writeJson } from '../../core/files.js';
 import { seal } from '../../evidence/seal/seal.js';
+import { attest } from '../../evidence/signing/attestation.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { abandon, unlock } from '../../evidence/store/lock.js';
 import { noteUnscrubbed } from '../../evidence/store/unscrubbed.js';
@@ -37,10 +38,7 @@ export async function sealRun(
   // With their sealed bytes at hand, an audit can tell a refresh by `git status` from an edit.
   await snapshots.saveContents(Object.values(trees).flatMap(gitIndexesIn));
   const digest = await seal(folder, trees, snapshots.sharedFile);
-  if (signingKey) {
-    const { attest } = await import('../../evidence/signing/attestation.js');
-    writeJson(folder.path(FILES.attestation), attest(signingKey, folder.record(), digest));
-  }
+  if (signingKey) writeJson(folder.path(FILES.attestation), attest(signingKey, folder.record(), digest));
   unlock(folder.dir);
   return recorder.result();
 }

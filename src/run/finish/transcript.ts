@@ -1,12 +1,12 @@
 import { errnoOf, messageOf } from '../../core/errors.js';
 import { writeJson } from '../../core/files.js';
 import { FILES } from '../../evidence/store/folder.js';
+import { readTrajectory } from '../../transcript/read.js';
 import type { RunContext } from '../open.js';
 
 /** Writes the transcript of all rounds so far, if the gateway recorded them. */
-export async function writeTranscript({ folder, recorder }: RunContext): Promise<void> {
+export function writeTranscript({ folder, recorder }: RunContext): void {
   if (!folder.has(FILES.recording)) return;
-  const { readTrajectory } = await import('../../transcript/read.js');
   try {
     writeJson(folder.path(FILES.trajectory), readTrajectory(folder));
   } catch (error) {

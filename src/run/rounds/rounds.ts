@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import { type Scope, withScope } from '../../core/scope.js';
 import { stopwatch } from '../../core/timing.js';
 import type { RootContainer } from '../../environment/root/container.js';
@@ -104,8 +103,6 @@ async function runRound(
   const setup = await prepareTask(run, services.trees, number);
   await services.tests?.beforeSubject();
   const working = runSubject(run, { ...services, number, prompt, setup, roundScope });
-  // The request for the subject's container goes out first.
-  await Promise.race([working, setImmediate()]);
   services.tests?.prepare();
   const { round, container } = await working;
   if (!isFinished(round)) return { tree: previous.tree };

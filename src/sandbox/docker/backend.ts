@@ -24,9 +24,9 @@ export function dockerBackend(engine: Engine, transport: TransportChoice): Backe
       return { name, version, apiVersion, features };
     },
 
-    async openSession(scope, scratchRoot, options) {
+    async openSession(scope, scratchRoot) {
       const user = sandboxUser({ uid: process.getuid?.(), gid: process.getgid?.() }, await engine.info());
-      const session = new DockerSession(engine, user, Scratch.open(scratchRoot, options), transport);
+      const session = new DockerSession(engine, user, Scratch.open(scratchRoot), transport);
       const orders: DockerReaperOrders = { endpoint, session: session.id, scratch: session.scratch.path };
       const { PATH, HOME, SSH_AUTH_SOCK } = process.env;
       const reaper = startReaper('reaper', orders, { cwd: '/', env: { PATH, HOME, SSH_AUTH_SOCK } });

@@ -10,6 +10,7 @@ import type { Container, Engine, Resource } from '../../engine/types.js';
 import type { Scratch } from '../../tree/scratch.js';
 import type { User } from '../../tree/write.js';
 import { LABEL } from '../labels.js';
+import { startRelay } from '../relay/relay.js';
 import type {
   CacheRequest,
   ImageFiles,
@@ -88,8 +89,7 @@ export class DockerSession implements Session {
   }
 
   /** A tunnel is a relay container, whose loopback interface the sandboxes share. */
-  async openTunnel(scope: Scope, options: TunnelOptions): Promise<string> {
-    const { startRelay } = await import('../relay/relay.js');
+  openTunnel(scope: Scope, options: TunnelOptions): Promise<string> {
     return startRelay(scope, this, this.#engine.images, options);
   }
 

@@ -7,6 +7,7 @@ import { LABEL } from '../labels.js';
 import { startReaper } from '../reaper.js';
 import type { Backend, Session } from '../types.js';
 import { Cluster } from './cluster.js';
+import { diagnose } from './doctor.js';
 import { pruneCachedImages } from './images.js';
 import type { PodReaperOrders } from './reaper-main.js';
 import { KubernetesSession } from './session.js';
@@ -55,7 +56,7 @@ export function kubernetesBackend({ config, images, builder }: KubernetesParts):
       const registry = registryOf(config);
       const readImage: Session['readImage'] = async (reading, image) =>
         (await builder.openSession(reading, scratchRoot)).readImage(reading, image);
-      const scratch = Scratch.open(scratchRoot, options);
+      const scratch = Scratch.open(scratchRoot);
       const session = new KubernetesSession({
         ...options,
         cluster,
@@ -78,7 +79,7 @@ export function kubernetesBackend({ config, images, builder }: KubernetesParts):
 
     async diagnose(scope, diagnosis) {
       const parts = { backend: this, cluster, config: { ...config, registry: registryOf(config) }, images };
-      return (await import('./doctor.js')).diagnose(scope, parts, diagnosis);
+      return diagnose(scope, parts, diagnosis);
     },
 
     async listResources() {

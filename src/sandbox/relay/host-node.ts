@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { Readable } from 'node:stream';
+import { execa } from 'execa';
 import { VERSION } from '../../core/version.js';
 import type { ImageInfo, Images } from '../../engine/images.js';
 import { packTar } from '../../tree/tar/pack.js';
@@ -20,7 +21,6 @@ export async function canRunHostNode(images: Images): Promise<boolean> {
 
 /** Asks a bare node, since this one may have loaded add-ons. */
 async function librariesOfNode(): Promise<string[]> {
-  const { execa } = await import('execa');
   const list = 'process.report.getReport().sharedObjects.join("\\n")';
   const { stdout } = await execa(process.execPath, ['-p', list], { env: { NODE_OPTIONS: '' } });
   return stdout.split('\n').filter((path) => path.startsWith('/'));

@@ -8,6 +8,7 @@ import { nameIn, readEvents } from './events.js';
 import { readGo } from './go.js';
 import { readJunit } from './junit.js';
 import { type FileFinder, Results } from './results.js';
+import { readTap } from './tap.js';
 import { LARGEST_FILE, readUntrusted } from './untrusted-files.js';
 
 interface Sources {
@@ -36,7 +37,7 @@ function fromHooks(hooks: string, sentinelTest: string | undefined): Results {
   return results;
 }
 
-async function fromReport(workspace: string, report: string, { tree, workdir }: Sources): Promise<Results> {
+function fromReport(workspace: string, report: string, { tree, workdir }: Sources): Results {
   const results = new Results();
   const text = readResults(workspace, report, results)?.trimStart();
   if (!text) {
@@ -45,8 +46,7 @@ async function fromReport(workspace: string, report: string, { tree, workdir }: 
   }
   const isXml = text.startsWith('<');
   results.runners.add(isXml ? 'junit' : 'tap');
-  // The TAP parser takes 3 ms or more to load, and few runs need it.
-  const read = isXml ? readJunit : (await import('./tap.js')).readTap;
+  const read = isXml ? readJunit : readTap;
   // Some runners pass a whole file, or a hook that failed, off as a test. A test that is named after its input is not that.
   const fileNamed: FileFinder = (name) => {
     if (MOCHA_HOOK.test(name)) return nameIn(name);
@@ -68,7 +68,7 @@ export async function collect(sandbox: TestSandbox, sources: Sources): Promise<R
   const { report, sentinelTest } = sources;
   const hooked = fromHooks(await sandbox.fetch('hooks'), sentinelTest);
   if (report === undefined) return hooked;
-  const results = await fromReport(await sandbox.fetch('workspace'), report, sources);
+  const results = fromReport(await sandbox.fetch('workspace'), report, sources);
   results.cutShort ??= hooked.cutShort;
   // A report does not say whether it lists one test twice or two tests of one name, but the hooks count the tests.
   if (results.nameCount === hooked.tests.size - hooked.reruns.size) results.takeRepeatsAsReruns();

@@ -6,9 +6,6 @@ import type { Session } from '../../sandbox/types.js';
 import { EMPTY_TREE, type Entry, filterTree, type Tree } from '../../tree/tree.js';
 import { makeFolder, updateTree, writeTree } from '../../tree/write.js';
 
-/** Fewer files are deleted too quickly to be worth a process. */
-const MANY_FILES = 5000;
-
 /** Build tools go by a file's time, which the file system may have rounded. */
 function hasOtherTime(was: Entry, is: Entry | undefined): boolean {
   if (was === is || was.type !== 'file' || is?.type !== 'file') return false;
@@ -70,9 +67,6 @@ export class JobFolder {
   discard(): void {
     const { scratch } = this.#session;
     this.#discarded.abort();
-    for (const folder of [this.path, this.#draft]) {
-      if (this.#tree.size > MANY_FILES) scratch.discardLarge(folder);
-      else scratch.discard(folder);
-    }
+    for (const folder of [this.path, this.#draft]) scratch.discard(folder);
   }
 }

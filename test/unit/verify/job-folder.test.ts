@@ -7,7 +7,6 @@ import { Scratch } from '../../../src/tree/scratch.js';
 import { fileEntry, filterTree, identityOf, treeOf, treeOfTexts } from '../../../src/tree/tree.js';
 import { writeTree } from '../../../src/tree/write.js';
 import { JobFolder } from '../../../src/verify/runner/job-folder.js';
-import { eventually } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
 import { runs } from '../fuzz/outcome.js';
 
@@ -47,24 +46,13 @@ test('a link that the waiting container made is never written through', async ()
 const links = Array.from({ length: 5001 }, (_, n) => [`locked/${n}`, { type: 'link', target: 'a' }]);
 const MANY = treeOf([['locked', { type: 'dir', mode: 0o555 }], ...links]);
 
-test('a folder of many files that may hold a credential is gone when the launcher ends', async () => {
+test('a folder of many files is gone when the launcher ends', async () => {
   const root = tempFolder();
-  const scratch = Scratch.open(root, { sensitive: true });
+  const scratch = Scratch.open(root);
   const folder = new JobFolder({ owner: undefined, scratch });
   await folder.fill(MANY, undefined);
   folder.discard();
   expect(readdirSync(root)).toEqual([basename(scratch.path)]);
   await scratch.close();
   expect(readdirSync(root)).toEqual([]);
-});
-
-test('another folder of many files is removed by a process that the launcher does not wait for', async () => {
-  const root = tempFolder();
-  const session = sessionIn(root);
-  const folder = new JobFolder(session);
-  await folder.fill(MANY, undefined);
-  folder.discard();
-  expect(readdirSync(session.scratch.path)).toEqual([]);
-  await session.scratch.close();
-  await eventually(() => readdirSync(root).length === 0);
 });
