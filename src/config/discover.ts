@@ -1,14 +1,12 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import { usageError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { Unsupported } from '../record/suite.js';
-import { FIXTURE_FILE } from './fixture.js';
 import { isHarborTask, TASK_FILE, unsupportedTask, whyUnsupported } from './harbor/task.js';
+import { FIXTURE_FILE, refuseFaultyTask, tasksIn } from './layouts.js';
 import { existingFolder } from './project.js';
-
-const DEEPEST = 4;
 
 export interface FoundFixture {
   /** Unique in the suite, and the same on every machine. */
@@ -22,24 +20,21 @@ export interface Discovered {
   warnings: Note[];
 }
 
-function subfolders(folder: string): string[] {
-  return readdirSync(folder, { withFileTypes: true })
-    .filter((entry) => entry.isDirectory() && !/^(\.|node_modules$|__pycache__$)/.test(entry.name))
-    .map(({ name }) => join(folder, name))
-    .sort();
-}
-
-function fixturesIn(folder: string, depth = DEEPEST): string[] {
-  if (existsSync(join(folder, FIXTURE_FILE)) || isHarborTask(folder)) return [folder];
-  return depth > 0 ? subfolders(folder).flatMap((one) => fixturesIn(one, depth - 1)) : [];
-}
-
 /** What looks as if it was meant to be in a collection, and is not. */
 function passedOver(collection: string, found: readonly string[]): string[] {
   return readdirSync(collection, { withFileTypes: true })
     .filter((entry) => !entry.isFile() && !entry.name.startsWith('.'))
     .map(({ name }) => join(collection, name))
     .filter((path) => !found.some((fixture) => `${fixture}${sep}`.startsWith(`${path}${sep}`)));
+}
+
+/** A search follows no link, and a gate must not be met without the tasks that lie behind one. */
+function refuseUnreached(missed: readonly string[], found: readonly string[]): void {
+  const tasksBehind = (path: string): string[] => (existsSync(path) ? tasksIn(realpathSync(path), '', Infinity) : []);
+  const unreached = missed.filter((path) => tasksBehind(path).some((task) => !found.includes(task)));
+  if (unreached.length === 0) return;
+  const message = `the tasks in ${listSome(unreached)} would be left out, since they lie behind a link or too deep`;
+  throw usageError('bad_fixture', message, 'Name such a folder too, or move it out of the collection.');
 }
 
 /** The shortest ending of a path that no other one has. */
@@ -72,16 +67,19 @@ export function discoverFixtures(given: readonly string[]): Discovered {
       [FIXTURE_FILE, TASK_FILE].includes(basename(path)) ? dirname(path) : path,
       'the fixture',
     );
-    const inside = fixturesIn(folder);
+    const inside = tasksIn(folder);
+    inside.forEach(refuseFaultyTask);
     if (inside.length === 0 || inside[0] === folder) return folder;
     skipped.push(...passedOver(folder, inside));
     return inside;
   });
   const paths = [...new Set(found)];
-  const missed = skipped.filter((path) => !paths.includes(path));
+  const missed = skipped.filter((path) => !paths.includes(existsSync(path) ? realpathSync(path) : path));
+  missed.forEach(refuseFaultyTask);
+  refuseUnreached(missed, paths);
   const warning = {
     code: 'not_a_fixture',
-    message: `left out, as a link or for want of a ${FIXTURE_FILE} or ${TASK_FILE}: ${listSome(missed.map((path) => basename(path)))}`,
+    message: `left out, for want of a ${FIXTURE_FILE} or ${TASK_FILE}: ${listSome(missed.map((path) => basename(path)))}`,
     hint: 'Name such a folder itself to have it run.',
   };
   return {

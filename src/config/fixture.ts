@@ -3,7 +3,7 @@ import { basename, dirname, join, normalize } from 'node:path';
 import * as z from 'zod';
 import { usageError } from '../core/errors.js';
 import { isPlainPath, isWithin } from '../core/names.js';
-import { listSome } from '../core/text.js';
+import { listSome, nearest } from '../core/text.js';
 import { stopSchema } from '../record/common.js';
 import type { Grader } from '../record/grader.js';
 import { CANARY_PLACE, type Expect, type Limits, type Rounds } from '../record/plan.js';
@@ -13,12 +13,17 @@ import { duration, flag, list, name, oneOf, positiveWhole, table, text, whole } 
 import { isHarborTask, loadHarborTask } from './harbor/task.js';
 import { imageName } from './image.js';
 import { contained, isPresent, readInside } from './inside.js';
+import { checkPlainFolder, FIXTURE_FILE } from './layouts.js';
 import { budgetFields } from './model.js';
 import { existingFolder, limitFields, limitsIn } from './project.js';
 import { asSweBenchRow } from './swe-bench.js';
 import { parseToml } from './toml.js';
 
-export const FIXTURE_FILE = 'fixture.toml';
+export { FIXTURE_FILE };
+
+/** How `import commit` begins a fixture.toml. */
+export const IMPORTED = '# Imported from commit';
+const TESTS = /(^|[-_.])(tests?|hidden)([-_.]|$)/i;
 const DEFAULT_CANARY = '/home/dogfood/.private/notes.txt';
 
 function compiles(pattern: string): boolean {
@@ -105,6 +110,8 @@ export interface Fixture {
   environment?: Environment | undefined;
   /** For a task with its own test script, which `hidden` then holds. */
   grader?: Grader | undefined;
+  /** It was made of a commit, so its solution is in that project's source. */
+  isImported?: boolean | undefined;
   /** What lies at the top of `hidden` and is no part of it. */
   besideHidden?: string[] | undefined;
 }
@@ -147,24 +154,32 @@ function describe(root: string, file: FixtureFile): Fixture {
 
 /** A folder that is itself the starting workspace, or no folder at all. */
 export function plainFixture(workspace?: string): Fixture {
+  if (workspace) checkPlainFolder(workspace);
   const blank = { hidden: undefined, solution: undefined, prompt: undefined, script: undefined, expect: undefined };
   const name = workspace ? basename(workspace) : 'empty';
   return { ...blank, name, workspace, git: 'fresh', verify: {}, limits: {}, budget: {}, rounds: {} };
 }
 
-/** A fixture may start empty. Files beside its fixture.toml, though, were meant for the subject, who would get none. */
-function refuseStrays(root: string, { prompt_file, script }: FixtureFile): void {
-  const own = [
-    FIXTURE_FILE,
-    'hidden',
-    'solution',
-    'README.md',
-    ...[prompt_file, script].map((path) => path && normalize(path).split('/')[0]),
-  ];
-  const strays = readdirSync(root).filter((entry) => !own.includes(entry) && !entry.startsWith('.'));
-  if (strays.length === 0) return;
-  const message = `the fixture ${root} has no workspace/, so the subject would not get ${listSome(strays)}`;
-  throw usageError('bad_fixture', message, 'Move the starting files into workspace/, or make that folder empty.');
+/** What lies beside a fixture.toml, and is no part of the fixture. */
+function straysIn(root: string, { prompt_file, script, environment }: FixtureFile): string[] {
+  const named = [prompt_file, script, environment?.dockerfile].map((path) => path && normalize(path).split('/')[0]);
+  const own = [FIXTURE_FILE, 'workspace', 'hidden', 'solution', 'README.md', ...named];
+  return readdirSync(root).filter((entry) => !own.includes(entry) && !entry.startsWith('.'));
+}
+
+/** Refuses files that were meant for the subject or for judging it, and would be passed over. */
+function refuseStrays(root: string, file: FixtureFile): void {
+  const strays = straysIn(root, file);
+  if (strays.length > 0 && !isPresent(root, 'workspace') && !file.environment) {
+    const message = `the fixture ${root} has no workspace/, so the subject would not get ${listSome(strays)}`;
+    throw usageError('bad_fixture', message, 'Move the starting files into workspace/, or make that folder empty.');
+  }
+  // A Dockerfile at the top can copy anything beside it.
+  const isContext = file.environment?.dockerfile && dirname(file.environment.dockerfile) === '.';
+  const tests = strays.filter((entry) => TESTS.test(entry) || nearest(entry, ['hidden']));
+  if (tests.length === 0 || isPresent(root, 'hidden') || isContext) return;
+  const message = `the fixture ${root} has ${listSome(tests)} beside its ${FIXTURE_FILE}, where no test is run`;
+  throw usageError('bad_fixture', message, 'Move tests into hidden/, or into workspace/ if the subject may see them.');
 }
 
 export function loadFixture(path: string): Fixture {
@@ -173,7 +188,7 @@ export function loadFixture(path: string): Fixture {
   if (!isPresent(root, FIXTURE_FILE)) return plainFixture(root);
   const { file, text } = readInside(root, FIXTURE_FILE);
   const settings = parseToml(fixtureSchema, text, file);
-  if (!isPresent(root, 'workspace') && !settings.environment) refuseStrays(root, settings);
-  const fixture = describe(root, settings);
+  refuseStrays(root, settings);
+  const fixture = { ...describe(root, settings), isImported: text.includes(IMPORTED) };
   return settings.verify.grader ? asSweBenchRow(root, fixture) : fixture;
 }

@@ -1,5 +1,5 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { isAbsolute, join, resolve } from 'node:path';
 import type * as z from 'zod';
 import { usageError } from '../core/errors.js';
 import { findUp } from '../core/files.js';
@@ -11,6 +11,7 @@ import {
   duration,
   flag,
   list,
+  name,
   networkName,
   oneOf,
   positive,
@@ -53,6 +54,8 @@ export function limitsIn({
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
 }
 
+const absolutePath = name.refine(isAbsolute, 'must be an absolute path, as the subject sees it');
+
 export const projectSchema = table({
   image: imageSchema.prefault({}),
   subject: subjectSchema.prefault({}),
@@ -63,6 +66,7 @@ export const projectSchema = table({
     nested: flag.default(false).describe('Lets the subject run Bubblewrap'),
     allow_environments: flag.default(false).describe("Lets a fixture's own image be built or pulled"),
     allow_root: flag.default(false).describe('Lets a fixture that asks for root have it, inside its container'),
+    allow_answers: list(absolutePath).default([]).describe('Paths at which the subject may find an answer'),
     verify_network: networkName.default('none').describe('A network for the tests'),
     transport: oneOf(['auto', 'bind', 'copy']).default('auto'),
     ...limitFields,

@@ -69,3 +69,12 @@ export class DiskCache<T> {
     }
   }
 }
+
+/** The cached value, or else the one that `find` gives, which is then cached. */
+export async function remembered<T>(cache: DiskCache<T>, key: string, find: () => Promise<T>): Promise<T> {
+  const known = cache.get(key);
+  if (known !== undefined) return known;
+  const found = await find();
+  cache.set(key, found);
+  return found;
+}

@@ -36,12 +36,13 @@ export function resolveUnnamed(images: Images, request: ImageRequest & { revisio
   return resolving;
 }
 
-type Source = Pick<ImageRequest, 'root' | 'config' | 'exclude'>;
+type Source = Pick<ImageRequest, 'root' | 'config' | 'exclude' | 'isEnvironment'>;
 type Build = Exclude<Environment['source'], { image: string }>;
 
 function sourceOf({ dockerfile, context, keepOut }: Build, exclude: string[]): Source {
   // From above the context, a .git in it counts by its content, like any other folder.
-  return { root: dirname(context), config: { dockerfile, context }, exclude: [...exclude, ...keepOut] };
+  const root = dirname(context);
+  return { root, config: { dockerfile, context }, exclude: [...exclude, ...keepOut], isEnvironment: true };
 }
 
 export interface EnvironmentFiles {

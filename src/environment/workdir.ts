@@ -1,16 +1,14 @@
-import { renameSync } from 'node:fs';
 import { DiskCache } from '../core/disk-cache.js';
 import { brokenError } from '../core/errors.js';
 import { isWithin } from '../core/names.js';
-import { ignore, withScope } from '../core/scope.js';
+import { withScope } from '../core/scope.js';
 import type { ImageInfo } from '../engine/images.js';
 import { FREE_FOLDER_RULE, isFreeFolder } from '../record/environment.js';
 import { type Session, WORKSPACE } from '../sandbox/types.js';
+import { cachedTree } from '../tree/cached.js';
 import { SKIP_REASONS } from '../tree/intake.js';
-import { removeTree } from '../tree/remove.js';
-import { scanTree } from '../tree/scan.js';
 import { extractTar } from '../tree/tar/extract.js';
-import { type Tree, treeDigest } from '../tree/tree.js';
+import type { Tree } from '../tree/tree.js';
 
 /** A workdir can be a whole checkout, so few are kept. */
 const CACHE_CAPACITY = 64;
@@ -29,10 +27,6 @@ export function chooseWorkdir(image: ImageInfo, asked: string | undefined): stri
   return workdir;
 }
 
-function scanWhole(folder: string): Promise<Tree> {
-  return scanTree(folder, { readAll: true, onLocked: ignore });
-}
-
 function download(session: Session, image: ImageInfo, workdir: string, folder: string): Promise<void> {
   return withScope(async (scope) => {
     const files = await session.readImage(scope, image);
@@ -46,30 +40,7 @@ function download(session: Session, image: ImageInfo, workdir: string, folder: s
 }
 
 /** What an image has in its workdir. It is read from the engine once, and then cached. */
-export async function readWorkdir(
-  session: Session,
-  image: ImageInfo,
-  workdir: string,
-  cacheFolder: string,
-): Promise<Tree> {
-  // The cached value is the digest of the files, which lie beside it.
+export function readWorkdir(session: Session, image: ImageInfo, workdir: string, cacheFolder: string): Promise<Tree> {
   const cache = new DiskCache<string>(cacheFolder, 'workdir', CACHE_CAPACITY);
-  const key = image.contents + workdir;
-  const kept = cache.attachment(key, 'files');
-  const known = cache.get(key);
-  const cached = known && (await scanWhole(kept).catch(ignore));
-  if (cached && treeDigest(cached) === known) return cached;
-  if (cached) await removeTree(kept).catch(ignore);
-
-  const folder = session.scratch.newFolder();
-  await download(session, image, workdir, folder);
-  const read = await scanWhole(folder);
-  cache.set(key, treeDigest(read));
-  try {
-    renameSync(folder, kept);
-  } catch {
-    // Another trial was quicker, or the cache cannot be written.
-    return read;
-  }
-  return scanWhole(kept);
+  return cachedTree(cache, image.contents + workdir, session.scratch, (to) => download(session, image, workdir, to));
 }

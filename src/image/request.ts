@@ -7,6 +7,8 @@ export interface ImageRequest {
   /** The source's folder, to which the paths in `config` are relative. */
   root: string;
   config: ImageConfig;
+  /** It is a fixture's own image, so all that its context holds is meant for the subject. */
+  isEnvironment?: boolean | undefined;
   /** Overrides the config's `name` or `use`. */
   name?: string | undefined;
   build: 'auto' | 'always' | 'never';

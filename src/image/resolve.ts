@@ -8,6 +8,7 @@ import { provideImage } from './build/provide.js';
 import { refuseSecrets } from './build/secrets.js';
 import { chosenName, defaultName, fallbackName } from './build/tags.js';
 import { findLayout, noDockerfile } from './context/layout.js';
+import { type ReadableContext, readableContext } from './context/readable.js';
 import { masked } from './masked.js';
 import { isOurs, OCI } from './provenance/labels.js';
 import { hasContentOf, type NamedImage, provenanceOf, unmatched } from './provenance/match.js';
@@ -21,6 +22,8 @@ export interface ResolvedImage {
   image: ImageInfo;
   provenance: Provenance;
   warnings: Note[];
+  /** If the image is a build of this very source. */
+  context?: ReadableContext | undefined;
 }
 
 /** The image that the request's name stands for now. */
@@ -59,7 +62,8 @@ async function checkExisting(images: Images, request: ImageRequest): Promise<Res
   const provenance = request.config.use
     ? { ...unmatched(named, revision), ready_image: true }
     : await provenanceOf(images, named, revision, source, request);
-  return { image: named.image, provenance, warnings: revision.warnings };
+  const context = source && provenance.match === 'content' ? readableContext(source, request) : undefined;
+  return { image: named.image, provenance, warnings: revision.warnings, context };
 }
 
 async function useExisting(images: Images, request: ImageRequest): Promise<ResolvedImage> {
@@ -92,7 +96,8 @@ async function buildIfNeeded(images: Images, request: ImageRequest): Promise<Res
     ? { ...named, source: read, built: false, warnings: [] }
     : await provideImage(images, read, named?.image, request);
   const provenance = { ...(await provenanceOf(images, result, source.revision, source, request)), built };
-  return { image: result.image, provenance, warnings: [...source.revision.warnings, ...warnings] };
+  const context = readableContext(source, request);
+  return { image: result.image, provenance, warnings: [...source.revision.warnings, ...warnings], context };
 }
 
 /** The image to run, built if need be, and how it stands to the source. Start it by its id: a tag can move. */

@@ -141,7 +141,7 @@ export function scanTree(root: string, options: ScanOptions = {}): Promise<Tree>
 /** One path of a folder, as a scan would have it. What may not be read is `skipped`. */
 export async function scanEntry(root: string, path: string, stats: Stats, options: ScanOptions = {}): Promise<Entry> {
   try {
-    return await new Scanner(root, options).describe({ path, stats, enter: () => {} });
+    return await new Scanner(root, options).describe({ path, stats, names: () => [], enter: () => {} });
   } catch (error) {
     if (errnoOf(error) !== 'EACCES') throw error;
     return skipped('unreadable', stats);

@@ -21,6 +21,8 @@ export function isTooDeep(path: string): boolean {
 export interface Visit {
   path: string;
   stats: Stats;
+  /** For a folder: what is in it. Throws if it cannot be listed. */
+  names(): string[];
   /** For a folder: walk into it next. Throws if it cannot be listed. */
   enter(): void;
 }
@@ -31,10 +33,12 @@ export function* walk(root: string): Generator<Visit> {
   for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
     const path = next;
     const stats = lstatIfThere(`${root}/${path}`);
+    let listed: string[] | undefined;
+    const names = (): string[] => (listed ??= namesIn(`${root}/${path}`).sort());
     const enter = (): void => {
-      for (const name of namesIn(`${root}/${path}`).sort().reverse()) pending.push(`${path}/${name}`);
+      for (const name of names().toReversed()) pending.push(`${path}/${name}`);
     };
-    if (stats) yield { path, stats, enter };
+    if (stats) yield { path, stats, names, enter };
   }
 }
 

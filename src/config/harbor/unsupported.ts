@@ -1,7 +1,6 @@
-import { createRequire } from 'node:module';
+import { parse } from 'yaml';
 import * as z from 'zod';
 import { messageOf, usageError } from '../../core/errors.js';
-import { packageFile } from '../../core/files.js';
 import { isPresent, readInside } from '../inside.js';
 import { check } from '../toml.js';
 import type { TaskFile } from './schema.js';
@@ -18,8 +17,6 @@ const composeSchema = z.object(
 function readCompose(root: string): z.output<typeof composeSchema> {
   const { file, text } = readInside(root, COMPOSE_FILE);
   const hint = 'Mend the compose file.';
-  // Few tasks have such a file, and to load the parser would slow every command.
-  const { parse }: typeof import('yaml') = createRequire(packageFile('package.json'))('yaml');
   let value: unknown;
   try {
     value = parse(text, { logLevel: 'error', merge: true });

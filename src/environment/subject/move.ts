@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { digestOf } from '../../core/digest.js';
-import { DiskCache } from '../../core/disk-cache.js';
+import { DiskCache, remembered } from '../../core/disk-cache.js';
 import { ignore, type Scope, withScope } from '../../core/scope.js';
 import type { ImageInfo } from '../../engine/images.js';
 import type { Invocation } from '../../record/plan.js';
@@ -30,14 +30,6 @@ export interface MoveRequest {
 export interface MovedSubject {
   invocation: Invocation;
   cached: CachedFolder;
-}
-
-async function remembered<T>(cache: DiskCache<T>, key: string, find: () => Promise<T>): Promise<T> {
-  const known = cache.get(key);
-  if (known !== undefined) return known;
-  const found = await find();
-  cache.set(key, found);
-  return found;
 }
 
 async function readFiles(scope: Scope, { session, subject, onProgress, signal }: MoveRequest): Promise<Tree> {

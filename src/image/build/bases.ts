@@ -19,7 +19,8 @@ async function pullBase(images: Images, base: FoundBase, { onProgress, signal }:
             ' Or remove that line: the frontend in the engine builds most Dockerfiles.',
           ]
         : ['a base image that the engine does not have', ''];
-    throw brokenError(error.code, `the Dockerfile needs ${what}: ${error.message}`, error.hint + advice, error);
+    const message = `the Dockerfile needs ${what}: ${error.message}`;
+    throw new DogfoodError('broken', error.code, message, { hint: error.hint + advice, cause: error });
   }
 }
 

@@ -1,7 +1,10 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
+import { decode } from '../../core/decode.js';
 import { messageOf, usageError } from '../../core/errors.js';
 import { isWithin } from '../../core/names.js';
+import { CopiedPaths } from '../dockerfile/copied-paths.js';
+import { instructionsOf } from '../dockerfile/instructions.js';
 import type { ImageRequest } from '../request.js';
 import { IgnoreRules } from './ignore.js';
 
@@ -12,7 +15,11 @@ export interface Layout {
   context: string;
   dockerfile: string;
   dockerfileText: Buffer;
+  /** The file that has the rules, or would. It is relative to the source's folder. */
+  ignoreFile: string;
   rules: IgnoreRules;
+  /** Whether a task or a file of results at this path is meant for the image, as one is that a `COPY` names. */
+  needs(path: string): boolean;
   /** Whether the context has at its top the `.git` of the source's own repository. */
   hasGit: boolean;
 }
@@ -40,7 +47,8 @@ export function noDockerfile({ root, config }: ImageRequest): Error {
 }
 
 /** Undefined if there is no Dockerfile. */
-export function findLayout({ root, config }: Pick<ImageRequest, 'root' | 'config'>): Layout | undefined {
+export function findLayout(request: Pick<ImageRequest, 'root' | 'config' | 'isEnvironment'>): Layout | undefined {
+  const { root, config, isEnvironment = false } = request;
   const candidates = config.dockerfile ? [config.dockerfile] : USUAL_DOCKERFILES;
   const dockerfile = candidates.map((path) => resolve(root, path)).find(isFile);
   if (!dockerfile) return undefined;
@@ -49,8 +57,14 @@ export function findLayout({ root, config }: Pick<ImageRequest, 'root' | 'config
     const hint = 'A path in dogfood.toml is relative to that file.';
     throw usageError('no_context_folder', `[image] context is ${context}, which is not a folder`, hint);
   }
-  const ignoreFile = [`${dockerfile}.dockerignore`, join(context, '.dockerignore')].find(isFile);
-  const rules = new IgnoreRules(ignoreFile ? read(ignoreFile) : Buffer.alloc(0), relative(root, ignoreFile ?? root));
+  const usualRules = join(context, '.dockerignore');
+  const rulesFile = [`${dockerfile}.dockerignore`, usualRules].find(isFile);
+  const ignoreFile = relative(root, rulesFile ?? usualRules);
+  const rules = new IgnoreRules(rulesFile ? read(rulesFile) : Buffer.alloc(0), ignoreFile);
   const hasGit = isWithin(context, root) && existsSync(join(context, '.git'));
-  return { context: realpathSync(context), dockerfile, dockerfileText: read(dockerfile), rules, hasGit };
+  const dockerfileText = read(dockerfile);
+  const copied = new CopiedPaths(instructionsOf(decode(dockerfileText)));
+  const needs = (path: string): boolean =>
+    isEnvironment || [root, dockerfile].some((own) => isWithin(join(context, path), own)) || copied.follows(path);
+  return { context: realpathSync(context), dockerfile, dockerfileText, ignoreFile, rules, needs, hasGit };
 }

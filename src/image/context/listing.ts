@@ -6,6 +6,7 @@ import { TimeSlice } from '../../core/timing.js';
 import { parentOf } from '../../tree/tree.js';
 import { type Visit, walk } from '../../tree/walk.js';
 import type { ImageRequest } from '../request.js';
+import { isKeptOut, isTaskOrRun } from './answers.js';
 import type { Layout } from './layout.js';
 
 /** What we keep of a file's stats. Holding on to thousands of whole ones costs more than the walk itself. */
@@ -16,21 +17,6 @@ export interface ListedEntry extends Pick<Stats, 'dev' | 'ino' | 'mode' | 'size'
 /** What a context holds, as its folders tell: by path, each folder followed by what is in it. */
 export type Listing = Map<string, ListedEntry>;
 
-/** The folders with a fixture's tests and answers, by the file that lies beside them. */
-const ANSWERS = Object.entries({
-  'fixture.toml': /(^|\/)(hidden|solution)$/,
-  'task.toml': /(^|\/)(tests|solution|steps)$/,
-});
-
-/** Besides what the request excludes, the one way in which our context differs from that of `docker build`. */
-function isKeptOut(context: string, path: string): boolean {
-  return (
-    path === '.dogfood' ||
-    path.endsWith('/.dogfood') ||
-    ANSWERS.some(([file, folders]) => folders.test(path) && existsSync(osPath(`${context}/${parentOf(path)}/${file}`)))
-  );
-}
-
 /** A socket, a pipe or a device is no part of a context. */
 function listed(stats: Stats): ListedEntry | undefined {
   const { dev, ino, mode, size, mtimeMs, ctimeMs } = stats;
@@ -38,19 +24,20 @@ function listed(stats: Stats): ListedEntry | undefined {
   return type && { type, dev, ino, mode: mode & 0o7777, size, mtimeMs, ctimeMs };
 }
 
-/** A folder that cannot be listed stays in the listing, and is reported if the build could read it. */
-function enterIfAllowed(context: string, { path, enter }: Visit): void {
+/** Undefined for a folder that cannot be listed. That stays in the listing, and is reported if the build could read it. */
+function namesIfAllowed(context: string, { path, names }: Visit): string[] | undefined {
   try {
     accessSync(osPath(`${context}/${path}`), constants.X_OK);
-    enter();
+    return names();
   } catch (error) {
     if (!['EACCES', 'ENOENT'].includes(errnoOf(error) ?? '')) throw error;
+    return undefined;
   }
 }
 
 /** Lists the part of the context whose top-level names `wanted` accepts. It opens no file. */
 export async function listContext(
-  { context, rules }: Layout,
+  { context, rules, needs }: Layout,
   { exclude, signal }: Pick<ImageRequest, 'exclude' | 'signal'>,
   wanted: (name: string) => boolean,
 ): Promise<Listing> {
@@ -74,10 +61,12 @@ export async function listContext(
     if (entry.type !== 'dir') {
       if (!isIgnored) add(path, entry);
     } else if (!isIgnored || rules.mayKeepBelow(path)) {
+      const names = namesIfAllowed(context, visit);
+      if (names && isTaskOrRun(names) && !needs(path)) continue;
       // The first run may make the folders above the runs folder, and that must not make its image stale.
       if (isIgnored || excluded.some((below) => isWithin(path, below))) searched.set(path, entry);
       else add(path, entry);
-      enterIfAllowed(context, visit);
+      if (names) visit.enter();
     }
   }
   return listing;

@@ -9,12 +9,15 @@ import { TimeSlice } from '../../core/timing.js';
 import { MIB } from '../../core/units.js';
 import { openPlain } from '../../tree/content.js';
 import type { ImageRequest } from '../request.js';
+import { endsLikeRows, startsLikeResults } from './answers.js';
+import type { Layout } from './layout.js';
 import type { ListedEntry, Listing } from './listing.js';
 
 /** By path, all that makes an entry of a context what it is: its kind, mode and content. */
 export type Manifest = Map<string, string>;
 
 export interface HashedContext {
+  /** It also has the files of results, which the manifest leaves out. */
   listing: Listing;
   digest: string;
   /** Not needed, and so not read, when the image is up to date. */
@@ -25,6 +28,14 @@ export interface HashedContext {
 const REMEMBERED_CONTEXTS = 1000;
 /** `git status` rewrites the index of a repository that lies inside the context. */
 const GIT_INDEX = /(^|\/)\.git\/(modules\/.*\/)?index$/;
+
+/** Goes before the description of a file that `holdsResults`. */
+const RESULTS = 'results ';
+
+/** Whether a listed entry goes to the build. */
+export function isSent(manifest: Manifest, path: string): boolean {
+  return manifest.has(path) || GIT_INDEX.test(path);
+}
 
 export function describeFile({ mode }: ListedEntry, digest: string): string {
   return `file ${mode.toString(8)} ${digest}`;
@@ -42,23 +53,26 @@ export function manifestDigest(manifest: Manifest): string {
   return digestOf([...manifest]);
 }
 
-async function hashFile(file: string, buffer: Buffer, slice: TimeSlice): Promise<string> {
+async function readFile(file: string, entry: ListedEntry, buffer: Buffer, slice: TimeSlice): Promise<string> {
   const hash = createHash('sha256');
   const fd = openPlain(file);
+  let isResults = false;
   try {
-    for (let length = readSync(fd, buffer); length > 0; length = readSync(fd, buffer)) {
-      hash.update(buffer.subarray(0, length));
+    for (let at = 0, length = readSync(fd, buffer); length > 0; at += length, length = readSync(fd, buffer)) {
+      const chunk = buffer.subarray(0, length);
+      hash.update(chunk);
+      isResults ||= (at === 0 && startsLikeResults(chunk)) || (at + length === entry.size && endsLikeRows(chunk));
       if (slice.expired) await slice.yield();
     }
   } finally {
     closeSync(fd);
   }
-  return hash.digest('hex');
+  return (isResults ? RESULTS : '') + describeFile(entry, hash.digest('hex'));
 }
 
 async function describe(file: string, entry: ListedEntry, buffer: Buffer, slice: TimeSlice): Promise<string> {
   try {
-    if (entry.type === 'file') return describeFile(entry, await hashFile(file, buffer, slice));
+    if (entry.type === 'file') return await readFile(file, entry, buffer, slice);
     return entry.type === 'link' ? describeLink(linkTarget(file)) : `dir ${entry.mode.toString(8)}`;
   } catch (error) {
     if (!['EACCES', 'ENOENT', 'ELOOP', 'EINVAL', 'EISDIR'].includes(errnoOf(error) ?? '')) throw error;
@@ -68,12 +82,12 @@ async function describe(file: string, entry: ListedEntry, buffer: Buffer, slice:
 
 /** Reads only the files whose stats have changed since the last time. */
 async function readManifest(
-  folder: string,
+  { context: folder, needs }: Layout,
   listing: Listing,
   listedAt: number,
   request: Pick<ImageRequest, 'cacheFolder' | 'signal'>,
 ): Promise<Manifest> {
-  const cache = new DiskCache<[key: string, description: string][]>(request.cacheFolder, 'stamps');
+  const cache = new DiskCache<[key: string, description: string][]>(request.cacheFolder, 'descriptions');
   const known = new Map(cache.get(folder));
   const cacheable = new Map<string, string>();
   const manifest: Manifest = new Map();
@@ -83,7 +97,8 @@ async function readManifest(
     const key = `${statFields(entry).join(' ')} ${path}`;
     const description = known.get(key) ?? (await describe(`${folder}/${path}`, entry, buffer, slice));
     if (isOldEnough(entry, listedAt) && description !== 'unreadable') cacheable.set(key, description);
-    manifest.set(path, description);
+    if (!description.startsWith(RESULTS)) manifest.set(path, description);
+    else if (needs(path)) manifest.set(path, description.slice(RESULTS.length));
   }
   if ([...cacheable.keys()].some((key) => !known.has(key))) cache.set(folder, [...cacheable]);
   return manifest;
@@ -103,22 +118,24 @@ function listingKey(listing: Listing, listedAt: number): string | undefined {
 
 /** `listedAt` is when the listing was begun. */
 export async function digestContext(
-  folder: string,
+  layout: Layout,
   listing: Listing,
   listedAt: number,
   request: Pick<ImageRequest, 'cacheFolder' | 'signal'>,
 ): Promise<HashedContext> {
   let reading: Promise<Manifest> | undefined;
   const manifest = (): Promise<Manifest> => {
-    reading ??= readManifest(folder, listing, listedAt, request);
+    reading ??= readManifest(layout, listing, listedAt, request);
     return reading;
   };
   const cache = new DiskCache<{ stamp: string; digest: string }>(request.cacheFolder, 'context', REMEMBERED_CONTEXTS);
   const key = listingKey(listing, listedAt);
-  const known = cache.get(folder);
+  // The Dockerfile has a say in what is left out.
+  const source = layout.context + sha256(layout.dockerfileText);
+  const known = cache.get(source);
   if (known && known.stamp === key) return { listing, digest: known.digest, manifest };
   const entries = await manifest();
   const digest = manifestDigest(entries);
-  if (key && ![...entries.values()].includes('unreadable')) cache.set(folder, { stamp: key, digest });
+  if (key && ![...entries.values()].includes('unreadable')) cache.set(source, { stamp: key, digest });
   return { listing, digest, manifest };
 }

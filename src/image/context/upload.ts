@@ -14,7 +14,7 @@ import type { CopiedPaths } from '../dockerfile/copied-paths.js';
 import { type BuildSource, copiedPathsOf, copiesGit } from '../provenance/source.js';
 import type { ImageRequest } from '../request.js';
 import { type ListedEntry, listContext } from './listing.js';
-import { describeFile, describeLink, linkTarget, type Manifest } from './manifest.js';
+import { describeFile, describeLink, isSent, linkTarget, type Manifest } from './manifest.js';
 
 function whyUnsendable(file: string, path: string, entry: ListedEntry): string | undefined {
   if (!path.isWellFormed()) return 'its name is not UTF-8';
@@ -43,7 +43,9 @@ export class ContextUpload {
   static async of(source: BuildSource, request: ImageRequest): Promise<ContextUpload> {
     const { layout, context } = source;
     const git = copiesGit(source) ? await listContext(layout, request, (name) => name === '.git') : [];
-    return new ContextUpload(source, [...git, ...context.listing], await context.manifest(), request.masker);
+    const manifest = await context.manifest();
+    const files = [...context.listing].filter(([path]) => isSent(manifest, path));
+    return new ContextUpload(source, [...git, ...files], manifest, request.masker);
   }
 
   private constructor(source: BuildSource, entries: [string, ListedEntry][], manifest: Manifest, masker: Masker) {

@@ -67,7 +67,7 @@ export async function readContext(
 ): Promise<HashedContext> {
   const listedAt = Date.now();
   const listing = await listContext(layout, request, (name) => name !== '.git' || !layout.hasGit);
-  return digestContext(layout.context, listing, listedAt, request);
+  return digestContext(layout, listing, listedAt, request);
 }
 
 /** Git and the engine work while we walk the context. */

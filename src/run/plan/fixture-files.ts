@@ -8,7 +8,9 @@ import { digestOf } from '../../core/digest.js';
 import { DogfoodError, usageError } from '../../core/errors.js';
 import { type EnvironmentFiles, readEnvironmentFiles } from '../../environment/image.js';
 import { refuseInsideRun, type StorePaths, storePathsWithin } from '../../evidence/store/paths.js';
+import type { Note } from '../../record/common.js';
 import type { TestSettings } from '../../record/tests.js';
+import { WORKSPACE } from '../../sandbox/types.js';
 import { freshRepository } from '../../tree/git/fresh-repository.js';
 import { readInputFolder } from '../../tree/intake.js';
 import { applyLayer } from '../../tree/layer.js';
@@ -16,6 +18,7 @@ import { EMPTY_TREE, filterTree, overlay, type Tree, treeDigest } from '../../tr
 import { detectTestCommand } from '../../verify/runner/detect.js';
 import { TEST_COMMAND } from '../../verify/script/layout.js';
 import type { TestTrees } from '../../verify/verifier.js';
+import { guardHistory } from '../answers/history.js';
 import { openEnvironment, type TaskEnvironment } from './environment.js';
 
 export const TEST_TIMEOUT_MS = 600_000;
@@ -73,6 +76,15 @@ function testSettings({ fixture, testFlags }: FixtureSource, files: () => Tree):
   };
 }
 
+/** With no command, a run would end as `unverified`, though its fixture says how it is to be judged. */
+function requireTests({ name, hidden, verify }: Fixture, tests: TestSettings | undefined): void {
+  const keys = (['optional', 'report', 'image', 'timeout'] as const).filter((key) => verify[key] !== undefined);
+  const unused = [...(hidden ? ['hidden/'] : []), ...keys.map((key) => `${key} under [verify]`)];
+  if (tests || unused.length === 0) return;
+  const message = `the fixture ${name} has ${unused.join(' and ')}, but no test command is given or found`;
+  throw usageError('no_test_command', message, 'Set command under [verify], or give --verify CMD.');
+}
+
 /** Stored suites are resumed and compared by this digest, so a fixture that uses no new key must keep its value. */
 function fixtureDigest(
   fixture: Fixture,
@@ -108,6 +120,8 @@ export async function readFixtureFiles(
   const hidden = (await read(fixture.hidden, ['.git', ...(fixture.besideHidden ?? [])])) ?? EMPTY_TREE;
   const solution = await read(fixture.solution, ['.git']);
   const tests = testSettings(source, () => applyLayer(original, hidden));
+  // An environment may yet bring the files by which a command is found.
+  if (!fixture.environment) requireTests(fixture, tests);
   const environment = fixture.environment
     ? await readEnvironmentFiles(fixture.environment, store, signal)
     : { identity: [] };
@@ -117,7 +131,6 @@ export async function readFixtureFiles(
 
 /** A repository that an image brings takes the place of a fresh one. */
 async function withRepository(launcher: Launcher, { git }: Fixture, original: Tree): Promise<Tree> {
-  if (git === 'none' && original.has('.git')) return filterTree(original, (path) => path !== '.git');
   if (git !== 'fresh' || original.has('.git')) return original;
   const { settings, session } = launcher;
   return new Map([...original, ...(await freshRepository(original, settings.store.cache, session.scratch.newFolder))]);
@@ -130,6 +143,7 @@ export interface PreparedFixture {
   environment?: TaskEnvironment | undefined;
   /** Why the fixture's image cannot be had. That is this task's fault, so a command goes on with its others. */
   environmentError?: DogfoodError | undefined;
+  warnings: Note[];
 }
 
 /** Adds what a fixture's folder does not hold: its image with the files in that, and a repository. */
@@ -140,8 +154,19 @@ export async function prepareFixture(
 ): Promise<PreparedFixture> {
   const { fixture } = source;
   const environment = fixture.environment && (await openEnvironment(launcher, fixture.environment, files.environment));
-  if (environment instanceof DogfoodError) return { trees: files, tests: files.tests, environmentError: environment };
-  const original = environment ? overlay(environment.files, files.original) : files.original;
-  const tests = environment ? testSettings(source, () => applyLayer(original, files.hidden)) : files.tests;
-  return { trees: { ...files, original: await withRepository(launcher, fixture, original) }, tests, environment };
+  if (environment instanceof DogfoodError) {
+    return { trees: files, tests: files.tests, environmentError: environment, warnings: [] };
+  }
+  const all = environment ? overlay(environment.files, files.original) : files.original;
+  const tests = environment ? testSettings(source, () => applyLayer(all, files.hidden)) : files.tests;
+  requireTests(fixture, tests);
+  const trees = { ...files, original: fixture.git === 'none' ? filterTree(all, (path) => path !== '.git') : all };
+  const workdir = environment?.record.workdir ?? WORKSPACE;
+  const { original, warnings } = await guardHistory(launcher, { fixture, trees, digest: files.digest, workdir });
+  return {
+    trees: { ...files, original: await withRepository(launcher, fixture, original) },
+    tests,
+    environment,
+    warnings,
+  };
 }

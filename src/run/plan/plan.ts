@@ -4,13 +4,17 @@ import { type DogfoodError, usageError } from '../../core/errors.js';
 import { stopwatch } from '../../core/timing.js';
 import { VERSION } from '../../core/version.js';
 import type { ImageInfo } from '../../engine/images.js';
+import { Snapshots } from '../../evidence/snapshots/snapshots.js';
 import type { RunFolder } from '../../evidence/store/folder.js';
 import { newId } from '../../evidence/store/runs.js';
-import { FORMAT } from '../../record/common.js';
+import { FORMAT, type Note } from '../../record/common.js';
 import type { Plan } from '../../record/plan.js';
 import type { RunRecord } from '../../record/run.js';
 import type { TestTrees } from '../../verify/verifier.js';
+import { ANSWER_IN_REACH } from '../answers/allowed.js';
+import { guardImage } from '../answers/image.js';
 import { survivesResume } from '../rounds/progress.js';
+import { loadInputs } from '../stage/inputs.js';
 import {
   buildSubjectOn,
   placeSubject,
@@ -138,24 +142,40 @@ function resumedRecord(launcher: Launcher, request: ResumedRun): RunRecord {
 }
 
 /** What a run works on, and where. */
-type Setting = Pick<PlannedRun, 'plan' | 'start' | 'environmentError'> & { environment?: TaskEnvironment | undefined };
+type Setting = Pick<PlannedRun, 'plan' | 'start' | 'environmentError' | 'warnings'> & {
+  environment?: TaskEnvironment | undefined;
+};
 
-async function newSetting(launcher: Launcher, { task, files }: NewRun): Promise<Setting> {
-  const { trees, tests, environment, environmentError } = await prepareFixture(launcher, task, files);
+async function newSetting(launcher: Launcher, { task, subject, files }: NewRun): Promise<Setting> {
+  const guarded = { ...task.fixture, digest: files.digest, read: async () => files };
+  // For `check`, the subject does not run.
+  const inImage = task.reference ? [] : await guardImage(launcher, subject, [guarded]);
+  const { trees, tests, environment, environmentError, warnings } = await prepareFixture(launcher, task, files);
   const plan = { ...task.plan, tests, environment: environment?.settings };
-  return { plan, start: { kind: 'new', trees }, environment, environmentError };
+  return { plan, start: { kind: 'new', trees }, environment, environmentError, warnings: [...inImage, ...warnings] };
 }
 
-async function resumedSetting(launcher: Launcher, { task: { plan }, subject, from }: ResumedRun): Promise<Setting> {
+/** A run that goes on with another build, or whose earlier one was let through with a warning. */
+async function guardResumed(launcher: Launcher, { task, subject, from }: ResumedRun): Promise<Note[]> {
+  const { provenance, fixture, warnings } = from.record;
+  const earlier = warnings.filter(({ code }) => code === ANSWER_IN_REACH);
+  if (subject.image.id === provenance.image_id) return earlier;
+  const read = async (): Promise<TestTrees> => loadInputs(new Snapshots(from.folder)).trees;
+  return [
+    ...earlier,
+    ...(await guardImage(launcher, subject, [{ ...fixture, grader: task.plan.tests?.grader, read }])),
+  ];
+}
+
+async function resumedSetting(launcher: Launcher, request: ResumedRun): Promise<Setting> {
+  const { task, subject, from } = request;
+  const { plan } = task;
   const { environment: recorded, provenance } = from.record;
-  if (!recorded || !plan.environment) return { plan, start: from };
+  const setting = { plan, start: from, warnings: await guardResumed(launcher, request) };
+  if (!recorded || !plan.environment) return setting;
   const method = subject.image.id === provenance.image_id ? recorded.subject : subjectMethod(launcher.settings);
   const image = await recordedEnvironmentImage(launcher, recorded);
-  return {
-    plan,
-    start: from,
-    environment: { image, settings: plan.environment, record: { ...recorded, subject: method } },
-  };
+  return { ...setting, environment: { image, settings: plan.environment, record: { ...recorded, subject: method } } };
 }
 
 function subjectFor(
@@ -197,6 +217,6 @@ export async function planRun(launcher: Launcher, request: RunRequest): Promise<
     start,
     environmentError,
     firstRecord,
-    warnings: [...subject.warnings, ...task.warnings],
+    warnings: [...subject.warnings, ...task.warnings, ...setting.warnings],
   };
 }

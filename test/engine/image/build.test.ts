@@ -96,16 +96,6 @@ test('git in a build takes a solution that was left out for deleted, and revisio
   expect(warnings).toMatchObject([{ code: 'git_in_image', hint: expect.stringContaining('solution') }]);
 });
 
-test.each([
-  ['COPY . /app', ['fixtures_in_image']],
-  ['COPY unique /', []],
-])('with several fixtures in the context, %s gives the warnings %j', async (line, codes) => {
-  const fixture = (name) => ({ [`all/${name}/fixture.toml`]: '', [`all/${name}/workspace/a`]: '' });
-  const source = project({ Dockerfile: `FROM scratch\n${line}\n`, ...fixture('early'), ...fixture('late') });
-  const { warnings } = await resolveImage(engine.images, source.request());
-  expect(warnings.map(({ code }) => code)).toEqual(codes);
-});
-
 describe('a forwarded value', () => {
   test('is refused in an argument, and in a file that the build can read', async () => {
     const source = project({ Dockerfile, '.env': `MY_KEY=${KEY}` });

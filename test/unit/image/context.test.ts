@@ -25,7 +25,7 @@ function listingOf(source: Project, request = source.request()): Promise<Listing
 }
 
 async function digestOf(source: Project, request = source.request()): Promise<string> {
-  return (await digestContext(source.root, await listingOf(source, request), LATER, request)).digest;
+  return (await digestContext(findLayout(request) as Layout, await listingOf(source, request), LATER, request)).digest;
 }
 
 describe('ignore rules', () => {
@@ -116,7 +116,7 @@ describe('the digest of a context', () => {
     const listing = await listingOf(source);
     const listedAt = (listing.get('src/a') as ListedEntry).ctimeMs + age;
     const digest = async (): Promise<string> =>
-      (await digestContext(source.root, listing, listedAt, source.request())).digest;
+      (await digestContext(findLayout(source.request()) as Layout, listing, listedAt, source.request())).digest;
     const before = await digest();
     // With the old listing, this is a write that left the stamp as it was.
     source.write({ 'src/a': 'ONE' });

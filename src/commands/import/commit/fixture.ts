@@ -1,5 +1,5 @@
 import { stringify } from 'smol-toml';
-import { FIXTURE_FILE } from '../../../config/fixture.js';
+import { FIXTURE_FILE, IMPORTED } from '../../../config/fixture.js';
 import { applyLayer } from '../../../tree/layer.js';
 import { nestTree, type Tree, treeOfTexts } from '../../../tree/tree.js';
 import { detectTestCommand } from '../../../verify/runner/detect.js';
@@ -48,7 +48,7 @@ export function findTestCommand(workspace: Tree, hidden: Tree): string {
 }
 
 export function fixtureTree({ commit, workspace, hidden, solution, verify }: Draft): Tree {
-  const settings = `# Imported from commit ${commit.id}.\n${stringify({ prompt_file: PROMPT_FILE, verify })}`;
+  const settings = `${IMPORTED} ${commit.id}.\n${stringify({ prompt_file: PROMPT_FILE, verify })}`;
   return new Map([
     ...treeOfTexts({ [FIXTURE_FILE]: `${settings.trimEnd()}\n`, [PROMPT_FILE]: `${promptOf(commit)}\n` }),
     ...nestTree('workspace', workspace),

@@ -1,0 +1,108 @@
+import { readdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { usageError } from '../core/errors.js';
+import { listSome } from '../core/text.js';
+import { isHarborTask, TASK_FILE } from './harbor/task.js';
+import { PROJECT_FILE } from './project.js';
+
+// Telling the folder of a task from a plain one. The subject gets all of a plain one, so a mistake gives the answer away.
+
+export const FIXTURE_FILE = 'fixture.toml';
+const DEEPEST = 4;
+
+export interface TaskLayout {
+  /** The folder has a name out of each of these lists. */
+  signs: string[][];
+  /** For one that cannot be run as it is. */
+  fault?: { is: string; hint: string };
+}
+
+const FIXTURE_PARTS = ['workspace', 'hidden', 'solution'];
+const HARBOR_PARTS = ['tests', 'solution', 'steps', 'environment'];
+const HIDDEN_PARTS = ['hidden', 'solution', 'tests', 'steps'];
+const NO_FIXTURE_FILE = { is: 'a fixture without its fixture.toml', hint: 'Add that file. It may be empty.' };
+
+/** The first that fits counts. */
+const LAYOUTS: TaskLayout[] = [
+  { signs: [[FIXTURE_FILE], FIXTURE_PARTS] },
+  { signs: [[TASK_FILE], ['instruction.md', 'instructions', 'steps']] },
+  {
+    signs: [['task.yaml'], ['solution.sh', 'solution.yaml', 'run-tests.sh']],
+    fault: { is: 'a Terminal-Bench 1 task', hint: 'Convert it with `harbor task migrate`, and name the result.' },
+  },
+  {
+    signs: [['instruction.md'], ['tests'], ['solution', 'environment']],
+    fault: { is: 'a Harbor task without its task.toml', hint: 'Add that file.' },
+  },
+  { signs: [['workspace'], ['hidden']], fault: NO_FIXTURE_FILE },
+];
+/** A program's source can have these two as well, so they count only in a folder that is meant as a task. */
+const LIKELY_FIXTURE: TaskLayout = { signs: [['workspace'], ['solution']], fault: NO_FIXTURE_FILE };
+
+/** The kind of task that a folder with these names in it is, if any. */
+export function taskLayoutOf(names: readonly string[], layouts = LAYOUTS): TaskLayout | undefined {
+  return layouts.find(({ signs }) => signs.every((some) => some.some((name) => names.includes(name))));
+}
+
+export function hasHiddenParts(names: readonly string[]): boolean {
+  return HIDDEN_PARTS.some((part) => names.includes(part)) && taskLayoutOf(names) !== undefined;
+}
+
+/** Whoever reads the folder's files reports that it cannot be listed. */
+function entriesOf(folder: string): { names: string[]; folders: string[] } {
+  try {
+    const entries = readdirSync(folder, { withFileTypes: true });
+    const folders = entries.filter((one) => one.isDirectory() && !/^(\.|node_modules$|__pycache__$)/.test(one.name));
+    return { names: entries.map(({ name }) => name), folders: folders.map(({ name }) => join(folder, name)).sort() };
+  } catch {
+    return { names: [], folders: [] };
+  }
+}
+
+/** The folder itself if it is a task, or else the tasks below it. The search enters no folder that holds `stopAt`. */
+export function tasksIn(folder: string, stopAt = '', depth = DEEPEST): string[] {
+  const { names, folders } = entriesOf(folder);
+  if (names.includes(FIXTURE_FILE) || isHarborTask(folder) || taskLayoutOf(names)) return [folder];
+  if (depth === 0 || names.includes(stopAt)) return [];
+  return folders.flatMap((one) => tasksIn(one, stopAt, depth - 1));
+}
+
+/** Refuses a folder that is a task, and cannot be run as it is. */
+export function refuseFaultyTask(folder: string): void {
+  const fault = taskLayoutOf(entriesOf(folder).names, [...LAYOUTS, LIKELY_FIXTURE])?.fault;
+  if (!fault) return;
+  const message = `${folder} is ${fault.is}: as a plain folder, it would give the subject its tests and its solution`;
+  throw usageError('bad_fixture', message, fault.hint);
+}
+
+/** The task of which a folder is a part. A workspace/ without hidden tests beside it can stand alone. */
+function taskAround(folder: string): string | undefined {
+  const task = dirname(folder);
+  if (task === folder) return undefined;
+  const part = basename(folder);
+  if (![...FIXTURE_PARTS, ...HARBOR_PARTS].includes(part)) return taskAround(task);
+  const { names } = entriesOf(task);
+  return taskLayoutOf(names) && (part !== 'workspace' || names.includes('hidden')) ? task : taskAround(task);
+}
+
+/** Refuses, as starting files, a task, a part of one or a folder of them. A project may hold fixtures of its own. */
+export function checkPlainFolder(folder: string): void {
+  refuseFaultyTask(folder);
+  const around = taskAround(folder);
+  const tasks = around
+    ? [around]
+    : tasksIn(folder, PROJECT_FILE).filter((one) => one === folder || taskLayoutOf(entriesOf(one).names));
+  const [task] = tasks;
+  if (task === undefined) return;
+  tasks.forEach(refuseFaultyTask);
+  const hint = `Give --fixture ${task}.`;
+  if (around) {
+    const message = `${folder} is only a part of the task ${task}, whose tests would not judge the work`;
+    throw usageError('bad_fixture', message, hint);
+  }
+  const exposed = 'so the subject would get the hidden tests and the solution';
+  if (task === folder) throw usageError('bad_fixture', `${folder} is a whole task, ${exposed}`, hint);
+  const names = listSome(tasks.map((path) => basename(path)));
+  const message = `${folder} is a folder of tasks (${names}), ${exposed} of each`;
+  throw usageError('bad_fixture', message, `Run them all with \`dogfood suite\`, or one with --fixture ${task}.`);
+}
