@@ -1,22 +1,22 @@
 // The library: each command as a typed function. Whatever is exported here stays, so export little.
 
-import * as audits from './commands/audit.js';
 import * as checks from './commands/check.js';
-import * as cleaning from './commands/clean.js';
-import * as diffs from './commands/diff.js';
 import * as diagnosis from './commands/doctor/doctor.js';
-import * as exporting from './commands/export.js';
 import * as images from './commands/image.js';
 import * as commits from './commands/import/commit/index.js';
 import * as rows from './commands/import/swe-bench/index.js';
 import * as starter from './commands/init/init.js';
-import * as logging from './commands/logs.js';
+import * as audits from './commands/kept/audit.js';
+import * as cleaning from './commands/kept/clean.js';
+import * as diffs from './commands/kept/diff.js';
+import * as exporting from './commands/kept/export.js';
+import * as logging from './commands/kept/logs.js';
+import * as removal from './commands/kept/rm.js';
+import * as transcripts from './commands/kept/transcript.js';
 import * as resuming from './commands/resume.js';
-import * as removal from './commands/rm.js';
 import * as running from './commands/run.js';
 import * as runs from './commands/runs.js';
 import * as shells from './commands/shell.js';
-import * as transcripts from './commands/transcript.js';
 import * as verifying from './commands/verify.js';
 import { checked, checkedSync, checkOptions } from './library/checked.js';
 import type * as options from './library/options.js';
@@ -105,19 +105,19 @@ export function findSuite(reference: string, place?: options.LsOptions): SuiteRe
   return suites.findSuite(reference, checkOptions('findSuite', LS, place));
 }
 
-export type { AuditResult } from './commands/audit.js';
 export type { FixtureCheck } from './commands/check.js';
-export type { Cleaned } from './commands/clean.js';
-export type { DiffResult } from './commands/diff.js';
 export type { DoctorResult } from './commands/doctor/doctor.js';
-export type { ExportResult } from './commands/export.js';
 export type { ImportCommitResult } from './commands/import/commit/index.js';
 export type { ImportSweBenchResult } from './commands/import/swe-bench/index.js';
 export type { InitResult } from './commands/init/init.js';
-export type { LogsResult } from './commands/logs.js';
+export type { AuditResult } from './commands/kept/audit.js';
+export type { Cleaned } from './commands/kept/clean.js';
+export type { DiffResult } from './commands/kept/diff.js';
+export type { ExportResult } from './commands/kept/export.js';
+export type { LogsResult } from './commands/kept/logs.js';
+export type { TranscriptResult } from './commands/kept/transcript.js';
 export type { RunSummary } from './commands/runs.js';
 export type { ShellResult } from './commands/shell.js';
-export type { TranscriptResult } from './commands/transcript.js';
 export type { VerifyResult } from './commands/verify.js';
 export type { Hooks } from './context/options.js';
 export { DogfoodError, type ErrorKind } from './core/errors.js';

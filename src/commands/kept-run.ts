@@ -21,7 +21,7 @@ import type { TestSettings } from '../record/tests.js';
 import { howToGetEnvironment } from '../run/plan/environment.js';
 import { loadInputs } from '../run/stage/inputs.js';
 import { subtree, type Tree } from '../tree/tree.js';
-import { checkpointOf } from './diff.js';
+import { checkpointOf } from './kept/diff.js';
 import type { KeptRun } from './verify-inputs.js';
 
 interface OpenedRun {

@@ -1,4 +1,4 @@
-import type { RunTranscript } from '../../commands/transcript.js';
+import type { RunTranscript } from '../../commands/kept/transcript.js';
 import { plural } from '../../core/text.js';
 import { resultsIn, type Trajectory } from '../../record/trajectory.js';
 import { conversationsOf } from '../../transcript/find-step.js';

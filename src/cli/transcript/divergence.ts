@@ -1,5 +1,5 @@
 import { diffArrays } from 'diff';
-import type { RunTranscript, TranscriptResult } from '../../commands/transcript.js';
+import type { RunTranscript, TranscriptResult } from '../../commands/kept/transcript.js';
 import { saysTheSame } from '../../core/volatile.js';
 import { describePart } from '../../gateway/replay/compare.js';
 import type { Step } from '../../record/trajectory.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { verifyLines } from '../../../src/cli/commands/verify.js';
+import { verifyLines } from '../../../src/cli/commands/running/verify.js';
 import { reasonLines } from '../../../src/cli/views/run.js';
 import { keptEnvironmentWarnings } from '../../../src/commands/verify-inputs.js';
 import { resolveSettings } from '../../../src/context/settings.js';

@@ -12,7 +12,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { cleanRuns } from '../../../src/commands/clean-runs.js';
+import { cleanRuns } from '../../../src/commands/kept/clean-runs.js';
 import { MIB } from '../../../src/core/units.js';
 import { abandon, lock } from '../../../src/evidence/store/lock.js';
 import { storePathsOf } from '../../../src/evidence/store/paths.js';

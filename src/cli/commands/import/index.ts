@@ -1,9 +1,0 @@
-import type { CommandGroup } from '../../command.js';
-import { importCommitCommand } from './commit.js';
-import { importSweBenchCommand } from './swe-bench.js';
-
-export const importCommands: CommandGroup = {
-  name: 'import',
-  summary: 'make fixtures from what you already have',
-  commands: [importCommitCommand, importSweBenchCommand],
-};

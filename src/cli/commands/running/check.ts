@@ -1,0 +1,49 @@
+import { dirname } from 'node:path';
+import type { FixtureCheck } from '../../../commands/check.js';
+import { CHECK } from '../../../options/commands/running.js';
+import type { CommandSpec } from '../../command.js';
+import { type Line, paint } from '../../terminal.js';
+import { field, shortPath } from '../../views/layout.js';
+import { warningLines } from '../../views/notes.js';
+import { countsText, reasonLines } from '../../views/run.js';
+
+export function talliesText({ shipped, solved }: FixtureCheck): string {
+  const tallies = Object.entries({ 'as shipped': shipped, 'with its solution': solved }).flatMap(([when, counts]) =>
+    counts && counts.passed + counts.failed > 0 ? [`${countsText(counts)} ${when}`] : [],
+  );
+  return tallies.join(', ');
+}
+
+function optionalLines(optional: string[]): Line[] {
+  if (optional.length === 0) return [];
+  return [
+    ...field('to mend', 'if these tests need not pass, put this line under [verify] in fixture.toml:'),
+    `optional = [${optional.map((pattern) => JSON.stringify(pattern)).join(', ')}]`,
+  ];
+}
+
+function view(checked: FixtureCheck): Line[] {
+  const { fixture, sound, faults, warnings, optional, logs } = checked;
+  const shownLogs = sound ? logs.slice(0, 1).map(dirname) : logs;
+  return [
+    [sound ? paint('green', 'SOUND') : paint('red', 'FAULTY'), `  ${shortPath(fixture)}`],
+    ...reasonLines(faults),
+    ...field('tests', talliesText(checked)),
+    ...shownLogs.flatMap((path, at) => field(at === 0 ? 'logs' : '', shortPath(path))),
+    ...optionalLines(optional),
+    ...warnings.flatMap(warningLines),
+  ];
+}
+
+export const checkCommand: CommandSpec<typeof CHECK> = {
+  declaration: CHECK,
+  summary: 'check that fixtures fail as shipped, pass with their solution and are not flaky',
+  examples: ['dogfood check fixtures/taskqueue fixtures/ledger'],
+  async action(options, context) {
+    const { check } = await import('../../../commands/check.js');
+    const { progressHooks } = await import('../../live.js');
+    const result = await check({ ...options, ...progressHooks(context) });
+    context.terminal.result(result, () => [...result.fixtures.flatMap(view), ...result.warnings.flatMap(warningLines)]);
+    return result.fixtures.every(({ sound }) => sound) ? 0 : 1;
+  },
+};

@@ -1,0 +1,85 @@
+import { existsSync } from 'node:fs';
+import { rename } from 'node:fs/promises';
+import { findProjectRoot } from '../../config/project.js';
+import { type Connection, connect, connectBackend } from '../../context/connect.js';
+import type { Parsed } from '../../context/options.js';
+import { findStore, resolveSettings } from '../../context/settings.js';
+import { errnoOf } from '../../core/errors.js';
+import { ownerState } from '../../core/owner.js';
+import { type Scope, withScope } from '../../core/scope.js';
+import type { StorePaths } from '../../evidence/store/paths.js';
+import { listRuns } from '../../evidence/store/runs.js';
+import { pruneImages } from '../../image/build/prune.js';
+import type { CLEAN } from '../../options/commands/kept.js';
+import { abandonedScratch, Scratch } from '../../tree/scratch.js';
+import { type CleanedRuns, cleanRuns } from './clean-runs.js';
+
+type Options = Parsed<typeof CLEAN>;
+
+/** It speaks of runs only if `olderThan` or `keepLast` was given. */
+export type Cleaned = Record<'containers' | 'volumes' | 'folders' | 'images', string[]> & Partial<CleanedRuns>;
+
+/** `removed` has the runs that a dry run only pretends to remove. The records are large, so one is read at a time. */
+function neededImages(store: StorePaths, removed: string[] = []): Set<string> {
+  const kept = listRuns(store).filter(({ folder, headline }) => headline && !removed.includes(folder.name));
+  return new Set(
+    kept.flatMap(({ folder }) => {
+      const { provenance, rounds, environment = provenance } = folder.record();
+      return [provenance, environment, ...rounds].map(({ image_id }) => image_id);
+    }),
+  );
+}
+
+/** Each is first moved out of the way in one step, since a live run may be writing into the cache. */
+async function removeFolders(scope: Scope, store: StorePaths, folders: string[]): Promise<void> {
+  const scratch = Scratch.open(store.scratch);
+  scope.defer(() => scratch.close());
+  for (const folder of folders) {
+    await rename(folder, scratch.newFolder()).catch((error) => errnoOf(error) === 'ENOENT' || Promise.reject(error));
+  }
+}
+
+/** A mistake in dogfood.toml must not keep anyone from cleaning Docker. */
+async function connectForCleaning(scope: Scope, { source, backend }: Options): Promise<Connection> {
+  try {
+    return connectBackend(scope, resolveSettings({ source, backend }));
+  } catch (error) {
+    if (backend !== undefined && backend !== 'docker') throw error;
+    return connect(scope);
+  }
+}
+
+/** Removes old runs if asked, and what crashes left: only what is ours, and whose launcher is known to be dead. */
+export async function clean(options: Options = {}): Promise<Cleaned> {
+  const { dryRun = false } = options;
+  const store = findStore(options);
+  const folders = [
+    ...abandonedScratch(store.scratch),
+    ...(options.cache && existsSync(store.cache) ? [store.cache] : []),
+  ];
+  return withScope(async (scope) => {
+    const { backend, images } = await connectForCleaning(scope, options);
+    // This comes first, since a full disk may be what keeps the engine from answering.
+    const old = await cleanRuns(store, options, folders);
+    const dead = (await backend.listResources()).filter(({ owner }) => ownerState(owner) === 'dead');
+    if (!dryRun) await backend.removeResources(dead);
+    if (!dryRun && folders.length > 0) await removeFolders(scope, store, folders);
+    const copies = await backend.pruneCachedFolders({
+      project: store.state,
+      keep: options.cache ? 0 : Infinity,
+      dryRun,
+    });
+    const root = findProjectRoot(options.source);
+    const pruned = options.images
+      ? await pruneImages(images, { keep: neededImages(store, old?.runs), root, dryRun })
+      : [];
+    const idsOf = (kind: string): string[] => dead.filter((one) => one.kind === kind).map(({ id }) => id);
+    return {
+      containers: idsOf('container'),
+      volumes: [...idsOf('volume'), ...copies],
+      folders,
+      images: pruned,
+      ...old,
+    };
+  });
+}
