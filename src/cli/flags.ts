@@ -22,9 +22,9 @@ function addToggle(command: Command, syntax: string, option: Option): Reader {
 
 function valueFrom(command: Command, option: Option, words: string[]): unknown {
   // As after `--model $UNSET`. The parser would take the next flag for the value, and that flag would be lost.
-  const swallowed = words.find((word) => command.options.some(({ long }) => long === word));
+  const swallowed = words.find((word) => word === '--' || command.options.some(({ long }) => long === word));
   if (swallowed) {
-    const message = `${flagOf(option)} has no value: ${swallowed} is a flag`;
+    const message = `${flagOf(option)} has no value before ${swallowed}`;
     throw usageError('bad_flag', message, 'Give it one. If it comes from a variable, see that the variable is set.');
   }
   if (option.gather) return option.gather(words);
