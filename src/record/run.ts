@@ -47,7 +47,7 @@ export const runRecordSchema = z.object({
   fixture: z.object({
     name: z.string(),
     digest: z.string(),
-    legacy_digest: z.string().optional().describe('What `digest` was in the runs that lack this field'),
+    legacy_digest: z.string().optional().describe('No longer written or used'),
     in_place: z.boolean(),
   }),
   prompt: z.string(),

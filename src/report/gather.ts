@@ -14,15 +14,13 @@ import type { Group, Report } from './model.js';
 export interface LoneRun extends Pick<RunResult, 'provenance'> {
   trial: TrialResult;
   digest: string;
-  legacyDigest: string | undefined;
   cutShort: boolean;
 }
 
 /** `repeat` is its number, if it was a trial of a suite. */
 export function loneRun(run: RunResult, repeat = 1): LoneRun {
   const trial = { ...trialOf(run, { fixture: run.fixture.name, vars: run.vars, repeat }), dir: run.dir };
-  const { digest, legacy_digest: legacyDigest } = run.fixture;
-  return { trial, provenance: run.provenance, digest, legacyDigest, cutShort: !ranToItsEnd(run) };
+  return { trial, provenance: run.provenance, digest: run.fixture.digest, cutShort: !ranToItsEnd(run) };
 }
 
 function distinct<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
@@ -103,10 +101,9 @@ export function mergedReport(named: readonly SuiteResult[], namedRuns: readonly 
   const suites = distinct(named, ({ id }) => id);
   const lone = distinct(namedRuns, ({ trial }) => trial.dir);
   const group = groupOf('', suites, lone);
-  const someLegacy = lone.some(({ legacyDigest }) => legacyDigest === undefined);
   const fixtures = [
     suites.flatMap((suite) => suite.fixtures),
-    lone.map((run) => ({ name: run.trial.fixture, digest: (someLegacy && run.legacyDigest) || run.digest })),
+    lone.map(({ trial, digest }) => ({ name: trial.fixture, digest })),
   ];
   return {
     title: listSome([...suites.map(({ id }) => id), ...lone.map(({ trial }) => trial.id)], 2),

@@ -28,7 +28,7 @@ export function noteUnscrubbed(folder: RunFolder, credentials: Record<string, st
   else writeJson(file, { format: FORMAT, salt, checks });
 }
 
-/** For a run with no note, such as one of release 0.1.0, the names are all that is known. */
+/** For a run with no note, the names are all that is known. */
 function namesAtRisk(folder: RunFolder, { forwarded_env, fixture, credentials_found }: RunRecord): string[] {
   if (!folder.has(FILES.seal)) return forwarded_env;
   const left = credentials_found.filter(({ scrubbed }) => fixture.in_place && !scrubbed);

@@ -38,8 +38,6 @@ export interface FixtureFiles extends TestTrees {
   environment: EnvironmentFiles;
   /** Of the fixture's files and settings, wherever it lies. */
   digest: string;
-  /** Only for telling whether a run that release 0.1.0 stored had this same fixture. */
-  legacyDigest: string;
 }
 
 export function resolveTestFlags({ verify, protect }: TestFlags): TestFlags {
@@ -86,18 +84,11 @@ function requireTests({ name, hidden, verify }: Fixture, tests: TestSettings | u
 }
 
 /** Stored suites are resumed and compared by this digest, so a fixture that uses no new key must keep its value. */
-function fixtureDigest(
-  fixture: Fixture,
-  trees: (Tree | undefined)[],
-  environment: unknown[],
-): Pick<FixtureFiles, 'digest' | 'legacyDigest'> {
+function fixtureDigest(fixture: Fixture, trees: (Tree | undefined)[], environment: unknown[]): string {
   const { git, prompt, script, verify, expect, limits, budget, rounds } = fixture;
   const added = [...environment, ...(fixture.grader ? [fixture.grader] : [])];
   const digests = trees.map((tree) => tree && treeDigest(tree));
-  return {
-    digest: digestOf([digests, git, prompt, script?.text, verify, expect, limits, budget, rounds, ...added]),
-    legacyDigest: digestOf([digests, prompt, git, verify, expect, rounds, script?.text]),
-  };
+  return digestOf([digests, git, prompt, script?.text, verify, expect, limits, budget, rounds, ...added]);
 }
 
 /** Reads a fixture's files, and refuses one that cannot be copied whole. It needs no engine. */
@@ -125,8 +116,8 @@ export async function readFixtureFiles(
   const environment = fixture.environment
     ? await readEnvironmentFiles(fixture.environment, store, signal)
     : { identity: [] };
-  const digests = fixtureDigest(fixture, [original, hidden, solution], environment.identity);
-  return { original, hidden, solution, tests, environment, ...digests };
+  const digest = fixtureDigest(fixture, [original, hidden, solution], environment.identity);
+  return { original, hidden, solution, tests, environment, digest };
 }
 
 /** A repository that an image brings takes the place of a fresh one. */

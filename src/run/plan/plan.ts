@@ -105,7 +105,6 @@ function newRecord(launcher: Launcher, request: NewRun): RunRecord {
     fixture: {
       name: task.fixture.name,
       digest: files.digest,
-      legacy_digest: files.legacyDigest,
       in_place: task.inPlace !== undefined,
     },
     prompt: task.plan.prompt,

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -88,22 +89,4 @@ test('an old suite and a new one have the same fixtures', async () => {
   const report = await ask('report', SUITES.finished, today.id);
   expect(report.summary).toMatchObject({ trials: 6, passed: 6 });
   expect(codes(report.caveats)).not.toContain('fixture_changed');
-});
-
-/** The caveats of a report on the old run `passed` and a new run of its fixture. */
-async function caveatsWithNewRun(folder) {
-  await dogfoodJson(folder, ['run', '--fixture', 'tasks/greet', '--run-id', 'new', '--image', IMAGE, '--no-build']);
-  const { json } = await dogfoodJson(folder, ['report', 'passed', 'new']);
-  expect(json.summary).toMatchObject({ trials: 2, passed: 2 });
-  return codes(json.caveats);
-}
-
-test('an old run and a new one have the same fixture', async () => {
-  expect(await caveatsWithNewRun(project)).not.toContain('fixture_changed');
-});
-
-test('a report says that the fixture was edited between an old run and a new one', async () => {
-  const copy = unpackRelease().project;
-  appendFileSync(join(copy, 'tasks/greet/workspace/old.txt'), 'edited\n');
-  expect(await caveatsWithNewRun(copy)).toContain('fixture_changed');
 });

@@ -116,3 +116,21 @@ test('a comparison that was stopped in its confirmation is finished', async () =
     expect.arrayContaining(before.confirmation.runs.map(({ id }) => expect.objectContaining({ id }))),
   );
 });
+
+/** The caveats of a report on the old run `failed` and a new run of its fixture. */
+async function caveatsWithNewRun(folder) {
+  await dogfoodJson(folder, ['run', '--fixture', 'tasks/greet', '--run-id', 'new', '--image', WORKS, '--no-build']);
+  const { json } = await dogfoodJson(folder, ['report', 'failed', 'new']);
+  expect(json.summary).toMatchObject({ trials: 2, passed: 1 });
+  return codes(json.caveats);
+}
+
+test('an old run and a new one have the same fixture', async () => {
+  expect(await caveatsWithNewRun(project)).not.toContain('fixture_changed');
+});
+
+test('a report says that the fixture was edited between an old run and a new one', async () => {
+  const copy = unpackRelease(onTestFinished, '0c10bf9').project;
+  writeFiles(copy, { 'agent.sh': readIn(project, 'agent.sh'), 'tasks/greet/workspace/README': 'edited\n' });
+  expect(await caveatsWithNewRun(copy)).toContain('fixture_changed');
+});
