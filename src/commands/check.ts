@@ -11,10 +11,12 @@ import { type Scope, withScope } from '../core/scope.js';
 import { withheldRoot } from '../environment/notes.js';
 import { newId } from '../evidence/store/runs.js';
 import type { CHECK } from '../options/commands/running.js';
+import { valuesIn } from '../options/declare.js';
+import { TESTS } from '../options/task.js';
 import type { Note } from '../record/common.js';
 import type { Unsupported } from '../record/suite.js';
 import type { TestCounts } from '../record/tests.js';
-import { type FixtureSource, prepareFixture, readFixtureFiles, resolveTestFlags } from '../run/plan/fixture-files.js';
+import { type FixtureSource, prepareFixture, readFixtureFiles } from '../run/plan/fixture-files.js';
 import { lowest } from '../run/plan/grants.js';
 import { unsupportedCaveats } from '../stats/caveats.js';
 import { applyLayer } from '../tree/layer.js';
@@ -113,7 +115,7 @@ export async function check(
   options: Parsed<typeof CHECK>,
 ): Promise<{ fixtures: FixtureCheck[]; unsupported?: Unsupported[]; warnings: Note[] }> {
   const settings = resolveSettings(options);
-  const testFlags = resolveTestFlags(options);
+  const testFlags = valuesIn(TESTS, options);
   const { repeat = 2 } = options;
   const { fixtures: found, unsupported, warnings } = discoverFixtures(options.fixtures);
   const loaded = found.map(({ path }) => ({ folder: path, fixture: loadFixture(path) }));

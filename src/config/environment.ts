@@ -1,7 +1,6 @@
 import type * as z from 'zod';
 import { FREE_FOLDER_RULE, isFreeFolder } from '../record/environment.js';
-import { name, oneOf, table } from './fields.js';
-import { imageName } from './image.js';
+import { imageName, name, oneOf, table } from './fields.js';
 
 export const workdirPath = name.transform((path) => path.replace(/\/+$/, '')).refine(isFreeFolder, FREE_FOLDER_RULE);
 

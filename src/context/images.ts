@@ -1,10 +1,11 @@
-import { imageName, secretFiles } from '../config/image.js';
+import { secretFiles } from '../config/image.js';
 import { check } from '../config/toml.js';
 import { usageError } from '../core/errors.js';
 import type { ImageInfo, Images } from '../engine/images.js';
 import { prepareStore } from '../evidence/store/paths.js';
 import type { ImageRequest } from '../image/request.js';
 import { type ResolvedImage, resolveImage } from '../image/resolve.js';
+import { imageName } from '../options/values.js';
 import type { TestSettings } from '../record/tests.js';
 import type { Settings } from './settings.js';
 

@@ -2,7 +2,6 @@ import * as z from 'zod';
 import { ON_DIVERGENCE } from '../options/values.js';
 import { count } from './common.js';
 
-export { ON_DIVERGENCE };
 export const onDivergenceSchema = z.enum(ON_DIVERGENCE);
 export type OnDivergence = z.infer<typeof onDivergenceSchema>;
 

@@ -1,20 +1,20 @@
 import { extname, resolve } from 'node:path';
-import { duration, oneOf, positiveWhole, variableName } from '../../config/fields.js';
 import { type Fixture, loadFixture, plainFixture } from '../../config/fixture.js';
 import { applyPreset } from '../../config/presets.js';
 import { existingFolder } from '../../config/project.js';
 import { parseScript, type Script } from '../../config/script.js';
 import { type SubjectConfig, withheldVariables } from '../../config/subject.js';
 import { decodeText, readUserFile } from '../../config/toml.js';
-import { flagValue } from '../../context/flags.js';
 import { grantedEnvironment, requireGrants } from '../../context/grants.js';
 import type { ShellTerminal, TaskOptions } from '../../context/options.js';
 import type { Settings } from '../../context/settings.js';
 import { usageError } from '../../core/errors.js';
+import { valuesIn } from '../../options/declare.js';
+import { TESTS } from '../../options/task.js';
+import { duration } from '../../options/values.js';
 import { FORMAT, type Note } from '../../record/common.js';
 import type { Invocation, Limits, Plan, Rounds } from '../../record/plan.js';
-import { ON_DIVERGENCE, type OnDivergence } from '../../record/replay.js';
-import { type FixtureSource, resolveTestFlags } from './fixture-files.js';
+import type { FixtureSource } from './fixture-files.js';
 import { type Grants, lowest, resolveGrants } from './grants.js';
 import {
   GATEWAY_PLACEHOLDERS,
@@ -72,7 +72,7 @@ function givenPrompt({ prompt, promptFile }: TaskOptions): string | undefined {
 }
 
 function chooseRounds({ rounds }: Fixture, options: TaskOptions, hasOwnPrompt: boolean): Rounds {
-  const asked = flagValue(positiveWhole, options.rounds, '--rounds');
+  const { rounds: asked } = options;
   if (options.shell) return { max: 1 };
   if (!rounds.prompts || hasOwnPrompt) return { ...rounds, prompts: undefined, max: asked ?? rounds.max ?? 1 };
   const timeouts_ms = options.timeout === undefined ? rounds.timeouts_ms : undefined;
@@ -86,7 +86,7 @@ function chooseLimits(allowed: Limits, fixture: Fixture, options: TaskOptions): 
     code: 'limit_not_raised',
     message: `the fixture asks for a higher ${key.replace(/_ms$/, '')} than [sandbox] allows, and may only lower it`,
   }));
-  const timeout_ms = flagValue(duration, options.timeout, '--timeout') ?? limits.timeout_ms;
+  const timeout_ms = duration.optional().parse(options.timeout) ?? limits.timeout_ms;
   return { limits: { ...limits, timeout_ms }, warnings };
 }
 
@@ -97,13 +97,10 @@ function chooseInvocation(
   config?: string,
 ): Invocation {
   const vars = { ...subject.vars, ...options.vars };
-  for (const key of Object.keys(vars)) {
-    flagValue(variableName, key, '--var');
-    if (OUR_PLACEHOLDERS.includes(key))
-      throw usageError('bad_flag', `{${key}} is filled in by dogfood`, 'Rename that var.');
-  }
+  const ours = OUR_PLACEHOLDERS.find((key) => Object.hasOwn(vars, key));
+  if (ours) throw usageError('bad_flag', `{${ours}} is filled in by dogfood`, 'Rename that var.');
   const byDefault = settings.project.subject.continue_command ? 'continue' : 'fresh';
-  const context = flagValue(oneOf(['fresh', 'continue']), options.context, '--context') ?? subject.context ?? byDefault;
+  const context = options.context ?? subject.context ?? byDefault;
   if (context === 'continue' && !subject.continue_command) {
     throw usageError('bad_config', 'the subject has no way to continue', 'Add continue_command to [subject].');
   }
@@ -136,14 +133,6 @@ export function chooseScript(
   return { text: source.text, script: parseScript(source.text, source.file) };
 }
 
-/** Undefined if the task is no replay. */
-function chooseOnDivergence({ replay, onDivergence }: TaskOptions): OnDivergence | undefined {
-  const chosen = flagValue(oneOf(ON_DIVERGENCE), onDivergence, '--on-divergence');
-  if (replay !== undefined) return chosen ?? 'continue';
-  if (chosen) throw usageError('bad_flag', '--on-divergence is for a replay', 'Add --replay RUN, or drop it.');
-  return undefined;
-}
-
 /** Refuses a subject that would start with one of our placeholders unfilled, or with too long an argument. */
 export function checkStartable(plan: Plan, grants: Grants, hasPrompt: boolean): void {
   const used = placeholdersIn(plan.invocation);
@@ -161,7 +150,7 @@ export function checkStartable(plan: Plan, grants: Grants, hasPrompt: boolean): 
 
 /** Checks everything that can be checked without reading the fixture's files or asking the engine. It creates nothing. */
 export function resolveTask(settings: Settings, options: TaskOptions): FixtureTask {
-  const testFlags = resolveTestFlags(options);
+  const testFlags = valuesIn(TESTS, options);
   const fixture = chooseFixture(options);
   requireGrants(settings, [fixture]);
   const subject = applyPreset(settings.project.subject, settings.project.root);
@@ -184,7 +173,8 @@ export function resolveTask(settings: Settings, options: TaskOptions): FixtureTa
     environment: fixture.environment && grantedEnvironment(settings, fixture.environment),
   };
   const subjectConfig = config === undefined ? undefined : readUserFile(config, "the subject's config");
-  const grants = resolveGrants(settings, scripted?.script, plan.budget, chooseOnDivergence(options));
+  const onDivergence = options.replay === undefined ? undefined : (options.onDivergence ?? 'continue');
+  const grants = resolveGrants(settings, scripted?.script, plan.budget, onDivergence);
   if (!options.shell) checkStartable(plan, grants, prompt !== undefined);
   const unused = options.shell ? [] : unusedValues(plan, Object.keys(options.vars ?? {}));
   const inPlace = options.workspace === undefined ? undefined : fixture.workspace;

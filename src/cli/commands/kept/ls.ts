@@ -1,4 +1,4 @@
-import type { RunSummary } from '../../../commands/runs.js';
+import type { RunSummary } from '../../../commands/kept/runs.js';
 import { formatDuration } from '../../../core/units.js';
 import { LS } from '../../../options/commands/kept.js';
 import type { CommandSpec } from '../../command.js';
@@ -33,7 +33,7 @@ export const lsCommand: CommandSpec<typeof LS> = {
   summary: 'list the runs',
   examples: ['dogfood ls --output json'],
   async action(options, { terminal }) {
-    const { runs } = (await import('../../../commands/runs.js')).ls(options);
+    const { runs } = (await import('../../../commands/kept/runs.js')).ls(options);
     if (terminal.mode === 'jsonl') for (const run of runs) terminal.json(run);
     else terminal.result({ runs }, () => view(runs));
     return 0;

@@ -16,7 +16,7 @@ export const showCommand: CommandSpec<typeof SHOW> = {
       terminal.result(suite, () => suiteLines(suite, options.runsDir));
       return 0;
     }
-    const result = (await import('../../../commands/runs.js')).show(options);
+    const result = (await import('../../../commands/kept/runs.js')).show(options);
     const { runSummary } = await import('../../views/summary.js');
     terminal.result(result, () => [
       ...runSummary(result, { depth: { tests: 20, lines: 12 } }),
