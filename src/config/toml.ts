@@ -47,7 +47,7 @@ function keysAt(root: unknown, path: PropertyKey[]): string[] {
   return Object.keys(fieldsOf(names.reduce((schema, name) => fieldsOf(schema)[name], root)));
 }
 
-/** Checks a value against a schema, and words the first fault. `where` is a file, or a flag. */
+/** Checks a value against a schema, and words the first fault. `where` names the file or the value. */
 export function check<T>(schema: z.ZodType<T>, value: unknown, where: string, hint: string): T {
   // Compiling a parser costs more than it saves on one value.
   const { data, error } = schema.safeParse(value, { jitless: true });
@@ -59,7 +59,7 @@ export function check<T>(schema: z.ZodType<T>, value: unknown, where: string, hi
   const message = `${subject} ${(unknownKey && placeFor(schema, unknownKey)) ?? issue?.message}`;
   const known = unknownKey ? keysAt(schema, unknownKey.path) : [];
   const help = known.length > 0 ? `The keys there are ${known.join(', ')}. ${hint}` : hint;
-  throw usageError(where.startsWith('-') ? 'bad_flag' : 'bad_config', message, help);
+  throw usageError('bad_config', message, help);
 }
 
 function syntaxHint(line: string): string {

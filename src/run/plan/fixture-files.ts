@@ -1,7 +1,5 @@
-import { name } from '../../config/fields.js';
 import type { Fixture } from '../../config/fixture.js';
 import { refuseEngineSocket } from '../../context/connect.js';
-import { flagValue, flagValues } from '../../context/flags.js';
 import type { Launcher } from '../../context/launcher.js';
 import type { TaskOptions } from '../../context/options.js';
 import { digestOf } from '../../core/digest.js';
@@ -41,8 +39,7 @@ export interface FixtureFiles extends TestTrees {
 }
 
 export function resolveTestFlags({ verify, protect }: TestFlags): TestFlags {
-  flagValue(name, verify?.trim(), '--verify');
-  return { verify, protect: flagValues(name, protect, '--protect') };
+  return { verify, protect };
 }
 
 /** Refuses a folder that a subject must never be given. */
