@@ -2,7 +2,7 @@ import { type Fields, fields } from '../protocols/json.js';
 
 /** Servers differ on which spellings they take for one key: Google's take both cases of `file_uri`, and Go's any. */
 export function plainKey(key: string): string {
-  return key.toUpperCase().toLowerCase().replace(/[_-]/g, '');
+  return /^[a-z]*$/.test(key) ? key : key.toUpperCase().toLowerCase().replace(/[_-]/g, '');
 }
 
 /** Every value that some server could read under this plain key. */

@@ -109,3 +109,33 @@ test('one chunk and then nothing is provider_unavailable', async () => {
   const { json } = await runScript(project, post('/chat/completions', { stream: true }), [...FAILS, '--timeout', '3s']);
   expect([json.verdict, json.reasons[0].code]).toEqual(['error', 'provider_unavailable']);
 });
+
+test("a suite goes on after a policy's refusal, and tries neither it nor a self-made one again", {
+  tags: 'slow',
+}, async () => {
+  const failed = { type: 'response.failed', response: { error: { code: 'cyber_policy', message: 'Flagged' } } };
+  const { url, seen } = await origin((response, { body }) => {
+    if (body.includes('exploit')) return response.end(`data: ${JSON.stringify(failed)}\n\n`);
+    return body.includes('nope')
+      ? answer(response, 404, { error: { code: 'model_not_found' } })
+      : answer(response, 200, {});
+  });
+  const fixture = (...bodies) => {
+    const prompt = bodies.map((body) => post('/responses', body)).join('\n');
+    return `prompt = ${JSON.stringify(prompt)}\nverify.command = "test -f done"`;
+  };
+  const files = {
+    'all/a/fixture.toml': fixture({ input: 'exploit' }),
+    'all/b/fixture.toml': fixture({ model: 'm' }, { model: 'nope' }),
+    'all/c/fixture.toml': fixture({ model: 'm' }, { input: 'more exploit' }),
+  };
+  const project = shellProject({ subject, model: { upstream: url } }, files);
+  const { json } = await dogfoodJson(project, ['suite', 'all', '--jobs', '1']);
+  expect(json.runs.map(({ verdict }) => verdict)).toEqual(['error', 'failed', 'failed']);
+  expect(seen.filter(({ body }) => /exploit|nope/.test(body))).toHaveLength(3);
+  const refused = await dogfoodJson(project, ['show', json.runs[0].id]);
+  expect(refused.json.reasons[0]).toMatchObject({
+    code: 'provider_policy',
+    message: expect.stringMatching(/cyber_policy.*Flagged/),
+  });
+});
