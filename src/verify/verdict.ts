@@ -68,15 +68,6 @@ function errors(facts: Facts): Note[] {
   return [...(broke ? [broke] : []), ...ofTests.filter(({ code }) => !broke || code !== broke.code)];
 }
 
-/** The errors that lie in the fixture, the image or the model's settings. */
-const LASTING =
-  /^(?:runner_(?:missing|refused|unheard)|crlf|tests_cannot_start|slow_pattern|relative_entrypoint|needs_root|prompt_dropped|provider_refused|budget_unmeasurable|recording_ended)$/;
-
-/** Whether another try would only cost money. */
-export function wouldRecur([cause]: Note[]): boolean {
-  return LASTING.test(cause?.code ?? '');
-}
-
 function isLimit(stop: Stop): stop is Exclude<Stop, 'exited' | 'cancelled' | 'lost'> {
   return stop !== 'exited' && stop !== 'cancelled' && stop !== 'lost';
 }

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
+import { entryOf } from '../../../src/core/reasons.js';
 import { retryAfterMs } from '../../../src/gateway/model/faults.js';
 import { nextStep } from '../../../src/run/rounds/progress.js';
-import { decide, wouldRecur } from '../../../src/verify/verdict.js';
+import { decide } from '../../../src/verify/verdict.js';
 import { converse, KEY, origin, rig } from './rig.js';
 
 const [UNAVAILABLE, REFUSED] = ['provider_unavailable', 'provider_refused'];
@@ -121,6 +122,8 @@ test.each([
 test('an outage ends the rounds, and is the one such error that is worth a retry', () => {
   const progress = { rounds: [round(UNAVAILABLE)], verification: tested('failed'), tampered: [] };
   expect(nextStep({ max: 5 }, progress)).toBe('done');
-  const recurs = [UNAVAILABLE, REFUSED, 'budget_unmeasurable'].map((code) => wouldRecur([note(code)]));
-  expect(recurs).toEqual([false, true, true]);
+  const retries = [UNAVAILABLE, REFUSED, 'provider_policy', 'budget_unmeasurable'].map(
+    (code) => entryOf({ code }).retry,
+  );
+  expect(retries).toEqual(['later', 'stop', 'no', 'no']);
 });
