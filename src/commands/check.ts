@@ -87,6 +87,7 @@ async function checkFixture(
   const progress = (step: string): void => settings.onProgress?.(`${fixture.name}: ${step}`);
   progress(`listing the tests: ${tests.command}`);
   const baseline = (await verifier.baseline())?.baseline;
+  if (baseline?.obstacle?.code === 'hidden_tests_unused') return { ...NOT_RUN, faults: [baseline.obstacle] };
   const logs: string[] = [];
   const runTests = (state: string, tree: Tree): Promise<Repeats> =>
     repeated(repeat, (number) => {

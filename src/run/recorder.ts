@@ -90,7 +90,10 @@ export class Recorder {
   }
 
   fail(error: unknown): void {
-    const { code, message, hint } = toDogfoodError(error);
+    this.failFor(toDogfoodError(error));
+  }
+
+  failFor({ code, message, hint }: Note): void {
     this.#failure ??= { code, message, hint };
   }
 

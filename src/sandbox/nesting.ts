@@ -1,4 +1,4 @@
-import type { Note } from '../record/common.js';
+import type { Reason } from '../core/reasons.js';
 import type { Limits } from '../record/plan.js';
 import { probe } from './probe.js';
 import type { SandboxSpec, Session } from './types.js';
@@ -31,7 +31,7 @@ const BLOCKERS: [sign: RegExp, blocker: string, fix: string][] = [
 ];
 
 /** Names what stopped a nested sandbox, from the output of the probe. */
-export function nestingBlocker(output: string): Required<Note> {
+export function nestingBlocker(output: string): Reason & { hint: string } {
   const said = output.split('\n')[0] ?? '';
   const [, blocker = 'the kernel or the engine refused', fix = 'allow user namespaces'] =
     BLOCKERS.find(([sign]) => sign.test(output)) ?? [];
@@ -42,7 +42,7 @@ export function nestingBlocker(output: string): Required<Note> {
   };
 }
 
-export type Nesting = { works: true } | { works: false | undefined; note: Required<Note> };
+export type Nesting = { works: true } | { works: false | undefined; note: Reason & { hint: string } };
 
 /** Tries a nested sandbox in an image. `works` is undefined if the image has nothing to try it with. */
 export async function probeNesting(

@@ -18,6 +18,7 @@ import {
 } from './baseline/baseline.js';
 import { cachedBaseline, type MeasuredBaseline } from './baseline/cache.js';
 import { findObstacle } from './baseline/obstacle.js';
+import { findUnusedTests } from './baseline/unused-tests.js';
 import { ChangedIds } from './changed-ids.js';
 import { type TestRun, withoutOptional } from './optional.js';
 import { outcomeOf, type Verified } from './outcome.js';
@@ -111,15 +112,15 @@ export class Verifier implements WorkspaceVerifier {
   async #measure(logFile: string | undefined): Promise<MeasuredBaseline> {
     const { trees, settings, skipVisible, inEnvironment } = this.#options;
     // Names can come from hidden data as well as from hidden tests, so only a run without either tells what is visible.
-    const bare =
-      trees.hidden.size > 0 && !skipVisible
-        ? new WorkspaceRestorer({ ...trees, hidden: EMPTY_TREE }, settings)
-        : undefined;
-    const runs = [this.#runBaseline(this.#restorer, logFile), bare && this.#runBaseline(bare)] as const;
+    const bare = (): Promise<BaselineRuns> =>
+      this.#runBaseline(new WorkspaceRestorer({ ...trees, hidden: EMPTY_TREE }, settings));
+    const runs = [this.#runBaseline(this.#restorer, logFile), trees.hidden.size > 0 && !skipVisible && bare()] as const;
     await Promise.allSettled(runs);
     const [whole, open] = await Promise.all(runs);
     const { fixture, references } = this.#restorer;
-    const obstacle = findObstacle(whole, { fixture, settings, references, inEnvironment });
+    const obstacle =
+      findObstacle(whole, { fixture, settings, references, inEnvironment }) ??
+      (await findUnusedTests(whole, trees, async () => open || bare()));
     const baseline = { ...baselineOf(whole, fixture, trees), obstacle };
     if (open) {
       const required = new Set(requiredIn(whole, trees));

@@ -169,9 +169,10 @@ async function save(
 
 /** Stores what differs from the image. The workdir's changes are among that, for their owners and ACLs. */
 export function saveChanges(container: RootContainer, options: SaveOptions): Promise<SavedChanges> {
-  return save(container, options).catch((error) => {
+  const attempt = (): Promise<SavedChanges> => container.withBlame(save(container, options));
+  return attempt().catch((error) => {
     if (errnoOf(error) !== 'container_broken') throw error;
     // What the subject left running may have used up the processes or the memory. That has been stopped by now.
-    return save(container, options);
+    return attempt();
   });
 }

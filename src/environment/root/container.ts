@@ -18,7 +18,12 @@ import { differingPaths, EMPTY_TREE, type Entry, type SkipReason, type Tree } fr
 const STEP_LIMITS = { timeout_ms: 30 * 60_000, max_output: 8 * GIB };
 const PATHS_IN_A_COMMAND = 100;
 /** How a step of ours fails on an engine that works, if the container's own programs or files are unfit. */
-const UNFIT: readonly unknown[] = ['root_step_failed', 'engine_refused', 'file_too_large'] satisfies ReasonCode[];
+const UNFIT: readonly unknown[] = [
+  'root_step_failed',
+  'engine_refused',
+  'bad_archive',
+  'file_too_large',
+] satisfies ReasonCode[];
 
 /** A shell script of ours. */
 export interface Step {
@@ -65,23 +70,24 @@ export class RootContainer {
   }
 
   exec(command: Command): Promise<Process> {
-    return this.#blamed(this.sandbox.exec(command));
+    return this.withBlame(this.sandbox.exec(command));
   }
 
   run(step: Step): Promise<void> {
-    return this.#blamed(this.#run(step));
+    return this.withBlame(this.#run(step));
   }
 
   read(target: string): Promise<FolderCopy> {
-    return this.#blamed(this.#read(target));
+    return this.withBlame(this.#read(target));
   }
 
   /** Turns a folder from what it held when it was last read into `wanted`. What a service did since then stays. */
   write(target: string, wanted: Tree): Promise<void> {
-    return this.#blamed(this.#write(target, wanted));
+    return this.withBlame(this.#write(target, wanted));
   }
 
-  async #blamed<T>(step: Promise<T>): Promise<T> {
+  /** Makes the failure of a step the subject's, if it has been in this container. */
+  async withBlame<T>(step: Promise<T>): Promise<T> {
     try {
       return await step;
     } catch (error) {

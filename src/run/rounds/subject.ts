@@ -123,7 +123,7 @@ export function runSubject(
     await fetchChanges(run, sandbox).catch(recorder.noteFaultOfSubject);
 
     const ended = { ...started, stop, exit_code: exitCode, detail, duration_ms: elapsed() };
-    await root?.keepChanges().catch(recorder.noteFaultOfSubject);
+    if (!recorder.failure) await root?.keepChanges().catch(recorder.noteFaultOfSubject);
     const round = { ...ended, usage: await gateway?.endRound(stop), error: gateway?.roundError() };
     recorder.setRound(round);
     recorder.addTime('subject_ms', round.duration_ms);

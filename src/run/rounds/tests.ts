@@ -1,5 +1,4 @@
 import { openVerifier } from '../../context/verifier.js';
-import { brokenError } from '../../core/errors.js';
 import { ignore, inBackground, onAbort, type Scope } from '../../core/scope.js';
 import { findChanges } from '../../environment/root/changes.js';
 import type { RootContainer } from '../../environment/root/container.js';
@@ -62,7 +61,7 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   const stopAtObstacle = (found: Baseline | undefined): Baseline | undefined => {
     const obstacle = found?.obstacle;
     if (!obstacle || run.shell) return found;
-    run.recorder.fail(brokenError(obstacle.code, obstacle.message, obstacle.hint ?? ''));
+    run.recorder.failFor(obstacle);
     halt.abort({ stop: 'cancelled', detail: obstacle } satisfies Halt);
     return found;
   };

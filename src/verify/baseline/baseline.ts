@@ -19,7 +19,7 @@ export function declaresTests(tree: Tree, file: string): boolean {
   return text === undefined || /(?<![.\w])(?:test|it)(?:\.\w+)*[(`]|\bdef test/.test(text);
 }
 
-function isComplete({ ending, results }: Attempt): boolean {
+export function isComplete({ ending, results }: Attempt): boolean {
   const gaps = results.filesThat('broken').length + results.testsThat('unreported').length;
   return ending.stop === 'exited' && !results.cutShort && gaps === 0 && results.tests.size > 0;
 }

@@ -1,6 +1,6 @@
-// Right work passes, however the fixture lays out or repeats its tests.
+// The verdict is right, however the fixture lays out or repeats its tests.
 import { expect, test } from 'vitest';
-import { runScript, shellProject } from '../../support/cli.js';
+import { dogfoodJson, runScript, shellProject } from '../../support/cli.js';
 
 const BUG = 'def add(a, b): return a - b\n';
 const fix = (file) => `sed -i 's/a - b/a + b/' ${file}`;
@@ -32,4 +32,20 @@ test('source in a folder that is only named test can be mended', async () => {
   const files = { 'lib/test/client.py': BUG, 'tests/test_client.py': TEST.replace('calc', 'lib.test.client') };
   const run = await play('command = "python3 -m pytest tests"', files, fix('lib/test/client.py'));
   expect(run).toMatchObject({ verdict: 'passed', warnings: [{ code: 'kept_as_source' }] });
+});
+
+test('hidden tests that the command never runs are an error, and a fault for check', async () => {
+  const project = shellProject(
+    { image: { use: 'dogfood-runners:local' } },
+    {
+      'calc/fixture.toml': 'verify.command = "python3 -m pytest tests"',
+      'calc/workspace/calc.py': BUG,
+      'calc/workspace/tests/test_calc.py': TEST,
+      'calc/hidden/test_more.py': TEST,
+    },
+  );
+  const unused = { code: 'hidden_tests_unused', message: expect.stringContaining('test_more.py') };
+  const { json } = await runScript(project, fix('calc.py'), ['--fixture', 'calc']);
+  expect(json).toMatchObject({ verdict: 'error', reasons: [unused] });
+  expect((await dogfoodJson(project, ['check', 'calc'])).json.fixtures[0].faults).toMatchObject([unused]);
 });
