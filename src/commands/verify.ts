@@ -10,11 +10,12 @@ import { lostNetworkWarnings, placeWarnings, serviceWarnings } from '../environm
 import { FILES } from '../evidence/store/folder.js';
 import { newId } from '../evidence/store/runs.js';
 import type { VERIFY } from '../options/commands/running.js';
+import { valuesIn } from '../options/declare.js';
+import { TESTS } from '../options/task.js';
 import { FORMAT } from '../record/common.js';
 import type { Reverification } from '../record/reverification.js';
 import type { Round, RunRecord } from '../record/run.js';
 import { baselineSchema, type Verification } from '../record/tests.js';
-import { resolveTestFlags } from '../run/plan/fixture-files.js';
 import { flakyTests } from '../verify/outcome.js';
 import { tamperedPaths } from '../verify/restore/protection.js';
 import { decide } from '../verify/verdict.js';
@@ -38,7 +39,7 @@ function agreement(record: RunRecord, round: Round | undefined, results: Verific
 export async function verify(options: Parsed<typeof VERIFY>): Promise<VerifyResult> {
   const { signal, repeat = 1, round: number } = options;
   const settings = resolveSettings(options);
-  const testFlags = resolveTestFlags(options);
+  const testFlags = valuesIn(TESTS, options);
   const { folder, record, seal, kept, warnings } = await openKeptRun(settings, options.run, number);
   const { plan } = kept;
   if (options.host && plan.environment?.root) {

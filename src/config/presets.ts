@@ -6,8 +6,6 @@ import { PRESETS } from '../options/values.js';
 import { type SubjectConfig, subjectSchema } from './subject.js';
 import { readToml } from './toml.js';
 
-export { PRESETS };
-
 function presetFile(preset: string, root: string): string {
   if (preset.endsWith('.toml')) return resolve(root, preset);
   if (PRESETS.includes(preset)) return packageFile(`docker/presets/${preset}/preset.toml`);

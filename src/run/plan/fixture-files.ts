@@ -38,10 +38,6 @@ export interface FixtureFiles extends TestTrees {
   digest: string;
 }
 
-export function resolveTestFlags({ verify, protect }: TestFlags): TestFlags {
-  return { verify, protect };
-}
-
 /** Refuses a folder that a subject must never be given. */
 export function checkInPlace(folder: string): void {
   refuseEngineSocket(folder);

@@ -2,8 +2,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { applyPreset, PRESETS } from '../../../src/config/presets.js';
+import { applyPreset } from '../../../src/config/presets.js';
 import { withheldVariables } from '../../../src/config/subject.js';
+import { PRESETS } from '../../../src/options/values.js';
 import { launchFor } from '../../../src/run/plan/invocation.js';
 
 test.each(PRESETS)('%s can continue, and has a value for each of its placeholders', (preset) => {
