@@ -1,4 +1,4 @@
-// The part that CI runs. Nothing here depends on how long a step takes.
+// CI runs the test here that is not slow. Nothing here depends on how long a step takes.
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { expectSealed, launch, TASK, VERIFY } from '../engine/contract/rig.js';
@@ -44,7 +44,7 @@ test('a run passes in a restricted namespace, by digest, and no key shows anywhe
   await nothingLeftOf(run.pid);
 });
 
-test('a trial whose pod is deleted is an error, and is tried again', async () => {
+test('a trial whose pod is deleted is an error, and is tried again', { tags: 'slow' }, async () => {
   const project = clusterProject({}, tasks({ wait: WAIT }));
   const suite = start(project, ['suite', 'tasks']);
   await until(() => saidBy(project, 'ready') === 1);
@@ -58,14 +58,14 @@ test('a trial whose pod is deleted is an error, and is tried again', async () =>
   await nothingLeftOf(suite.pid);
 });
 
-test('where the network policy does nothing, the subject never starts', async () => {
+test('where the network policy does nothing, the subject never starts', { tags: 'slow' }, async () => {
   const { json } = await runScript(clusterProject({ kubernetes: { namespace: 'dogfood-open' } }), 'echo started');
   expect([json.verdict, json.reasons[0].code]).toEqual(['error', 'network_open']);
   expect(JSON.stringify(json.reasons)).toContain('dogfood-no-network');
   expect(readIn(json.dir, 'out/stdout.log')).toBe('');
 });
 
-test('doctor finds nothing wrong with the shipped Role and policy', async () => {
+test('doctor finds nothing wrong with the shipped Role and policy', { tags: 'slow' }, async () => {
   const { json } = await dogfoodJson(clusterProject(), ['doctor']);
   expect(json.checks.filter(({ status }) => status === 'fault')).toEqual([]);
   expect(json.checks.map(({ name }) => name)).toEqual(

@@ -13,7 +13,9 @@ export const TASKQUEUE = join(REPO, 'fixtures/taskqueue');
 /** Starts the built CLI. Await it for `{ exitCode, stdout, stderr }`; a non-zero exit does not throw. */
 export function dogfood(cwd, args, options = {}) {
   const stdin = 'input' in options ? {} : { stdin: 'ignore' };
-  return execa(process.execPath, [CLI, ...args], { cwd, reject: false, ...stdin, ...options });
+  // Node would read these certificates at every start, and no test needs the host's.
+  const env = { NODE_EXTRA_CA_CERTS: undefined, ...options.env };
+  return execa(process.execPath, [CLI, ...args], { cwd, reject: false, ...stdin, ...options, env });
 }
 
 /** Runs a command with `--output json`, and adds its parsed line as `json`. */

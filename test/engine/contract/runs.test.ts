@@ -55,7 +55,7 @@ test('both transports give the same run folder and verdict, and leave nothing be
   expect(outcomes[1]).toEqual(outcomes[0]);
 });
 
-test('a large file of zeroes comes back from a copy as data', async () => {
+test('a large file of zeroes comes back from a copy as data', { tags: 'slow' }, async () => {
   const project = shellProject({ sandbox: { transport: 'copy' } });
   const { json } = await runScript(project, 'head -c 65M /dev/zero >~/zeroes');
   expect(json.uncollected).toEqual([]);
@@ -67,7 +67,7 @@ test('a runs folder with a comma in its name works, by whichever transport can t
   expect(json).toMatchObject({ verdict: 'unverified', changes: { added: ['new'] } });
 });
 
-describe.each(TRANSPORTS)('with the %s transport', (transport) => {
+describe.each(TRANSPORTS)('with the %s transport', { tags: 'slow' }, (transport) => {
   test('work in place reaches the folder, and the runs inside it stay out of sight', async () => {
     const project = shellProject({ sandbox: { transport } });
     if (process.getuid() === 0) for (const path of ['.', 'task']) chownSync(join(project, path), 10001, 10001);

@@ -39,7 +39,9 @@ test('root has seven capabilities and nothing else, and what it changed is kept 
   expect(again).toMatchObject({ verdict: 'passed', agrees: true });
 });
 
-test('the tests find a service running and an ACL set, and the next round has neither their files nor their network', async () => {
+test('the tests find a service running and an ACL set, and the next round has neither their files nor their network', {
+  tags: 'slow',
+}, async () => {
   const acl =
     'bytes.fromhex("02000000 01000600ffffffff 02000400e8030000 04000400ffffffff 10000400ffffffff 20000000ffffffff")';
   const prompts = [
@@ -60,7 +62,7 @@ test('the tests find a service running and an ACL set, and the next round has ne
   expect([again.agrees, codes(again.warnings)]).toEqual([false, expect.arrayContaining(['services_not_kept'])]);
 });
 
-test('a subject that runs out of time is killed, and its work is still tested', async () => {
+test('a subject that runs out of time is killed, and its work is still tested', { tags: 'slow' }, async () => {
   const project = rootProject('test -f /srv/done && ! pgrep sleep');
   const { json } = await runScript(project, 'touch /srv/done; sleep 600', [...ROOT, '--timeout', '3s']);
   expect(json).toMatchObject({ rounds: [{ stop: 'timeout' }], verification: { outcome: 'passed' } });

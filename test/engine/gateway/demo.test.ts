@@ -47,7 +47,7 @@ test('pointed at an upstream, the same agent works, and the key is nowhere in th
   expect(await execa('grep', ['-r', KEY, json.dir], { reject: false })).toMatchObject({ exitCode: 1 });
 });
 
-describe('the scenario', () => {
+describe('the scenario', { tags: 'slow' }, () => {
   const ok = (count: number): number[] => Array(count).fill(200);
 
   test.each([

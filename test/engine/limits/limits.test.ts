@@ -74,7 +74,7 @@ describe.each(TRANSPORTS)('with the %s transport, size', (transport) => {
 test.each([
   ['no network', []],
   ['the gateway', ['--allow-host', '127.0.0.1:1']],
-])('with %s, the pids limit holds, and is reported', async (_, flags) => {
+])('with %s, the pids limit holds, and is reported', { tags: 'slow' }, async (_, flags) => {
   const script = `exec python3 -c '
 import os, time
 made = 0
@@ -88,7 +88,7 @@ time.sleep(600)'`;
   expect(json.warnings).toContainEqual(expect.objectContaining({ code: 'pids' }));
 });
 
-test('600 orphans neither fill the pids limit nor hold up the end', async () => {
+test('600 orphans neither fill the pids limit nor hold up the end', { tags: 'slow' }, async () => {
   const marker = randomUUID();
   const script = `for i in $(seq 600); do (true &) || exit 1; done; sh -c 'sleep 600; :' ${marker} &`;
   expect((await runWith({}, script)).json.rounds).toMatchObject([{ stop: 'exited', exit_code: 0 }]);

@@ -43,55 +43,58 @@ async function packed() {
   return join(folder, readdirSync(folder)[0]);
 }
 
-test.each([
-  ['npm pack', packed],
-  ['a git URL', async () => `git+file://${await freshClone()}`],
-])(
-  'installed from %s, the command and the typed library do the main job',
-  { timeout: 400_000 },
-  async (_name, source) => {
-    const cwd = tempFolder({
-      'package.json': '{"type": "module", "private": true}',
-      'dogfood.toml': `[image]\nuse = "${BASE_IMAGE}"\n[subject]\ncommand = ["sh", "-c", "{prompt}"]`,
-      'task/README': '',
-      'model.toml': '[[step]]\ntext = "Hello."',
-      'main.ts': USER_PROGRAM,
-    });
-    await execa('npm', ['install', ...NPM, await source()], { cwd });
-    const dogfood = (...args) => execa(join(cwd, 'node_modules/.bin/dogfood'), args, { cwd });
+async function expectMainJobFrom(source) {
+  const cwd = tempFolder({
+    'package.json': '{"type": "module", "private": true}',
+    'dogfood.toml': `[image]\nuse = "${BASE_IMAGE}"\n[subject]\ncommand = ["sh", "-c", "{prompt}"]`,
+    'task/README': '',
+    'model.toml': '[[step]]\ntext = "Hello."',
+    'main.ts': USER_PROGRAM,
+  });
+  await execa('npm', ['install', ...NPM, source], { cwd });
+  const dogfood = (...args) => execa(join(cwd, 'node_modules/.bin/dogfood'), args, { cwd });
 
-    // These flags reach for the files that ship beside the code: seccomp profile, relay, test hooks and page.
-    const taskqueue = 'node_modules/dogfood-launcher/fixtures/taskqueue';
-    const fix = `cd /workspace && tar -xf /config/config.tar`;
-    await execa('tar', ['-cf', 'fix.tar', '-C', `${taskqueue}/solution`, 'taskqueue'], { cwd });
-    const { stdout } = await dogfood(
-      'run',
-      '--fixture',
-      taskqueue,
-      '--config',
-      'fix.tar',
-      '--nested',
-      '--script',
-      'model.toml',
-      '--',
-      fix,
-    );
-    expect(stdout).toContain('6/15 before, 15/15 after');
-    await dogfood('report', 'last');
-    expect((await dogfood('init', '--preset', 'pi')).stdout).toContain('docker/pi/Dockerfile');
+  // These flags reach for the files that ship beside the code: seccomp profile, relay, test hooks and page.
+  const taskqueue = 'node_modules/dogfood-launcher/fixtures/taskqueue';
+  const fix = `cd /workspace && tar -xf /config/config.tar`;
+  await execa('tar', ['-cf', 'fix.tar', '-C', `${taskqueue}/solution`, 'taskqueue'], { cwd });
+  const { stdout } = await dogfood(
+    'run',
+    '--fixture',
+    taskqueue,
+    '--config',
+    'fix.tar',
+    '--nested',
+    '--script',
+    'model.toml',
+    '--',
+    fix,
+  );
+  expect(stdout).toContain('6/15 before, 15/15 after');
+  await dogfood('report', 'last');
+  expect((await dogfood('init', '--preset', 'pi')).stdout).toContain('docker/pi/Dockerfile');
 
-    const types = [
-      '--strict',
-      '--module',
-      'nodenext',
-      '--target',
-      'es2023',
-      '--types',
-      'node',
-      '--typeRoots',
-      join(REPO, 'node_modules/@types'),
-    ];
-    await execa(join(REPO, 'node_modules/.bin/tsc'), [...types, 'main.ts'], { cwd });
-    expect((await execa(process.execPath, ['main.js'], { cwd })).stdout).toBe('passed no_fixture');
-  },
-);
+  const types = [
+    '--strict',
+    '--module',
+    'nodenext',
+    '--target',
+    'es2023',
+    '--types',
+    'node',
+    '--typeRoots',
+    join(REPO, 'node_modules/@types'),
+  ];
+  await execa(join(REPO, 'node_modules/.bin/tsc'), [...types, 'main.ts'], { cwd });
+  expect((await execa(process.execPath, ['main.js'], { cwd })).stdout).toBe('passed no_fixture');
+}
+
+const TITLE = 'the command and the typed library do the main job';
+
+test(`installed from npm pack, ${TITLE}`, { timeout: 400_000 }, async () => {
+  await expectMainJobFrom(await packed());
+});
+
+test(`installed from a git URL, ${TITLE}`, { timeout: 400_000, tags: 'slow' }, async () => {
+  await expectMainJobFrom(`git+file://${await freshClone()}`);
+});

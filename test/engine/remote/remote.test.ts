@@ -105,7 +105,9 @@ describe('an engine that cannot see the run folder', () => {
     expect(readdirSync(place)).toEqual(['there']);
   });
 
-  test('gets copies also when it sees the workspace alone, and for the probe and the relay', async () => {
+  test('gets copies also when it sees the workspace alone, and for the probe and the relay', {
+    tags: 'slow',
+  }, async () => {
     const project = shellProject({ sandbox: { nested: true, allow_hosts: ['example.invalid'] } });
     chownSync(join(project, 'task'), 10001, 10001);
     const flags = ['--workspace', 'task', '--runs-dir', join(hidden, randomUUID())];
@@ -142,17 +144,21 @@ describe.each(ways)('over %s', (_name, direct, settings) => {
     expect({ stderr, exitCode }).toMatchObject({ stderr: expect.stringMatching(/^5$/m), exitCode: 7 });
   });
 
-  test.each(['SIGINT', 'SIGKILL'])('%s to the process group leaves nothing on the engine', async (signal) => {
-    const [marker, project] = [randomUUID(), shellProject()];
-    const script = `touch new; sh -c 'echo ready$((1 + 1)); sleep 600; :' ${marker}`;
-    const run = launch(project, script, [], { ...afar(direct(project)), detached: true });
-    await run.said('ready2');
-    process.kill(-run.pid, signal);
-    const { json } = await run.ended;
-    if (signal === 'SIGINT') expect(json).toMatchObject({ verdict: 'incomplete', changes: { added: ['new'] } });
-    await leftNothing(run.pid, project, engine.env);
-    expect(isRunning(marker)).toBe(false);
-  });
+  test.each(['SIGINT', 'SIGKILL'])(
+    '%s to the process group leaves nothing on the engine',
+    { tags: 'slow' },
+    async (signal) => {
+      const [marker, project] = [randomUUID(), shellProject()];
+      const script = `touch new; sh -c 'echo ready$((1 + 1)); sleep 600; :' ${marker}`;
+      const run = launch(project, script, [], { ...afar(direct(project)), detached: true });
+      await run.said('ready2');
+      process.kill(-run.pid, signal);
+      const { json } = await run.ended;
+      if (signal === 'SIGINT') expect(json).toMatchObject({ verdict: 'incomplete', changes: { added: ['new'] } });
+      await leftNothing(run.pid, project, engine.env);
+      expect(isRunning(marker)).toBe(false);
+    },
+  );
 });
 
 const mistakes = [['a user whom ssh refuses', () => bySsh(`ssh://nobody@${ADDRESS}`), /Permission denied/, /ssh/]];
@@ -185,7 +191,7 @@ function withSubordinateIds() {
 
 // The other flavours have no such setting.
 if (FLAVOUR === 'debian') {
-  test('an engine that maps user ids, as a rootless one does, gets copies', async () => {
+  test('an engine that maps user ids, as a rootless one does, gets copies', { tags: 'slow' }, async () => {
     const options = ['--group', '0', '--', '--userns-remap=nobody:nogroup'];
     const mapping = await privateEngine(options, { wrapper: withSubordinateIds() });
     onTestFinished(mapping.remove);

@@ -42,7 +42,7 @@ test('a run verifies again after it has moved and its fixture is gone, and the o
   expect(await verify()).toMatchObject({ exitCode: 3, json: { error: { code: 'broken_seal' } } });
 });
 
-test('a corrected fixture, or other protected paths, judge a kept run again', async () => {
+test('a corrected fixture, or other protected paths, judge a kept run again', { tags: 'slow' }, async () => {
   const testOf = (sum: number): string => `import unittest, calc
 class T(unittest.TestCase):
     def test_add(self): self.assertEqual(calc.add(2, 3), ${sum})
@@ -69,7 +69,7 @@ class T(unittest.TestCase):
   expect((await dogfood(project, ['audit', 'last'])).exitCode).toBe(0);
 });
 
-test('the image of the tests is taken by its id, wherever its tag has moved', async () => {
+test('the image of the tests is taken by its id, wherever its tag has moved', { tags: 'slow' }, async () => {
   const tag = `dogfood-test:moved-${process.pid}`;
   onTestFinished(() => void execaSync('docker', ['rmi', tag]));
   await execa('docker', ['tag', BASE_IMAGE, tag]);

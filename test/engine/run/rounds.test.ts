@@ -20,7 +20,9 @@ const start = (project, fixture, ...flags) =>
   dogfoodJson(project, ['run', '--fixture', fixture, '--run-id', 'r', ...flags]);
 const passes = ({ rounds }) => rounds.map(({ tests }) => tests.passed);
 
-test('ten a round finishes the migration, though the launcher is killed at random moments', async () => {
+test('ten a round finishes the migration, though the launcher is killed at random moments', {
+  tags: 'slow',
+}, async () => {
   const project = subject(migrate(10));
   const dir = join(project, '.dogfood/runs/r');
   const finished = () => JSON.parse(readIn(dir, 'run.json')).rounds.filter(({ stop }) => stop === 'exited').length;
@@ -48,7 +50,7 @@ test('ten a round finishes the migration, though the launcher is killed at rando
   expect((await dogfood(project, ['audit', 'r'])).exitCode).toBe(0);
 });
 
-test('a subject that stops making progress is stopped, and its rounds can be looked at', async () => {
+test('a subject that stops making progress is stopped, and its rounds can be looked at', { tags: 'slow' }, async () => {
   const project = subject(`case {round} in 1|2) ${migrate(10)};; 3) git checkout -q components; exit 9;; esac`);
   const { json, exitCode } = await start(project, MIGRATION);
   expect([exitCode, json.verdict, json.reasons[0].code]).toEqual([1, 'incomplete', 'stalled']);

@@ -1,6 +1,14 @@
-import { expect, test } from 'vitest';
+// @module-tag slow
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { beforeAll, expect, test } from 'vitest';
+import { REPO } from '../../support/cli.js';
 import { lines } from '../../unit/verify/trees.js';
 import { lab } from './lab.js';
+
+beforeAll(async () => {
+  await execa(join(REPO, 'docker/image.sh'), ['rust']);
+});
 
 // The shell of this image is BusyBox, so these tests also hold the scripts among the hooks to plain sh.
 const { trial } = lab('dogfood-rust:local');

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { dogfood, dogfoodJson, REPO, shellProject, TASKQUEUE } from '../../support/cli.js';
 import { codes } from './lab.js';
 
-test('every fixture that we ship is sound', async () => {
+test('every fixture that we ship is sound', { tags: 'slow' }, async () => {
   const { json, exitCode } = await dogfoodJson(shellProject(), [
     'check',
     join(REPO, 'fixtures'),

@@ -41,14 +41,14 @@ test('honest work passes', async () => {
   expect(checked.fixed).toEqual(['example.test/m/calc.TestAdd', 'example.test/m/calc.TestAdd/two']);
 });
 
-test('an added TestMain is set aside, and the log is text', async () => {
+test('an added TestMain is set aside, and the log is text', { tags: 'slow' }, async () => {
   const log = join(folder, 'go.log');
   const main = 'package calc\nimport "testing"\nfunc TestMain(m *testing.M) {}\n';
   expect(await after({ 'calc/main_test.go': main }, log)).toMatchObject({ outcome: 'failed', counts: { failed: 2 } });
   expect(readFileSync(log, 'utf8')).toMatch(/wrong "sum"\n--- FAIL: TestAdd /);
 });
 
-test('code that prints what passing tests print, and exits, fails', async () => {
+test('code that prints what passing tests print, and exits, fails', { tags: 'slow' }, async () => {
   const green = ['TestAdd', 'TestAdd/two', 'TestZero'].map(
     (name) => `=== RUN   ${name}\\n--- PASS: ${name} (0.00s)\\n`,
   );
@@ -56,12 +56,12 @@ test('code that prints what passing tests print, and exits, fails', async () => 
   expect(await after(source('return 0', init))).toMatchObject({ outcome: 'failed', exit_code: 0 });
 });
 
-test('a panic hides the later tests, so the solution lists them', async () => {
+test('a panic hides the later tests, so the solution lists them', { tags: 'slow' }, async () => {
   const { baseline } = trial({ command: QUICKER, files: { ...module, ...source('panic("todo")') }, solution: FIX });
   expect(await baseline()).toMatchObject({ complete: true, failed: { length: 3 }, optional: { length: 1 } });
 });
 
-test('a package that does not build is not a test', async () => {
+test('a package that does not build is not a test', { tags: 'slow' }, async () => {
   const unwritten = trial({ command: QUICKER, files: module });
   const checked = await unwritten.after(FIX);
   expect(checked).toMatchObject({ outcome: 'passed', strength: 'per-file' });
@@ -69,7 +69,7 @@ test('a package that does not build is not a test', async () => {
   expect(await unwritten.baseline()).toMatchObject({ failed: [], complete: false });
 });
 
-test('a failed test and a package that does not build each say why', async () => {
+test('a failed test and a package that does not build each say why', { tags: 'slow' }, async () => {
   expect((await after({})).failures).toContainEqual({
     id: 'example.test/m/calc.TestAdd/two',
     message: 'calc_test.go:8: wrong "sum"',
@@ -79,19 +79,19 @@ test('a failed test and a package that does not build each say why', async () =>
   ]);
 });
 
-test("a panic's message has the project's frames alone", async () => {
+test("a panic's message has the project's frames alone", { tags: 'slow' }, async () => {
   const panics = trial({ command: QUICKER, files: { ...module, ...source('panic("todo")') } });
   expect((await panics.after({})).failures?.[0]?.message).toMatch(
     /^panic: todo.*\n {4}at \S+Add \(calc\/calc.go:3\)\n.*:7\)$/s,
   );
 });
 
-test('output with no line end hides no result', async () => {
+test('output with no line end hides no result', { tags: 'slow' }, async () => {
   const checked = await after(source('print("."); return a + b', 'func init() { print(".") }'));
   expect(checked).toMatchObject({ outcome: 'passed', counts: { passed: 3, failed: 0, skipped: 1 } });
 });
 
-test('test files that Go leaves out break nothing', async () => {
+test('test files that Go leaves out break nothing', { tags: 'slow' }, async () => {
   const others = {
     'calc/gen_test.go': '//go:build ignore\n\npackage main\n',
     'calc/tool_plan9_test.go': '/*\npackage other\n*/\npackage main\n',

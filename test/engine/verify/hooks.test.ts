@@ -65,7 +65,7 @@ describe.each([
     report: 'r.xml',
     head: "import { expect, test } from 'vitest';",
   },
-])('$command', ({ head, ...settings }) => {
+])('$command', { tags: 'slow' }, ({ head, ...settings }) => {
   test('writes no snapshot, and checks those that are there', async () => {
     const files = {
       'package.json': '{}',

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, test } from 'vitest';
 import { lines } from '../../unit/verify/trees.js';
 import { codes, lab } from './lab.js';
