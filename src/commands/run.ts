@@ -3,6 +3,7 @@ import type { Parsed } from '../context/options.js';
 import { resolveSettings } from '../context/settings.js';
 import { withScope } from '../core/scope.js';
 import { checkNewId, findRun } from '../evidence/store/runs.js';
+import { Unstarted } from '../evidence/store/unstarted.js';
 import type { RUN } from '../options/commands/running.js';
 import type { RunResult } from '../record/run.js';
 import { mustBeKept } from '../record/stale.js';
@@ -23,9 +24,11 @@ export async function run(options: Parsed<typeof RUN>): Promise<RunResult> {
   const task =
     options.replay === undefined ? asked : withReplay(asked, findRun(settings.store, options.replay), options);
   const files = await readFixtureFiles(settings.store, task, settings.signal);
+  const unstarted = new Unstarted(settings.store);
   return withScope(async (scope) => {
     const { launcher, subject } = await openLauncher(scope, settings);
     const result = await executeRun(launcher, { task, files, subject, id: options.runId }, options);
+    unstarted.end();
     if (options.remove && !mustBeKept(result)) await removeTree(result.dir);
     return result;
   });

@@ -57,6 +57,10 @@ export const suiteRecordSchema = z.object({
   fixtures: z.array(suiteFixtureSchema),
   unsupported: z.array(unsupportedSchema).optional().describe('Harbor tasks that were left out, and are in no figure'),
   failed_in: z.string().optional().describe('With --failed: the suite whose failures chose the fixtures'),
+  schedule: z
+    .string()
+    .optional()
+    .describe('What chooses the trials. Default: confirm if it has a confirmation, or all'),
   ...designSchema.shape,
   settings: suiteSettingsSchema,
   files: z.object({ prompt: path.optional(), config: path.optional(), script: path.optional() }),
@@ -79,16 +83,16 @@ export type SuiteResult = Omit<SuiteRecord, 'runs' | 'set_aside' | 'confirmation
   confirmation?: (Omit<z.infer<typeof confirmationSchema>, 'runs'> & { runs: TrialResult[] }) | undefined;
 };
 
-/** The runs that fill a place: a suite's own trials, and then those of its confirmation. */
+/** The trials that fill a slot: a suite's own, and then the fresh ones. */
 export function placedRuns<T extends Trial>(suite: { runs: T[]; confirmation?: { runs: T[] } | undefined }): T[] {
   return [...suite.runs, ...(suite.confirmation?.runs ?? [])];
 }
 
-/** Puts each such run in its list. The trials of a confirmation go on from the suite's last repeat. */
-export function withRuns(suite: SuiteRecord, placed: Trial[]): SuiteRecord {
+/** Sorts such trials into their lists. A fresh trial is one beyond the suite's last repeat. */
+export function withRuns(suite: SuiteRecord, trials: Trial[]): SuiteRecord {
   const { confirmation, repeat } = suite;
-  if (!confirmation) return { ...suite, runs: placed };
-  const [runs, fresh] = [placed.filter((one) => one.repeat <= repeat), placed.filter((one) => one.repeat > repeat)];
+  if (!confirmation) return { ...suite, runs: trials };
+  const [runs, fresh] = [trials.filter((one) => one.repeat <= repeat), trials.filter((one) => one.repeat > repeat)];
   return { ...suite, runs, confirmation: { ...confirmation, runs: fresh } };
 }
 

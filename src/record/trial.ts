@@ -40,6 +40,7 @@ export const trialSchema = z.object({
   weaker: z.boolean().describe('The verdict rests on an exit code or on whole files, or the subject was root'),
   root: z.boolean().optional().describe('The subject was root'),
   verify_network: z.boolean().optional().describe('The tests had a network'),
+  answer_in_reach: z.boolean().optional().describe('The subject could read the answer'),
   unconfirmed: z.boolean().optional().describe('Its sealed run is missing or altered'),
 });
 export type Trial = z.infer<typeof trialSchema>;
@@ -49,7 +50,7 @@ export type TrialResult = Trial & { dir: string };
 
 /** A fixture under one value of the matrix: what is repeated. */
 export type Task = Pick<Trial, 'fixture' | 'vars'>;
-/** A place in a suite, which one trial fills. */
+/** One repeat of a task. A trial fills it. */
 export type Slot = Task & Pick<Trial, 'repeat'>;
 
 export function trialOf(record: RunRecord, { fixture, vars, repeat }: Slot): Trial {
@@ -69,6 +70,7 @@ export function trialOf(record: RunRecord, { fixture, vars, repeat }: Slot): Tri
     weaker: record.environment?.user === 'root' || (record.verification?.strength ?? 'per-test') !== 'per-test',
     ...(record.environment?.user === 'root' && { root: true }),
     ...(record.verify_network && { verify_network: true }),
+    ...(record.warnings.some(({ code }) => code === 'answer_in_reach') && { answer_in_reach: true }),
   };
 }
 

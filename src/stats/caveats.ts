@@ -60,6 +60,12 @@ const CAVEATS: readonly Caveat[] = [
     fits: (trial) => trial.verify_network,
   },
   {
+    code: 'answer_in_reach',
+    mark: 'answer in reach',
+    meaning: 'had a subject that could read the answer',
+    fits: (trial) => trial.answer_in_reach,
+  },
+  {
     code: 'provider_access',
     mark: 'provider access',
     meaning: 'could reach the internet or the account through the provider',

@@ -13,7 +13,7 @@ import { isPaired, leftOutCaveats, type Match, matchTasks, scoresOf } from './ma
 import { ownErrors, persistentErrors } from './own-errors.js';
 import { brokeInReplay, decideExactly, replayTheSame } from './replays.js';
 import { shardCaveats } from './shards.js';
-import { countedTrials } from './tally.js';
+import { judgedTrials } from './tally.js';
 import { type Evidence, findDoubt } from './worst-case.js';
 
 function changeOf(match: Match): TaskChange {
@@ -22,7 +22,7 @@ function changeOf(match: Match): TaskChange {
 }
 
 function shiftIn(matches: readonly Match[], measure: (trial: Trial) => number | null | undefined): Shift | null {
-  const meanOf = (trials: Trial[]): number => mean(countedTrials(trials).flatMap((trial) => measure(trial) ?? []));
+  const meanOf = (trials: Trial[]): number => mean(judgedTrials(trials).flatMap((trial) => measure(trial) ?? []));
   const measured = matches.map(({ a, b }) => ({ a: meanOf(a), b: meanOf(b) })).filter(({ a, b }) => a + b >= 0);
   if (measured.length === 0) return null;
   const [a, b] = [mean(measured.map((one) => one.a)), mean(measured.map((one) => one.b))];
@@ -134,7 +134,7 @@ export function compareSides(a: SuiteRecord, b: SuiteRecord): Comparison | undef
   if (!judged.some(isPaired)) return undefined;
   const evidence = { matches: judged, replayed: replayTheSame(a, b), fresh: freshTrials(a, b) };
   const finding = findOutcome(evidence, erring);
-  const errorsIn = ({ runs }: SuiteRecord): number => runs.length - countedTrials(runs).length;
+  const errorsIn = ({ runs }: SuiteRecord): number => runs.length - judgedTrials(runs).length;
   return {
     ...finding,
     errors: { a: errorsIn(a), b: errorsIn(b) },

@@ -1,6 +1,6 @@
 import { plural } from '../core/text.js';
 import type { Note } from '../record/common.js';
-import { placesOf, tasksOf } from '../record/places.js';
+import { Grid } from '../record/grid.js';
 import type { SuiteRecord } from '../record/suite.js';
 import type { Gate, Summary } from '../record/summary.js';
 import { sum } from './basics.js';
@@ -12,8 +12,7 @@ const MIXTURES = ['mixed_builds', 'repeated_shards', 'replays_apart'];
 
 /** The trials that a suite would have had of the tasks which dogfood cannot run. */
 function unsupportedTrials(suite: SuiteRecord): number {
-  const names = suite.unsupported?.map(({ name }) => name) ?? [];
-  return placesOf(tasksOf(names, suite), suite).length;
+  return new Grid(suite.unsupported ?? [], suite).slots().length;
 }
 
 /** It passes only if it would with every error, and every trial that could not run, counted as a failure. */

@@ -2,7 +2,7 @@ import { entryOf } from '../core/reasons.js';
 import { placedRuns, type SuiteRecord } from '../record/suite.js';
 import { slotKey, type Trial, taskKey } from '../record/trial.js';
 import { groupBy } from './basics.js';
-import { countedTrials } from './tally.js';
+import { judgedTrials } from './tally.js';
 
 // An error says nothing about a build, unless the other build is a control which shows that it need not happen.
 
@@ -42,7 +42,7 @@ export function ownErrors(a: SuiteRecord, b: SuiteRecord): { all: Trial[]; prove
   const all = persistentErrors(b).filter((trial) => {
     const control = tasksOfA.get(taskKey(trial)) ?? [];
     const isShared = isCertain(trial) ? control.some(isCertain) : kindsOfA.has(kindOf(trial));
-    return countedTrials(control).length > 0 && !isShared;
+    return judgedTrials(control).length > 0 && !isShared;
   });
   const isFrequent = (trial: Trial): boolean => (kindsOfB.get(kindOf(trial))?.length ?? 0) >= BEYOND_CHANCE;
   return { all, proved: all.filter((trial) => isCertain(trial) || isFrequent(trial)) };

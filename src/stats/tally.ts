@@ -6,12 +6,12 @@ import { median, sum } from './basics.js';
 import { rateOf, type Score, wilson } from './intervals.js';
 
 /** An error says nothing about the subject, so it is neither a pass nor a failure. */
-export function countedTrials(trials: readonly Trial[]): Trial[] {
+export function judgedTrials(trials: readonly Trial[]): Trial[] {
   return trials.filter(({ verdict }) => verdict !== 'error');
 }
 
 export function scoreOf(trials: readonly Trial[]): Score {
-  return { passed: trials.filter(({ verdict }) => verdict === 'passed').length, trials: countedTrials(trials).length };
+  return { passed: trials.filter(({ verdict }) => verdict === 'passed').length, trials: judgedTrials(trials).length };
 }
 
 /** The models that answered in these trials. */
@@ -24,7 +24,7 @@ export function totalUsage(trials: readonly Trial[]): Usage | null {
   if (all.length === 0) return null;
   const total = (of: (usage: Usage) => number): number => sum(all.map(of));
   const priced = all.filter(({ cost }) => cost !== null).length;
-  const partial = countedTrials(trials).some(({ usage }) => !usage) || (priced > 0 && priced < all.length);
+  const partial = judgedTrials(trials).some(({ usage }) => !usage) || (priced > 0 && priced < all.length);
   const models = modelsOf(trials);
   return {
     requests: total((usage) => usage.requests),
@@ -50,7 +50,7 @@ export function tally(trials: readonly Trial[]): Tally {
     verdicts: Object.fromEntries(counts) as Record<Verdict, number>,
     pass_rate: any ? rateOf(score) : null,
     interval: any ? wilson(score) : null,
-    median_ms: any ? Math.round(median(countedTrials(trials).map((trial) => trial.duration_ms))) : null,
+    median_ms: any ? Math.round(median(judgedTrials(trials).map((trial) => trial.duration_ms))) : null,
     total_ms: sum(trials.map((trial) => trial.duration_ms)),
     usage: totalUsage(trials),
   };

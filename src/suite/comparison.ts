@@ -4,8 +4,6 @@ import type { Comparison, Gate } from '../record/summary.js';
 import type { TrialResult } from '../record/trial.js';
 import { compareSides } from '../stats/compare.js';
 
-export type Two = [SuiteResult, SuiteResult];
-
 type Compared = Pick<SuiteResult, 'id' | 'dir' | 'build' | 'provenance' | 'summary'>;
 
 interface Sides {
@@ -26,7 +24,7 @@ const ONLY_ERRORS: Note = {
   hint: '`dogfood show last` says what broke.',
 };
 
-/** Only finished suites are tested: whoever may stop when the figures look good is wrong more than 5% of the time. */
+/** Only finished suites are tested. Stopping when the figures look good would raise the 5% chance of a false alarm. */
 export function compareResult(a: SuiteResult, b: SuiteResult): CompareResult {
   const brief = ({ id, dir, build, provenance, summary }: SuiteResult): Compared => ({
     id,
@@ -47,4 +45,9 @@ export function compareResult(a: SuiteResult, b: SuiteResult): CompareResult {
   if (comparison) return { ...comparison, ...sides };
   const stopped = a.stopped ?? b.stopped ?? ONLY_ERRORS;
   return { outcome: 'inconclusive', stopped, gate: { verdict: 'error', reason: stopped }, ...sides };
+}
+
+/** The result of an experiment with two sides. */
+export function comparePair([a, b]: readonly SuiteResult[]): CompareResult {
+  return compareResult(a as SuiteResult, b as SuiteResult);
 }

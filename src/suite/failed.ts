@@ -5,7 +5,7 @@ import { FIXTURE_FILE } from '../config/fixture.js';
 import { isHarborTask } from '../config/harbor/task.js';
 import { usageError } from '../core/errors.js';
 import { listSome, shellQuote } from '../core/text.js';
-import { placesOf, tasksOf } from '../record/places.js';
+import { Grid } from '../record/grid.js';
 import type { SuiteResult } from '../record/suite.js';
 import { slotKey } from '../record/trial.js';
 import type { SuitePlan } from './plan.js';
@@ -17,10 +17,11 @@ function fixturesOf({ dir, fixtures }: SuiteResult): FoundFixture[] {
 /** A trial that never ran, or that no sealed run confirms, is no pass. */
 function notAlwaysPassed(suite: SuiteResult): string[] {
   const ran = new Set(suite.runs.map(slotKey));
-  const names = suite.fixtures.map(({ name }) => name);
   return [
     ...suite.runs.filter(({ verdict, unconfirmed }) => verdict !== 'passed' || unconfirmed),
-    ...placesOf(tasksOf(names, suite), suite).filter((place) => !ran.has(slotKey(place))),
+    ...Grid.of(suite)
+      .slots()
+      .filter((slot) => !ran.has(slotKey(slot))),
   ].map(({ fixture }) => fixture);
 }
 

@@ -4,12 +4,12 @@ import { usageError } from '../core/errors.js';
 import { lookUpSuite, pairOf } from '../evidence/store/suites.js';
 import { isBuildName, WORKING_TREE } from '../options/commands/suites.js';
 import type { SuiteResult } from '../record/suite.js';
-import { type CompareResult, compareResult, type Two } from './comparison.js';
+import { type CompareResult, comparePair } from './comparison.js';
 import type { CompareOptions, ResumeSuiteOptions, SuiteEvent, SuiteOptions } from './options.js';
 import { cannotConfirm } from './replay.js';
-import { resumeSuites } from './resume.js';
-import { startSuites } from './start.js';
-import { compareSuites, needSuites, noSuchSuite } from './stored.js';
+import { resumeExperiment } from './resume.js';
+import { startExperiment } from './start.js';
+import { compareSuites, earlierSuites, noSuchSuite } from './stored.js';
 
 export type { CompareResult, SuiteEvent };
 
@@ -24,8 +24,8 @@ export async function suite(options: SuiteOptions): Promise<SuiteResult> {
   const { fixtures, failed } = options;
   if (!fixtures && failed === undefined)
     throw usageError('bad_option', 'the option fixtures is missing', 'Give fixtures, or failed.');
-  const earlier = failed === undefined ? undefined : needSuites(failed, options);
-  const [result] = await startSuites([WORKING_TREE], { ...options, earlier });
+  const earlier = failed === undefined ? undefined : earlierSuites(failed, options);
+  const [result] = await startExperiment({ builds: [WORKING_TREE], schedule: 'all', usualRepeat: 1, earlier }, options);
   return result as SuiteResult;
 }
 
@@ -44,9 +44,8 @@ export async function compare(options: CompareOptions): Promise<CompareResult> {
   }
   if (fixtures.length === 0) throw usageError('no_fixture', 'two builds need a task', 'Add --fixture PATH.');
   if (options.confirm && options.replay !== undefined) throw cannotConfirm();
-  const confirm = options.confirm ?? options.replay === undefined;
-  const suites = await startSuites([a, b], { ...options, fixtures, confirm, usualRepeat: COMPARE_REPEAT });
-  return compareResult(...(suites as Two));
+  const schedule = (options.confirm ?? options.replay === undefined) ? 'confirm' : 'all';
+  return comparePair(await startExperiment({ builds: [a, b], schedule, usualRepeat: COMPARE_REPEAT }, options));
 }
 
 /** Runs only the trials that have no verdict. Either suite of a comparison of builds resumes the comparison. */
@@ -58,6 +57,6 @@ export async function resumeSuite(options: ResumeSuiteOptions): Promise<SuiteRes
     const message = `${found.id} is one side of a comparison whose other side never started, or is gone`;
     throw usageError('never_started', message, 'Run `dogfood compare` again.');
   }
-  const [a = found, b] = await resumeSuites(pair ?? [found], resolveSettings(options), options);
-  return b ? compareResult(a, b) : a;
+  const suites = await resumeExperiment(pair ?? [found], resolveSettings(options), options);
+  return pair ? comparePair(suites) : (suites[0] as SuiteResult);
 }

@@ -7,17 +7,17 @@ import { digestOf, sha256 } from '../core/digest.js';
 import { DogfoodError, usageError } from '../core/errors.js';
 import type { Scope } from '../core/scope.js';
 import type { Note } from '../record/common.js';
-import { type Place, placesOf, tasksOf } from '../record/places.js';
+import { Grid } from '../record/grid.js';
 import type { Plan } from '../record/plan.js';
 import type { Design } from '../record/suite.js';
 import type { TestSettings } from '../record/tests.js';
-import { taskKey } from '../record/trial.js';
+import { type Slot, slotKey, taskKey } from '../record/trial.js';
 import { type FixtureFiles, readFixtureFiles } from '../run/plan/fixture-files.js';
 import { findTaskImages } from '../run/plan/plan.js';
 import { type FixtureTask, resolveTask } from '../run/plan/task.js';
 import type { Build } from './builds.js';
 import type { TrialOptions } from './options.js';
-import { type RecordedSuite, withCounterparts } from './replay.js';
+import { type RecordedSuite, replayTasks } from './replay.js';
 
 /** A fixture's files are not kept between trials, so that memory does not grow with the suite. */
 interface CheckedFixture extends FoundFixture {
@@ -25,7 +25,7 @@ interface CheckedFixture extends FoundFixture {
   tests: TestSettings | undefined;
 }
 
-export interface SuiteTask {
+export interface PlannedTask {
   task: FixtureTask;
   fixture: CheckedFixture;
 }
@@ -34,7 +34,9 @@ export interface SuiteTask {
 export interface SuitePlan {
   build: Build;
   fixtures: CheckedFixture[];
-  trials: (SuiteTask & { place: Place })[];
+  grid: Grid;
+  /** What a slot runs. That is the same for all the slots of a task, unless they replay recordings. */
+  taskAt(slot: Slot): PlannedTask;
   plansDigest: string;
   warnings: Note[];
 }
@@ -53,7 +55,7 @@ export function fixtureChanged(name: string): Error {
 /** Reads a fixture's files for one trial. */
 export async function readTrialFiles(
   { settings }: Launcher,
-  { task, fixture }: SuiteTask,
+  { task, fixture }: PlannedTask,
   signal: AbortSignal,
 ): Promise<FixtureFiles> {
   const files = await readFixtureFiles(settings.store, task, signal);
@@ -78,7 +80,7 @@ function planDigest(plan: Plan): string {
   return digestOf({ ...plan, invocation: { ...invocation, home_files, withheld: undefined } });
 }
 
-/** Checks every fixture under every value of the matrix, in all shards, so that none is found to be wrong an hour in. */
+/** Checks every fixture under every value of the matrix, in all shards, before any trial is paid for. */
 export async function planSuite(
   build: Build,
   found: FoundFixture[],
@@ -91,13 +93,12 @@ export async function planSuite(
     settings,
     found.map(({ name, path }) => ({ name, environment: loadFixture(path).environment })),
   );
-  const names = found.map(({ name }) => name);
-  const wanted = tasksOf(names, design);
-  const entries = new Map<string, SuiteTask>();
+  const grid = new Grid(found, design);
+  const entries = new Map<string, PlannedTask>();
   const fixtures: CheckedFixture[] = [];
   for (const { name, path } of found) {
     let fixture: CheckedFixture | undefined;
-    for (const one of wanted.filter((task) => task.fixture === name)) {
+    for (const one of grid.tasks.filter((task) => task.fixture === name)) {
       const vars = { ...options.vars, ...one.vars };
       const task = await naming(name, () => resolveTask(settings, { ...options, fixture: path, vars }));
       if (!fixture) {
@@ -109,11 +110,13 @@ export async function planSuite(
     }
   }
   const tasks = [...entries.values()].map(({ task }) => task);
-  const trials = placesOf(wanted, design).map((place) => ({ ...(entries.get(taskKey(place)) as SuiteTask), place }));
+  const liveAt = (slot: Slot): PlannedTask => entries.get(taskKey(slot)) as PlannedTask;
+  const replays = recorded && replayTasks(grid.slots(), liveAt, recorded, options);
   return {
     build,
     fixtures,
-    trials: recorded ? withCounterparts(trials, recorded, options) : trials,
+    grid,
+    taskAt: (slot) => replays?.get(slotKey(slot)) ?? liveAt(slot),
     plansDigest: digestOf(
       tasks.map(({ plan, subjectConfig }) => [planDigest(plan), subjectConfig && sha256(subjectConfig)]),
     ),
@@ -124,7 +127,8 @@ export async function planSuite(
 /** Builds the image, once, and makes the checks that need it. */
 export async function launchSuite(scope: Scope, plan: SuitePlan, image = plan.build.image): Promise<LaunchedSuite> {
   const { launcher, subject } = await openLauncher(scope, plan.build.settings, image);
-  if (plan.trials[0]) await findTaskImages(launcher, subject, plan.trials[0].task.plan);
+  const [first] = plan.grid.slots();
+  if (first) await findTaskImages(launcher, subject, plan.taskAt(first).task.plan);
   for (const { name, tests } of plan.fixtures) {
     await naming(name, () => testImage(launcher.images, subject.image, tests));
   }

@@ -6,12 +6,10 @@ import type { StorePaths } from '../evidence/store/paths.js';
 import { findRun } from '../evidence/store/runs.js';
 import { lookUpSuites } from '../evidence/store/suites.js';
 import type { SuiteResult } from '../record/suite.js';
-import { slotKey, taskLabel } from '../record/trial.js';
+import { type Slot, slotKey, taskLabel } from '../record/trial.js';
 import { withReplay } from '../run/plan/replay.js';
 import type { TrialOptions } from './options.js';
-import type { SuitePlan } from './plan.js';
-
-type Trials = SuitePlan['trials'];
+import type { PlannedTask } from './plan.js';
 
 /** What a suite replays: a kept suite, or one run, which stands for a suite of one trial. */
 export interface RecordedSuite extends Pick<SuiteResult, 'id' | 'dir' | 'repeat'> {
@@ -36,7 +34,7 @@ export function findRecorded(store: StorePaths, reference: string): RecordedSuit
   return { id, dir, repeat: 1, runs: new Map([[slotKey({ fixture: fixture.name, vars: {}, repeat: 1 }), dir]]) };
 }
 
-/** For a resume. A stranger's record can name only a recording whose id the stranger knows. */
+/** For a resume. The id must match too, so that a stranger's record cannot name just any folder. */
 export function findRecordedAgain(store: StorePaths, { dir, replay }: SuiteResult): RecordedSuite | undefined {
   if (!replay) return undefined;
   const recorded = findRecorded(store, resolve(dir, replay.path));
@@ -50,17 +48,24 @@ export function cannotConfirm(): Error {
   return usageError('bad_flag', message, 'Drop --confirm, or compare the builds without --replay.');
 }
 
-/** Gives each trial its counterpart: the run of the same fixture, matrix values and repeat. It checks them all now. */
-export function withCounterparts(trials: Trials, recorded: RecordedSuite, options: TrialOptions): Trials {
-  const dirs = trials.map(({ place }) => recorded.runs.get(slotKey(place)));
-  const lacking = trials.filter((_, index) => dirs[index] === undefined);
+/** For each slot's key, its task as a replay of the run in the same slot. All the recordings are checked now. */
+export function replayTasks(
+  slots: readonly Slot[],
+  taskAt: (slot: Slot) => PlannedTask,
+  recorded: RecordedSuite,
+  options: TrialOptions,
+): Map<string, PlannedTask> {
+  const lacking = slots.filter((slot) => !recorded.runs.has(slotKey(slot)));
   if (lacking.length > 0) {
-    const names = listSome(lacking.map(({ place }) => `${taskLabel(place)} #${place.repeat}`));
+    const names = listSome(lacking.map((slot) => `${taskLabel(slot)} #${slot.repeat}`));
     const hint = 'Give the fixtures, --repeat, --matrix and --shard that it had, or resume it if it is unfinished.';
     throw usageError('no_counterpart', `${recorded.id} has no run to replay for ${names}`, hint);
   }
-  return trials.map((trial, index) => ({
-    ...trial,
-    task: withReplay(trial.task, new RunFolder(dirs[index] as string), options),
-  }));
+  return new Map(
+    slots.map((slot) => {
+      const { task, fixture } = taskAt(slot);
+      const folder = new RunFolder(recorded.runs.get(slotKey(slot)) as string);
+      return [slotKey(slot), { fixture, task: withReplay(task, folder, options) }];
+    }),
+  );
 }

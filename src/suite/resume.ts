@@ -23,13 +23,15 @@ import {
 import type { Trial } from '../record/trial.js';
 import { checkBackendChosen, notForwarded } from '../run/plan/resume.js';
 import { type Build, openBuild } from './builds.js';
+import { runExperiment } from './experiment/experiment.js';
+import { SuiteRecorder } from './experiment/recorder.js';
+import { buildSide, type Side } from './experiment/side.js';
+import { checkMeasurable } from './experiment/total-cost.js';
 import { killedRuns, sealKilledRuns } from './killed-runs.js';
 import type { SuiteRunOptions } from './options.js';
-import { fixtureChanged, launchSuite, planSuite, type SuitePlan } from './plan.js';
-import { SuiteRecorder } from './recorder.js';
+import { fixtureChanged, type LaunchedSuite, launchSuite, planSuite, type SuitePlan } from './plan.js';
 import { findRecordedAgain } from './replay.js';
-import { checkMeasurable } from './total-cost.js';
-import { runTrials, type Side } from './trials.js';
+import { scheduleOf } from './schedules/index.js';
 
 /** A suite's record may come from a stranger, so it does not get to say where we write. */
 function checkStore(suite: SuiteResult, store: StorePaths): void {
@@ -40,8 +42,8 @@ function checkStore(suite: SuiteResult, store: StorePaths): void {
 }
 
 /**
- * Plans the trials again, and insists that they come out the same. That keeps two experiments out of one figure, and
- * it means that a stranger's record can only name files whose content the stranger already has.
+ * Plans the trials again, and refuses if they differ: the figures would mix two different suites. Since the digests
+ * must match, a stranger's record also cannot hand the subject a file whose content the stranger does not know.
  */
 async function planAgain(build: Build, suite: SuiteResult): Promise<SuitePlan> {
   const file = (path: string | undefined): string | undefined => {
@@ -81,7 +83,7 @@ function recordedImage(build: Build, { provenance }: SuiteResult): ImageSource {
   };
 }
 
-/** It shows the flags that the suite began with. */
+/** The suite's first run, whose record has the back end and the variables that the suite began with. */
 function firstRun({ id }: SuiteResult, settings: Settings): RunRecord | undefined {
   const first = runFoldersOf(id, settings.store.runs).find((folder) => folder.has(FILES.record));
   try {
@@ -93,28 +95,33 @@ function firstRun({ id }: SuiteResult, settings: Settings): RunRecord | undefine
 }
 
 /** An error is no verdict, and neither is a result that no sealed run confirms. */
-function isMissing({ verdict, unconfirmed }: Trial): boolean {
+function lacksResult({ verdict, unconfirmed }: Trial): boolean {
   return verdict === 'error' || unconfirmed === true;
 }
 
 /** What the current command changes in a record. */
 interface Changes {
   maxTotalCost: number | undefined;
-  /** The comparison to confirm. */
+  /** A comparison of two finished suites, whose flips are to be followed up. */
   pair: SuiteRecord['pair'];
 }
 
-function reopenRecorder(dir: string, { masker }: Settings, { maxTotalCost, pair }: Changes): SuiteRecorder {
+function reopenRecorder(
+  dir: string,
+  { launcher, plan }: LaunchedSuite,
+  { maxTotalCost, pair }: Changes,
+): SuiteRecorder {
   const stored = suiteRecordSchema.parse(readSuite(dir));
-  const placed = placedRuns(stored);
+  const trials = placedRuns(stored);
   const record = {
     ...stored,
+    planned: plan.grid.slots().length,
     max_total_cost: maxTotalCost ?? stored.max_total_cost,
-    set_aside: [...stored.set_aside, ...placed.filter(isMissing)],
-    ...(pair && { confirmation: { pair, planned: 0, runs: [] } }),
+    set_aside: [...stored.set_aside, ...trials.filter(lacksResult)],
+    ...(pair && { schedule: 'confirm', confirmation: { pair, planned: 0, runs: [] } }),
   };
-  const kept = placed.filter((trial) => !isMissing(trial));
-  return new SuiteRecorder(dir, withRuns(record, kept), masker);
+  const kept = trials.filter((trial) => !lacksResult(trial));
+  return new SuiteRecorder(dir, withRuns(record, kept), launcher.settings.masker);
 }
 
 /** Returns the record as it is once nobody else can change it. */
@@ -127,20 +134,21 @@ function lockSuite(scope: Scope, suite: SuiteResult, store: StorePaths): SuiteRe
   return readSuite(suite.dir);
 }
 
-/** Runs what is missing from a suite, or from both suites of a comparison. With `pair`, that includes its confirmation. */
-export async function resumeSuites(
-  found: SuiteResult[],
+/** Goes on with an experiment, given the suite of each side. With `pair`, it also follows up the flips between those two. */
+export async function resumeExperiment(
+  found: [SuiteResult, ...SuiteResult[]],
   current: Settings,
   options: SuiteRunOptions,
   pair?: SuiteRecord['pair'],
 ): Promise<SuiteResult[]> {
-  const { jobs, maxTotalCost } = options;
+  const { maxTotalCost, jobs = Math.min(...found.map((suite) => suite.jobs)) } = options;
   const isDone = (suite: SuiteResult): boolean =>
     suite.finished_at !== null &&
     missingTrials(suite) === 0 &&
-    !placedRuns(suite).some(isMissing) &&
+    !placedRuns(suite).some(lacksResult) &&
     killedRuns(suite.id, current).length === 0;
   if (!pair && found.every(isDone)) return found;
+  const schedule = scheduleOf(pair ? { ...found[0], schedule: 'confirm' } : (found[1] ?? found[0]));
   return withScope(async (scope) => {
     const planned: { suite: SuiteResult; plan: SuitePlan }[] = [];
     for (const suite of found.map((one) => lockSuite(scope, one, current.store))) {
@@ -157,8 +165,8 @@ export async function resumeSuites(
     for (const { suite, plan } of planned) {
       const launched = await launchSuite(scope, plan, recordedImage(plan.build, suite));
       await sealKilledRuns(suite.id, launched);
-      sides.push({ ...launched, recorder: reopenRecorder(suite.dir, current, { maxTotalCost, pair }) });
+      sides.push(buildSide(launched, reopenRecorder(suite.dir, launched, { maxTotalCost, pair })));
     }
-    return runTrials(sides, jobs ?? Math.min(...found.map((suite) => suite.jobs)), options);
+    return runExperiment({ sides, schedule, jobs, masker: current.masker }, options);
   });
 }

@@ -6,10 +6,10 @@ import { findSuiteFolder, lookUpSuites, suiteIds } from '../evidence/store/suite
 import type { SuiteResult } from '../record/suite.js';
 import { nothingInCommon } from '../stats/compare.js';
 import { joinShards, shardCaveats } from '../stats/shards.js';
-import { type CompareResult, compareResult, type Two } from './comparison.js';
+import { type CompareResult, comparePair, compareResult } from './comparison.js';
 import type { CompareOptions } from './options.js';
 import { cannotConfirm } from './replay.js';
-import { resumeSuites } from './resume.js';
+import { resumeExperiment } from './resume.js';
 
 // Finding and comparing the suites that have already run.
 
@@ -20,14 +20,24 @@ export function noSuchSuite(reference: string, place: PlaceOptions, otherwise = 
   return usageError('no_such_suite', `"${reference}" is no suite`, guess ? `Did you mean ${guess}?` : otherwise);
 }
 
-export function needSuites(
-  reference: string,
-  place: PlaceOptions,
-  otherwise?: string,
-): [SuiteResult, ...SuiteResult[]] {
+function needSuites(reference: string, place: PlaceOptions, otherwise?: string): [SuiteResult, ...SuiteResult[]] {
   const [first, ...rest] = lookUpSuites(findStore(place), reference);
   if (!first) throw noSuchSuite(reference, place, otherwise);
   return [first, ...rest];
+}
+
+/** One shard may be named by itself, but a folder or a list that lacks some must not pass for the whole suite. */
+function refuseMissingShards(suites: readonly SuiteResult[], references: string[], place: PlaceOptions): void {
+  const missing = shardCaveats(suites).find(({ code }) => code === 'missing_shards');
+  if (!missing || references.every((one) => findSuiteFolder(findStore(place), one))) return;
+  throw usageError(missing.code, missing.message, 'Name every shard.');
+}
+
+/** The suites whose failures `--failed` runs again. */
+export function earlierSuites(reference: string, place: PlaceOptions): SuiteResult[] {
+  const suites = needSuites(reference, place);
+  refuseMissingShards(suites, [reference], place);
+  return suites;
 }
 
 function finishedSide(reference: string, place: PlaceOptions): [SuiteResult, ...SuiteResult[]] {
@@ -57,18 +67,14 @@ async function confirmSuites(
     const hint = 'Compare the two builds on the fixtures that flipped, or drop --confirm.';
     throw usageError('bad_flag', `--confirm cannot add trials to shards, and ${open.message}`, hint);
   }
-  return compareResult(...((await resumeSuites([a, b], resolveSettings(options), options, pair)) as Two));
+  return comparePair(await resumeExperiment([a, b], resolveSettings(options), options, pair));
 }
 
 export async function compareSuites(options: CompareOptions): Promise<CompareResult> {
   const [ofA, ofB] = [finishedSide(options.a, options), finishedSide(options.b, options)];
   const [a, b] = [joinShards(ofA), joinShards(ofB)];
   if (a.dir === b.dir) throw usageError('bad_flag', `A and B are both ${a.id}`, 'Name two different suites.');
-  // One shard may be set against another, but a folder that lacks the others must not pass for the whole.
-  const [lacking] = [a, b].flatMap((side) => shardCaveats([side]));
-  if (lacking && ![options.a, options.b].every((one) => findSuiteFolder(findStore(options), one))) {
-    throw usageError(lacking.code, lacking.message, 'Name every shard of both suites.');
-  }
+  for (const side of [a, b]) refuseMissingShards([side], [options.a, options.b], options);
   const result = compareResult(a, b);
   if (result.stopped) throw nothingInCommon(a, b);
   return options.confirm ? confirmSuites(a, b, [...ofA, ...ofB], options) : result;

@@ -1,5 +1,6 @@
 import { plural } from '../../core/text.js';
 import { formatDuration } from '../../core/units.js';
+import { sideLetter } from '../../record/places.js';
 import { taskLabel } from '../../record/trial.js';
 import { explainTrial } from '../../report/causes.js';
 import type { SuiteEvent } from '../../suite/index.js';
@@ -64,7 +65,7 @@ export class TrialProgress {
 
   #trialLine(trial: Extract<SuiteEvent, { type: 'trial.finished' }>): Line {
     const { planned, done } = this.#count;
-    const side = this.#suites.length > 1 ? `${'AB'[this.#suites.indexOf(trial.suite)]} ` : '';
+    const side = this.#suites.length > 1 ? `${sideLetter(this.#suites.indexOf(trial.suite)).toUpperCase()} ` : '';
     const why = trial.reason && explainTrial(trial).title.slice(0, 100);
     const remarks = [
       `subject ${formatDuration(trial.duration_ms)}`,

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { freshPlace, isRunOf, numberIn, placesOf, tasksOf } from '../../record/places.js';
+import { Grid } from '../../record/grid.js';
+import { isRunOf, numberIn } from '../../record/places.js';
 import type { RunRecord } from '../../record/run.js';
 import { placedRuns, type SuiteRecord, withRuns } from '../../record/suite.js';
 import { ranToItsEnd, type Slot, slotKey, type Trial, trialOf } from '../../record/trial.js';
@@ -8,7 +9,7 @@ import { summarizeSuite } from '../../stats/summarize.js';
 import { sealedRecord } from '../seal/sealed-record.js';
 import { FILES, RunFolder } from './folder.js';
 
-// suite.json says which trial each run is. What came of a trial, only its sealed run can say.
+// suite.json says which slot each run fills. The results are read from the sealed runs, which cannot be edited unseen.
 
 const BROKEN_SEAL = { code: 'broken_seal', message: 'its run is not as it was sealed' };
 
@@ -26,14 +27,6 @@ function firstSealed(folder: RunFolder): { record: RunRecord; whole: boolean } |
   const wasSealed = latest.resumes.length > 0 && folder.has(`${FILES.history}/1/${FILES.seal}`);
   const record = wasSealed ? sealedRecord(folder, `${FILES.history}/1/${FILES.record}`) : latest;
   return record && { record, whole: ranToItsEnd(record) && record.resumes.length === 0 };
-}
-
-/** The slots of the runs that a killed launcher never wrote down. */
-function slotsByNumber(suite: SuiteRecord): (number: number) => Slot | undefined {
-  const names = suite.fixtures.map(({ name }) => name);
-  const tasks = tasksOf(names, suite);
-  const places = new Map(placesOf(tasks, suite).map((place) => [place.number, place]));
-  return (number) => places.get(number) ?? (suite.confirmation && freshPlace(tasks, suite, number));
 }
 
 /** A suite's record with its trials and figures taken from the sealed runs. */
@@ -62,12 +55,14 @@ export function withSealedTrials(suite: SuiteRecord, dir: string): SuiteRecord {
 
   for (const trial of placedRuns(suite)) add(trial.id, trial, trial, true);
   for (const trial of suite.set_aside) add(trial.id, trial, trial, false);
+  // A launcher that was killed leaves runs that its record does not list.
   const unlisted = [...folders.keys()].filter((id) => !seen.has(id));
-  const slots = unlisted.length > 0 ? slotsByNumber(suite) : undefined;
+  const grid = unlisted.length > 0 ? Grid.of(suite) : undefined;
   for (const id of unlisted) {
-    // A sealed run counts even if the record's plan has no place for it.
-    const number = numberIn(id);
-    add(id, slots?.(number) ?? { fixture: id, vars: {}, repeat: 1 }, undefined, false);
+    const slot = grid?.slotAt(numberIn(id));
+    const fits = slot && (slot.repeat <= suite.repeat || suite.confirmation);
+    // A sealed run counts even if it fits no slot, or an edit of the record could hide a failure.
+    add(id, fits ? slot : { fixture: id, vars: {}, repeat: 1 }, undefined, false);
   }
   const counted = [...runs.values()].sort((a, b) => numberIn(a.id) - numberIn(b.id));
   const sealed = withRuns({ ...suite, set_aside: setAside }, counted);

@@ -2,28 +2,53 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { usageError } from '../../core/errors.js';
 import { writeAtomic } from '../../core/files.js';
-import type { StorePaths } from './paths.js';
+import { prepareStore, type StorePaths } from './paths.js';
 
-// A suite has no record until its image is built. Meanwhile one file holds the time at which it was asked for, so
-// that `last` does not pass for the suite before it.
+// A run or a suite has no record until its image is built. Meanwhile one file holds the time at which it was asked
+// for, so that `last` is not taken for the one before it.
 
 function fileIn({ state }: StorePaths): string {
   return join(state, 'unstarted');
 }
 
-/** When the latest suite that has no record was asked for. */
+/** When the latest run or suite that has no record was asked for. */
 export function unstartedSince(store: StorePaths): string | undefined {
   return existsSync(fileIn(store)) ? readFileSync(fileIn(store), 'utf8') : undefined;
 }
 
-/** Sets that time, or clears it. It makes no store: one that does not exist holds no earlier suite. */
-export function markUnstarted(store: StorePaths, since: string | undefined): void {
-  if (since === undefined) rmSync(fileIn(store), { force: true });
-  else if (existsSync(store.state)) writeAtomic(fileIn(store), since);
+export function neverStarted(earlierSuite: string | undefined): Error {
+  const message = 'the last run or suite never started: it ended before its image was ready, or is still building it';
+  const hint = `Give its command again.${earlierSuite ? ` The suite before it is ${earlierSuite}.` : ''}`;
+  return usageError('never_started', message, hint);
 }
 
-export function neverStarted(earlier: string | undefined): Error {
-  const message = 'the last suite never started: it ended before its first trial, or is still building its image';
-  const hint = `Give its command again.${earlier ? ` The suite before it is ${earlier}.` : ''}`;
-  return usageError('never_started', message, hint);
+/** Stands for a run or a suite until it has a record. */
+export class Unstarted {
+  readonly since: string = new Date().toISOString();
+  readonly #store: StorePaths;
+  readonly #earlier: string | undefined;
+
+  /** It makes no store, since the command may yet be refused. One that does not exist holds nothing earlier. */
+  constructor(store: StorePaths) {
+    this.#store = store;
+    this.#earlier = unstartedSince(store);
+    if (existsSync(store.state)) this.accept();
+  }
+
+  /** For a command that has passed its checks. */
+  accept(): void {
+    prepareStore(this.#store);
+    writeAtomic(fileIn(this.#store), this.since);
+  }
+
+  /** For a command that was refused: `last` means what it did before. */
+  withdraw(): void {
+    if (this.#earlier === undefined) this.end();
+    else writeAtomic(fileIn(this.#store), this.#earlier);
+  }
+
+  /** For when the record exists. A later command may have taken the file over. */
+  end(): void {
+    if (unstartedSince(this.#store) === this.since) rmSync(fileIn(this.#store), { force: true });
+  }
 }

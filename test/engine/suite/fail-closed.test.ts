@@ -99,6 +99,17 @@ test('replays are compared exactly, and the models that answered are named', asy
   expect([exitCode, json.outcome, json.test]).toEqual([1, 'worse', 'exact-replay']);
 });
 
+async function killWhileBuilding(project, args) {
+  const killed = dogfood(project, args);
+  let said = '';
+  killed.stderr.on('data', (chunk) => {
+    said += chunk;
+  });
+  await eventually(() => /build/i.test(said));
+  killed.kill('SIGKILL');
+  await killed;
+}
+
 test('after a kill while the image is built, `last` is not the suite before', async () => {
   const project = committedAgent({ Dockerfile: `FROM ${BASE_IMAGE}\n`, ...tasks({ a: 'true' }) });
   const before = (await dogfoodJson(project, ['suite', 'tasks'])).json;
@@ -106,12 +117,7 @@ test('after a kill while the image is built, `last` is not the suite before', as
   expect((await dogfood(project, ['report', 'last', '--min-pass-rate', '1'])).exitCode).toBe(0);
 
   writeFiles(project, { Dockerfile: `FROM ${BASE_IMAGE}\nRUN echo building ${before.id} && sleep 60\n` });
-  const killed = dogfood(project, ['suite', 'tasks']);
-  let said = '';
-  killed.stderr.on('data', (chunk) => (said += chunk));
-  await eventually(() => /build/i.test(said));
-  killed.kill('SIGKILL');
-  await killed;
+  await killWhileBuilding(project, ['suite', 'tasks']);
   for (const args of [
     ['resume', 'last'],
     ['report', 'last', '--min-pass-rate', '1'],
@@ -128,6 +134,10 @@ test('after a kill while the image is built, `last` is not the suite before', as
   writeFiles(project, { Dockerfile: `FROM ${BASE_IMAGE}\n` });
   const after = (await dogfoodJson(project, ['suite', 'tasks'])).json;
   expect((await dogfoodJson(project, ['resume', 'last'])).json.id).toBe(after.id);
+
+  writeFiles(project, { Dockerfile: `FROM ${BASE_IMAGE}\nRUN echo building ${after.id} && sleep 60\n` });
+  await killWhileBuilding(project, ['run', '--fixture', 'tasks/a']);
+  expect((await dogfoodJson(project, ['resume', 'last'])).json.error.code).toBe('never_started');
 });
 
 test('a suite that is killed the moment that its folder appears resumes', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Backoff } from '../../../src/suite/backoff.js';
+import { Backoff } from '../../../src/suite/experiment/backoff.js';
 
 const { signal } = new AbortController();
 const PASSED = { verdict: 'passed', reasons: [] };

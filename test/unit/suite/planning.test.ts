@@ -1,14 +1,12 @@
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { discoverFixtures } from '../../../src/config/discover.js';
 import { compare, suite } from '../../../src/index.js';
-import { placesOf, tasksOf } from '../../../src/record/places.js';
+import { Grid } from '../../../src/record/grid.js';
 import { Masker } from '../../../src/secrets/masker.js';
 import { designFrom } from '../../../src/suite/design.js';
-import { type Job, runPool } from '../../../src/suite/pool.js';
-import { SuiteRecorder } from '../../../src/suite/recorder.js';
+import { SuiteRecorder } from '../../../src/suite/experiment/recorder.js';
 import { tempFolder } from '../../support/temp.js';
 import { runsOf, storeSuite, suiteRecord, trialsOf } from '../report/records.js';
 
@@ -28,9 +26,12 @@ test('finds the fixtures below a folder, names them apart, and says what it pass
 test.each([1, 2, 5, 40])('%i shards hold every trial once, in near-equal parts', (of) => {
   const shards = Array.from({ length: of }, (_, index) => {
     const design = designFrom({ fixtures: [], repeat: 3, matrix: { m: ['a', 'b'] }, shard: { index: index + 1, of } });
-    return placesOf(tasksOf(['f', 'g', 'h'], design), design).map(
-      ({ fixture, vars, repeat }) => fixture + vars.m + repeat,
-    );
+    return new Grid(
+      [...'fgh'].map((name) => ({ name })),
+      design,
+    )
+      .slots()
+      .map(({ fixture, vars, repeat }) => fixture + vars.m + repeat);
   });
   expect([shards.flat().length, new Set(shards.flat()).size]).toEqual([18, 18]);
   for (const { length } of shards) expect(Math.abs(length - 18 / of)).toBeLessThan(1);
@@ -79,37 +80,4 @@ test('a thousand trials write their record few times, and never lag far behind',
   }
   expect(written).toBeLessThan(25 * 1000);
   expect(JSON.parse(readFileSync(join(dir, 'suite.json'), 'utf8')).runs.length).toBeGreaterThan(950);
-});
-
-describe('the pool', () => {
-  test('keeps to its width', async () => {
-    const widths: number[] = [];
-    let active = 0;
-    const job: Job = async () => {
-      widths.push(++active);
-      await setImmediate();
-      active--;
-    };
-    expect(await runPool(Array(6).fill(job), 3)).toBeUndefined();
-    expect(widths).toEqual([1, 2, 3, 3, 3, 3]);
-  });
-
-  test('does a job again after the rest, if it asks to', async () => {
-    const log: string[] = [];
-    const job = (name: string) => async () => (log.push(name) === 1 ? 'later' : undefined);
-    await runPool([job('a'), job('b')], 1);
-    expect(log).toEqual(['a', 'b', 'a']);
-  });
-
-  test('stops the others when a job throws, and waits for them', async () => {
-    const log: string[] = [];
-    const waits: Job = async (signal) => {
-      await new Promise((resolve) => signal.addEventListener('abort', resolve));
-      await setImmediate();
-      log.push(`stopped by ${signal.reason}`);
-    };
-    const queued: Job = async () => void log.push('started');
-    expect(await runPool([waits, () => Promise.reject('a fault'), queued], 2)).toBe('a fault');
-    expect(log).toEqual(['stopped by a fault']);
-  });
 });

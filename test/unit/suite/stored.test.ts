@@ -62,6 +62,7 @@ describe('shards', () => {
     if (second) shard(b, 'b2', 2, '--', second);
     const named = { code, message: expect.stringContaining(text) };
     await expect(compare({ source: b, a: baseline(), b })).rejects.toMatchObject(named);
+    if (!second) await expect(suite({ source: b, failed: b })).rejects.toMatchObject(named);
     expect((await report({ source: b, targets: [b], files: {} })).caveats).toContainEqual(named);
   });
 });

@@ -1,16 +1,16 @@
 import { join } from 'node:path';
-import { writeAtomic } from '../core/files.js';
-import { locateTrials } from '../evidence/store/suites.js';
-import type { Note } from '../record/common.js';
-import { numberIn, SUITE_FILE } from '../record/places.js';
-import { missingTrials, type SuiteRecord, type SuiteResult } from '../record/suite.js';
-import type { Trial } from '../record/trial.js';
-import type { Masker } from '../secrets/masker.js';
-import { summarizeSuite } from '../stats/summarize.js';
+import { writeAtomic } from '../../core/files.js';
+import { locateTrials } from '../../evidence/store/suites.js';
+import type { Note } from '../../record/common.js';
+import { numberIn, SUITE_FILE } from '../../record/places.js';
+import { missingTrials, type SuiteRecord, type SuiteResult } from '../../record/suite.js';
+import type { Trial } from '../../record/trial.js';
+import type { Masker } from '../../secrets/masker.js';
+import { summarizeSuite } from '../../stats/summarize.js';
 
 /**
- * The record is rewritten whenever it has grown by this factor, so all the writes together are about twenty times the
- * last. What a crash keeps out of it, `resume` finds in the run folders.
+ * The record is written again only when it has grown by this factor, so that a large suite does not spend its time on
+ * that. After a crash, the trials that it lacks are found in their run folders.
  */
 const GROWTH = 1.05;
 
@@ -36,12 +36,19 @@ export class SuiteRecorder {
     if (this.#size >= this.#saved * GROWTH) this.#save();
   }
 
-  /** Notes that the confirmation needs so many more trials. */
-  planConfirmation(more: number): void {
+  /** Notes that so many more fresh trials are to come. */
+  expectFresh(more: number): void {
     const { confirmation } = this.record;
     if (!confirmation) return;
     confirmation.planned = confirmation.runs.length + more;
     this.#save();
+  }
+
+  /** For a schedule that is done, perhaps before every slot is filled. */
+  expectNoMore(): void {
+    const { record } = this;
+    record.planned = record.runs.length;
+    if (record.confirmation) record.confirmation.planned = record.confirmation.runs.length;
   }
 
   close(stopped: Note | undefined): SuiteResult {

@@ -1,8 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
-import { entryOf, type Retry } from '../core/reasons.js';
-import { formatDuration } from '../core/units.js';
-import type { Note } from '../record/common.js';
-import type { RunRecord } from '../record/run.js';
+import { entryOf, type Retry } from '../../core/reasons.js';
+import { formatDuration } from '../../core/units.js';
+import type { Note } from '../../record/common.js';
+import type { RunRecord } from '../../record/run.js';
 
 const PAUSES_MS = [2, 4, 8, 16, 32, 64].map((seconds) => seconds * 1000);
 const LONGEST_PAUSE_MS = 300_000;
@@ -46,7 +46,7 @@ export class Backoff {
     return clock.now();
   }
 
-  /** Takes each trial as it ends. One that began before the last pause says nothing new about the provider. */
+  /** Takes each run as it ends. One that began before the last pause ended neither lengthens nor resets the pauses. */
   observe(run: Ended, startedAt: number): void {
     const [cause] = run.reasons;
     const isNews = startedAt >= this.#until;
@@ -73,7 +73,7 @@ export class Backoff {
     const before = this.#until;
     if (this.stopped || ms === 0) return;
     this.#until = Math.max(before, this.#clock.now() + ms);
-    // Workers that meet one outage together each add a moment, which is not worth a line.
+    // Workers that meet the same outage each extend the pause a little. Only the first warns.
     if (this.#until - before < 1000) return;
     this.#warn({ code: 'backing_off', message: `no trial starts for ${formatDuration(ms)}: ${cause.message}` });
   }

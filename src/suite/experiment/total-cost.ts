@@ -1,24 +1,23 @@
 import { resolve } from 'node:path';
-import { usageError } from '../core/errors.js';
-import { RunFolder } from '../evidence/store/folder.js';
-import { roundCost } from '../gateway/model/totals.js';
-import type { Note } from '../record/common.js';
-import type { RunEvent } from '../record/events.js';
-import type { RunRecord } from '../record/run.js';
-import { placedRuns } from '../record/suite.js';
-import { TOTAL_COST } from '../record/trial.js';
-import type { FixtureTask } from '../run/plan/task.js';
-import { sum } from '../stats/basics.js';
-import type { SuitePlan } from './plan.js';
+import { usageError } from '../../core/errors.js';
+import { RunFolder } from '../../evidence/store/folder.js';
+import { roundCost } from '../../gateway/model/totals.js';
+import type { Note } from '../../record/common.js';
+import type { RunEvent } from '../../record/events.js';
+import type { RunRecord } from '../../record/run.js';
+import { placedRuns } from '../../record/suite.js';
+import { TOTAL_COST } from '../../record/trial.js';
+import type { FixtureTask } from '../../run/plan/task.js';
+import { sum } from '../../stats/basics.js';
+import type { SuitePlan } from '../plan.js';
 import type { SuiteRecorder } from './recorder.js';
 
 /** Refuses a budget that nothing would count against. */
-export function checkMeasurable({ trials }: SuitePlan, most: number | undefined): void {
+export function checkMeasurable({ grid, taskAt }: SuitePlan, most: number | undefined): void {
   if (most === undefined) return;
-  for (const {
-    plan,
-    grants: { model },
-  } of trials.map(({ task }) => task)) {
+  for (const slot of grid.slots()) {
+    const { plan, grants } = taskAt(slot).task;
+    const { model } = grants;
     const isFree = plan.replay && plan.replay.on_divergence !== 'live';
     if (isFree || model?.config.prices) continue;
     const message = `--max-total-cost cannot be enforced without ${model ? 'prices' : 'the gateway'}`;
@@ -36,13 +35,13 @@ function costIn(event: RunEvent): number {
 }
 
 /** A killed run has no totals, but its events hold each turn that ended. */
-export function spentBy({ record, dir }: Pick<SuiteRecorder, 'record' | 'dir'>): number {
+function spentBy({ record, dir }: SuiteRecorder): number {
   const fromEvents = (id: string): number =>
     sum(Array.from(new RunFolder(resolve(dir, record.runs_dir, id)).events(), costIn));
   return sum([...placedRuns(record), ...record.set_aside].map(({ id, usage }) => usage?.cost ?? fromEvents(id)));
 }
 
-/** One budget for all the gateways of a suite or a comparison. They run in this process, so they share this object. */
+/** One budget for all the gateways of an experiment. They run in this process, so they share this object. */
 export class TotalCost {
   readonly #most: number;
   #spent: number;
@@ -75,8 +74,14 @@ export class TotalCost {
     return { ...task, grants: { ...task.grants, model: { ...model, budget, overTotal } } };
   }
 
-  /** Each further trial would spend as much unseen. */
+  /** If a reply reported no usage, further trials would spend money that is not counted either. */
   observe({ reasons }: RunRecord): void {
     this.#unmeasurable ??= reasons.find(({ code }) => code === 'budget_unmeasurable');
   }
+}
+
+/** The lowest budget of any side, less what all have spent. */
+export function totalCostOf(recorders: readonly SuiteRecorder[]): TotalCost | undefined {
+  const most = Math.min(...recorders.map(({ record }) => record.max_total_cost ?? Infinity));
+  return most < Infinity ? new TotalCost(most, sum(recorders.map(spentBy))) : undefined;
 }

@@ -1,0 +1,56 @@
+import { ignore } from '../../core/scope.js';
+import type { Note } from '../../record/common.js';
+import { ranToItsEnd, type Slot, trialOf } from '../../record/trial.js';
+import type { SuiteEventBody } from '../options.js';
+import { type Backoff, retryOf } from './backoff.js';
+import type { Side } from './side.js';
+import type { TotalCost } from './total-cost.js';
+
+/** What all the trials of an experiment share. */
+export interface Shared {
+  emit(event: SuiteEventBody): void;
+  backoff: Backoff;
+  totalCost: TotalCost | undefined;
+}
+
+/** `later`: an outage hit it, so it goes behind the other trials. `unfilled`: no run of it went to its end. */
+type Ending = 'filled' | 'later' | 'unfilled';
+
+/** Why no more runs should start. The active ones end by themselves. */
+export function whyStopped({ totalCost, backoff }: Shared): Note | undefined {
+  return totalCost?.stopped ?? backoff.stopped;
+}
+
+/** Makes one run and records it. After an error, it returns only once the engine answers or the suite gives up. */
+async function runOnce(side: Side, slot: Slot, shared: Shared, signal: AbortSignal, isLast: boolean): Promise<Ending> {
+  const { emit, backoff, totalCost } = shared;
+  const suite = side.recorder.record.id;
+  const startedAt = await backoff.wait(signal);
+  if (whyStopped(shared)) return 'unfilled';
+
+  const isEngineDown = async (): Promise<boolean> => !signal.aborted && !!(await side.engineFault().catch(ignore));
+  const onStart = (id: string): void => emit({ type: 'trial.started', suite, id, ...slot });
+  const run = await side.run(slot, { signal, totalCost, onStart }).catch(async (error) => {
+    if (!(await isEngineDown())) throw error;
+  });
+  const isOutage = !run || retryOf(run) === 'later' || (run.verdict === 'error' && (await isEngineDown()));
+  const counts = !isOutage && ranToItsEnd(run) && (retryOf(run) !== 'again' || isLast);
+  if (run) {
+    const trial = trialOf(run, slot);
+    side.recorder.add(trial, counts);
+    emit({ type: 'trial.finished', suite, set_aside: !counts, ...trial, dir: run.dir });
+    totalCost?.observe(run);
+    backoff.observe(run, startedAt);
+  }
+  if (!run || run.verdict === 'error') await backoff.outlast(() => side.engineFault(), signal);
+  return isOutage ? 'later' : counts ? 'filled' : 'unfilled';
+}
+
+/** Fills a slot with one run, or with a further one after an error. An outage uses up no retry. */
+export async function runTrial(side: Side, slot: Slot, shared: Shared, signal: AbortSignal): Promise<Ending> {
+  for (let left = side.recorder.record.retries; left >= 0 && !signal.aborted; left--) {
+    const ending = await runOnce(side, slot, shared, signal, left === 0);
+    if (ending !== 'unfilled' || whyStopped(shared)) return ending;
+  }
+  return 'unfilled';
+}
