@@ -3,12 +3,11 @@ import { loadFixture } from '../config/fixture.js';
 import { requireGrants } from '../context/grants.js';
 import { testImage } from '../context/images.js';
 import { type Launcher, openLauncher, type SubjectImage } from '../context/launcher.js';
-import { digestOf, sha256 } from '../core/digest.js';
 import { DogfoodError, usageError } from '../core/errors.js';
 import type { Scope } from '../core/scope.js';
 import type { Note } from '../record/common.js';
 import { Grid } from '../record/grid.js';
-import type { Plan } from '../record/plan.js';
+import { plansDigest } from '../record/plans-digest.js';
 import type { Design } from '../record/suite.js';
 import type { TestSettings } from '../record/tests.js';
 import { type Slot, slotKey, taskKey } from '../record/trial.js';
@@ -73,13 +72,6 @@ async function naming<T>(fixture: string, work: () => T | Promise<T>): Promise<T
   }
 }
 
-/** What has been added to the presets of 0.1.0 stays out of the digest, so that its suites still resume. */
-function planDigest(plan: Plan): string {
-  const { invocation } = plan;
-  const { '.config/opencode/plugins/max-tokens.js': _plugin, ...home_files } = invocation.home_files;
-  return digestOf({ ...plan, invocation: { ...invocation, home_files, withheld: undefined } });
-}
-
 /** Checks every fixture under every value of the matrix, in all shards, before any trial is paid for. */
 export async function planSuite(
   build: Build,
@@ -117,9 +109,7 @@ export async function planSuite(
     fixtures,
     grid,
     taskAt: (slot) => replays?.get(slotKey(slot)) ?? liveAt(slot),
-    plansDigest: digestOf(
-      tasks.map(({ plan, subjectConfig }) => [planDigest(plan), subjectConfig && sha256(subjectConfig)]),
-    ),
+    plansDigest: plansDigest(tasks),
     warnings: tasks.flatMap(({ warnings }) => warnings),
   };
 }
