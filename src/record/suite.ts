@@ -84,12 +84,12 @@ export type SuiteResult = Omit<SuiteRecord, 'runs' | 'set_aside' | 'confirmation
 };
 
 /** The trials that fill a slot: a suite's own, and then the fresh ones. */
-export function placedRuns<T extends Trial>(suite: { runs: T[]; confirmation?: { runs: T[] } | undefined }): T[] {
+export function trialsIn<T extends Trial>(suite: { runs: T[]; confirmation?: { runs: T[] } | undefined }): T[] {
   return [...suite.runs, ...(suite.confirmation?.runs ?? [])];
 }
 
 /** Sorts such trials into their lists. A fresh trial is one beyond the suite's last repeat. */
-export function withRuns(suite: SuiteRecord, trials: Trial[]): SuiteRecord {
+export function withTrials(suite: SuiteRecord, trials: Trial[]): SuiteRecord {
   const { confirmation, repeat } = suite;
   if (!confirmation) return { ...suite, runs: trials };
   const [runs, fresh] = [trials.filter((one) => one.repeat <= repeat), trials.filter((one) => one.repeat > repeat)];

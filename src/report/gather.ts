@@ -1,7 +1,7 @@
 import { listSome, plural } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { RunResult } from '../record/run.js';
-import { buildKey, placedRuns, type SuiteResult } from '../record/suite.js';
+import { buildKey, type SuiteResult, trialsIn } from '../record/suite.js';
 import { ranToItsEnd, type Task, type TrialResult, taskKey, trialOf } from '../record/trial.js';
 import { groupBy } from '../stats/basics.js';
 import { unfinished, unsupportedCaveats } from '../stats/caveats.js';
@@ -44,7 +44,7 @@ function numbered(trials: readonly TrialResult[]): TrialResult[] {
 }
 
 function groupOf(side: string, suites: readonly SuiteResult[], lone: readonly LoneRun[] = []): Group {
-  const inSuites = new Set(suites.flatMap((suite) => [...placedRuns(suite), ...suite.set_aside].map(({ id }) => id)));
+  const inSuites = new Set(suites.flatMap((suite) => [...trialsIn(suite), ...suite.set_aside].map(({ id }) => id)));
   const others = withVaryingVars(lone.filter(({ trial }) => !inSuites.has(trial.id)));
   const trialsOf = (cutShort: boolean): TrialResult[] =>
     others.filter((run) => run.cutShort === cutShort).map(({ trial }) => trial);

@@ -1,7 +1,7 @@
 import { usageError } from '../core/errors.js';
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
-import { buildKey, placedRuns, type SuiteRecord } from '../record/suite.js';
+import { buildKey, type SuiteRecord, trialsIn } from '../record/suite.js';
 import type { Broken, Comparison, Confirmation, Gate, Shift, TaskChange } from '../record/summary.js';
 import { type Task, type Trial, taskKey, taskLabel, turnedLive } from '../record/trial.js';
 import { groupBy, mean } from './basics.js';
@@ -91,14 +91,14 @@ function unsettled(confirmation: Confirmation | undefined): Note[] {
 function sideCaveats(a: SuiteRecord, b: SuiteRecord): Note[] {
   const same = buildKey(a.provenance) === buildKey(b.provenance) && a.plans_digest === b.plans_digest;
   const own = (name: string, side: SuiteRecord): Note[] =>
-    [...shardCaveats([side]), ...unfinished([side]), ...caveatsOf(placedRuns(side), side.set_aside)].map((note) => ({
+    [...shardCaveats([side]), ...unfinished([side]), ...caveatsOf(trialsIn(side), side.set_aside)].map((note) => ({
       ...note,
       message: `in ${name}, ${note.message}`,
     }));
   return [
     ...unsupportedCaveats([a, b]),
     ...(same ? [{ code: 'same_build', message: 'A and B are the same build, started in the same way' }] : []),
-    ...modelCaveats(placedRuns(a), placedRuns(b)),
+    ...modelCaveats(trialsIn(a), trialsIn(b)),
     ...own('A', a),
     ...own('B', b),
   ];

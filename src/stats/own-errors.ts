@@ -1,5 +1,5 @@
 import { entryOf } from '../core/reasons.js';
-import { placedRuns, type SuiteRecord } from '../record/suite.js';
+import { type SuiteRecord, trialsIn } from '../record/suite.js';
 import { slotKey, type Trial, taskKey } from '../record/trial.js';
 import { groupBy } from './basics.js';
 import { judgedTrials } from './tally.js';
@@ -24,7 +24,7 @@ function isCertain(trial: Trial): boolean {
 }
 
 function errorsByKind(suite: SuiteRecord): Map<string, Trial[]> {
-  return groupBy([...placedRuns(suite), ...suite.set_aside].filter(isError), kindOf);
+  return groupBy([...trialsIn(suite), ...suite.set_aside].filter(isError), kindOf);
 }
 
 /** The errors that came again on a retry, or that get no retry because they would. */

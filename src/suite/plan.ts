@@ -11,6 +11,7 @@ import { plansDigest } from '../record/plans-digest.js';
 import type { Design } from '../record/suite.js';
 import type { TestSettings } from '../record/tests.js';
 import { type Slot, slotKey, taskKey } from '../record/trial.js';
+import { guardImage } from '../run/answers/image.js';
 import { type FixtureFiles, readFixtureFiles } from '../run/plan/fixture-files.js';
 import { findTaskImages } from '../run/plan/plan.js';
 import { type FixtureTask, resolveTask } from '../run/plan/task.js';
@@ -117,10 +118,18 @@ export async function planSuite(
 /** Builds the image, once, and makes the checks that need it. */
 export async function launchSuite(scope: Scope, plan: SuitePlan, image = plan.build.image): Promise<LaunchedSuite> {
   const { launcher, subject } = await openLauncher(scope, plan.build.settings, image);
-  const [first] = plan.grid.slots();
-  if (first) await findTaskImages(launcher, subject, plan.taskAt(first).task.plan);
+  const slots = plan.grid.slots();
+  if (slots[0]) await findTaskImages(launcher, subject, plan.taskAt(slots[0]).task.plan);
   for (const { name, tests } of plan.fixtures) {
     await naming(name, () => testImage(launcher.images, subject.image, tests));
   }
+  const { store, signal } = launcher.settings;
+  // One search of the image serves all the fixtures.
+  const guarded = slots.map(plan.taskAt).map(({ task, fixture: { digest } }) => ({
+    ...task.fixture,
+    digest,
+    read: () => readFixtureFiles(store, task, signal),
+  }));
+  await guardImage(launcher, subject, guarded);
   return { plan, launcher, subject };
 }

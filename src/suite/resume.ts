@@ -14,11 +14,11 @@ import type { RunRecord } from '../record/run.js';
 import {
   buildKey,
   missingTrials,
-  placedRuns,
   type SuiteRecord,
   type SuiteResult,
   suiteRecordSchema,
-  withRuns,
+  trialsIn,
+  withTrials,
 } from '../record/suite.js';
 import type { Trial } from '../record/trial.js';
 import { checkBackendChosen, notForwarded } from '../run/plan/resume.js';
@@ -112,7 +112,7 @@ function reopenRecorder(
   { maxTotalCost, pair }: Changes,
 ): SuiteRecorder {
   const stored = suiteRecordSchema.parse(readSuite(dir));
-  const trials = placedRuns(stored);
+  const trials = trialsIn(stored);
   const record = {
     ...stored,
     planned: plan.grid.slots().length,
@@ -121,7 +121,7 @@ function reopenRecorder(
     ...(pair && { schedule: 'confirm', confirmation: { pair, planned: 0, runs: [] } }),
   };
   const kept = trials.filter((trial) => !lacksResult(trial));
-  return new SuiteRecorder(dir, withRuns(record, kept), launcher.settings.masker);
+  return new SuiteRecorder(dir, withTrials(record, kept), launcher.settings.masker);
 }
 
 /** Returns the record as it is once nobody else can change it. */
@@ -145,7 +145,7 @@ export async function resumeExperiment(
   const isDone = (suite: SuiteResult): boolean =>
     suite.finished_at !== null &&
     missingTrials(suite) === 0 &&
-    !placedRuns(suite).some(lacksResult) &&
+    !trialsIn(suite).some(lacksResult) &&
     killedRuns(suite.id, current).length === 0;
   if (!pair && found.every(isDone)) return found;
   const schedule = scheduleOf(pair ? { ...found[0], schedule: 'confirm' } : (found[1] ?? found[0]));

@@ -1,6 +1,6 @@
 import { plural } from '../../core/text.js';
 import { formatDuration } from '../../core/units.js';
-import { sideLetter } from '../../record/places.js';
+import { sideLetter } from '../../record/suite-ids.js';
 import { taskLabel } from '../../record/trial.js';
 import { explainTrial } from '../../report/causes.js';
 import type { SuiteEvent } from '../../suite/index.js';

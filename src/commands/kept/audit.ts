@@ -11,8 +11,8 @@ import { findRun } from '../../evidence/store/runs.js';
 import { findSuiteFolder, readSuiteFile } from '../../evidence/store/suites.js';
 import { runFoldersOf, withSealedTrials } from '../../evidence/store/trials.js';
 import type { AUDIT } from '../../options/commands/kept.js';
-import { SUITE_FILE } from '../../record/places.js';
-import { placedRuns, type SuiteRecord } from '../../record/suite.js';
+import { type SuiteRecord, trialsIn } from '../../record/suite.js';
+import { SUITE_FILE } from '../../record/suite-ids.js';
 
 type Options = Parsed<typeof AUDIT>;
 
@@ -73,15 +73,15 @@ function claimFaults(stored: SuiteRecord, sealed: SuiteRecord): Fault[] {
   });
   const differ = <T>(keys: (keyof T)[], a: T, b: T | undefined): boolean =>
     keys.some((key) => !isDeepStrictEqual(a[key], b?.[key]));
-  const trials = new Map(placedRuns(sealed).map((trial) => [trial.id, trial]));
-  const wrong = placedRuns(stored).filter((trial) => {
+  const trials = new Map(trialsIn(sealed).map((trial) => [trial.id, trial]));
+  const wrong = trialsIn(stored).filter((trial) => {
     const truth = trials.get(trial.id);
     return !truth?.unconfirmed && differ(['verdict', 'tests', 'duration_ms', 'usage'], trial, truth);
   });
   const comparable = stored.finished_at !== null && wrong.length === 0 && !sealed.runs.some((one) => one.unconfirmed);
   const totalsDiffer = differ(['trials', 'passed', 'errors', 'verdicts', 'pass_rate'], stored.summary, sealed.summary);
-  const listed = new Set(placedRuns(stored).map(({ id }) => id));
-  const left = stored.finished_at === null ? [] : placedRuns(sealed).filter(({ id }) => !listed.has(id));
+  const listed = new Set(trialsIn(stored).map(({ id }) => id));
+  const left = stored.finished_at === null ? [] : trialsIn(sealed).filter(({ id }) => !listed.has(id));
   return [
     ...left.map(({ id }) => claim(`leaves out the sealed run ${id}`)),
     ...wrong.map(({ id }) => claim(`gives ${id} another result than its sealed run`)),
@@ -99,7 +99,7 @@ async function auditSuite(dir: string, options: Options): Promise<AuditResult> {
   const present = new Set(runs.map(({ id }) => id));
   const faults: Fault[] = [
     ...claimFaults(stored, withSealedTrials(stored, dir)),
-    ...placedRuns(stored)
+    ...trialsIn(stored)
       .filter(({ id }) => !present.has(id))
       .map(({ id }): Fault => ({ path: id, fault: 'missing', message: `the run ${id} is missing` })),
     ...runs.flatMap(({ id, faults: own }) =>

@@ -3,7 +3,7 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, rmSync } f
 import { basename, join } from 'node:path';
 import { errnoOf, usageError } from '../../core/errors.js';
 import { nearest, shellQuote } from '../../core/text.js';
-import { isRunOf, SUITE_FILE } from '../../record/places.js';
+import { isRunOf, SUITE_FILE } from '../../record/suite-ids.js';
 import { FILES, RunFolder } from './folder.js';
 import { type ListedRun, listFolders } from './listing.js';
 import { LIVE, lock } from './lock.js';

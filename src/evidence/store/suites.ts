@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { DogfoodError, usageError } from '../../core/errors.js';
-import { isRunOf, SUITE_FILE } from '../../record/places.js';
-import { placedRuns, type SuiteRecord, type SuiteResult, suiteRecordSchema } from '../../record/suite.js';
+import { type SuiteRecord, type SuiteResult, suiteRecordSchema, trialsIn } from '../../record/suite.js';
+import { isRunOf, SUITE_FILE } from '../../record/suite-ids.js';
 import type { Trial, TrialResult } from '../../record/trial.js';
 import { suiteGate } from '../../stats/gate.js';
 import { FILES, RunFolder } from './folder.js';
@@ -28,7 +28,7 @@ export function locateTrials(record: SuiteRecord, dir: string): SuiteResult {
 export function readSuiteFile(dir: string): SuiteRecord {
   const folder = new RunFolder(dir);
   const record = folder.readJson(SUITE_FILE, suiteRecordSchema);
-  const foreign = [...placedRuns(record), ...record.set_aside].find(({ id }) => !isRunOf(record.id, id));
+  const foreign = [...trialsIn(record), ...record.set_aside].find(({ id }) => !isRunOf(record.id, id));
   if (!foreign) return record;
   const message = `${join(dir, SUITE_FILE)} is damaged: ${foreign.id} is not one of its runs`;
   throw usageError('bad_record', message, folder.restoreOrRemove);

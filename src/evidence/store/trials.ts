@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Grid } from '../../record/grid.js';
-import { isRunOf, numberIn } from '../../record/places.js';
 import type { RunRecord } from '../../record/run.js';
-import { placedRuns, type SuiteRecord, withRuns } from '../../record/suite.js';
+import { type SuiteRecord, trialsIn, withTrials } from '../../record/suite.js';
+import { isRunOf, numberIn } from '../../record/suite-ids.js';
 import { ranToItsEnd, type Slot, slotKey, type Trial, trialOf } from '../../record/trial.js';
 import { summarizeSuite } from '../../stats/summarize.js';
 import { sealedRecord } from '../seal/sealed-record.js';
@@ -53,7 +53,7 @@ export function withSealedTrials(suite: SuiteRecord, dir: string): SuiteRecord {
     else setAside.push(trial);
   }
 
-  for (const trial of placedRuns(suite)) add(trial.id, trial, trial, true);
+  for (const trial of trialsIn(suite)) add(trial.id, trial, trial, true);
   for (const trial of suite.set_aside) add(trial.id, trial, trial, false);
   // A launcher that was killed leaves runs that its record does not list.
   const unlisted = [...folders.keys()].filter((id) => !seen.has(id));
@@ -65,6 +65,6 @@ export function withSealedTrials(suite: SuiteRecord, dir: string): SuiteRecord {
     add(id, fits ? slot : { fixture: id, vars: {}, repeat: 1 }, undefined, false);
   }
   const counted = [...runs.values()].sort((a, b) => numberIn(a.id) - numberIn(b.id));
-  const sealed = withRuns({ ...suite, set_aside: setAside }, counted);
+  const sealed = withTrials({ ...suite, set_aside: setAside }, counted);
   return { ...sealed, summary: summarizeSuite(sealed) };
 }

@@ -5,7 +5,7 @@ import { roundCost } from '../../gateway/model/totals.js';
 import type { Note } from '../../record/common.js';
 import type { RunEvent } from '../../record/events.js';
 import type { RunRecord } from '../../record/run.js';
-import { placedRuns } from '../../record/suite.js';
+import { trialsIn } from '../../record/suite.js';
 import { TOTAL_COST } from '../../record/trial.js';
 import type { FixtureTask } from '../../run/plan/task.js';
 import { sum } from '../../stats/basics.js';
@@ -38,7 +38,7 @@ function costIn(event: RunEvent): number {
 function spentBy({ record, dir }: SuiteRecorder): number {
   const fromEvents = (id: string): number =>
     sum(Array.from(new RunFolder(resolve(dir, record.runs_dir, id)).events(), costIn));
-  return sum([...placedRuns(record), ...record.set_aside].map(({ id, usage }) => usage?.cost ?? fromEvents(id)));
+  return sum([...trialsIn(record), ...record.set_aside].map(({ id, usage }) => usage?.cost ?? fromEvents(id)));
 }
 
 /** One budget for all the gateways of an experiment. They run in this process, so they share this object. */

@@ -1,4 +1,4 @@
-import { placedRuns, type SuiteRecord } from '../../record/suite.js';
+import { type SuiteRecord, trialsIn } from '../../record/suite.js';
 import { type Slot, slotKey } from '../../record/trial.js';
 
 export interface PlannedTrial {
@@ -27,7 +27,7 @@ export interface Schedule {
 function unfilled({ sides, pending }: Progress, slotsOf: (side: SuiteRecord) => Slot[]): PlannedTrial[][] {
   return sides.map((record, side) => {
     const awaited = pending.filter((trial) => trial.side === side).map(({ slot }) => slot);
-    const taken = new Set([...placedRuns(record), ...awaited].map(slotKey));
+    const taken = new Set([...trialsIn(record), ...awaited].map(slotKey));
     const wanted = new Map(slotsOf(record).map((slot) => [slotKey(slot), slot]));
     return [...wanted].flatMap(([key, slot]) => (taken.has(key) ? [] : { side, slot }));
   });

@@ -57,7 +57,7 @@ test('a build that has lost the test runner is worse, and fails both recipes of 
   expect((await dogfood(project, recipe('suite'))).exitCode).toBe(125);
 });
 
-test('one fixture of six that broke fails a comparison by default', async () => {
+test('one fixture of six that broke fails a comparison by default', { tags: 'slow' }, async () => {
   const steady = Object.fromEntries([...'abcde'].map((name) => [name, 'true']));
   const Dockerfile = `FROM ${BASE_IMAGE}\nCOPY skill /skill\n`;
   const project = committedAgent({ Dockerfile, skill: 'yes', ...tasks({ ...steady, f: 'grep yes /skill' }) });
@@ -110,7 +110,7 @@ async function killWhileBuilding(project, args) {
   await killed;
 }
 
-test('after a kill while the image is built, `last` is not the suite before', async () => {
+test('after a kill while the image is built, `last` is not the suite before', { tags: 'slow' }, async () => {
   const project = committedAgent({ Dockerfile: `FROM ${BASE_IMAGE}\n`, ...tasks({ a: 'true' }) });
   const before = (await dogfoodJson(project, ['suite', 'tasks'])).json;
   expect((await dogfood(project, ['suite', 'tasks', '--var', 'prompt=x'])).exitCode).toBe(2);

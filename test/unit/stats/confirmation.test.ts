@@ -31,7 +31,7 @@ function share(experiments, repeat, ratesOf, fits, how = {}) {
 const equal = (count, rate) => (random) =>
   Array.from({ length: count }, () => Array(2).fill(rate === 'mixed' ? random() : rate));
 
-describe.each([1, 3, 5])('the whole procedure, with %i repeats', (repeat) => {
+describe.each([1, 3, 5])('the whole procedure, with %i repeats', { tags: 'slow' }, (repeat) => {
   test.each([
     [3, 0.5],
     [20, 0.5],

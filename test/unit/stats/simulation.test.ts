@@ -48,11 +48,15 @@ const SIZES = [
   [30, 3],
 ];
 
-test.each(SIZES)('equal builds differ at most one time in twenty: %i fixtures x %i', (fixtures, repeat) => {
-  const rates: World['rates'] = (random) => equalAt(random());
-  expect(share(simulate({ fixtures, repeat, rates }), different)).toBeLessThanOrEqual(0.05);
-  expect(share(simulate({ fixtures, repeat, rates: () => equalAt(0.5) }), different)).toBeLessThanOrEqual(0.05);
-});
+test.each(SIZES)(
+  'equal builds differ at most one time in twenty: %i fixtures x %i',
+  { tags: 'slow' },
+  (fixtures, repeat) => {
+    const rates: World['rates'] = (random) => equalAt(random());
+    expect(share(simulate({ fixtures, repeat, rates }), different)).toBeLessThanOrEqual(0.05);
+    expect(share(simulate({ fixtures, repeat, rates: () => equalAt(0.5) }), different)).toBeLessThanOrEqual(0.05);
+  },
+);
 
 test('errors on one side do not make equal builds differ', () => {
   const decisions = simulate({
@@ -70,17 +74,21 @@ test('builds that are equal overall, but each good at other fixtures, fool a tes
   expect(share(decisions, different)).toBeLessThanOrEqual(0.05);
 });
 
-test.each(SIZES)('the interval covers the truth and agrees with the outcome: %i fixtures x %i', (fixtures, repeat) => {
-  const rates: World['rates'] = (random) => {
-    const rate = 0.3 + 0.7 * random();
-    return [rate, rate - 0.3];
-  };
-  const decisions = simulate({ fixtures, repeat, rates });
-  expect(share(decisions, ({ interval: [low, high] }) => low <= -0.3 && -0.3 <= high)).toBeGreaterThan(0.93);
-  const agrees = ({ outcome, interval: [low, high] }: Decision): boolean =>
-    ({ better: low >= 0, worse: high <= 0, inconclusive: low <= 0 && high >= 0 })[outcome];
-  expect(share(decisions, agrees)).toBe(1);
-});
+test.each(SIZES)(
+  'the interval covers the truth and agrees with the outcome: %i fixtures x %i',
+  { tags: 'slow' },
+  (fixtures, repeat) => {
+    const rates: World['rates'] = (random) => {
+      const rate = 0.3 + 0.7 * random();
+      return [rate, rate - 0.3];
+    };
+    const decisions = simulate({ fixtures, repeat, rates });
+    expect(share(decisions, ({ interval: [low, high] }) => low <= -0.3 && -0.3 <= high)).toBeGreaterThan(0.93);
+    const agrees = ({ outcome, interval: [low, high] }: Decision): boolean =>
+      ({ better: low >= 0, worse: high <= 0, inconclusive: low <= 0 && high >= 0 })[outcome];
+    expect(share(decisions, agrees)).toBe(1);
+  },
+);
 
 test.each([
   [1, 30],
