@@ -8,6 +8,7 @@ import { listSome, shellQuote } from '../core/text.js';
 import { Grid } from '../record/grid.js';
 import type { SuiteResult } from '../record/suite.js';
 import { slotKey } from '../record/trial.js';
+import type { SuiteOptions } from './options.js';
 import type { SuitePlan } from './plan.js';
 
 function fixturesOf({ dir, fixtures }: SuiteResult): FoundFixture[] {
@@ -50,9 +51,18 @@ export function failedFixtures(earlier: readonly SuiteResult[], given: readonly 
   };
 }
 
+/** A fixture may have failed under just one value of a matrix. Run with the default value, it would seem mended. */
+export function checkMatrixGiven(earlier: readonly SuiteResult[], { matrix = {}, vars = {} }: SuiteOptions): void {
+  const varied = earlier.flatMap((suite) => (notAlwaysPassed(suite).length > 0 ? Object.entries(suite.matrix) : []));
+  const [key, values] = varied.find(([name]) => !Object.hasOwn(matrix, name) && !Object.hasOwn(vars, name)) ?? [];
+  if (!values) return;
+  const hint = `Add --matrix ${shellQuote(`${key}=${values.join()}`)}, or choose one value with --var.`;
+  throw usageError('bad_flag', `the earlier suite varied {${key}}, and this one does not set it`, hint);
+}
+
 /**
  * Any folder can be a plain fixture, so a stranger's record could hand a private one to the subject.
- * It may name one only if it knows its digest, and so its content.
+ * A folder with no fixture file is therefore taken from a record only if the record has its digest.
  */
 export function checkStoredPaths(earlier: readonly SuiteResult[], { fixtures }: SuitePlan): void {
   const digests = new Set(earlier.flatMap((suite) => suite.fixtures.map(({ digest }) => digest)));

@@ -14,7 +14,7 @@ import { designFrom } from './design.js';
 import { runExperiment } from './experiment/experiment.js';
 import { buildSide } from './experiment/side.js';
 import { checkMeasurable } from './experiment/total-cost.js';
-import { checkStoredPaths, failedFixtures } from './failed.js';
+import { checkMatrixGiven, checkStoredPaths, failedFixtures } from './failed.js';
 import type { SuiteOptions } from './options.js';
 import { type LaunchedSuite, launchSuite, planSuite, type SuitePlan } from './plan.js';
 import { findRecorded, type RecordedSuite } from './replay.js';
@@ -44,6 +44,7 @@ async function planSides(
   const design = designFrom({ ...given, repeat: given.repeat ?? recorded?.repeat ?? usualRepeat });
   const options = valuesIn(TASK, given);
   const paths = given.fixtures ?? [];
+  if (earlier) checkMatrixGiven(earlier, given);
   const { fixtures, unsupported, warnings } = earlier ? failedFixtures(earlier, paths) : discoverFixtures(paths);
   // Shards must agree on the order, however their paths were given.
   fixtures.sort((a, b) => (a.name < b.name ? -1 : 1));

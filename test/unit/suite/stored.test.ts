@@ -82,6 +82,15 @@ describe('--failed', () => {
     expect(() => names(join(tasks, 'e'))).toThrow('not in the earlier suite');
   });
 
+  test('does not run a fixture with the default value of what the earlier suite varied', async () => {
+    const source = tempFolder();
+    storeSuite(source, 's', runsOf('s', { a: '-' }, { vars: { m: 'x' } }), { matrix: { m: ['x', 'y'] } });
+    await expect(suite({ source, failed: 's' })).rejects.toMatchObject({
+      hint: expect.stringContaining('--matrix m=x,y'),
+    });
+    await expect(suite({ source, failed: 's', vars: { m: 'x' } })).rejects.toThrow('is no longer at');
+  });
+
   test('a record cannot make a fixture of a folder whose content it does not know', async () => {
     const source = tempFolder({ 'dogfood.toml': '[subject]\ncommand = ["true"]', 'private/notes': 'mine' });
     storeSuite(source, 's', runsOf('s', { private: '-' }), { fixtures: fixturesAt(['private'], source) });
