@@ -175,14 +175,13 @@ function pValue(p: number): string {
 }
 
 /** Which test came first, and how far its claim reaches. */
-function firstGrounds({ test, p_value, trials_p_value, fixtures, ...comparison }: Comparison): string {
+function firstGrounds({ test, p_value, trials_p_value, fixtures, outcome }: Comparison): string {
   const count = new Set(fixtures.map(({ fixture }) => fixture)).size;
   const these = count === 1 ? 'this fixture' : `these ${count} fixtures`;
   if (test === 'exact-replay') return `Both builds got the same replies, so they are compared exactly on ${these}.`;
   if (test === 'exact-trials')
     return `Exact test of the trials, ${pValue(p_value)}. The result holds for ${these} only.`;
   const grounds = `Paired test over ${count} fixtures, ${pValue(p_value)}.`;
-  const outcome = comparison.confirmation?.first_outcome ?? comparison.outcome;
   if (outcome !== 'inconclusive' || trials_p_value > SIGNIFICANCE) return grounds;
   return `${grounds} On ${these} alone the trials do differ (${pValue(trials_p_value)}), but too few moved to say more.`;
 }
