@@ -2,6 +2,7 @@ import { createWriteStream, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { execa } from 'execa';
 import { git, tryGit } from '../../core/git.js';
 import { GIB } from '../../core/units.js';
 
@@ -74,7 +75,6 @@ export class RepositoryCopy {
   async *read(wanted: readonly GitObject[]): AsyncGenerator<[GitObject, Buffer]> {
     const objects = wanted.filter(({ size }) => size < GIB);
     if (objects.length === 0) return;
-    const { execa } = await import('execa');
     const { cwd, env, signal } = this.#options;
     const output = execa('git', ['cat-file', '--buffer', '--batch=.'], {
       cwd,
