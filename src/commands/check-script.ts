@@ -6,21 +6,22 @@ import { grantedEnvironment } from '../context/grants.js';
 import type { Launcher, SubjectImage } from '../context/launcher.js';
 import { withheldRoot } from '../environment/notes.js';
 import { FILES, RunFolder } from '../evidence/store/folder.js';
-import { FORMAT, type Note } from '../record/common.js';
+import type { Note } from '../record/common.js';
 import type { Grader } from '../record/grader.js';
 import type { RunResult } from '../record/run.js';
 import type { TestSettings } from '../record/tests.js';
 import { executeRun } from '../run/execute.js';
 import type { FixtureFiles, FixtureSource } from '../run/plan/fixture-files.js';
-import { lowest } from '../run/plan/grants.js';
-import type { FixtureTask, Reference } from '../run/plan/task.js';
+import { taskFor } from '../run/plan/task.js';
+import { NOTHING, SOLUTION } from '../run/subjects/references.js';
 import { EMPTY_TREE } from '../tree/tree.js';
 import { hasSolveScripts } from '../verify/script/solution.js';
 import type { Verified } from '../verify/verifier.js';
 import type { Findings } from './check.js';
 import { faultsOf, type Repeats, warningsOf } from './check-faults.js';
 
-const COMMANDS: Record<Reference, string[]> = { untouched: ['true'], solution: ['bash', '/solution/solve.sh'] };
+const REFERENCES = { untouched: NOTHING, solution: SOLUTION };
+type Reference = keyof typeof REFERENCES;
 
 const NO_SOLVE_SCRIPT: Note = {
   code: 'no_solution',
@@ -36,32 +37,10 @@ export interface ScriptCheck {
   logFolder: string;
 }
 
-function referenceTask({ launcher, source }: ScriptCheck, reference: Reference): FixtureTask {
-  const { fixture, testFlags } = source;
-  const plan: FixtureTask['plan'] = {
-    format: FORMAT,
-    prompt: '',
-    invocation: { command: COMMANDS[reference], env: {}, vars: {}, home_files: {} },
-    limits: lowest(launcher.settings.limits, fixture.limits),
-    budget: {},
-    protect: testFlags.protect ?? fixture.verify.protect,
-    rounds: { ...fixture.rounds, max: fixture.rounds.prompts?.length ?? 1 },
-  };
-  const grants = { forwarded: {}, model: undefined, warnings: [] };
-  return { ...source, plan, grants, reference, subjectConfig: undefined, inPlace: undefined, warnings: [] };
-}
-
-/** The run is kept nowhere, builds nothing of the subject's, and gives the solution the tests' network. */
-function referenceLauncher(launcher: Launcher, runs: string): Launcher {
-  const { store, project, verifyNetwork } = launcher.settings;
-  const settings = {
-    ...launcher.settings,
-    store: { ...store, runs },
-    project: { ...project, image: { ...project.image, base_arg: undefined } },
-    network: verifyNetwork,
-    allowHosts: [],
-  };
-  return { ...launcher, settings, signingKey: undefined };
+/** The run is kept nowhere, so it is not signed either. */
+function keepingRunsIn(runs: string, launcher: Launcher): Launcher {
+  const { settings } = launcher;
+  return { ...launcher, settings: { ...settings, store: { ...settings.store, runs } }, signingKey: undefined };
 }
 
 function solveFaults({ rounds }: RunResult): Note[] {
@@ -93,12 +72,12 @@ async function runReference(
   reference: Reference,
   log: string,
 ): Promise<Verified | { broke: Note[] }> {
-  const { launcher, subject, files } = check;
+  const { launcher, subject, source, files } = check;
   const { settings, session } = launcher;
   const runs = session.scratch.newFolder();
   try {
-    const request = { task: referenceTask(check, reference), subject, files };
-    const result = await executeRun(referenceLauncher(launcher, runs), request, { signal: settings.signal });
+    const request = { task: taskFor(settings, source, {}, REFERENCES[reference]), subject, files };
+    const result = await executeRun(keepingRunsIn(runs, launcher), request, { signal: settings.signal });
     settings.signal?.throwIfAborted();
     const folder = new RunFolder(result.dir);
     mkdirSync(dirname(log), { recursive: true });

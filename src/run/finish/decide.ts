@@ -5,7 +5,6 @@ import { allTampered, decide, type Facts } from '../../verify/verdict.js';
 import type { RunContext } from '../open.js';
 import type { RoundsResult } from '../rounds/rounds.js';
 import type { CollectedFiles } from './collect.js';
-import { explainEarlyExit } from './early-exit.js';
 import { unmetExpectations } from './expectations.js';
 
 const NO_CHANGES: Note = { code: 'no_changes', message: 'the subject changed nothing in the workspace' };
@@ -13,10 +12,10 @@ const NO_CHANGES: Note = { code: 'no_changes', message: 'the subject changed not
 export type RunVerdict = Pick<RunRecord, 'verdict' | 'reasons' | 'warnings' | 'tampered'>;
 
 /** What the record so far gives a verdict to rest on. */
-export function recordedFacts({ recorder: { record, failure }, plan }: RunContext): Facts {
+export function recordedFacts({ recorder: { record, failure }, plan, driver }: RunContext): Facts {
   const { tampered, signal, verification, rounds } = record;
   const hasTests = plan.tests !== undefined;
-  const promptsLeft = plan.rounds.prompts !== undefined && rounds.length < plan.rounds.max;
+  const promptsLeft = driver.fixedRounds !== undefined && rounds.length < plan.rounds.max;
   return { tampered, signal, verification, failure, last: rounds.at(-1), promptsLeft, hasTests, expect: plan.expect };
 }
 
@@ -31,7 +30,7 @@ export async function decideVerdict(
     return [];
   });
   const changedFiles = Object.values(changes).flat().length > 0;
-  const earlyExit = explainEarlyExit(run, changedFiles);
+  const earlyExit = run.subject.explainFailure?.(run, changedFiles) ?? {};
   const failure = run.recorder.failure ?? earlyExit.failure;
   const facts = { ...recordedFacts(run), failure, tampered, unmet, gaveUp: rounds?.gaveUp };
   const { verdict, reasons } = decide(facts);

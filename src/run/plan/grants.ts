@@ -10,8 +10,8 @@ import { SHORTEST_SECRET } from '../../secrets/masker.js';
 
 const TOKEN_NAME = 'DOGFOOD_MODEL_KEY';
 
-/** The credentials and the model that a run gets. They come from the current flags, config and environment alone. */
-export interface Grants {
+/** The credentials, the model and the network that a run gets. They come from the current flags, config and environment alone. */
+export interface Grants extends Pick<Settings, 'network' | 'allowHosts'> {
   forwarded: Record<string, string>;
   model: GatewayOptions['model'];
   warnings: Note[];
@@ -88,6 +88,8 @@ export function resolveGrants(
   }
   const forwarded = Object.fromEntries(settings.providerEnv.map((name) => [name, credential(name, 'provider_env')]));
   return {
+    network: settings.network,
+    allowHosts: settings.allowHosts,
     forwarded,
     model: grantModel(settings, script, taskBudget, replay),
     warnings: credentialWarnings(settings, forwarded),

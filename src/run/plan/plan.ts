@@ -1,6 +1,6 @@
 import { testImage } from '../../context/images.js';
 import type { Launcher, SubjectImage } from '../../context/launcher.js';
-import { type DogfoodError, usageError } from '../../core/errors.js';
+import type { DogfoodError } from '../../core/errors.js';
 import { stopwatch } from '../../core/timing.js';
 import { VERSION } from '../../core/version.js';
 import type { ImageInfo } from '../../engine/images.js';
@@ -13,15 +13,13 @@ import type { RunRecord } from '../../record/run.js';
 import type { TestTrees } from '../../verify/verifier.js';
 import { ANSWER_IN_REACH } from '../answers/allowed.js';
 import { guardImage } from '../answers/image.js';
+import { chooseDriver } from '../drivers/index.js';
+import type { Driver } from '../drivers/types.js';
 import { survivesResume } from '../rounds/progress.js';
 import { loadInputs } from '../stage/inputs.js';
-import {
-  buildSubjectOn,
-  placeSubject,
-  recordedEnvironmentImage,
-  subjectMethod,
-  type TaskEnvironment,
-} from './environment.js';
+import { AGENT } from '../subjects/agent.js';
+import type { Subject } from '../subjects/types.js';
+import { buildSubjectOn, recordedEnvironmentImage, subjectMethod, type TaskEnvironment } from './environment.js';
 import { type FixtureFiles, prepareFixture } from './fixture-files.js';
 import type { FixtureTask, Task } from './task.js';
 
@@ -53,6 +51,7 @@ export interface TaskImages {
 
 /** All that is settled before a run has a folder. */
 export interface PlannedRun extends Task {
+  driver: Driver;
   images: TaskImages;
   start: { kind: 'new'; trees: TestTrees } | ResumePoint;
   firstRecord: RunRecord;
@@ -60,18 +59,15 @@ export interface PlannedRun extends Task {
   environmentError?: DogfoodError | undefined;
 }
 
-/** Finds a task's images, and refuses a subject that cannot be started. */
+/** Finds a task's images, and refuses a build that its subject cannot start in. */
 export async function findTaskImages(
   { images }: Launcher,
-  { image, provenance }: SubjectImage,
-  { invocation, tests }: Plan,
-  shell = false,
-): Promise<TaskImages> {
-  if (!shell && !invocation.command && image.entrypoint.length + image.cmd.length === 0) {
-    const hint = 'Set command or preset under [subject], or give the image an ENTRYPOINT.';
-    throw usageError('no_command', `the image ${provenance.image} says nothing about what to run`, hint);
-  }
-  return { subject: image, tests: await testImage(images, image, tests) };
+  build: SubjectImage,
+  plan: Plan,
+  subject: Subject = AGENT,
+): Promise<TaskImages & { warnings: Note[] }> {
+  const warnings = subject.checkBuild?.(build, plan) ?? [];
+  return { subject: build.image, tests: await testImage(images, build.image, plan.tests), warnings };
 }
 
 type LaunchFields = 'verdict' | 'reasons' | 'warnings' | 'finished_at' | 'signal' | 'launcher' | 'engine';
@@ -141,14 +137,13 @@ function resumedRecord(launcher: Launcher, request: ResumedRun): RunRecord {
 }
 
 /** What a run works on, and where. */
-type Setting = Pick<PlannedRun, 'plan' | 'start' | 'environmentError' | 'warnings'> & {
+type Workplace = Pick<PlannedRun, 'plan' | 'start' | 'environmentError' | 'warnings'> & {
   environment?: TaskEnvironment | undefined;
 };
 
-async function newSetting(launcher: Launcher, { task, subject, files }: NewRun): Promise<Setting> {
+async function newWorkplace(launcher: Launcher, { task, subject, files }: NewRun): Promise<Workplace> {
   const guarded = { ...task.fixture, digest: files.digest, read: async () => files };
-  // For `check`, the subject does not run.
-  const inImage = task.reference ? [] : await guardImage(launcher, subject, [guarded]);
+  const inImage = task.subject.usesBuild ? await guardImage(launcher, subject, [guarded]) : [];
   const { trees, tests, environment, environmentError, warnings } = await prepareFixture(launcher, task, files);
   const plan = { ...task.plan, tests, environment: environment?.settings };
   return { plan, start: { kind: 'new', trees }, environment, environmentError, warnings: [...inImage, ...warnings] };
@@ -166,7 +161,7 @@ async function guardResumed(launcher: Launcher, { task, subject, from }: Resumed
   ];
 }
 
-async function resumedSetting(launcher: Launcher, request: ResumedRun): Promise<Setting> {
+async function resumedWorkplace(launcher: Launcher, request: ResumedRun): Promise<Workplace> {
   const { task, subject, from } = request;
   const { plan } = task;
   const { environment: recorded, provenance } = from.record;
@@ -180,11 +175,11 @@ async function resumedSetting(launcher: Launcher, request: ResumedRun): Promise<
 function subjectFor(
   launcher: Launcher,
   request: RunRequest,
-  { environment }: Setting,
+  { environment }: Workplace,
 ): Promise<SubjectImage> | SubjectImage {
   const { subject } = request;
   const isAsRecorded = 'from' in request && subject.image.id === request.from.record.provenance.image_id;
-  return environment?.record.subject === 'built' && !isAsRecorded
+  return environment?.record.subject === 'built' && request.task.subject.usesBuild && !isAsRecorded
     ? buildSubjectOn(launcher, subject, environment)
     : subject;
 }
@@ -193,14 +188,14 @@ function subjectFor(
 export async function planRun(launcher: Launcher, request: RunRequest): Promise<PlannedRun> {
   const { task } = request;
   const elapsed = stopwatch();
-  const setting = await ('from' in request ? resumedSetting(launcher, request) : newSetting(launcher, request));
+  const setting = await ('from' in request ? resumedWorkplace(launcher, request) : newWorkplace(launcher, request));
   const { plan, start, environmentError, environment } = setting;
   const subject = await subjectFor(launcher, request, setting);
-  const own = await findTaskImages(launcher, subject, plan, task.shell !== undefined);
+  const { warnings, ...own } = await findTaskImages(launcher, subject, plan, task.subject);
   const movedInto = environment?.record.subject === 'moved' ? environment.image : undefined;
   const images = { ...own, movedInto, tests: environment?.image ?? own.tests };
   // The first copy of the subject is made now, so that it does not count as the subject's time.
-  await placeSubject(launcher, { ...task, plan, images });
+  await task.subject.place(launcher, images, plan);
 
   const found = { ...request, subject: { ...subject, durationMs: subject.durationMs + (environment ? elapsed() : 0) } };
   const { verifyNetwork } = launcher.settings;
@@ -212,10 +207,11 @@ export async function planRun(launcher: Launcher, request: RunRequest): Promise<
   return {
     ...task,
     plan,
+    driver: chooseDriver(plan),
     images,
     start,
     environmentError,
     firstRecord,
-    warnings: [...subject.warnings, ...task.warnings, ...setting.warnings],
+    warnings: [...subject.warnings, ...task.warnings, ...setting.warnings, ...warnings],
   };
 }

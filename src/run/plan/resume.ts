@@ -13,11 +13,14 @@ import { duration } from '../../options/values.js';
 import type { Note } from '../../record/common.js';
 import { type Plan, planSchema } from '../../record/plan.js';
 import type { RunRecord } from '../../record/run.js';
+import { chooseDriver } from '../drivers/index.js';
 import { survivesResume } from '../rounds/progress.js';
+import { AGENT, checkStartable } from '../subjects/agent.js';
+import { chooseScript } from '../subjects/project.js';
 import { checkInPlace } from './fixture-files.js';
 import { resolveGrants } from './grants.js';
 import type { ResumePoint } from './plan.js';
-import { checkStartable, chooseScript, type Task } from './task.js';
+import type { Task } from './task.js';
 
 export type ResumeFlags = Pick<TaskOptions, 'workspace' | 'timeout' | 'script' | 'rounds'>;
 
@@ -37,13 +40,15 @@ async function checkResumable(folder: RunFolder, signal?: AbortSignal): Promise<
 }
 
 /** `--rounds` is the new total. Without it, a run that used up its rounds gets as many again. */
-function roundsAllowed({ rounds }: Plan, done: number, ended: boolean, asked: number | undefined): number {
+function roundsAllowed(plan: Plan, done: number, ended: boolean, asked: number | undefined): number {
   if (asked !== undefined && asked <= done) {
     const hint = `--rounds is the total for the whole run: give ${done + 1} or more.`;
     throw usageError('bad_flag', `the run already has ${plural(done, 'round')}`, hint);
   }
-  if (rounds.prompts) return Math.min(asked ?? (ended ? Infinity : rounds.max), rounds.prompts.length);
-  return asked ?? (ended && done >= rounds.max ? done + rounds.max : rounds.max);
+  const { max } = plan.rounds;
+  const { fixedRounds } = chooseDriver(plan);
+  if (fixedRounds) return Math.min(asked ?? (ended ? Infinity : max), fixedRounds);
+  return asked ?? (ended && done >= max ? done + max : max);
 }
 
 function inPlaceFolder({ fixture }: RunRecord, workspace: string | undefined): string | undefined {
@@ -84,7 +89,7 @@ export async function resolveResume(
   const record = folder.record();
   const stored = folder.readJson(FILES.plan, planSchema);
   const sealed = folder.state() === 'finished';
-  const succeeded = record.verdict === 'passed' && !stored.rounds.prompts;
+  const succeeded = record.verdict === 'passed' && !chooseDriver(stored).fixedRounds;
   if (sealed && (succeeded || record.verdict === 'tampered')) return undefined;
   const done = record.rounds.filter(survivesResume).length;
   const endedByItself = sealed && record.signal === undefined && record.verdict !== 'error';
@@ -111,6 +116,7 @@ export async function resolveResume(
   const discarded = missing ? [{ code: 'files_discarded', message: `${missing.message}, and that was dropped` }] : [];
   const task: Task = {
     plan,
+    subject: AGENT,
     grants,
     inPlace: inPlaceFolder(record, flags.workspace),
     keep: record.dropped && 'failed',

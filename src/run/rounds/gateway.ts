@@ -10,7 +10,8 @@ import { openReplay } from './replay.js';
 /** Opens the gateway, if the run has a model or allowed hosts. What it saw is recorded when the scope closes. */
 export async function openRunGateway(scope: Scope, run: RunContext): Promise<Gateway | undefined> {
   const { launcher, grants, plan, folder, hooks, recorder } = run;
-  const { allowHosts, masker, project } = launcher.settings;
+  const { masker, project } = launcher.settings;
+  const { allowHosts } = grants;
   if (!grants.model && allowHosts.length === 0) return undefined;
   const earlier = [...folder.events()].filter(isGatewayEvent);
   const replay = plan.replay && (await openReplay(run, plan.replay, earlier));

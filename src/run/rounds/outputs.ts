@@ -8,11 +8,11 @@ import type { RunContext } from '../open.js';
 export type Outputs = Record<StreamName, OutputLog>;
 
 /** The subject's two logs. Closing them waits for a slow viewer, unless the run is being stopped. */
-export function openOutputs(scope: Scope, { launcher, folder, recorder, shell, hooks }: RunContext): Outputs {
+export function openOutputs(scope: Scope, { launcher, folder, recorder, subject, hooks }: RunContext): Outputs {
   const { onOutput, signal } = hooks;
   const open = (stream: StreamName): OutputLog => {
     const path = FILES[stream];
-    const mask = launcher.settings.masker.stream({ interactive: shell !== undefined });
+    const mask = launcher.settings.masker.stream({ interactive: subject.stdin !== 'closed' });
     const log = new OutputLog(folder.path(path), mask, onOutput && ((chunk) => onOutput(stream, chunk)));
     scope.defer(() => {
       const found = Array.from(log.found, (name) => ({ name, path, scrubbed: true }));

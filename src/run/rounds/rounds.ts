@@ -5,21 +5,20 @@ import { testsNotRun } from '../../record/not-run.js';
 import type { Round } from '../../record/run.js';
 import { changesBetween, type Tree } from '../../tree/tree.js';
 import { tamperedPaths } from '../../verify/restore/protection.js';
-import type { Facts } from '../../verify/verdict.js';
 import type { TestTrees, Verified } from '../../verify/verifier.js';
+import type { Ending, NextRound } from '../drivers/types.js';
 import type { RunContext } from '../open.js';
-import { promptFor } from '../plan/prompts.js';
 import { type FolderScan, scanFolder } from '../stage/folders.js';
 import type { Staged } from '../stage/inputs.js';
 import { openRunGateway } from './gateway.js';
 import { openOutputs } from './outputs.js';
-import { isFinished, type NextStep, nextStep } from './progress.js';
+import { cannotGoOn, isFinished } from './progress.js';
 import { runSubject, type SubjectRound } from './subject.js';
 import { prepareTask } from './task-setup.js';
 import { openTests, type RunTests } from './tests.js';
 
 /** What lasts from the first round to the last. */
-interface Services extends Pick<SubjectRound, 'outputs' | 'gateway'> {
+interface RunParts extends Pick<SubjectRound, 'outputs' | 'gateway'> {
   original: Tree;
   trees: TestTrees;
   tests: RunTests | undefined;
@@ -34,8 +33,7 @@ interface Checkpoint {
   verified?: Verified | undefined;
 }
 
-export interface RoundsResult {
-  gaveUp?: Facts['gaveUp'];
+export interface RoundsResult extends Ending {
   /** The final workspace, if the last round has already read it. */
   workspace?: FolderScan | undefined;
 }
@@ -55,8 +53,8 @@ function regressionsIn(round: Round, now: Verified, before: Verified | undefined
 
 /** Runs the tests on a round's checkpoint, and records the round with their result. */
 async function verifyRound(
-  { recorder, plan }: RunContext,
-  { original, trees: { hidden }, tests }: Services,
+  { recorder, plan, driver }: RunContext,
+  { original, trees: { hidden }, tests }: RunParts,
   { round, previous, checkpoint }: { round: Round; previous: Checkpoint; checkpoint: Checkpoint },
   container?: RootContainer,
 ): Promise<Checkpoint> {
@@ -70,7 +68,7 @@ async function verifyRound(
   if (verified) {
     const { verification } = verified;
     // Each step of a Harbor task has other tests.
-    const isStep = plan.tests?.grader && plan.rounds.prompts;
+    const isStep = plan.tests?.grader && driver.fixedRounds;
     const regressions = isStep ? [] : regressionsIn(round, verified, previous.verified);
     recorder.setRound({
       ...round,
@@ -95,56 +93,59 @@ async function verifyRound(
 async function runRound(
   roundScope: Scope,
   run: RunContext,
-  services: Services,
+  parts: RunParts,
   previous: Checkpoint,
+  next: NextRound,
 ): Promise<Checkpoint> {
   const number = run.recorder.record.rounds.length + 1;
-  const prompt = promptFor(run.plan, number, previous.verified?.visible);
-  const setup = await prepareTask(run, services.trees, number);
-  await services.tests?.beforeSubject();
-  const working = runSubject(run, { ...services, number, prompt, setup, roundScope });
-  services.tests?.prepare();
+  const setup = await prepareTask(run, parts.trees, number);
+  await parts.tests?.beforeSubject();
+  const working = runSubject(run, { ...parts, ...next, number, setup, roundScope });
+  parts.tests?.prepare();
   const { round, container } = await working;
   if (!isFinished(round)) return { tree: previous.tree };
   const failure = setup.failure();
   if (failure) {
-    // The subject has not had this round, so a resume plays it.
+    // Unless its own work spoilt the set-up, the subject has not had this round, so a resume plays it.
     run.recorder.setRound({ ...round, stop: 'lost' });
-    throw failure;
+    run.recorder.noteFaultOfSubject(failure);
   }
   const checkpoint = await saveCheckpoint(run, round, previous);
-  return verifyRound(run, services, { round, previous, checkpoint }, container);
+  return verifyRound(run, parts, { round, previous, checkpoint }, container);
 }
 
 /** A resumed run tests its last round again: for the next prompt, and in case the launcher died before it could. */
-async function verifyLastRound(run: RunContext, services: Services, round: Round): Promise<Checkpoint> {
+async function verifyLastRound(run: RunContext, parts: RunParts, round: Round): Promise<Checkpoint> {
   const { snapshots } = run;
   const previous = { tree: snapshots.load(`round-${round.round - 1}`) };
   const checkpoint = snapshots.has(`round-${round.round}`)
     ? { tree: snapshots.load(`round-${round.round}`) }
     : await saveCheckpoint(run, round, previous);
-  return verifyRound(run, services, { round, previous, checkpoint });
+  return verifyRound(run, parts, { round, previous, checkpoint });
 }
 
 /** Runs the subject, stores a checkpoint and verifies it, round after round, from wherever the record stands. */
 export async function runRounds(run: RunContext, { trees, original }: Staged): Promise<RoundsResult> {
-  const { recorder, plan, start, hooks } = run;
+  const { recorder, plan, driver, start, hooks } = run;
   if (start.kind === 'resume' && start.sealOnly) return {};
   const resumedAfterRound = start.kind === 'resume' ? start.resumedAfterRound : 0;
-  const next = (): NextStep => nextStep(plan.rounds, recorder.record, resumedAfterRound);
+  const askDriver = async ({ verified }: Checkpoint): Promise<NextRound | Ending> =>
+    cannotGoOn(recorder.record, resumedAfterRound) || recorder.failure
+      ? {}
+      : driver.next({ ...recorder.record, visible: verified?.visible, resumedAfterRound });
   return withScope(async (scope) => {
     const outputs = openOutputs(scope, run);
     const gateway = await openRunGateway(scope, run);
-    const services = { original, trees, outputs, gateway, tests: openTests(scope, run, trees) };
+    const parts = { original, trees, outputs, gateway, tests: openTests(scope, run, trees) };
     const resumed = recorder.record.rounds.at(-1);
-    let checkpoint: Checkpoint = resumed ? await verifyLastRound(run, services, resumed) : { tree: original };
-    while (next() === 'go_on' && !recorder.failure) {
+    let checkpoint: Checkpoint = resumed ? await verifyLastRound(run, parts, resumed) : { tree: original };
+    for (;;) {
+      const next = await askDriver(checkpoint);
+      if (!('prompt' in next)) return { ...next, workspace: checkpoint.scan };
       hooks.signal?.throwIfAborted();
-      checkpoint = await withScope((one) => runRound(one, run, services, checkpoint));
+      checkpoint = await withScope((one) => runRound(one, run, parts, checkpoint, next));
       const finished = recorder.record.rounds.at(-1);
       if (finished) recorder.emit({ type: 'round.finished', of: plan.rounds.max, ...finished });
     }
-    const end = next();
-    return { gaveUp: end === 'stalled' || end === 'rounds_used_up' ? end : undefined, workspace: checkpoint.scan };
   });
 }

@@ -6,10 +6,9 @@ import type { Gateway } from '../../gateway/types.js';
 import type { Round } from '../../record/run.js';
 import { createSandbox, isolationWarnings } from '../../sandbox/create.js';
 import { type Ending, supervise } from '../../sandbox/supervise.js';
-import { connectShell, SHELL_LINE } from '../../sandbox/terminal.js';
 import { egressTo, type Process, type Sandbox, type SandboxSpec } from '../../sandbox/types.js';
+import type { NextRound } from '../drivers/types.js';
 import type { RunContext } from '../open.js';
-import { placeSubject } from '../plan/environment.js';
 import { configPath, launchFor, PROMPT_FILE } from '../plan/invocation.js';
 import { applyChanges, fetchChanges } from '../stage/copy-back.js';
 import { sharedFolder, writeInto } from '../stage/folders.js';
@@ -18,11 +17,8 @@ import { openRootRound, type RootRound } from './root.js';
 import type { TaskSetup } from './task-setup.js';
 import type { RunTests } from './tests.js';
 
-const SHELL = ['/bin/sh', '-c', SHELL_LINE];
-
-export interface SubjectRound {
+export interface SubjectRound extends NextRound {
   number: number;
-  prompt: string;
   outputs: Outputs;
   gateway: Gateway | undefined;
   setup: TaskSetup;
@@ -36,10 +32,9 @@ async function openSandbox(
   run: RunContext,
   { number, prompt, gateway, setup, tests, roundScope }: SubjectRound,
 ): Promise<{ sandbox: Sandbox; root: RootRound | undefined }> {
-  const { launcher, plan, grants, images, shell, subjectConfig, recorder } = run;
-  const { network, nested } = launcher.settings;
-  const { image, cached, ...placed } = await placeSubject(launcher, run);
-  const invocation = shell ? { ...placed.invocation, command: SHELL } : placed.invocation;
+  const { launcher, plan, grants, images, subject, subjectConfig, recorder } = run;
+  const { nested } = launcher.settings;
+  const { image, cached, invocation } = await subject.place(launcher, images, plan);
   const input = { round: number, prompt, image: images.subject, gateway: gateway?.placeholders };
   const { argv, env, homeFiles } = launchFor({ ...plan, invocation }, input);
   await writeInto(run, 'home', homeFiles);
@@ -55,9 +50,9 @@ async function openSandbox(
     env: { ...taskEnv, ...setup.env, ...env, ...grants.forwarded, ...gateway?.env },
     sharedFolders: SUBJECT_FOLDERS.map((name) => sharedFolder(run, name)),
     files: { [PROMPT_FILE]: prompt, ...(config && subjectConfig && { [config]: subjectConfig }) },
-    egress: gateway?.egress ?? egressTo(network),
+    egress: gateway?.egress ?? egressTo(grants.network),
     nested,
-    stdin: shell ? (shell.watchSize ? 'terminal' : 'open') : 'closed',
+    stdin: subject.stdin,
     limits: plan.limits,
   };
   const root = isRoot ? await openRootRound(roundScope, run, { spec, round: number, homeFiles }) : undefined;
@@ -71,10 +66,11 @@ async function openSandbox(
 }
 
 async function follow(run: RunContext, sandbox: Sandbox, child: Process, round: SubjectRound): Promise<Ending> {
-  const { plan, shell, hooks } = run;
-  const timeout_ms = Math.min(plan.limits.timeout_ms, plan.rounds.timeouts_ms?.[round.number - 1] ?? Infinity);
+  const { plan, subject, hooks } = run;
+  const timeout_ms = Math.min(plan.limits.timeout_ms, round.timeoutMs ?? Infinity);
+  const idle_timeout_ms = subject.stdin === 'closed' ? plan.limits.idle_timeout_ms : undefined;
   const ending = await supervise(child, {
-    limits: shell ? { ...plan.limits, idle_timeout_ms: undefined } : { ...plan.limits, timeout_ms },
+    limits: { ...plan.limits, timeout_ms, idle_timeout_ms },
     onOutput: (stream, chunk) => round.outputs[stream].write(chunk),
     measure: sandbox.measure,
     halt: AbortSignal.any([round.gateway, round.tests].flatMap((source) => source?.halt ?? [])),
@@ -96,7 +92,7 @@ export function runSubject(
   run: RunContext,
   input: SubjectRound,
 ): Promise<{ round: Round; container?: RootContainer | undefined }> {
-  const { recorder, plan, images, shell, hooks } = run;
+  const { recorder, plan, images, subject, hooks } = run;
   const { number, gateway } = input;
   return withScope(async (scope) => {
     gateway?.beginRound(number);
@@ -118,7 +114,7 @@ export function runSubject(
     };
     recorder.setRound(started);
     recorder.emit({ type: 'round.started', round: number, of: plan.rounds.max });
-    if (shell) connectShell(scope, shell, child);
+    subject.attach?.(scope, child);
     const { stop, exitCode, detail, warnings } = await follow(run, sandbox, child, input);
     await fetchChanges(run, sandbox).catch(recorder.noteFaultOfSubject);
 

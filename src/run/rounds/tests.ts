@@ -60,7 +60,7 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   const halt = new AbortController();
   const stopAtObstacle = (found: Baseline | undefined): Baseline | undefined => {
     const obstacle = found?.obstacle;
-    if (!obstacle || run.shell) return found;
+    if (!obstacle || run.subject.stdin !== 'closed') return found;
     run.recorder.failFor(obstacle);
     halt.abort({ stop: 'cancelled', detail: obstacle } satisfies Halt);
     return found;

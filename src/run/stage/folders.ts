@@ -48,11 +48,11 @@ export async function scanFolder(run: RunContext, name: FolderName): Promise<Fol
   return { raw, scrubbed, credentials };
 }
 
-/** Puts files into the subject's home or state. A link that it left in their way is replaced, not followed. */
-export function writeInto(
-  { folder, launcher }: RunContext,
-  name: string,
-  files: Record<string, string>,
-): Promise<void> {
-  return updateTree(folder.path(name), EMPTY_TREE, treeOfTexts(files), { owner: launcher.session.owner });
+/** Puts files into one of the subject's folders. A link that it left in their way is replaced, not followed. */
+export function addFiles({ folder, launcher }: RunContext, name: string, files: Tree): Promise<void> {
+  return updateTree(folder.path(name), EMPTY_TREE, files, { owner: launcher.session.owner });
+}
+
+export function writeInto(run: RunContext, name: string, files: Record<string, string>): Promise<void> {
+  return addFiles(run, name, treeOfTexts(files));
 }

@@ -5,19 +5,17 @@ import { removeTree } from '../../tree/remove.js';
 import { isGitPath, type Tree } from '../../tree/tree.js';
 import { makeFolder, writeTree } from '../../tree/write.js';
 import type { RunContext } from '../open.js';
-import { droppedPrompt } from '../plan/misfit.js';
 import { writeCanary } from './canary.js';
 import { applyChanges } from './copy-back.js';
 import { loadInputs, type Staged, storeInputs } from './inputs.js';
 
-function announce({ recorder, start, plan, warnings, images, shell }: RunContext): void {
+function announce({ recorder, start, plan, warnings }: RunContext): void {
   const { id, fixture, provenance, rounds } = recorder.record;
   recorder.writeFile(FILES.provenance, provenance);
   recorder.writeFile(FILES.plan, plan);
   if (start.kind === 'new') recorder.emit({ type: 'run.started', id, fixture: fixture.name, provenance });
   else recorder.emit({ type: 'run.resumed', id, after_round: rounds.length });
-  const dropped = plan.prompt !== '' && !shell && droppedPrompt({ image: images.subject, invocation: plan.invocation });
-  recorder.warn(...warnings, ...(dropped ? [dropped] : []));
+  recorder.warn(...warnings);
 }
 
 function wasStaged({ folder }: RunContext): boolean {

@@ -60,7 +60,7 @@ test('a variable of the host needs a grant, and is not stored', async () => {
   expect((await dogfood(project, ['verify', 'last'], host)).exitCode).toBe(2);
 });
 
-test('steps become rounds, and a suite goes on past what it cannot score', async () => {
+test('steps become rounds, and a suite goes on past what it cannot score', { tags: 'slow' }, async () => {
   const step = (name, instruction, test) => ({
     [`steps/${name}/instruction.md`]: instruction,
     [`steps/${name}/tests/test.sh`]: `. /tests/score.sh; score ${test}`,

@@ -64,7 +64,7 @@ test('the subject can run vitest with a config file, as the verifier does', asyn
   expect(json).toMatchObject({ verdict: 'passed', rounds: [{ exit_code: 0 }] });
 });
 
-test('an image that does not fit the sandbox gets its cause and its fix', async () => {
+test('an image that does not fit the sandbox gets its cause and its fix', { tags: 'slow' }, async () => {
   const dockerfile = `FROM ${BASE_IMAGE}
 WORKDIR /app
 RUN echo 'process.exit(process.argv.length > 2 ? 0 : 1)' >agent.js && mkdir -p /root/.local/bin \\

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { entryOf } from '../../../src/core/reasons.js';
 import { retryAfterMs } from '../../../src/gateway/model/faults.js';
-import { nextStep } from '../../../src/run/rounds/progress.js';
+import { cannotGoOn } from '../../../src/run/rounds/progress.js';
 import { decide } from '../../../src/verify/verdict.js';
 import { converse, KEY, origin, rig } from './rig.js';
 
@@ -121,7 +121,7 @@ test.each([
 
 test('an outage ends the rounds, and is the one such error that is worth a retry', () => {
   const progress = { rounds: [round(UNAVAILABLE)], verification: tested('failed'), tampered: [] };
-  expect(nextStep({ max: 5 }, progress)).toBe('done');
+  expect(cannotGoOn(progress)).toBe(true);
   const retries = [UNAVAILABLE, REFUSED, 'provider_policy', 'budget_unmeasurable'].map(
     (code) => entryOf({ code }).retry,
   );

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { chooseDriver } from '../../../src/run/drivers/index.js';
 import { launchFor } from '../../../src/run/plan/invocation.js';
-import { promptFor } from '../../../src/run/plan/prompts.js';
-import { nextStep } from '../../../src/run/rounds/progress.js';
+import { cannotGoOn } from '../../../src/run/rounds/progress.js';
 import { unmatchedPatterns } from '../../../src/verify/expect.js';
 import { decide } from '../../../src/verify/verdict.js';
 
@@ -41,6 +41,11 @@ describe('the verdict', () => {
 });
 
 describe('what follows a round', () => {
+  async function nextStep(rounds, standing, resumedAfterRound = 0) {
+    if (cannotGoOn(standing, resumedAfterRound)) return 'done';
+    const next = await chooseDriver({ prompt: 'task', rounds }).next({ ...standing, resumedAfterRound });
+    return 'prompt' in next ? 'go_on' : (next.gaveUp ?? 'done');
+  }
   const after = (passes, outcome = 'failed', stop = 'exited') => ({
     rounds: passes.map((passed, index) => ({ round: index + 1, stop, tests: { passed }, files_changed: 1 })),
     baseline: { passed: 1 },
@@ -59,10 +64,10 @@ describe('what follows a round', () => {
     [{ max: 9, stall_after: 2 }, after([5, 2, 5]), 'stalled'],
     [{ max: 9, stall_after: 2 }, after([5, 5, 6, 6]), 'go_on'],
     [{ max: 2, prompts: ['a', 'b'] }, after([9], 'passed'), 'go_on'],
-  ])('%j, case %#', (rounds, standing, step) => expect(nextStep(rounds, standing)).toBe(step));
+  ])('%j, case %#', async (rounds, standing, step) => expect(await nextStep(rounds, standing)).toBe(step));
 
-  test('a resumed run gets a new chance', () => {
-    expect(nextStep({ max: 9, stall_after: 2 }, after([1, 1, 1]), 2)).toBe('go_on');
+  test('a resumed run gets a new chance', async () => {
+    expect(await nextStep({ max: 9, stall_after: 2 }, after([1, 1, 1]), 2)).toBe('go_on');
   });
 });
 
@@ -87,12 +92,15 @@ describe('starting the subject', () => {
     expect([1, 2].map((round) => launch(both, '', round).argv[0])).toEqual(['first', 'again']);
   });
 
-  test('a single round gets its prompt untouched, and a later one the count', () => {
-    expect(promptFor({ prompt: 'task {round}', rounds: { max: 1 } }, 1)).toBe('task {round}');
-    const later = promptFor({ prompt: 'task {round}', rounds: { max: 3 } }, 2, {
-      passed: 148,
-      total: 200,
-      failing: ['t9'],
+  test('a single round gets its prompt untouched, and a later one the count', async () => {
+    const next = (max, progress) => chooseDriver({ prompt: 'task {round}', rounds: { max } }).next(progress);
+    expect(await next(1, { rounds: [] })).toEqual({ prompt: 'task {round}' });
+    const visible = { passed: 148, total: 200, failing: ['t9'] };
+    const { prompt: later } = await next(3, {
+      rounds: [{ round: 1 }],
+      verification: null,
+      visible,
+      resumedAfterRound: 0,
     });
     expect(later).toMatch(
       /round 2 of at most 3.*task \{round\}.*148 of 200 pass.*t9.*Do not edit or remove the tests/s,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findMisfit } from '../../../src/run/plan/misfit.js';
+import { findMisfit } from '../../../src/run/subjects/misfit.js';
 
 function causeOf(entrypoint: string[], stderr: string, { exitCode = 1, env = {} } = {}) {
   const image = { entrypoint, cmd: [], workdir: '/app', user: '', env: { PATH: '/usr/bin' } };

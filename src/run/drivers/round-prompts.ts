@@ -1,7 +1,7 @@
 import { listSome } from '../../core/text.js';
 import type { Plan } from '../../record/plan.js';
 import type { Verified } from '../../verify/verifier.js';
-import { fill } from './invocation.js';
+import { fill } from '../plan/invocation.js';
 
 const RULES = `Rules of this harness:
 - Do not edit or remove the tests. Your work is judged by the originals, and changing them can void the run.
@@ -38,10 +38,11 @@ function describeTests(visible: Verified['visible'] | undefined): string {
   return visible.failing.length > 0 ? `${count} Failing: ${listSome(visible.failing, 25)}.` : count;
 }
 
-/** A single round, and each step of a fixed sequence, gets its prompt untouched. */
-export function promptFor({ prompt, rounds }: Plan, round: number, visible?: Verified['visible']): string {
-  const fixed = rounds.prompts?.[round - 1];
-  if (fixed !== undefined || rounds.max === 1) return fixed ?? prompt;
+export function roundPrompt(
+  { prompt, rounds }: Pick<Plan, 'prompt' | 'rounds'>,
+  round: number,
+  visible?: Verified['visible'],
+): string {
   const template = round === 1 ? (rounds.first_prompt ?? FIRST) : (rounds.continue_prompt ?? CONTINUE);
   return fill(template, { prompt, round: String(round), rounds: String(rounds.max), tests: describeTests(visible) });
 }

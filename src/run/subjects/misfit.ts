@@ -6,7 +6,7 @@ import { printable } from '../../core/text.js';
 import type { ImageInfo } from '../../engine/images.js';
 import type { Invocation } from '../../record/plan.js';
 import { WORKSPACE } from '../../sandbox/types.js';
-import { PROMPT_FILE, PROMPT_PLACEHOLDERS, placeholdersIn } from './invocation.js';
+import { PROMPT_FILE, PROMPT_PLACEHOLDERS, placeholdersIn } from '../plan/invocation.js';
 
 const NOT_FOUND = /cannot find|can't open|cannot open|no such file|not found|no module named|ENOENT/i;
 const NO_MODULE = /No module named|No package metadata/;

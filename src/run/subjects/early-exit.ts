@@ -1,18 +1,11 @@
-import type { Reason } from '../../core/reasons.js';
 import { BUILD_ON_IT } from '../../environment/notes.js';
 import { FILES } from '../../evidence/store/folder.js';
-import type { Note } from '../../record/common.js';
 import type { RunContext } from '../open.js';
-import { findMisfit } from '../plan/misfit.js';
+import { findMisfit } from './misfit.js';
+import type { Explanation } from './types.js';
 
 /** How a shell, a loader or a container's init says that a program could not be started. */
 const NOT_STARTED = [126, 127];
-
-/** Either the likely cause, which is then the first reason for the failure, or only a guess at it. */
-interface Explanation {
-  failure?: Reason | undefined;
-  warning?: Note;
-}
 
 /** The exit code of a subject that failed before it had done anything. */
 function earlyExitCode({ recorder, plan }: RunContext, changedFiles: boolean): number | undefined {
@@ -34,11 +27,10 @@ function explainMove(exitCode: number): Explanation {
 
 /** A subject that did nothing and failed may not fit the sandbox, or the environment that we moved it into. */
 export function explainEarlyExit(run: RunContext, changedFiles: boolean): Explanation {
-  const { folder, images, plan, shell, reference } = run;
+  const { folder, images, plan } = run;
   const exitCode = earlyExitCode(run, changedFiles);
-  if (exitCode === undefined || shell) return {};
-  // A reference solution is the environment's own program, so it was not moved.
-  if (images.movedInto) return reference ? {} : explainMove(exitCode);
+  if (exitCode === undefined) return {};
+  if (images.movedInto) return explainMove(exitCode);
   const [stderr = ''] = folder.chunks(FILES.stderr);
   return {
     failure: findMisfit({ image: images.subject, invocation: plan.invocation, exitCode, stderr: stderr.toString() }),

@@ -1,0 +1,34 @@
+import type { Plan } from '../../record/plan.js';
+import type { RunRecord } from '../../record/run.js';
+import type { Verified } from '../../verify/verifier.js';
+
+/** How a run stands between two rounds. */
+export interface Progress extends Pick<RunRecord, 'rounds' | 'baseline' | 'verification'> {
+  /** What the subject may be told of the last round's tests. */
+  visible?: Verified['visible'] | undefined;
+  /** For a run that had ended by itself and was resumed: its last round at that time. */
+  resumedAfterRound: number;
+}
+
+export interface NextRound {
+  prompt: string;
+  /** A lower time limit than the plan's. */
+  timeoutMs?: number | undefined;
+}
+
+/** The end of a run's rounds. `gaveUp` says why, if the task was not done by then. */
+export interface Ending {
+  gaveUp?: 'stalled' | 'rounds_used_up' | undefined;
+}
+
+/** Decides what the subject is asked in each round, and when the run is over. */
+export interface Driver {
+  next(progress: Progress): Promise<NextRound | Ending>;
+  /** Prompts like those that it will give, one for each of the first rounds, to check that the subject can take them. */
+  samplePrompts: string[];
+  /** For a task of a set number of rounds: that number. No round can be added, and a pass ends nothing early. */
+  fixedRounds?: number;
+}
+
+/** Gives its driver if the plan asks for that kind. */
+export type DriverChoice = (plan: Pick<Plan, 'prompt' | 'rounds'>) => Driver | undefined;

@@ -1,0 +1,63 @@
+import { usageError } from '../../core/errors.js';
+import { moveSubject } from '../../environment/subject/move.js';
+import type { Plan } from '../../record/plan.js';
+import { chooseDriver } from '../drivers/index.js';
+import type { Grants } from '../plan/grants.js';
+import {
+  GATEWAY_PLACEHOLDERS,
+  launchFor,
+  PROMPT_PLACEHOLDERS,
+  placeholdersIn,
+  unusedValues,
+} from '../plan/invocation.js';
+import { explainEarlyExit } from './early-exit.js';
+import { droppedPrompt } from './misfit.js';
+import { fromProject } from './project.js';
+import type { Subject } from './types.js';
+
+/** Refuses an agent that would start with one of our placeholders unfilled, or with too long an argument. */
+export function checkStartable(plan: Plan, grants: Grants, hasPrompt: boolean): void {
+  const used = placeholdersIn(plan.invocation);
+  const needs = (names: readonly string[], has: unknown, what: string, hint: string): void => {
+    if (!has && names.some((one) => used.has(one))) throw usageError(`no_${what}`, `the subject needs a ${what}`, hint);
+  };
+  const promptHint = 'Give it after --, or set prompt in fixture.toml. For a folder of fixtures, use `dogfood suite`.';
+  needs(PROMPT_PLACEHOLDERS, hasPrompt, 'prompt', promptHint);
+  needs(['config'], plan.invocation.config_name, 'config', 'Give --config FILE, or set config under [subject].');
+  needs(GATEWAY_PLACEHOLDERS, grants.model, 'model', 'Add a [model] table to dogfood.toml, or give --script FILE.');
+  for (const [index, prompt] of chooseDriver(plan).samplePrompts.entries()) {
+    launchFor(plan, { round: index + 1, prompt, image: { entrypoint: [], cmd: [] } });
+  }
+}
+
+/** The user's own build, started as `[subject]` says. */
+export const AGENT: Subject = {
+  usesBuild: true,
+  stdin: 'closed',
+
+  configure(settings, draft) {
+    const configured = fromProject(settings, draft);
+    const { plan, grants, warnings } = configured;
+    checkStartable(plan, grants, draft.hasPrompt);
+    return { ...configured, warnings: [...unusedValues(plan, Object.keys(draft.options.vars ?? {})), ...warnings] };
+  },
+
+  checkBuild({ image, provenance }, { invocation, prompt }) {
+    if (!invocation.command && image.entrypoint.length + image.cmd.length === 0) {
+      const hint = 'Set command or preset under [subject], or give the image an ENTRYPOINT.';
+      throw usageError('no_command', `the image ${provenance.image} says nothing about what to run`, hint);
+    }
+    const dropped = prompt !== '' && droppedPrompt({ image, invocation });
+    return dropped ? [dropped] : [];
+  },
+
+  async place({ session, settings }, { subject, movedInto }, { invocation }) {
+    if (!movedInto) return { image: subject, invocation };
+    const { store, onProgress, signal } = settings;
+    const caches = { project: store.state, cacheFolder: store.cache };
+    const request = { session, subject, environment: movedInto, invocation, ...caches, onProgress, signal };
+    return { image: movedInto, ...(await moveSubject(request)) };
+  },
+
+  explainFailure: explainEarlyExit,
+};

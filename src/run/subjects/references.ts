@@ -1,0 +1,41 @@
+// What `check` runs in the agent's place, on a task that has its own test script.
+import { expandVariables } from '../../config/harbor/variables.js';
+import { STATE } from '../../sandbox/types.js';
+import { removeTree } from '../../tree/remove.js';
+import { nestTree } from '../../tree/tree.js';
+import { filesFor } from '../../verify/script/layout.js';
+import { addFiles } from '../stage/folders.js';
+import type { Subject } from './types.js';
+
+/** A command of the task's own image. It gets no credential and no model, and the network of the tests. */
+function reference(command: string[]): Subject {
+  return {
+    usesBuild: false,
+    stdin: 'closed',
+    configure: ({ verifyNetwork }, { plan }) => ({
+      plan: { ...plan, invocation: { command, env: {}, vars: {}, home_files: {} } },
+      grants: { forwarded: {}, model: undefined, network: verifyNetwork, allowHosts: [], warnings: [] },
+      subjectConfig: undefined,
+      warnings: [],
+    }),
+    place: async (_launcher, { tests }, { invocation }) => ({ image: tests, invocation }),
+  };
+}
+
+export const NOTHING: Subject = reference(['true']);
+
+export const SOLUTION: Subject = {
+  ...reference(['bash', '/solution/solve.sh']),
+
+  async prepare(run, trees, round) {
+    const grader = run.plan.tests?.grader;
+    if (!grader) throw new Error('only a task with its own test script has a solve.sh');
+    await removeTree(run.folder.path('state/solution'));
+    await addFiles(run, 'state', nestTree('solution', filesFor('solution', grader, trees, round)));
+    const asked = grader.kind === 'harbor' ? grader.solution_env : {};
+    return {
+      lines: [`cp -R ${STATE}/solution/. /solution/ || exit`],
+      env: expandVariables(asked, run.launcher.settings.providerEnv),
+    };
+  },
+};
