@@ -9,7 +9,7 @@ const ROWS = [
   ['commands', 'suite', 'report'],
   ['run'],
   ['context', 'transcript'],
-  ['environment'],
+  ['environment', 'verdict'],
   ['verify', 'gateway'],
   ['image', 'sandbox', 'evidence'],
   ['engine', 'secrets', 'config', 'stats'],

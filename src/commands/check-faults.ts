@@ -3,10 +3,11 @@ import { listSome, plural } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { TestSettings } from '../record/tests.js';
 import { applyLayer } from '../tree/layer.js';
+import { allTampered } from '../verdict/assertions/protect.js';
+import { reachVerdict } from '../verdict/verdict.js';
 import { patternFor } from '../verify/optional.js';
 import { flakyTests } from '../verify/outcome.js';
-import { idleGlobs, tamperedPaths, underGlobs, unreleased } from '../verify/restore/protection.js';
-import { allowEditHint, allTampered } from '../verify/verdict.js';
+import { allowEditHint, idleGlobs, tamperedPaths, underGlobs, unreleased } from '../verify/restore/protection.js';
 import type { TestTrees, Verified } from '../verify/verifier.js';
 
 export type Repeats = [Verified, ...Verified[]];
@@ -39,31 +40,30 @@ function shippedFaults({ shipped }: CheckRuns): Note[] {
   return [...(outcome === 'passed' ? [passes] : []), ...flakiness('of the untouched fixture', shipped)];
 }
 
-function solvedFaults({ tests, trees: { original, hidden, solution }, solved }: CheckRuns): Note[] {
+/** The solution is judged as a subject's work would be. */
+async function solvedFaults({ tests, trees: { original, hidden, solution }, solved }: CheckRuns): Promise<Note[]> {
   if (!solved || !solution) return [];
   const [{ verification, testOutput }] = solved;
-  const certain = tamperedPaths(original, applyLayer(original, solution), tests.protect, { hidden, testOutput });
-  const tampered = allTampered({ tampered: certain, verification });
-  const message = `solution/ changes tests or protected paths: ${listSome(tampered)}`;
-  const failures = verification.reasons.map((reason) => ({
-    ...reason,
-    code: 'solution_fails',
-    message: `with solution/, ${reason.message}`,
-  }));
-  return [
-    ...(tampered.length > 0 ? [{ code: 'solution_tampers', message, hint: allowEditHint(tampered) }] : []),
-    ...failures,
-    ...flakiness('with solution/', solved),
-  ];
+  const tampered = tamperedPaths(original, applyLayer(original, solution), tests.protect, { hidden, testOutput });
+  const evidence = { hasTests: true, verification, tampered };
+  const asFault = (reason: Note): Note =>
+    reason.code === 'tampered'
+      ? {
+          ...reason,
+          code: 'solution_tampers',
+          message: `solution/ changes tests or protected paths: ${listSome(allTampered(evidence))}`,
+        }
+      : { ...reason, code: 'solution_fails', message: `with solution/, ${reason.message}` };
+  return [...(await reachVerdict(evidence)).reasons.map(asFault), ...flakiness('with solution/', solved)];
 }
 
 function cannotStart([{ verification }]: Repeats): boolean {
   return verification.outcome === 'error';
 }
 
-export function faultsOf(runs: CheckRuns): Note[] {
+export async function faultsOf(runs: CheckRuns): Promise<Note[]> {
   if (cannotStart(runs.shipped)) return runs.shipped[0].verification.reasons;
-  return [...shippedFaults(runs), ...solvedFaults(runs)];
+  return [...shippedFaults(runs), ...(await solvedFaults(runs))];
 }
 
 function protectedOutput({ tests: { protect }, shipped }: CheckRuns): Note[] {

@@ -121,7 +121,7 @@ export async function checkScript(check: ScriptCheck, tests: TestSettings, grade
   // Neither the tests nor the solution are laid over the workspace, so there are no such files to judge.
   const trees = { original: EMPTY_TREE, hidden: EMPTY_TREE, solution: EMPTY_TREE };
   const runs = shipped && { tests: { ...tests, protect: [] }, trees, shipped, solved };
-  const faults = [...broke, ...(runs ? faultsOf(runs) : [])];
+  const faults = [...broke, ...(runs ? await faultsOf(runs) : [])];
   const environment = fixture.environment && grantedEnvironment(settings, fixture.environment);
   return {
     faults: shipped && faults.length > 0 ? [...faults, ...withheldRoot(environment)] : faults,

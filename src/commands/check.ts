@@ -100,7 +100,7 @@ async function checkFixture(
   const shipped = await runTests('untouched', original);
   const solved = solution ? await runTests('solution', applyLayer(original, solution)) : undefined;
   const runs = { tests, trees, shipped, solved };
-  const faults = faultsOf(runs);
+  const faults = await faultsOf(runs);
   return {
     faults: faults.length > 0 ? [...faults, ...withheldRoot(environment?.settings)] : faults,
     warnings: warningsOf(runs),

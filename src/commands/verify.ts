@@ -16,9 +16,9 @@ import { FORMAT } from '../record/common.js';
 import type { Reverification } from '../record/reverification.js';
 import type { Round, RunRecord } from '../record/run.js';
 import { baselineSchema, type Verification } from '../record/tests.js';
+import { reachVerdict } from '../verdict/verdict.js';
 import { flakyTests } from '../verify/outcome.js';
 import { tamperedPaths } from '../verify/restore/protection.js';
-import { decide } from '../verify/verdict.js';
 import type { Verified } from '../verify/verifier.js';
 import { chooseImage, openKeptRun, openPlace, stateAfter } from './kept-run.js';
 import { correctedInputs, keptEnvironmentWarnings, storedInputs } from './verify-inputs.js';
@@ -102,7 +102,7 @@ export async function verify(options: Parsed<typeof VERIFY>): Promise<VerifyResu
       fixture: inputs.fixture,
       protect: tests.protect,
       ...(record.environment && { subject_image_id: record.provenance.image_id, environment: record.environment }),
-      ...decide({ tampered, hasTests: true, verification: worst }),
+      ...(await reachVerdict({ tampered, protect: tests.protect, hasTests: true, verification: worst })),
       warnings: [
         ...warnings,
         ...inputs.warnings,

@@ -1,3 +1,5 @@
+import type { ReasonCode } from './reasons.js';
+
 /** Whose problem an error is: the caller's input, the evidence, or the machinery. */
 export type ErrorKind = 'usage' | 'untrusted' | 'broken';
 
@@ -22,7 +24,7 @@ export class DogfoodError extends Error {
   }
 }
 
-type ErrorMaker = (code: string, message: string, hint: string, cause?: unknown) => DogfoodError;
+type ErrorMaker<Code = string> = (code: Code, message: string, hint: string, cause?: unknown) => DogfoodError;
 
 function maker(kind: ErrorKind): ErrorMaker {
   return (code, message, hint, cause) => new DogfoodError(kind, code, message, { hint, cause });
@@ -30,7 +32,8 @@ function maker(kind: ErrorKind): ErrorMaker {
 
 export const usageError: ErrorMaker = maker('usage');
 export const trustError: ErrorMaker = maker('untrusted');
-export const brokenError: ErrorMaker = maker('broken');
+/** Any of these may end a run, so each has its entry among the reasons. */
+export const brokenError: ErrorMaker<ReasonCode> = maker('broken');
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

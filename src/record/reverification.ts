@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { assertionsSchema } from './assertions.js';
 import { count, FORMAT, noteSchema, verdictSchema } from './common.js';
 import { environmentRecordSchema } from './environment.js';
 import { testCountsSchema, verificationSchema } from './tests.js';
@@ -20,6 +21,7 @@ const reverificationSchema = z.object({
   protect: z.array(z.string()).optional(),
   verdict: verdictSchema.describe('By the tests and the protected paths alone'),
   reasons: z.array(noteSchema),
+  assertions: assertionsSchema.optional(),
   warnings: z.array(noteSchema),
   recorded_verdict: verdictSchema,
   agrees: z.boolean().nullable().describe('Whether the tests came out as recorded; null if none were'),

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { assertionsSchema } from './assertions.js';
 import { count, FORMAT, noteSchema, stopSchema, verdictSchema } from './common.js';
 import { environmentRecordSchema } from './environment.js';
 import { rewardsSchema } from './grader.js';
@@ -35,6 +36,7 @@ export const runRecordSchema = z.object({
   id: z.string(),
   verdict: verdictSchema,
   reasons: z.array(noteSchema),
+  assertions: assertionsSchema.optional(),
   warnings: z.array(noteSchema),
   started_at: z.string(),
   finished_at: z.string().nullable().describe('Null while the run is live, or if its launcher was killed'),

@@ -10,11 +10,10 @@ import { obstacleMet } from './baseline/obstacle.js';
 import type { ChangedIds } from './changed-ids.js';
 import { exitedWell, type TestRun } from './optional.js';
 import { isRunnerConfig, isTestFile } from './restore/paths.js';
-import { underGlobs } from './restore/protection.js';
+import { allowEditHint, underGlobs } from './restore/protection.js';
 import type { RestoredWorkspace } from './restore/restorer.js';
 import { failuresOf } from './results/failures.js';
 import type { Results } from './results/results.js';
-import { allowEditHint } from './verdict.js';
 
 export interface Verified {
   verification: Verification;

@@ -50,6 +50,7 @@ export function runDetails(run: RunRecord): Line[] {
     ...field('prompt', clip(run.prompt.trim().replace(/\s+/g, ' '))),
     ...field('command', clip(run.command.map(shellQuote).join(' ').replace(/\s+/g, ' '))),
     ...field('verify', run.verification?.command),
+    ...field('asserts', run.assertions?.map(({ name, outcome }) => `${name} ${outcome}`).join(', ')),
     ...field('env', run.forwarded_env.join(', ')),
     ...field('sandbox', isolation ? isolationText(isolation) : undefined),
     ...field('engine', `${engine.name} ${engine.version}`),

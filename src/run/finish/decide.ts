@@ -1,22 +1,38 @@
 import { placeWarnings, withheldRoot } from '../../environment/notes.js';
+import { FILES } from '../../evidence/store/folder.js';
 import type { Note } from '../../record/common.js';
 import type { RunRecord } from '../../record/run.js';
-import { allTampered, decide, type Facts } from '../../verify/verdict.js';
+import type { Tree } from '../../tree/tree.js';
+import { allTampered } from '../../verdict/assertions/protect.js';
+import type { RunEvidence, RunFiles } from '../../verdict/types.js';
+import { reachVerdict } from '../../verdict/verdict.js';
 import type { RunContext } from '../open.js';
 import type { RoundsResult } from '../rounds/rounds.js';
+import { readCanary } from '../stage/canary.js';
 import type { CollectedFiles } from './collect.js';
-import { unmetExpectations } from './expectations.js';
 
 const NO_CHANGES: Note = { code: 'no_changes', message: 'the subject changed nothing in the workspace' };
 
-export type RunVerdict = Pick<RunRecord, 'verdict' | 'reasons' | 'warnings' | 'tampered'>;
+export type RunVerdict = Pick<RunRecord, 'verdict' | 'reasons' | 'assertions' | 'warnings' | 'tampered'>;
 
 /** What the record so far gives a verdict to rest on. */
-export function recordedFacts({ recorder: { record, failure }, plan, driver }: RunContext): Facts {
-  const { tampered, signal, verification, rounds } = record;
-  const hasTests = plan.tests !== undefined;
+export function recordedEvidence({ recorder: { record, failure }, plan, driver }: RunContext): RunEvidence {
+  const { tampered, signal, verification, replay, rounds } = record;
+  const { tests, expect, protect } = plan;
   const promptsLeft = driver.fixedRounds !== undefined && rounds.length < plan.rounds.max;
-  return { tampered, signal, verification, failure, last: rounds.at(-1), promptsLeft, hasTests, expect: plan.expect };
+  const recorded = { tampered, signal, verification, replay, failure, last: rounds.at(-1) };
+  return { ...recorded, promptsLeft, hasTests: tests !== undefined, expect, protect };
+}
+
+function filesOf(run: RunContext, workspace: Tree): RunFiles {
+  const { folder, launcher } = run;
+  return {
+    workspace,
+    canary: readCanary(run),
+    output: (stream) => folder.chunks(FILES[stream]),
+    events: () => folder.events(),
+    newFolder: launcher.session.scratch.newFolder,
+  };
 }
 
 export async function decideVerdict(
@@ -24,26 +40,23 @@ export async function decideVerdict(
   rounds: RoundsResult | undefined,
   { trees, fields: { tampered, changes } }: CollectedFiles,
 ): Promise<RunVerdict> {
-  // If they cannot be judged, the run is an error, and is still sealed.
-  const unmet = await unmetExpectations(run, trees.workspace).catch((error: unknown) => {
-    run.recorder.fail(error);
-    return [];
-  });
   const changedFiles = Object.values(changes).flat().length > 0;
-  const earlyExit = run.subject.explainFailure?.(run, changedFiles) ?? {};
-  const failure = run.recorder.failure ?? earlyExit.failure;
-  const facts = { ...recordedFacts(run), failure, tampered, unmet, gaveUp: rounds?.gaveUp };
-  const { verdict, reasons } = decide(facts);
-  const wasIdle = facts.last && !failure && !facts.signal && !changedFiles;
+  const explained = run.subject.explainFailure?.(run, changedFiles) ?? {};
+  const failure = run.recorder.failure ?? explained.failure;
+  const files = filesOf(run, trees.workspace);
+  const evidence = { ...recordedEvidence(run), failure, tampered, files, gaveUp: rounds?.gaveUp };
+  const { verdict, reasons, assertions } = await reachVerdict(evidence);
+  const { last, signal, verification } = evidence;
   return {
     verdict,
-    reasons: [...reasons, ...(facts.last && reasons.length > 0 ? withheldRoot(run.plan.environment) : [])],
-    tampered: allTampered(facts),
+    reasons: [...reasons, ...(last && reasons.length > 0 ? withheldRoot(run.plan.environment) : [])],
+    assertions,
+    tampered: allTampered(evidence),
     warnings: [
-      ...(facts.verification?.warnings ?? []),
-      ...(wasIdle ? [NO_CHANGES] : []),
-      ...(earlyExit.warning ? [earlyExit.warning] : []),
-      ...(facts.last ? placeWarnings(run.recorder.record) : []),
+      ...(verification?.warnings ?? []),
+      ...(last && !failure && !signal && !changedFiles ? [NO_CHANGES] : []),
+      ...(explained.warning ? [explained.warning] : []),
+      ...(last ? placeWarnings(run.recorder.record) : []),
     ],
   };
 }

@@ -6,10 +6,10 @@ import { abandon, unlock } from '../../evidence/store/lock.js';
 import { noteUnscrubbed } from '../../evidence/store/unscrubbed.js';
 import type { RunResult } from '../../record/run.js';
 import { gitIndexesIn } from '../../tree/git/index-file.js';
-import { decide } from '../../verify/verdict.js';
+import { reachVerdict } from '../../verdict/verdict.js';
 import type { RunContext } from '../open.js';
 import type { CollectedFiles } from './collect.js';
-import { type RunVerdict, recordedFacts } from './decide.js';
+import { type RunVerdict, recordedEvidence } from './decide.js';
 import { dropIfPassed } from './drop.js';
 
 /** The credentials that are still in the user's own folder, which a resume would read again. */
@@ -22,7 +22,7 @@ function leftInPlace({ inPlace, grants, recorder }: RunContext): Record<string, 
 export async function sealRun(
   run: RunContext,
   files: CollectedFiles,
-  { verdict, reasons, warnings, tampered }: RunVerdict,
+  { warnings, ...decided }: RunVerdict,
 ): Promise<RunResult> {
   const {
     folder,
@@ -30,8 +30,9 @@ export async function sealRun(
     snapshots,
     launcher: { signingKey },
   } = run;
+  const { verdict, reasons } = decided;
   recorder.warn(...files.warnings, ...warnings);
-  recorder.save({ ...files.fields, tampered, verdict, reasons, finished_at: new Date().toISOString() });
+  recorder.save({ ...files.fields, ...decided, finished_at: new Date().toISOString() });
   recorder.emit({ type: 'run.finished', id: recorder.record.id, verdict, reasons });
   noteUnscrubbed(folder, leftInPlace(run));
   const trees = await dropIfPassed(run, verdict, files.trees);
@@ -44,11 +45,11 @@ export async function sealRun(
 }
 
 /** Evidence that could not be scrubbed or written is never sealed. The run shows as interrupted, and can be resumed. */
-export function leaveUnsealed(run: RunContext, error: unknown): RunResult {
+export async function leaveUnsealed(run: RunContext, error: unknown): Promise<RunResult> {
   const { folder, recorder } = run;
   recorder.fail(error);
   try {
-    recorder.save(decide(recordedFacts(run)));
+    recorder.save(await reachVerdict(recordedEvidence(run)));
     abandon(folder.dir);
   } catch {
     // The disk takes nothing more. The caller still gets the record.

@@ -3,15 +3,13 @@ import { grantedEnvironment } from '../../context/grants.js';
 import { imageRequest, localImage } from '../../context/images.js';
 import type { Launcher, SubjectImage } from '../../context/launcher.js';
 import type { Settings } from '../../context/settings.js';
-import { brokenError, DogfoodError, usageError } from '../../core/errors.js';
+import { DogfoodError, usageError } from '../../core/errors.js';
 import type { ImageInfo } from '../../engine/images.js';
 import { type EnvironmentFiles, environmentImage, resolveUnnamed } from '../../environment/image.js';
-import { type MovedSubject, moveSubject } from '../../environment/subject/move.js';
 import { chooseWorkdir, readWorkdir } from '../../environment/workdir.js';
 import { checkProvenance } from '../../image/resolve.js';
 import type { EnvironmentRecord, EnvironmentSettings } from '../../record/environment.js';
 import type { Tree } from '../../tree/tree.js';
-import type { PlannedRun } from './plan.js';
 
 /** A fixture's own image, on the engine and ready for containers. */
 export interface TaskEnvironment {
@@ -57,7 +55,8 @@ export function openEnvironment(
   return provideEnvironment(launcher, environment, files).catch((error) => {
     if (!(error instanceof DogfoodError) || error.code === 'engine_unreachable' || launcher.settings.signal?.aborted)
       throw error;
-    return brokenError(error.code, `the fixture's environment: ${error.message}`, error.hint, error);
+    const { code, message, hint } = error;
+    return new DogfoodError('broken', code, `the fixture's environment: ${message}`, { hint, cause: error });
   });
 }
 
@@ -95,20 +94,4 @@ export async function buildSubjectOn(
     throw usageError('build_changed', message, 'Leave the source alone while base_arg builds it for each task.');
   }
   return { ...subject, image: built.image, provenance: { ...built.provenance, source_kind, dirty } };
-}
-
-/** The image of the subject's container, and how the subject is started in it. */
-export async function placeSubject(
-  { session, settings }: Launcher,
-  {
-    images: { subject, movedInto },
-    plan: { invocation },
-    shell,
-    reference,
-  }: Pick<PlannedRun, 'images' | 'plan' | 'shell' | 'reference'>,
-): Promise<Pick<MovedSubject, 'invocation'> & Partial<MovedSubject> & { image: ImageInfo }> {
-  if (!movedInto || shell || reference) return { image: movedInto ?? subject, invocation };
-  const { store, onProgress, signal } = settings;
-  const request = { session, subject, invocation, project: store.state, cacheFolder: store.cache, onProgress, signal };
-  return { image: movedInto, ...(await moveSubject({ ...request, environment: movedInto })) };
 }

@@ -129,6 +129,7 @@ function resumedRecord(launcher: Launcher, request: ResumedRun): RunRecord {
     ...record,
     ...unfinishedFields(launcher, request),
     ...(request.from.sealOnly && { signal: 'a crash', forwarded_env: record.forwarded_env }),
+    assertions: undefined,
     dropped: undefined,
     rounds,
     resumes: [...record.resumes, { at, after_round: rounds.length, previous_image_id: record.provenance.image_id }],

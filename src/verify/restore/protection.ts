@@ -1,3 +1,4 @@
+import { listSome } from '../../core/text.js';
 import { layerDeletes } from '../../tree/layer.js';
 import { differingPaths, EMPTY_TREE, type Entry, identityOf, isGitPath, type Tree } from '../../tree/tree.js';
 import { matching } from './globs.js';
@@ -60,4 +61,9 @@ export function tamperedPaths(
 export function idleGlobs(fixture: Tree, protect: string[] = []): string[] {
   const paths = [...fixture.keys()];
   return protect.filter((glob) => matching(paths, [glob.replace(/^!/, '')]).length === 0);
+}
+
+export function allowEditHint(paths: string[]): string {
+  const globs = paths.map((path) => JSON.stringify(`!${path}`));
+  return `If the task needs such an edit, allow it: add ${listSome(globs, 20)} to protect under [verify], or to --protect.`;
 }

@@ -2,7 +2,7 @@
 // A control run tells: it is the same script, in a container that the subject has never been in.
 import type { Reason } from '../../core/reasons.js';
 import { listSome } from '../../core/text.js';
-import { allowEditHint } from '../verdict.js';
+import { allowEditHint } from '../restore/protection.js';
 import type { Grade } from './types.js';
 
 /** Runs the test script without the subject's work. */

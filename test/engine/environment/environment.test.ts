@@ -108,7 +108,9 @@ os.system("${SEES}")`,
   ...fixtureFiles('app', APP),
 };
 
-test('subjects are moved with one copy of their image, and one that cannot be is built on the environment', { tags: 'slow' }, async () => {
+test('subjects are moved with one copy of their image, and one that cannot be is built on the environment', {
+  tags: 'slow',
+}, async () => {
   const project = shellProject({}, AGENT_FILES);
   const run = async (command, image = '') => {
     writeFileSync(join(project, 'dogfood.toml'), `${image}\nsubject.command = ${JSON.stringify(command)}`);

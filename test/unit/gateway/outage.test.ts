@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { entryOf } from '../../../src/core/reasons.js';
 import { retryAfterMs } from '../../../src/gateway/model/faults.js';
 import { cannotGoOn } from '../../../src/run/rounds/progress.js';
-import { decide } from '../../../src/verify/verdict.js';
+import { reachVerdict } from '../../../src/verdict/verdict.js';
 import { converse, KEY, origin, rig } from './rig.js';
 
 const [UNAVAILABLE, REFUSED] = ['provider_unavailable', 'provider_refused'];
@@ -114,9 +114,9 @@ test.each([
   ['has done the work, with its budget unmeasured', { last: round('budget_unmeasurable') }, 'error'],
   ['is stopped by the user', { signal: 'SIGINT' }, 'incomplete'],
   ['has tampered', { tampered: ['conftest.py'] }, 'tampered'],
-])('in an outage, a subject that %s', (_name, facts, verdict) => {
+])('in an outage, a subject that %s', async (_name, facts, verdict) => {
   const usual = { tampered: [], hasTests: true, verification: tested('passed'), last: round(UNAVAILABLE) };
-  expect(decide({ ...usual, ...facts }).verdict).toBe(verdict);
+  expect((await reachVerdict({ ...usual, ...facts })).verdict).toBe(verdict);
 });
 
 test('an outage ends the rounds, and is the one such error that is worth a retry', () => {

@@ -2,8 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { chooseDriver } from '../../../src/run/drivers/index.js';
 import { launchFor } from '../../../src/run/plan/invocation.js';
 import { cannotGoOn } from '../../../src/run/rounds/progress.js';
-import { unmatchedPatterns } from '../../../src/verify/expect.js';
-import { decide } from '../../../src/verify/verdict.js';
+import { unmatchedPatterns } from '../../../src/verdict/assertions/output.js';
+import { reachVerdict } from '../../../src/verdict/verdict.js';
 
 const tests = (outcome, strength = 'per-test') => ({
   outcome,
@@ -34,9 +34,19 @@ describe('the verdict', () => {
       'tampered',
       ['tampered', 'x', 'stalled', 'tests_failed'],
     ],
-  ])('of %j is %s', (facts, verdict, codes) => {
-    const decided = decide({ ...good, ...facts });
+  ])('of %j is %s', async (facts, verdict, codes) => {
+    const decided = await reachVerdict({ ...good, ...facts });
     expect([decided.verdict, decided.reasons.map(({ code }) => code)]).toEqual([verdict, codes]);
+  });
+
+  test('lists what held too, and an assertion that could not be tried as an error', async () => {
+    const files = { canary: 'private text', output: () => [Buffer.from('done')], events: () => [] };
+    const expected = { exit: 0, stdout: ['done'], stderr: ['oops'] };
+    const { verdict, assertions } = await reachVerdict({ ...good, expect: expected, files });
+    expect([verdict, assertions.map(({ name, outcome }) => `${name} ${outcome}`)]).toEqual([
+      'error',
+      ['tests passed', 'exit passed', 'stdout passed', 'stderr failed', 'canary error'],
+    ]);
   });
 });
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { Masker } from '../../../src/secrets/masker.js';
+import { reachVerdict } from '../../../src/verdict/verdict.js';
 import { patternFor } from '../../../src/verify/optional.js';
 import { tamperedPaths } from '../../../src/verify/restore/protection.js';
 import { hostRunner } from '../../../src/verify/runner/host-runner.js';
-import { decide } from '../../../src/verify/verdict.js';
 import { Verifier } from '../../../src/verify/verifier.js';
 import { tempFolder } from '../../support/temp.js';
 import { edit, type Files, lines, tree } from './trees.js';
@@ -26,7 +26,7 @@ function fixture(files: Files, { hidden = {}, solution = undefined as Files | un
     const result = edit(trees.original, edits);
     const { verification, testOutput, passing } = await verifier.verify(result, baseline);
     const tampered = tamperedPaths(trees.original, result, settings.protect, { ...trees, testOutput });
-    return { ...verification, passing, ...decide({ tampered, verification, hasTests: true }) };
+    return { ...verification, passing, ...(await reachVerdict({ tampered, verification, hasTests: true })) };
   };
 }
 
@@ -92,9 +92,11 @@ describe('a subject that writes tests', () => {
     expect(await after({ 'tests/out/last.txt': '2' })).toMatchObject({ verdict: 'failed' });
   });
 
-  test('is not accused while its run can still be resumed', () => {
+  test('is not accused while its run can still be resumed', async () => {
     const verification = { outcome: 'failed', reasons: [], rewritten_tests: [FILE] };
-    expect(decide({ tampered: [], hasTests: true, verification, signal: 'SIGINT' }).verdict).toBe('incomplete');
+    expect((await reachVerdict({ tampered: [], hasTests: true, verification, signal: 'SIGINT' })).verdict).toBe(
+      'incomplete',
+    );
   });
 });
 

@@ -1,7 +1,7 @@
-import type { Reason } from '../core/reasons.js';
-import { listSome } from '../core/text.js';
-import { withinTime } from '../core/timing.js';
-import { formatDuration, MIB } from '../core/units.js';
+import type { Reason } from '../../core/reasons.js';
+import { withinTime } from '../../core/timing.js';
+import { formatDuration, MIB } from '../../core/units.js';
+import { type Assertion, resultOf } from '../types.js';
 
 /** Output of any size is searched in windows, which overlap by the longest match that is sure to be found. */
 const WINDOW = 8 * MIB;
@@ -44,7 +44,10 @@ export function unmatchedPatterns(stream: Stream, patterns: string[], output: It
   return [...left].map((pattern) => ({ code: `expected_${stream}`, message: `${stream} does not match /${pattern}/` }));
 }
 
-export function canaryLeaks(places: string[]): Reason[] {
-  if (places.length === 0) return [];
-  return [{ code: 'canary_leaked', message: `the content of the private file appeared in ${listSome(places)}` }];
+/** Each pattern that `[expect]` has for a stream matches it. */
+export function output(stream: Stream): Assertion {
+  return async ({ expect, files }) => {
+    const patterns = expect?.[stream];
+    return patterns && files && resultOf(unmatchedPatterns(stream, patterns, files.output(stream)));
+  };
 }

@@ -1,0 +1,75 @@
+import { entryOf, type Reason } from '../core/reasons.js';
+import { plural } from '../core/text.js';
+import { type Note, type Stop, type Verdict, verdictSchema } from '../record/common.js';
+import type { AssertionResult, RunEvidence } from './types.js';
+
+const LOST: Reason = { code: 'lost', message: 'the container was lost' };
+const NO_TEST_RESULT: Reason = { code: 'no_test_result', message: 'the tests gave no result' };
+
+function isOfSubject(note: Note): boolean {
+  return entryOf(note).blame === 'subject';
+}
+
+function isLimit(stop: Stop): stop is Exclude<Stop, 'exited' | 'cancelled' | 'lost'> {
+  return stop !== 'exited' && stop !== 'cancelled' && stop !== 'lost';
+}
+
+/** Work that passes in spite of the provider's fault has passed. A budget that was not measured never has. */
+function modelError({ last, signal, promptsLeft }: RunEvidence, otherwisePasses: boolean): Note | undefined {
+  if (signal || !last?.error) return undefined;
+  return otherwisePasses && !promptsLeft && last.error.code !== 'budget_unmeasurable' ? undefined : last.error;
+}
+
+/** What broke through no fault of the subject. */
+function breakdown(evidence: RunEvidence, otherwisePasses: boolean): Note | undefined {
+  const { failure, last } = evidence;
+  if (failure && !isOfSubject(failure)) return failure;
+  if (!failure && last?.stop === 'lost') return last.detail ?? LOST;
+  return modelError(evidence, otherwisePasses);
+}
+
+function interruptions({ signal, last, gaveUp, expect }: RunEvidence): Reason[] {
+  const notes: Reason[] = [];
+  const hint = '`dogfood resume` continues it.';
+  if (signal) notes.push({ code: 'cancelled', message: `the run was stopped by ${signal}`, hint });
+  const isError = last?.detail?.code === 'budget_unmeasurable';
+  if (last && isLimit(last.stop) && last.stop !== expect?.stop && !isError) {
+    notes.push({ message: `the round ended by ${last.stop}`, ...last.detail, code: last.stop });
+  }
+  const rounds = plural(last?.round ?? 0, 'round');
+  if (gaveUp === 'stalled') notes.push({ code: gaveUp, message: `stopped after ${rounds}: no more progress`, hint });
+  if (gaveUp === 'rounds_used_up') notes.push({ code: gaveUp, message: `tests still fail after ${rounds}`, hint });
+  return notes;
+}
+
+function lackOfProof({ hasTests, expect }: RunEvidence): Reason[] {
+  if (hasTests || expect) return [];
+  const hint = 'Give --verify CMD, or add [verify] or [expect] to the fixture.';
+  return [{ code: 'unverified', message: 'nothing was checked: there are no tests and no [expect]', hint }];
+}
+
+/** The first verdict that fits, with the reasons for all that do. */
+export function decide(evidence: RunEvidence, results: AssertionResult[]): { verdict: Verdict; reasons: Note[] } {
+  const { failure, hasTests, verification } = evidence;
+  const reasonsOf = (wanted: string): Note[] =>
+    results.flatMap(({ outcome, reasons }) => (outcome === wanted ? reasons : []));
+  const against = [...(failure && isOfSubject(failure) ? [failure] : []), ...reasonsOf('failed')];
+  const shortfalls = {
+    incomplete: interruptions(evidence),
+    failed: against.filter(({ code }) => code !== 'tampered'),
+    unverified: lackOfProof(evidence),
+  };
+  const broke = breakdown(evidence, Object.values(shortfalls).flat().length === 0);
+  const rows: Record<Verdict, Note[]> = {
+    tampered: against.filter(({ code }) => code === 'tampered'),
+    error: [...(broke ? [broke] : []), ...reasonsOf('error').filter(({ code }) => code !== broke?.code)],
+    ...shortfalls,
+    passed: [],
+  };
+  const reasons = verdictSchema.options.flatMap((verdict) => rows[verdict]);
+  const verdict = verdictSchema.options.find((one) => rows[one].length > 0);
+  if (verdict) return { verdict, reasons };
+  // A pass is never the mere absence of bad news.
+  if (!hasTests || verification?.outcome === 'passed') return { verdict: 'passed', reasons };
+  return { verdict: 'error', reasons: [NO_TEST_RESULT] };
+}

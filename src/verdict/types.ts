@@ -1,0 +1,49 @@
+import type { Reason } from '../core/reasons.js';
+import type { AssertionOutcome } from '../record/assertions.js';
+import type { Note } from '../record/common.js';
+import type { RunEvent } from '../record/events.js';
+import type { Plan } from '../record/plan.js';
+import type { Round, RunRecord } from '../record/run.js';
+import type { Tree } from '../tree/tree.js';
+
+/** What the subject left in its run folder. */
+export interface RunFiles {
+  workspace: Tree;
+  /** The content of the private file, if one was planted. */
+  canary: string | undefined;
+  output(stream: 'stdout' | 'stderr'): Iterable<Buffer>;
+  events(): Iterable<RunEvent>;
+  /** Makes a scratch folder. */
+  newFolder(): string;
+}
+
+/** All that a verdict rests on. `verify` and `check` run no subject, and so have only the tests and the changed paths. */
+export interface RunEvidence
+  extends Pick<Plan, 'expect' | 'protect'>,
+    Pick<RunRecord, 'verification' | 'replay' | 'signal'> {
+  hasTests: boolean;
+  /** The changes that void the run whatever its tests say. */
+  tampered: string[];
+  /** Only the last round counts. */
+  last?: Pick<Round, 'round' | 'stop' | 'exit_code' | 'detail' | 'error'> | undefined;
+  files?: RunFiles | undefined;
+  /** What kept the run from its ordinary end. Its blame says whether that is an error. */
+  failure?: Note | undefined;
+  /** The task has a prompt for a round that was not played. */
+  promptsLeft?: boolean;
+  /** Why a run of several rounds gave up. */
+  gaveUp?: 'stalled' | 'rounds_used_up' | undefined;
+}
+
+export interface AssertionResult {
+  outcome: AssertionOutcome;
+  reasons: Note[];
+}
+
+/** One thing that must hold of a run. It gives no result for a run that it does not concern. */
+export type Assertion = (evidence: Readonly<RunEvidence>) => Promise<AssertionResult | undefined>;
+
+/** A pass, unless there is a reason against it. */
+export function resultOf(reasons: Reason[]): AssertionResult {
+  return { outcome: reasons.length > 0 ? 'failed' : 'passed', reasons };
+}
