@@ -5,7 +5,7 @@ import type { ImageInfo, Images } from '../engine/images.js';
 import type { Note } from '../record/common.js';
 import type { Provenance } from '../record/provenance.js';
 import { provideImage } from './build/provide.js';
-import { refuseSecrets } from './build/secrets.js';
+import { refuseCopiedSecrets, refuseSecrets } from './build/secrets.js';
 import { chosenName, defaultName, fallbackName } from './build/tags.js';
 import { findLayout, noDockerfile } from './context/layout.js';
 import { type ReadableContext, readableContext } from './context/readable.js';
@@ -103,9 +103,11 @@ async function buildIfNeeded(images: Images, request: ImageRequest): Promise<Res
 /** The image to run, built if need be, and how it stands to the source. Start it by its id: a tag can move. */
 export function resolveImage(images: Images, request: ImageRequest): Promise<ResolvedImage> {
   const { name, config, build } = request;
-  return masked(request, (safe) => {
+  return masked(request, async (safe) => {
     if (config.use) return useReady(images, safe, name ?? config.use);
-    return build === 'never' ? useExisting(images, safe) : buildIfNeeded(images, safe);
+    const resolved = await (build === 'never' ? useExisting(images, safe) : buildIfNeeded(images, safe));
+    await refuseCopiedSecrets(resolved, safe);
+    return resolved;
   });
 }
 

@@ -1,3 +1,4 @@
+import { sha256 } from '../core/digest.js';
 import { nameFromBytes, nameToBytes } from '../core/names.js';
 import { matchAt, openingsOf, type Spelling, spellingsOf } from './spellings.js';
 
@@ -112,6 +113,11 @@ export class Masker {
 
   get isEmpty(): boolean {
     return this.#patterns === undefined;
+  }
+
+  /** Tells these secrets from others, and is too short to confirm a guess at them. */
+  get fingerprint(): string {
+    return sha256(JSON.stringify(this.#secrets)).slice(0, 6);
   }
 
   stream(options: MaskOptions = {}): MaskStream {

@@ -9,7 +9,7 @@ import { formatSize } from '../../core/units.js';
 import type { BuildFile } from '../../engine/images.js';
 import type { Masker } from '../../secrets/masker.js';
 import { asFileChanged, contentChunks } from '../../tree/content.js';
-import { secretRefusal } from '../build/secrets.js';
+import { copiedSecretRefusal } from '../build/secrets.js';
 import type { CopiedPaths } from '../dockerfile/copied-paths.js';
 import { type BuildSource, copiedPathsOf, copiesGit } from '../provenance/source.js';
 import type { ImageRequest } from '../request.js';
@@ -108,7 +108,7 @@ export class ContextUpload {
         secrets?.push(chunk);
         if (left === 0) secrets?.end();
         const [name] = secrets?.found ?? [];
-        if (name) throw secretRefusal(name, printable(path), 'Add that file to .dockerignore, or take the value out.');
+        if (name) throw copiedSecretRefusal(name, path);
         yield chunk;
       }
     } catch (error) {

@@ -108,6 +108,16 @@ describe('a forwarded value', () => {
     expect(await tagsOf(source.root)).toEqual([]);
   });
 
+  test.each(['auto', 'never'])('is refused in an image that was built without knowing it: build %s', async (build) => {
+    const source = project({ Dockerfile, '.env': `MY_KEY=${KEY}` });
+    await resolveImage(engine.images, source.request());
+    await resolveImage(engine.images, source.request({ masker: new Masker({ MY_KEY: 'another-made-up-key' }) }));
+    await expect(resolveImage(engine.images, source.request({ masker, build }))).rejects.toMatchObject({
+      code: 'secret_in_build',
+      message: expect.stringContaining('.env'),
+    });
+  });
+
   test('is refused in a file that a copied link leads to', async () => {
     const source = project({ Dockerfile: 'FROM scratch\nCOPY link /\n', '.env': KEY });
     symlinkSync('.env', source.path('link'));
