@@ -7,6 +7,7 @@ import { ContextUpload } from './upload.js';
 /** What the build of an image could read. */
 export interface ReadableContext {
   ignoreFile: string;
+  isEnvironment: boolean;
   /** Whether that includes the source's own `.git`. */
   hasGit: boolean;
   files(): Promise<Extract<BuildFile, { type: 'file' }>[]>;
@@ -15,6 +16,7 @@ export interface ReadableContext {
 export function readableContext(source: BuildSource, request: ImageRequest): ReadableContext {
   return {
     ignoreFile: source.layout.ignoreFile,
+    isEnvironment: request.isEnvironment ?? false,
     hasGit: copiesGit(source),
     async files() {
       // Nothing is sent, so there is no credential to refuse.

@@ -18,13 +18,16 @@ export interface Form {
   added: Lines;
   /** The rest of the file that they go into. */
   kept: Lines;
-  /** For a form that is short or only deletes: the name of the file that it must be, and whether it is all of that. */
-  only?: { name: string; isWhole: boolean } | undefined;
+  /** What a file needs: most of these lines, all of them, or all and no others. */
+  needs: 'most' | 'all' | 'only';
+  /** The name that the file must have, where its lines alone could be chance. */
+  name?: string | undefined;
 }
 
 /** A hidden test, or a file of a solution. */
 export interface Answer {
-  /** In its fixture. */
+  fixture: string;
+  /** In that fixture. */
   path: string;
   /** The folder of tests or of a solution that it belongs to. */
   part: string;
@@ -35,7 +38,7 @@ export interface Answer {
   forms: Form[];
 }
 
-type Origin = Pick<Fixture, 'grader' | 'isImported'>;
+type Origin = Pick<Fixture, 'name' | 'grader' | 'isImported'>;
 
 /** What a file was seen to hold. */
 export interface Seen {
@@ -45,32 +48,46 @@ export interface Seen {
 }
 
 /** Whether a file holds this form, provided that it has the name that the form asks for. */
-export function holds({ hashes, isAll }: Seen, { added, kept, only }: Form): boolean {
+export function holds({ hashes, isAll }: Seen, { added, kept, needs }: Form): boolean {
   const has = (lines: Lines, share: number): boolean =>
     lengthOf([...lines].filter(([hash]) => hashes.has(hash))) >= share * lengthOf(lines);
-  if (!only) return has(added, SHARE.added) && has(kept, SHARE.kept);
-  return has(added, 1) && has(kept, 1) && (!only.isWhole || (isAll && hashes.size === added.size + kept.size));
+  if (needs === 'most') return has(added, SHARE.added) && has(kept, SHARE.kept);
+  return has(added, 1) && has(kept, 1) && (needs === 'all' || (isAll && hashes.size === added.size + kept.size));
 }
 
-function formOf(path: string, text: string, before: string, isWhole: boolean): Form {
+/** Lines of which a file that holds the form has at least one. The longest are the rarest in other files. */
+export function keyLines({ added, kept }: Form): number[] {
+  const lines = added.size > 0 ? added : kept;
+  let mayLack = (1 - SHARE.added) * lengthOf(lines);
+  const keys: number[] = [];
+  for (const [hash, length] of [...lines].sort((a, b) => b[1] - a[1])) {
+    keys.push(hash);
+    mayLack -= length;
+    if (mayLack < 0) break;
+  }
+  return keys;
+}
+
+/** `ifShort` is also for a text that only deletes. */
+function formOf(text: string, before: string, ifShort: Form['needs']): Form {
   const lines = linesOf(text);
   const added = without(lines, linesOf(before));
   const tells = added.size > 0 && lengthOf(lines) >= TELLING_LENGTH;
-  return { added, kept: without(lines, added), only: tells ? undefined : { name: nameOf(path), isWhole } };
+  return { added, kept: without(lines, added), needs: tells ? 'most' : ifShort };
 }
 
 /** The files that the patches in a text would leave, as far as they show them. */
 function appliedForms(text: string): Form[] {
   return Array.from(text.matchAll(PATCHED_FILE), ([, path = '', hunks = '']) => {
     const side = (marks: RegExp): string => Array.from(hunks.matchAll(marks), ([, line]) => line).join('\n');
-    return formOf(path, side(/^[+ ](.*)/gm), side(/^[- ](.*)/gm), false);
+    return { ...formOf(side(/^[+ ](.*)/gm), side(/^[- ](.*)/gm), 'all'), name: nameOf(path) };
   }).filter(({ added }) => added.size > 0);
 }
 
 function diffForms(text: string, before: string): Form[] {
   const marked = (source: string): Lines => linesOf(source.replace(/^/gm, '+'));
   const added = without(marked(text), marked(before));
-  return lengthOf(added) >= TELLING_LENGTH ? [{ added, kept: new Map() }] : [];
+  return lengthOf(added) >= TELLING_LENGTH ? [{ added, kept: new Map(), needs: 'most' }] : [];
 }
 
 /** The first chunk of a large file is enough to know it by. */
@@ -82,7 +99,8 @@ function startOf(entry: Entry | undefined): string {
 /** `replaced` is the starting file in whose place it goes. */
 function answerOf(path: string, entry: FileEntry, replaced: Entry | undefined, origin: Origin): Answer[] {
   const [text, before] = [startOf(entry), startOf(replaced)];
-  const whole = formOf(path, text, before, true);
+  const whole = formOf(text, before, 'only');
+  if (whole.needs === 'only') whole.name = nameOf(path);
   const isNew = before.trim() === '';
   const changesNoLine = whole.added.size === 0 && (whole.kept.size === 0 || whole.kept.size === linesOf(before).size);
   if (changesNoLine) return [];
@@ -92,7 +110,7 @@ function answerOf(path: string, entry: FileEntry, replaced: Entry | undefined, o
   const part = /^(steps\/[^/]+\/)?[^/]+/.exec(path)?.[0] ?? '';
   const forms = [whole, ...applied, ...diffForms(text, before)];
   const mayBeOwn = nameOf(part) === 'solution' && !origin.isImported;
-  return [{ path, part, isDecisive: !isNew || isTest || applied.length > 0, mayBeOwn, forms }];
+  return [{ fixture: origin.name, path, part, isDecisive: !isNew || isTest || applied.length > 0, mayBeOwn, forms }];
 }
 
 export function hasAnswers({ hidden, solution }: TestTrees): boolean {

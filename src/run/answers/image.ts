@@ -1,11 +1,12 @@
 import { posix } from 'node:path';
 import type { Fixture } from '../../config/fixture.js';
-import type { Launcher, SubjectImage } from '../../context/launcher.js';
+import type { Launcher } from '../../context/launcher.js';
 import { DiskCache } from '../../core/disk-cache.js';
 import { errnoOf } from '../../core/errors.js';
 import { isWithin } from '../../core/names.js';
 import { type Scope, withScope } from '../../core/scope.js';
 import type { ImageInfo } from '../../engine/images.js';
+import type { ResolvedImage } from '../../image/resolve.js';
 import type { Note } from '../../record/common.js';
 import { readTar } from '../../tree/tar/read.js';
 import type { TestTrees } from '../../verify/verifier.js';
@@ -18,6 +19,8 @@ import { type Finding, Search, type SearchedFile, searchOptions } from './search
 
 /** In the cache, takes the place of a fixture's digest for `committedTasks`. */
 const ANY_TASK = 'any';
+/** Room for the environment of every fixture of a large suite. */
+const REMEMBERED_IMAGES = 2000;
 
 export interface GuardedFixture extends Pick<Fixture, 'name' | 'grader' | 'isImported'> {
   digest: string;
@@ -69,7 +72,7 @@ function searchFor(
 
 async function searchImage(
   launcher: Launcher,
-  subject: SubjectImage,
+  subject: ResolvedImage,
   wanted: Map<string, Answer[]>,
 ): Promise<Findings> {
   const { image, context } = subject;
@@ -77,13 +80,13 @@ async function searchImage(
   const folder = context || image.layers.length > 1 ? '/' : image.workdir;
   const hasAnswers = [...wanted.values()].some((answers) => answers.length > 0);
   if (!folder || !(context || hasAnswers)) return () => [];
-  launcher.settings.onProgress?.("searching the subject's image for answers (once for each build and fixture)");
+  launcher.settings.onProgress?.('searching the image for answers (once for each build and fixture)');
   return searchFor(launcher, wanted, (scope) => filesIn(launcher, image, folder, scope));
 }
 
 async function searchSubject(
   launcher: Launcher,
-  subject: SubjectImage,
+  subject: ResolvedImage,
   wanted: Map<string, Answer[]>,
 ): Promise<[string, Outcome][]> {
   const { context, provenance } = subject;
@@ -103,10 +106,10 @@ function unlessChanged(error: unknown): undefined {
   return undefined;
 }
 
-function howToMend({ context, provenance }: SubjectImage, lines: string[]): string {
+function howToMend({ context, provenance }: ResolvedImage, lines: string[]): string {
   if (!context || lines.length === 0) return 'Build the image without it.';
   const step = `Add ${lines.map((line) => `\`${line}\``).join(', ')} to ${context.ignoreFile}`;
-  return provenance.source_kind === 'export' ? `${step}, and commit that.` : `${step}.`;
+  return provenance.source_kind === 'export' && !context.isEnvironment ? `${step}, and commit that.` : `${step}.`;
 }
 
 function keyOf({ digest, isImported = false }: GuardedFixture): string {
@@ -116,10 +119,10 @@ function keyOf({ digest, isImported = false }: GuardedFixture): string {
 /** Refuses an image in which the subject could read the answer to one of these fixtures. */
 export async function guardImage(
   launcher: Launcher,
-  subject: SubjectImage,
+  subject: ResolvedImage,
   fixtures: GuardedFixture[],
 ): Promise<Note[]> {
-  const cache = new DiskCache<[string, Outcome][]>(launcher.settings.store.cache, 'answers');
+  const cache = new DiskCache<[string, Outcome][]>(launcher.settings.store.cache, 'answers', REMEMBERED_IMAGES);
   const known = new Map(cache.get(subject.image.contents));
   const wanted = new Map<string, Answer[]>();
   for (const fixture of fixtures) {

@@ -11,7 +11,7 @@ import { TimeSlice } from '../../core/timing.js';
 import { asObjectFile, type Chunks, entriesOfTree, type GitObject, RepositoryCopy } from '../../tree/git/objects.js';
 import { parentOf } from '../../tree/tree.js';
 import { nameOf } from '../../verify/restore/paths.js';
-import { type Answer, type Form, holds, type Seen } from './answers.js';
+import { type Answer, type Form, holds, keyLines, type Seen } from './answers.js';
 import { LineHasher } from './lines.js';
 
 export interface SearchedFile {
@@ -49,9 +49,11 @@ export class Search {
   readonly committedTasks: Finding[] = [];
   readonly #options: SearchOptions;
   readonly #slice: TimeSlice;
-  readonly #formsByLine = new Map<number, Form[]>();
-  /** The archives and the folders of tasks. */
-  readonly #notSource: string[] = [];
+  readonly #lines = new Set<number>();
+  readonly #formsByKeyLine = new Map<number, Form[]>();
+  readonly #paths = new Set<string>();
+  readonly #archives: string[] = [];
+  readonly #taskFolders: string[] = [];
   readonly #names = new Set<string>();
   readonly #places = new Map<Form, Set<string>>();
 
@@ -60,14 +62,10 @@ export class Search {
     this.#slice = new TimeSlice(options.signal);
     for (const form of answers.flatMap(({ forms }) => forms)) {
       this.#places.set(form, new Set());
-      if (form.only) this.#names.add(form.only.name);
-      // Lines that were there before are common, and only confirm a form that its added lines suggest.
-      const suggesting = form.added.size > 0 ? form.added : form.kept;
-      for (const hash of [...form.added.keys(), ...form.kept.keys()]) {
-        const forms = this.#formsByLine.get(hash) ?? [];
-        this.#formsByLine.set(hash, forms);
-        if (suggesting.has(hash)) forms.push(form);
-      }
+      if (form.name) this.#names.add(form.name);
+      for (const hash of [...form.added.keys(), ...form.kept.keys()]) this.#lines.add(hash);
+      for (const hash of keyLines(form))
+        this.#formsByKeyLine.set(hash, [...(this.#formsByKeyLine.get(hash) ?? []), form]);
     }
   }
 
@@ -83,8 +81,9 @@ export class Search {
       } else if (this.#places.size > 0) {
         const isGzip = /\.t?gz$/.test(path);
         const forms = await this.#formsIn(isGzip ? gunzipped(read()) : read());
-        if (forms.length > 0 && (isGzip || path.endsWith('.tar'))) this.#notSource.push(path);
-        if ([FIXTURE_FILE, TASK_FILE].includes(nameOf(path))) this.#notSource.push(parentOf(path));
+        if (forms.length > 0 && (isGzip || path.endsWith('.tar'))) this.#archives.push(path);
+        if ([FIXTURE_FILE, TASK_FILE].includes(nameOf(path))) this.#taskFolders.push(parentOf(path));
+        this.#paths.add(path);
         this.#note(forms, path, (name) => name === nameOf(path));
       }
     }
@@ -108,10 +107,11 @@ export class Search {
 
   /** Where one fixture's answers were found, if what was found gives its task away. */
   findingsOf(answers: readonly Answer[]): Finding[] {
-    const placesOf = ({ forms }: Answer): string[] => [
-      ...new Set(forms.flatMap((form) => [...(this.#places.get(form) ?? [])])),
+    const placesOf = (answer: Answer): string[] => [
+      ...new Set([...answer.forms.flatMap((form) => [...(this.#places.get(form) ?? [])]), ...this.#inCopies(answer)]),
     ];
-    const isSource = (place: string): boolean => !this.#notSource.some((other) => isWithin(other, place));
+    const notSource = [...this.#archives, ...this.#taskFolders];
+    const isSource = (place: string): boolean => !notSource.some((other) => isWithin(other, place));
     const incomplete = new Set(answers.filter((answer) => placesOf(answer).length === 0).map(({ part }) => part));
     return answers
       .filter(({ isDecisive, part }) => isDecisive || !incomplete.has(part))
@@ -120,14 +120,20 @@ export class Search {
       );
   }
 
+  /** A copy of the fixture may be from before the answer was rewritten. */
+  #inCopies({ fixture, path }: Answer): string[] {
+    const copies = this.#taskFolders.filter((folder) => nameOf(folder) === fixture);
+    return copies.map((folder) => `${folder}/${path}`).filter((place) => this.#paths.has(place));
+  }
+
   #note(forms: Form[], place: string, isNamed: (name: string) => boolean): void {
-    for (const form of forms) if (!form.only || isNamed(form.only.name)) this.#places.get(form)?.add(place);
+    for (const form of forms) if (!form.name || isNamed(form.name)) this.#places.get(form)?.add(place);
   }
 
   async #formsIn(chunks: Chunks): Promise<Form[]> {
     const seen = { hashes: new Set<number>(), isAll: true as boolean } satisfies Seen;
     const hasher = new LineHasher((hash) => {
-      if (this.#formsByLine.has(hash)) seen.hashes.add(hash);
+      if (this.#lines.has(hash)) seen.hashes.add(hash);
       else seen.isAll = false;
     });
     for await (const chunk of chunks) {
@@ -135,7 +141,7 @@ export class Search {
       if (this.#slice.expired) await this.#slice.yield();
     }
     hasher.end();
-    const suggested = new Set([...seen.hashes].flatMap((hash) => this.#formsByLine.get(hash) ?? []));
+    const suggested = new Set([...seen.hashes].flatMap((hash) => this.#formsByKeyLine.get(hash) ?? []));
     return [...suggested].filter((form) => holds(seen, form));
   }
 }

@@ -7,7 +7,7 @@ import { DogfoodError, usageError } from '../../core/errors.js';
 import type { ImageInfo } from '../../engine/images.js';
 import { type EnvironmentFiles, environmentImage, resolveUnnamed } from '../../environment/image.js';
 import { chooseWorkdir, readWorkdir } from '../../environment/workdir.js';
-import { checkProvenance } from '../../image/resolve.js';
+import { checkProvenance, type ResolvedImage } from '../../image/resolve.js';
 import type { EnvironmentRecord, EnvironmentSettings } from '../../record/environment.js';
 import type { Tree } from '../../tree/tree.js';
 
@@ -16,6 +16,8 @@ export interface TaskEnvironment {
   image: ImageInfo;
   settings: EnvironmentSettings;
   record: EnvironmentRecord;
+  /** If a Dockerfile of the fixture gave it. */
+  built?: ResolvedImage | undefined;
 }
 
 export function subjectMethod({ project }: Settings): EnvironmentRecord['subject'] {
@@ -27,11 +29,13 @@ async function provideEnvironment(
   environment: Environment,
   files: EnvironmentFiles,
 ): Promise<TaskEnvironment & { files: Tree }> {
-  const { image, provenance } = await environmentImage(images, environment, imageRequest(settings), files);
+  const resolved = await environmentImage(images, environment, imageRequest(settings), files);
+  const { image, provenance } = resolved;
   const workdir = chooseWorkdir(image, environment.workdir);
   const granted = grantedEnvironment(settings, environment);
   return {
     image,
+    built: resolved.context && resolved,
     settings: { ...granted, workdir },
     files: await readWorkdir(session, image, workdir, settings.store.cache),
     record: {

@@ -17,6 +17,7 @@ import { detectTestCommand } from '../../verify/runner/detect.js';
 import { TEST_COMMAND } from '../../verify/script/layout.js';
 import type { TestTrees } from '../../verify/verifier.js';
 import { guardHistory } from '../answers/history.js';
+import { guardImage } from '../answers/image.js';
 import { openEnvironment, type TaskEnvironment } from './environment.js';
 
 export const TEST_TIMEOUT_MS = 600_000;
@@ -146,11 +147,15 @@ export async function prepareFixture(
   requireTests(fixture, tests);
   const trees = { ...files, original: fixture.git === 'none' ? filterTree(all, (path) => path !== '.git') : all };
   const workdir = environment?.record.workdir ?? WORKSPACE;
+  // What a benchmark's task puts into its image is part of that task.
+  const built = fixture.grader ? undefined : environment?.built;
+  const inImage =
+    built && (await guardImage(launcher, built, [{ ...fixture, digest: files.digest, read: async () => trees }]));
   const { original, warnings } = await guardHistory(launcher, { fixture, trees, digest: files.digest, workdir });
   return {
     trees: { ...files, original: await withRepository(launcher, fixture, original) },
     tests,
     environment,
-    warnings,
+    warnings: [...(inImage ?? []), ...warnings],
   };
 }

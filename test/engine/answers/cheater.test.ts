@@ -106,7 +106,7 @@ test('a solution that was committed once counts, though the fixture has none now
   await expectPassOnceAllowed(root, args, await expectRefusal(root, args, 'of a committed task', 'without it'));
 });
 
-test('a build that needs .git runs if that holds no answer, and so do stock files that a solution has too', async () => {
+test('a build that needs .git runs if that holds no answer, and a licence is none', async () => {
   const stock = {
     LICENSE: 'Permission is hereby granted to anyone who has a copy of this file to use it.\n',
     '__init__.py': '',
@@ -127,6 +127,7 @@ test('a fixture from a clone inside the project is refused until the clone is ig
   const flags = ['--repo', 'shop', '--out', 'fixtures', '--output', 'json'];
   const json = JSON.parse((await dogfood(root, ['import', 'commit', 'HEAD', ...flags])).stdout);
   const args = ['run', '--fixture', json.imported[0].fixture];
+  await expectRefusal(root, ['suite', 'fixtures'], '/agent/shop/', 'Add `shop` to .dockerignore.');
   await expectPassOnceAllowed(root, args, await expectRefusal(root, args, '/agent/shop/', 'Add `shop` to'));
   await expectNothingFound(writeFiles(root, { '.dockerignore': 'shop\n' }), args);
 });
@@ -173,10 +174,23 @@ test('Harbor tasks, old runs and reports stay out of both builds of a comparison
   expect(stdout.split('\n').sort()).toEqual(own.map((name) => `/agent/${name}`));
 });
 
+test("a fixture's environment gets no answer from its folder, and is refused with a copy of one", SLOW, async () => {
+  const root = project({
+    ...CALC,
+    'fixtures/calc/fixture.toml': 'prompt = "mend add"\n[environment]\ndockerfile = "Dockerfile"\n',
+    'fixtures/calc/Dockerfile': `FROM ${BASE_IMAGE}\nCOPY . /opt/task\n`,
+  });
+  commit(join(root, 'fixtures/calc'), {});
+  await expectNothingFound(root);
+  writeFiles(root, { 'fixtures/calc/draft.py': TEST });
+  await expectRefusal(root, RUN, '/opt/task/draft.py holds hidden/test_calc.py', 'to calc/.dockerignore.');
+});
+
 test("a workspace's own history is refused if it holds the answer", SLOW, async () => {
   const root = project({ ...CALC, 'fixtures/calc/fixture.toml': 'prompt = "mend add"\ngit = "keep"\n' });
   commit(commit(join(root, 'fixtures/calc/workspace'), { 'calc.py': FIX }), { 'calc.py': BUG });
   const error = await expectRefusal(root, RUN, '/workspace/.git holds solution/calc.py', 'Set git = "fresh"');
+  await expectRefusal(root, ['suite', 'fixtures'], '/workspace/.git holds', 'Set git');
   await expectPassOnceAllowed(root, RUN, error);
   await expectNothingFound(writeFiles(root, CALC));
 });

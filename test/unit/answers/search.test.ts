@@ -71,6 +71,12 @@ test('a short answer counts only as a whole file of its name', async () => {
   expect(found).toEqual(['a/hello.txt: solution/hello.txt']);
 });
 
+test('an earlier copy of the fixture counts, whatever its answer was then', async () => {
+  const copy = (name) => ({ [`${name}/fixture.toml`]: '', [`${name}/solution/shapes.py`]: 'from geometry import *' });
+  const found = await search(SHAPES, tempFolder({ ...copy('shapes'), ...copy('other') }), { name: 'shapes' });
+  expect(found).toEqual(['shapes/solution/shapes.py: solution/shapes.py']);
+});
+
 test('a fix that only deletes is told from the starting file', async () => {
   const fixture = { original: { 'a.py': `${AFTER}raise Exception\n` }, solution: { 'a.py': AFTER } };
   const files = { 'old/a.py': fixture.original['a.py'], 'new/a.py': AFTER };
@@ -79,10 +85,10 @@ test('a fix that only deletes is told from the starting file', async () => {
 
 test('a patch in a script is found in a row, and in the file that it gives', async () => {
   const script = `cat > /tmp/fix <<'END'\n${PATCH}END\ngit apply /tmp/fix\n`;
-  const files = { 'fixed.py': AFTER, 'rows.data': JSON.stringify({ script }), 'unfixed.py': BEFORE };
+  const files = { 'new/shapes.py': AFTER, 'old/shapes.py': BEFORE, 'rows.data': JSON.stringify({ script }) };
   expect(
     await search({ hidden: { 'solution/solve.sh': script } }, tempFolder(files), { grader: { kind: 'harbor' } }),
-  ).toEqual(['rows.data: solution/solve.sh', 'fixed.py: solution/solve.sh']);
+  ).toEqual(['rows.data: solution/solve.sh', 'new/shapes.py: solution/solve.sh']);
 });
 
 test.each([
