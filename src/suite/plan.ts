@@ -12,7 +12,7 @@ import type { Design } from '../record/suite.js';
 import type { TestSettings } from '../record/tests.js';
 import { type Slot, slotKey, taskKey } from '../record/trial.js';
 import { guardImage } from '../run/answers/image.js';
-import { type FixtureFiles, readFixtureFiles } from '../run/plan/fixture-files.js';
+import { type FixtureFiles, prepareFixture, readFixtureFiles } from '../run/plan/fixture-files.js';
 import { findTaskImages } from '../run/plan/plan.js';
 import { type FixtureTask, resolveTask } from '../run/plan/task.js';
 import type { Build } from './builds.js';
@@ -131,5 +131,10 @@ export async function launchSuite(scope: Scope, plan: SuitePlan, image = plan.bu
     read: () => readFixtureFiles(store, task, signal),
   }));
   await guardImage(launcher, subject, guarded);
+  // A kept history that holds the answer is refused now. An environment is not opened before its first trial.
+  for (const { task } of new Map(slots.map(plan.taskAt).map((one) => [one.fixture, one])).values()) {
+    if (task.fixture.git !== 'keep' || task.fixture.environment) continue;
+    await prepareFixture(launcher, task, await readFixtureFiles(store, task, signal));
+  }
   return { plan, launcher, subject };
 }

@@ -22,7 +22,9 @@ const ANY_TASK = 'any';
 /** Room for the environment of every fixture of a large suite. */
 const REMEMBERED_IMAGES = 2000;
 
-export interface GuardedFixture extends Pick<Fixture, 'name' | 'grader' | 'isImported'> {
+export interface GuardedFixture
+  extends Pick<Fixture, 'name' | 'grader' | 'isImported'>,
+    Partial<Pick<Fixture, 'hidden' | 'solution'>> {
   digest: string;
   /** Called only if the image has not been searched for this fixture before. */
   read(): Promise<TestTrees>;
@@ -88,6 +90,7 @@ async function searchSubject(
   launcher: Launcher,
   subject: ResolvedImage,
   wanted: Map<string, Answer[]>,
+  mayBeDownloaded: boolean,
 ): Promise<[string, Outcome][]> {
   const { context, provenance } = subject;
   const keys = [...wanted.keys()];
@@ -95,7 +98,7 @@ async function searchSubject(
   const inContext = files && (await searchFor(launcher, wanted, () => files).catch(unlessChanged));
   // A .git counts by its commit alone, so it may have lost objects since the image was built.
   const mayDiffer = context?.hasGit && !provenance.built && wanted.has(ANY_TASK);
-  const isEnough = inContext && !mayDiffer && keys.flatMap(inContext).every(({ isOwn }) => isOwn);
+  const isEnough = inContext && !mayDiffer && !mayBeDownloaded && keys.flatMap(inContext).every(({ isOwn }) => isOwn);
   const found = isEnough ? inContext : await searchImage(launcher, subject, wanted);
   return keys.map((key) => [key, { found: found(key), ignore: ignoreLines(inContext?.(key) ?? [], files ?? []) }]);
 }
@@ -110,6 +113,11 @@ function howToMend({ context, provenance }: ResolvedImage, lines: string[]): str
   if (!context || lines.length === 0) return 'Build the image without it.';
   const step = `Add ${lines.map((line) => `\`${line}\``).join(', ')} to ${context.ignoreFile}`;
   return provenance.source_kind === 'export' && !context.isEnvironment ? `${step}, and commit that.` : `${step}.`;
+}
+
+/** A build that installs the project's packages gets such a fixture too, as it does those that come with dogfood. */
+function isInPackage({ hidden, solution }: GuardedFixture): boolean {
+  return (hidden ?? solution)?.includes('/node_modules/') ?? false;
 }
 
 function keyOf({ digest, isImported = false }: GuardedFixture): string {
@@ -132,7 +140,7 @@ export async function guardImage(
   if (wanted.size > 0) {
     // Someone else's image is searched only for a fixture with answers, so what is known of it may be incomplete.
     if (!subject.context || !known.has(ANY_TASK)) wanted.set(ANY_TASK, []);
-    for (const [key, outcome] of await searchSubject(launcher, subject, wanted)) {
+    for (const [key, outcome] of await searchSubject(launcher, subject, wanted, fixtures.some(isInPackage))) {
       if (!known.get(key)?.found.length) known.set(key, outcome);
     }
     cache.set(subject.image.contents, [...known]);

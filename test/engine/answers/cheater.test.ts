@@ -146,6 +146,14 @@ test('an agent that was written to know the solution runs, and its record says s
   expect(json.warnings).toMatchObject([{ code: 'answer_in_reach', message: expect.stringContaining('known/calc.py') }]);
 });
 
+test('a fixture that comes in a package is looked for in what the build installed', SLOW, async () => {
+  const installed = Object.entries(CALC).map(([path, text]) => [`node_modules/tasks/${path}`, text]);
+  const install = 'RUN mkdir -p /lib/calc/solution && cd /lib/calc && touch fixture.toml solution/calc.py';
+  const root = project({ ...Object.fromEntries(installed), '.dockerignore': 'node_modules\n' }, install);
+  const args = ['run', '--fixture', 'node_modules/tasks/fixtures/calc'];
+  await expectRefusal(root, args, 'lib/calc/solution/calc.py holds', 'Build the image without it.');
+});
+
 test('an image that someone else built is searched', SLOW, async () => {
   const root = project(CALC);
   const image = await buildImage(root, readIn(root, 'Dockerfile'));
