@@ -62,7 +62,7 @@ test.for([
   ['its parent', (a) => `FROM ${a}\nCOPY unique /mine\n`],
   ['an earlier stage', (a, b) => `FROM ${a} AS one\nFROM ${b}\nCOPY --from=one /version /\n`],
   ['COPY --from', (a) => `FROM scratch\nCOPY --from=${a} /version /\n`],
-])('a base counts though we misread the Dockerfile: %s', async ([kind, dockerfile], { skip }) => {
+])('a base counts though we misread the Dockerfile: %s', { tags: 'slow' }, async ([kind, dockerfile], { skip }) => {
   skip(FLAVOUR === 'podman' && kind === 'COPY --from', "Podman's builder reports only FROM");
   vi.mocked(dependenciesOf).mockReturnValue({ bases: [], stages: [] });
   const made = await projectOnBases(dockerfile);

@@ -48,7 +48,7 @@ describe.skipIf(FLAVOUR === 'podman')('with BuildKit', () => {
     expect((await dogfoodJson(source.root, ['build'], { env })).json.error.code).toBe('secret_in_build');
   });
 
-  test("a secret's file that lies in a fixture's context stays out of that image", async () => {
+  test("a secret's file that lies in a fixture's context stays out of that image", { tags: 'slow' }, async () => {
     const source = project({
       'dogfood.toml': `[image]\nsecrets.npmrc.file = "task/environment/.npmrc"\n${SUBJECT}`,
       Dockerfile: `FROM ${BASE}\nCOPY unique /\n`,
@@ -60,7 +60,7 @@ describe.skipIf(FLAVOUR === 'podman')('with BuildKit', () => {
     expect(readIn(json.dir, 'out/stdout.log')).toBe('Dockerfile\n');
   });
 
-  test("neither a fixture's image nor a subject that is built on it gets a secret", async () => {
+  test("neither a fixture's image nor a subject that is built on it gets a secret", { tags: 'slow' }, async () => {
     const look = '--mount=type=secret,id=token echo "$(cat /run/secrets/token | wc -c)" >>/sizes';
     const source = project({
       'dogfood.toml': `[image]\nbase_arg = "BASE"\nsecrets.token.env = "TOKEN"\n${SUBJECT}`,
