@@ -6,7 +6,7 @@ import { Scratch } from '../../tree/scratch.js';
 import { LABEL } from '../labels.js';
 import { startReaper } from '../reaper.js';
 import type { Backend, Session } from '../types.js';
-import { Cluster } from './cluster.js';
+import { Cluster } from './api/cluster.js';
 import { diagnose } from './doctor.js';
 import { pruneCachedImages } from './images.js';
 import type { PodReaperOrders } from './reaper-main.js';

@@ -9,8 +9,8 @@ import type { Images } from '../../engine/images.js';
 import type { Isolation } from '../../record/isolation.js';
 import { checked, type DoctorCheck } from '../checks.js';
 import type { Backend, Diagnosis, Sandbox } from '../types.js';
-import type { Cluster } from './cluster.js';
-import { NO_ROOM_HINT } from './pods.js';
+import type { Cluster } from './api/cluster.js';
+import { NO_ROOM_HINT } from './pod/pods.js';
 
 const MANIFEST = packageFile('docker/kubernetes/dogfood.yaml');
 const REVIEWS = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';

@@ -10,7 +10,7 @@ import { fileEntry, nestTree, type Tree, treeDigest, treeOf } from '../../tree/t
 import { LABEL } from '../labels.js';
 import { NODE_IMAGES } from '../relay/image.js';
 import { CACHED_FOR_A_PROJECT, type CachePruning, type CacheRequest, STAND_IN } from '../types.js';
-import { CACHED, PROGRAMS } from './layout.js';
+import { CACHED, PROGRAMS } from './helper/layout.js';
 
 const HELPER = 'localhost/dogfood-helper';
 const PROGRAM_FILES = ['dist/helper.cjs', 'docker/container/relay.mjs', 'docker/container/pod/init.sh'];

@@ -1,7 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { type ReaperOrders, sweepUntilQuiet } from '../reaper.js';
-import { Cluster } from './cluster.js';
-import { podsOf } from './pods.js';
+import { Cluster } from './api/cluster.js';
+import { podsOf } from './pod/pods.js';
 
 export interface PodReaperOrders extends ReaperOrders {
   context: string;

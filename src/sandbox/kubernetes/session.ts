@@ -22,15 +22,15 @@ import {
   STAND_IN,
   type TunnelOptions,
 } from '../types.js';
-import type { Cluster } from './cluster.js';
-import { Container } from './container.js';
+import type { Cluster } from './api/cluster.js';
+import { Container } from './container/container.js';
+import { podSandbox } from './container/hardened.js';
+import { requireSameNetwork, rootSandbox } from './container/root.js';
 import { ClusterImages, cachedImage, type PushedImage } from './images.js';
-import type { Pod } from './pod.js';
-import { isolationOf, networkOf, type PodRequest, podSpec } from './pod-spec.js';
-import { containerStatus } from './pod-status.js';
-import { Pods } from './pods.js';
-import { requireSameNetwork, rootSandbox } from './root.js';
-import { podSandbox } from './sandbox.js';
+import type { Pod } from './pod/pod.js';
+import { Pods } from './pod/pods.js';
+import { isolationOf, networkOf, type PodRequest, podSpec } from './pod/spec.js';
+import { containerStatus } from './pod/status.js';
 
 export interface SessionParts extends SessionOptions, Pick<Session, 'scratch' | 'readImage'> {
   cluster: Cluster;

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { checkBackendChosen } from '../../../src/run/plan/resume.js';
-import { Cluster } from '../../../src/sandbox/kubernetes/cluster.js';
+import { Cluster } from '../../../src/sandbox/kubernetes/api/cluster.js';
 import { tempFolder } from '../../support/temp.js';
 
 function useKubeconfig(server) {

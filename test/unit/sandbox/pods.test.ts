@@ -5,10 +5,10 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { MIB } from '../../../src/core/units.js';
 import { createSandbox, isolationWarnings } from '../../../src/sandbox/create.js';
-import { commandScript, MarkedOutput } from '../../../src/sandbox/kubernetes/command.js';
-import { isolationOf, podSpec } from '../../../src/sandbox/kubernetes/pod-spec.js';
-import { faultOf, podRefused, waitingReason } from '../../../src/sandbox/kubernetes/pod-status.js';
-import { compareListings } from '../../../src/sandbox/kubernetes/root.js';
+import { commandScript, MarkedOutput } from '../../../src/sandbox/kubernetes/container/command.js';
+import { compareListings } from '../../../src/sandbox/kubernetes/container/root.js';
+import { isolationOf, podSpec } from '../../../src/sandbox/kubernetes/pod/spec.js';
+import { faultOf, podRefused, waitingReason } from '../../../src/sandbox/kubernetes/pod/status.js';
 import { STAND_IN } from '../../../src/sandbox/types.js';
 import { tempFolder } from '../../support/temp.js';
 

@@ -1,7 +1,7 @@
 import { constants, openSync, writeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
-import { TOOLS } from '../layout.js';
+import { TOOLS } from './layout.js';
 
 /** An order is lost if the process that reads it is killed at that moment. */
 const REPEAT_MS = 20;

@@ -4,8 +4,8 @@ import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../../../core/errors.js';
 import { ignore } from '../../../core/scope.js';
 import { MIB } from '../../../core/units.js';
-import { Checked } from '../checked.js';
-import { type HelperSetup, SOCKET } from '../layout.js';
+import { Checked } from './checked.js';
+import { type HelperSetup, SOCKET } from './layout.js';
 import { type Operations, openOperations } from './operations.js';
 import { prepare } from './prepare.js';
 

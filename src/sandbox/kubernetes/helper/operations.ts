@@ -6,8 +6,8 @@ import { extractTar } from '../../../tree/tar/extract.js';
 import { packTar } from '../../../tree/tar/pack.js';
 import { EMPTY_TREE, nestTree, type SkipReason, type Tree } from '../../../tree/tree.js';
 import { scanAsLeft } from '../../copies.js';
-import { COMMAND_FILE, DATA, type HelperSetup } from '../layout.js';
 import { connectInit, type Init } from './init.js';
+import { COMMAND_FILE, DATA, type HelperSetup } from './layout.js';
 import { probeNetwork, probePids } from './probes.js';
 
 type Input = AsyncIterable<Buffer>;

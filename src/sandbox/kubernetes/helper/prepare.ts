@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { CACHED, DATA, type HelperSetup, PROGRAMS, TOOLS, type Tool } from '../layout.js';
+import { CACHED, DATA, type HelperSetup, PROGRAMS, TOOLS, type Tool } from './layout.js';
 
 function copyTool(tool: Tool): void {
   const listed = execFileSync('sh', ['-c', 'path=$(command -v "$0") && echo "$path" && ldd "$path"', tool]);

@@ -5,9 +5,9 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 // The package's index loads the code of every API, which takes half a second.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import type { KubernetesConfig } from '../../config/kubernetes.js';
-import { brokenError, messageOf, usageError } from '../../core/errors.js';
-import { printable } from '../../core/text.js';
+import type { KubernetesConfig } from '../../../config/kubernetes.js';
+import { brokenError, messageOf, usageError } from '../../../core/errors.js';
+import { printable } from '../../../core/text.js';
 
 const REQUEST_MS = 30_000;
 /** Long enough for an API server to restart. */

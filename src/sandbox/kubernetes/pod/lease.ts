@@ -1,7 +1,7 @@
 import type { V1Job, V1OwnerReference } from '@kubernetes/client-node';
-import { ignore } from '../../core/scope.js';
-import { type Cluster, refusalOf } from './cluster.js';
-import { HARDENED } from './pod-spec.js';
+import { ignore } from '../../../core/scope.js';
+import { type Cluster, refusalOf } from '../api/cluster.js';
+import { HARDENED } from './spec.js';
 
 const LEASE_MS = 90_000;
 const RENEW_MS = 20_000;

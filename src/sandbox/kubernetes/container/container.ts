@@ -1,17 +1,17 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { Readable } from 'node:stream';
-import { brokenError } from '../../core/errors.js';
-import type { Exit } from '../../core/process.js';
-import { ignore, inBackground } from '../../core/scope.js';
-import { serveLink } from '../relay/link.js';
-import { type Command, type Process, TUNNEL_ADDRESS, type TunnelOptions } from '../types.js';
+import { brokenError } from '../../../core/errors.js';
+import type { Exit } from '../../../core/process.js';
+import { ignore, inBackground } from '../../../core/scope.js';
+import { serveLink } from '../../relay/link.js';
+import { type Command, type Process, TUNNEL_ADDRESS, type TunnelOptions } from '../../types.js';
+import type { Exec } from '../api/exec.js';
+import { COMMAND_FILE, PROGRAMS, toolCommand } from '../helper/layout.js';
+import type { Pod } from '../pod/pod.js';
+import { containerStatus } from '../pod/status.js';
 import { commandScript, MarkedOutput } from './command.js';
-import type { Exec } from './exec.js';
-import { COMMAND_FILE, PROGRAMS, toolCommand } from './layout.js';
 import { HelperLink } from './link.js';
-import type { Pod } from './pod.js';
-import { containerStatus } from './pod-status.js';
 
 const KILLED = 137;
 const KILL_MS = 60_000;

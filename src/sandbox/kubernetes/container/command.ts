@@ -1,6 +1,6 @@
 import { Transform } from 'node:stream';
-import { shellQuote } from '../../core/text.js';
-import type { Command } from '../types.js';
+import { shellQuote } from '../../../core/text.js';
+import type { Command } from '../../types.js';
 
 // An exec takes no variables and no folder, and its arguments are logged. So a command travels to the pod as a script.
 

@@ -6,11 +6,11 @@ import type {
   V1Volume,
   V1VolumeMount,
 } from '@kubernetes/client-node';
-import type { KubernetesConfig } from '../../config/kubernetes.js';
-import type { Isolation } from '../../record/isolation.js';
-import { LABEL } from '../labels.js';
-import { ROOT_CAPABILITIES, type SandboxSpec, STAND_IN, TEMPORARY_FOLDERS, volumesOf } from '../types.js';
-import { DATA, type HelperSetup, PROGRAMS, SOCKET, TOOLS, toolCommand } from './layout.js';
+import type { KubernetesConfig } from '../../../config/kubernetes.js';
+import type { Isolation } from '../../../record/isolation.js';
+import { LABEL } from '../../labels.js';
+import { ROOT_CAPABILITIES, type SandboxSpec, STAND_IN, TEMPORARY_FOLDERS, volumesOf } from '../../types.js';
+import { DATA, type HelperSetup, PROGRAMS, SOCKET, TOOLS, toolCommand } from '../helper/layout.js';
 
 export type PodRequest = Omit<SandboxSpec, 'argv' | 'env'> & { root?: boolean };
 

@@ -1,10 +1,10 @@
-import { extractTar } from '../../tree/tar/extract.js';
-import { packTar } from '../../tree/tar/pack.js';
-import { nestTree, type Tree } from '../../tree/tree.js';
-import { type Carrier, copyFolders } from '../copies.js';
-import { HOME, type Sandbox, type SandboxSpec, STAND_IN, WORKSPACE } from '../types.js';
+import { extractTar } from '../../../tree/tar/extract.js';
+import { packTar } from '../../../tree/tar/pack.js';
+import { nestTree, type Tree } from '../../../tree/tree.js';
+import { type Carrier, copyFolders } from '../../copies.js';
+import { HOME, type Sandbox, type SandboxSpec, STAND_IN, WORKSPACE } from '../../types.js';
+import { partsOf } from '../pod/spec.js';
 import type { Container } from './container.js';
-import { partsOf } from './pod-spec.js';
 
 export interface SandboxContext extends Pick<Carrier, 'scratch'> {
   /** What the image has in a folder. */

@@ -2,13 +2,13 @@ import { once } from 'node:events';
 import { type ClientHttp2Session, connect, type IncomingHttpHeaders } from 'node:http2';
 import { Duplex, Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
-import { brokenError } from '../../core/errors.js';
-import { ignore } from '../../core/scope.js';
-import { printable } from '../../core/text.js';
-import { MIB } from '../../core/units.js';
-import { Checked } from './checked.js';
-import type { Exec } from './exec.js';
-import type { Operations } from './helper/operations.js';
+import { brokenError } from '../../../core/errors.js';
+import { ignore } from '../../../core/scope.js';
+import { printable } from '../../../core/text.js';
+import { MIB } from '../../../core/units.js';
+import type { Exec } from '../api/exec.js';
+import { Checked } from '../helper/checked.js';
+import type { Operations } from '../helper/operations.js';
 
 const PING_MS = 5000;
 /** A cluster takes up to a minute to declare a node lost, and that is the better cause to report. */

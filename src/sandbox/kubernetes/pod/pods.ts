@@ -2,17 +2,17 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Pod, V1PodSpec } from '@kubernetes/client-node';
 import { Watch } from '@kubernetes/client-node/dist/watch.js';
-import { brokenError } from '../../core/errors.js';
-import { currentOwner } from '../../core/owner.js';
-import { ignore } from '../../core/scope.js';
-import { unlessAborted } from '../../core/timing.js';
-import { formatDuration } from '../../core/units.js';
-import { LABEL } from '../labels.js';
-import type { SessionOptions } from '../types.js';
-import { type Cluster, refusalOf } from './cluster.js';
+import { brokenError } from '../../../core/errors.js';
+import { currentOwner } from '../../../core/owner.js';
+import { ignore } from '../../../core/scope.js';
+import { unlessAborted } from '../../../core/timing.js';
+import { formatDuration } from '../../../core/units.js';
+import { LABEL } from '../../labels.js';
+import type { SessionOptions } from '../../types.js';
+import { type Cluster, refusalOf } from '../api/cluster.js';
 import { Lease } from './lease.js';
 import { Pod } from './pod.js';
-import { isRunning, podRefused, waitingReason } from './pod-status.js';
+import { isRunning, podRefused, waitingReason } from './status.js';
 
 /** For a node to pull the images and start them. */
 const START_MS = 20 * 60_000;

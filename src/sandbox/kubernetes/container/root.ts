@@ -3,13 +3,13 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { brokenError, usageError } from '../../core/errors.js';
-import { nameFromBytes } from '../../core/names.js';
-import { ignore } from '../../core/scope.js';
-import { printable } from '../../core/text.js';
-import type { RootSandbox } from '../types.js';
+import { brokenError, usageError } from '../../../core/errors.js';
+import { nameFromBytes } from '../../../core/names.js';
+import { ignore } from '../../../core/scope.js';
+import { printable } from '../../../core/text.js';
+import type { RootSandbox } from '../../types.js';
+import { type Tool, toolCommand } from '../helper/layout.js';
 import type { Container } from './container.js';
-import { type Tool, toolCommand } from './layout.js';
 
 /** No path holds two slashes in a row, so this parts the records whatever the names are. */
 const NEXT = '\n//';

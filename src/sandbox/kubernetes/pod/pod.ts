@@ -1,12 +1,12 @@
 import { EventEmitter, once } from 'node:events';
 import type { V1Pod } from '@kubernetes/client-node';
-import { brokenError, DogfoodError } from '../../core/errors.js';
-import { ignore } from '../../core/scope.js';
-import { printable } from '../../core/text.js';
-import { unlessAborted } from '../../core/timing.js';
-import type { Cluster } from './cluster.js';
-import { type Exec, type ExecRequest, exec } from './exec.js';
-import { faultOf } from './pod-status.js';
+import { brokenError, DogfoodError } from '../../../core/errors.js';
+import { ignore } from '../../../core/scope.js';
+import { printable } from '../../../core/text.js';
+import { unlessAborted } from '../../../core/timing.js';
+import type { Cluster } from '../api/cluster.js';
+import { type Exec, type ExecRequest, exec } from '../api/exec.js';
+import { faultOf } from './status.js';
 
 /** A stream ends before the pod's status says why. */
 const CAUSE_MS = 3000;
