@@ -8,7 +8,7 @@ import type { SandboxPlace } from '../context/verifier.js';
 import type { Scope } from '../core/scope.js';
 import { listSome } from '../core/text.js';
 import type { Images } from '../engine/images.js';
-import { findChanges, type StoredChanges } from '../environment/root/changes.js';
+import { findChanges } from '../environment/system/changes.js';
 import { brokenSeal, checkSeal } from '../evidence/seal/audit.js';
 import { Snapshots } from '../evidence/snapshots/snapshots.js';
 import { FILES, type RunFolder } from '../evidence/store/folder.js';
@@ -20,6 +20,7 @@ import type { Round, RunRecord } from '../record/run.js';
 import type { TestSettings } from '../record/tests.js';
 import { howToGetEnvironment } from '../run/plan/environment.js';
 import { loadInputs } from '../run/stage/inputs.js';
+import type { SystemPatch } from '../sandbox/types.js';
 import { subtree, type Tree } from '../tree/tree.js';
 import { checkpointOf } from './kept/diff.js';
 import type { KeptRun } from './verify-inputs.js';
@@ -113,7 +114,7 @@ export function stateAfter(
   folder: RunFolder,
   record: RunRecord,
   round: number | undefined,
-): { earlier: Round[]; changes: StoredChanges | undefined } {
+): { earlier: Round[]; changes: SystemPatch | undefined } {
   const last = round ?? record.rounds.length;
   return { earlier: record.rounds.filter((one) => one.round < last), changes: findChanges(folder, last) };
 }

@@ -3,15 +3,15 @@ import { expandVariables } from '../config/harbor/variables.js';
 import { usageError } from '../core/errors.js';
 import type { Scope } from '../core/scope.js';
 import type { ImageInfo } from '../engine/images.js';
-import { type LeftByRoot, rootRunner } from '../environment/root/tests.js';
 import type { EnvironmentSettings } from '../record/environment.js';
 import type { Grader } from '../record/grader.js';
 import type { Limits } from '../record/plan.js';
 import type { Round } from '../record/run.js';
 import type { TestSettings } from '../record/tests.js';
+import { profileOf } from '../sandbox/profiles.js';
 import { egressTo, type Session } from '../sandbox/types.js';
 import { hostRunner } from '../verify/runner/host-runner.js';
-import { sandboxRunner } from '../verify/runner/sandbox-runner.js';
+import { type LeftBySubject, sandboxRunner } from '../verify/runner/sandbox-runner.js';
 import type { TestRunner } from '../verify/runner/types.js';
 import { stepIn } from '../verify/script/layout.js';
 import { ScriptVerifier } from '../verify/script/verifier.js';
@@ -24,7 +24,7 @@ export interface SandboxPlace {
   image: ImageInfo;
   limits: Limits;
   environment?: EnvironmentSettings | undefined;
-  left?: LeftByRoot | undefined;
+  left?: LeftBySubject | undefined;
 }
 
 export interface VerifierRequest {
@@ -42,9 +42,9 @@ export interface VerifierRequest {
 function testRunner({ nested, verifyNetwork }: Settings, place: VerifierRequest['place']): TestRunner {
   if (place === 'host') return hostRunner(tmpdir());
   const { session, image, limits, environment, left } = place;
-  const { workdir, env, temporary, root } = environment ?? {};
+  const { workdir, env, temporary } = environment ?? {};
   const options = { image, limits, nested, workdir, env, temporary, egress: egressTo(verifyNetwork) };
-  return root ? rootRunner(session, options, left) : sandboxRunner(session, options);
+  return sandboxRunner(session, { ...options, profile: profileOf(environment) }, left);
 }
 
 function scriptVerifier(settings: Settings, request: VerifierRequest, grader: Grader): WorkspaceVerifier {

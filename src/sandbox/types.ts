@@ -20,7 +20,7 @@ export const TEMPORARY_FOLDERS: readonly string[] = ['/tmp', HOME];
 /** Where a sandbox finds its tunnel. It is fixed, so that a URL that the subject saved outlasts a resume. */
 export const TUNNEL_ADDRESS = 'http://127.0.0.1:28417';
 
-/** Stands in for root. Unlike 1000, it is unlikely to be somebody's account on the host. */
+/** Who runs a hardened sandbox if the launcher's own ids will not do. Unlike 1000, it is rarely an account on the host. */
 export const STAND_IN: User = { uid: 10001, gid: 10001 };
 
 /** All that root gets: enough to install packages, add users and run servers, and too little to leave the container. */
@@ -34,7 +34,7 @@ export const ROOT_CAPABILITIES: readonly string[] = [
   'SETUID',
 ];
 
-/** A host folder that a sandbox works on. It may be mounted or copied: only `send` and `fetch` make sure. */
+/** A host folder that a sandbox works on. It may be mounted or copied, so always call `send` and `fetch`. */
 export interface SharedFolder {
   host: string;
   target: string;
@@ -50,32 +50,60 @@ export function egressTo(network: string): Egress {
   return network === 'none' ? { kind: 'none' } : { kind: 'network', name: network };
 }
 
+/** A tunnel is no network, so behind one this is `none`. */
+export function networkOf({ egress }: { egress?: Egress | undefined }): string {
+  return egress?.kind === 'network' ? egress.name : 'none';
+}
+
 /** A read-only folder that the back end keeps between commands. `id` is what `cacheFolder` returned. */
 export interface CachedFolder {
   id: string;
   target: string;
 }
 
-/** There is no way to ask for root, capabilities, a writable image, host namespaces or devices. */
+/** How confined a sandbox is. profiles.ts says what each one must enforce. */
+export type Profile = 'hardened' | 'root';
+
+/** What an earlier sandbox changed in its `System`. */
+export interface SystemPatch {
+  read(): { deleted: string[]; archive: Iterable<Buffer> };
+  /** Restores these files alone, and deletes nothing. */
+  only?: string[];
+}
+
+/** There is no way to ask for more than a profile gives, such as capabilities, host namespaces or devices. */
 export interface SandboxSpec {
   role: 'subject' | 'verify' | 'relay' | 'probe';
+  /** Default: hardened. */
+  profile?: Profile | undefined;
   image: { id: string; volumes: string[] };
-  /** Replaces the image's entrypoint and command. */
+  /** The main command, in place of the image's entrypoint. Docker must know it before it creates a container. */
   argv: string[];
+  /** For every command. */
   env?: Record<string, string> | undefined;
   /** Default: `WORKSPACE`, if that is shared. */
   workdir?: string | undefined;
   sharedFolders?: SharedFolder[];
   /** More folders like `TEMPORARY_FOLDERS`. */
   temporary?: string[] | undefined;
+  /** Folders of the image in which the command must be able to write. They may start empty. */
+  writable?: string[] | undefined;
   cached?: CachedFolder | undefined;
   /** Small read-only files, by their absolute path inside. */
   files?: Record<string, string | Buffer>;
+  /** Files of the shared `HOME`, by their path in it, that the command needs even if its user has another home. */
+  homeFiles?: Record<string, string>;
+  /** Applied by `send`, in a sandbox that has a `System`. */
+  restore?: SystemPatch | undefined;
   /** Default: none. */
   egress?: Egress | undefined;
+  /** The network that `System.reuse` will ask for, so that a back end that cannot switch refuses before any work. */
+  laterNetwork?: string | undefined;
   /** Lets it run Bubblewrap. */
   nested?: boolean;
-  stdin?: 'closed' | 'open' | 'terminal';
+  stdin?: Command['stdin'];
+  /** Lets the container start before `send`, so that `start` is quick. The image needs `sh`, and stdin may stay open. */
+  warm?: boolean;
   limits: Pick<Limits, 'pids' | 'memory' | 'cpus'>;
 }
 
@@ -96,15 +124,42 @@ export interface Transfer {
   measure(enough: number, signal: AbortSignal): Promise<number>;
 }
 
-/** A container that is created, and not yet started. */
+/** A confined place to run commands. Get one from `createSandbox`, and call `send`, `start`, `fetch` and `discard`. */
 export interface Sandbox extends Transfer {
   id: string;
   /** What the back end enforces on it, which may be less than was asked. */
   isolation: Isolation;
   transport: 'bind' | 'copy';
+  /** There if the sandbox outlasts its main command. Without it, every process has ended once that command has. */
+  system?: System;
+  /** Starts the main command. */
   start(): Promise<Process>;
+  /** Runs one more command after `start`, while the sandbox lasts. Killing a command kills every process. */
+  exec(command: Command): Promise<Process>;
   /** Kills and removes it. This never fails and need not be awaited: the session waits for it when it closes. */
   discard(): Promise<void>;
+}
+
+/** By absolute path. */
+export interface ChangedPaths {
+  changed: string[];
+  deleted: string[];
+}
+
+/** All of a sandbox beyond its shared folders: the image's files as they are now, and the processes left running. */
+export interface System {
+  /** A sandbox for another main command in this same container. Its image, limits and profile stay as they are. */
+  reuse(spec: SandboxSpec): Sandbox;
+  /** The names of the programs that commands left running. */
+  running(): Promise<string[]>;
+  /** How the files differ from the image. */
+  changedPaths(): Promise<ChangedPaths>;
+  /** Writes these paths and the image's volumes to a host file, as one or more tar archives, for a `SystemPatch`. */
+  pack(paths: string[], file: string): Promise<void>;
+  /** Kills every process. The files stay. */
+  stop(): Promise<void>;
+  /** If the work fails because the subject has broken this system, the error becomes `container_broken`. */
+  withBlame<T>(work: Promise<T>): Promise<T>;
 }
 
 /** The files of an image or of a container. */
@@ -112,24 +167,6 @@ export interface ImageFiles {
   has(path: string): Promise<boolean>;
   /** A folder as a tar archive, in which each name starts with one more folder. */
   archive(folder: string, signal?: AbortSignal): Promise<Readable>;
-}
-
-export interface RootSpec extends Pick<SandboxSpec, 'role' | 'image' | 'cached' | 'egress' | 'limits'> {
-  /** What `useNetwork` will ask for. A back end that cannot change networks then refuses before any work is done. */
-  laterNetwork?: string | undefined;
-}
-
-/** A container with uid 0, `ROOT_CAPABILITIES` and a writable root. It shares no folder, and only waits for commands. */
-export interface RootSandbox extends ImageFiles, Pick<Sandbox, 'id' | 'isolation' | 'discard'> {
-  /** What a command leaves running goes on. Killing one is a `stop`. */
-  exec(command: Command): Promise<Process>;
-  /** Kills every process. The next command finds the files as they were. */
-  stop(): Promise<void>;
-  /** How its files differ from its image, by absolute path. */
-  changedPaths(): Promise<{ changed: string[]; deleted: string[] }>;
-  writtenSize(): Promise<number>;
-  /** Gives it this network, or `none`, from now on. A tunnel stays. */
-  useNetwork(name: string): Promise<void>;
 }
 
 export interface CacheRequest {
@@ -174,12 +211,10 @@ export interface Session {
   readonly scratch: Scratch;
   /** The user accepts a higher pids limit than was asked, or none. */
   readonly allowsMorePids?: boolean;
-  /** Only where room is limited. It fires once a sandbox has had to wait, which one that is kept ready could block. */
+  /** There if the back end has room for only so many sandboxes. It fires once one has had to wait: free the idle ones. */
   readonly crowded?: AbortSignal;
   /** For `createSandbox` alone, which checks the result. */
   create(spec: SandboxSpec): Promise<Sandbox>;
-  /** For `createRootSandbox` alone. */
-  createRoot(spec: RootSpec): Promise<RootSandbox>;
   /** Nothing of the image is run. */
   readImage(scope: Scope, image: SandboxSpec['image']): Promise<ImageFiles>;
   /** Finds or fills a folder that outlasts the session. Nobody ever gets one that is half filled. */

@@ -1,8 +1,8 @@
 import { type Scope, withScope } from '../../core/scope.js';
 import { stopwatch } from '../../core/timing.js';
-import type { RootContainer } from '../../environment/root/container.js';
 import { testsNotRun } from '../../record/not-run.js';
 import type { Round } from '../../record/run.js';
+import type { System } from '../../sandbox/types.js';
 import { changesBetween, type Tree } from '../../tree/tree.js';
 import { tamperedPaths } from '../../verify/restore/protection.js';
 import type { TestTrees, Verified } from '../../verify/verifier.js';
@@ -56,7 +56,7 @@ async function verifyRound(
   { recorder, plan, driver }: RunContext,
   { original, trees: { hidden }, tests }: RunParts,
   { round, previous, checkpoint }: { round: Round; previous: Checkpoint; checkpoint: Checkpoint },
-  container?: RootContainer,
+  system?: System,
 ): Promise<Checkpoint> {
   const elapsed = stopwatch();
   const files_changed = Object.values(changesBetween(previous.tree, checkpoint.tree)).flat().length;
@@ -64,7 +64,7 @@ async function verifyRound(
   const tampered = (testOutput?: string[]): string[] =>
     tamperedPaths(original, checkpoint.tree, plan.protect, { hidden, testOutput });
   recorder.update({ tampered: tampered() });
-  const verified = await tests?.verify(checkpoint.scan?.raw ?? checkpoint.tree, round.round, container);
+  const verified = await tests?.verify(checkpoint.scan?.raw ?? checkpoint.tree, round.round, system);
   if (verified) {
     const { verification } = verified;
     // Each step of a Harbor task has other tests.
@@ -102,7 +102,7 @@ async function runRound(
   await parts.tests?.beforeSubject();
   const working = runSubject(run, { ...parts, ...next, number, setup, roundScope });
   parts.tests?.prepare();
-  const { round, container } = await working;
+  const { round, system } = await working;
   if (!isFinished(round)) return { tree: previous.tree };
   const failure = setup.failure();
   if (failure) {
@@ -111,7 +111,7 @@ async function runRound(
     run.recorder.noteFaultOfSubject(failure);
   }
   const checkpoint = await saveCheckpoint(run, round, previous);
-  return verifyRound(run, parts, { round, previous, checkpoint }, container);
+  return verifyRound(run, parts, { round, previous, checkpoint }, system);
 }
 
 /** A resumed run tests its last round again: for the next prompt, and in case the launcher died before it could. */

@@ -1,19 +1,20 @@
 import { type Scope, withScope } from '../../core/scope.js';
 import { stopwatch } from '../../core/timing.js';
-import type { RootContainer } from '../../environment/root/container.js';
+import { findChanges } from '../../environment/system/changes.js';
 import { SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import type { Gateway } from '../../gateway/types.js';
 import type { Round } from '../../record/run.js';
 import { createSandbox, isolationWarnings } from '../../sandbox/create.js';
+import { profileOf } from '../../sandbox/profiles.js';
 import { type Ending, supervise } from '../../sandbox/supervise.js';
-import { egressTo, type Process, type Sandbox, type SandboxSpec } from '../../sandbox/types.js';
+import { egressTo, type Process, type Sandbox, type System } from '../../sandbox/types.js';
 import type { NextRound } from '../drivers/types.js';
 import type { RunContext } from '../open.js';
 import { configPath, launchFor, PROMPT_FILE } from '../plan/invocation.js';
 import { applyChanges, fetchChanges } from '../stage/copy-back.js';
 import { sharedFolder, writeInto } from '../stage/folders.js';
 import type { Outputs } from './outputs.js';
-import { openRootRound, type RootRound } from './root.js';
+import { keepChanges } from './system.js';
 import type { TaskSetup } from './task-setup.js';
 import type { RunTests } from './tests.js';
 
@@ -31,7 +32,7 @@ async function openSandbox(
   scope: Scope,
   run: RunContext,
   { number, prompt, gateway, setup, tests, roundScope }: SubjectRound,
-): Promise<{ sandbox: Sandbox; root: RootRound | undefined }> {
+): Promise<Sandbox> {
   const { launcher, plan, grants, images, subject, subjectConfig, recorder } = run;
   const { nested } = launcher.settings;
   const { image, cached, invocation } = await subject.place(launcher, images, plan);
@@ -39,30 +40,35 @@ async function openSandbox(
   const { argv, env, homeFiles } = launchFor({ ...plan, invocation }, input);
   await writeInto(run, 'home', homeFiles);
   const config = configPath(invocation);
-  const { workdir, temporary = [], env: taskEnv, root: isRoot } = plan.environment ?? {};
-  const spec: SandboxSpec = {
+  const { workdir, temporary, env: taskEnv } = plan.environment ?? {};
+  const sandbox = await createSandbox(launcher.session, {
     role: 'subject',
+    profile: profileOf(plan.environment),
     image,
     argv: setup.wrap(argv),
     workdir,
-    temporary: [...temporary, ...(isRoot || !tests ? [] : tests.temporary)],
+    temporary,
+    writable: tests?.temporary,
     cached,
     env: { ...taskEnv, ...setup.env, ...env, ...grants.forwarded, ...gateway?.env },
     sharedFolders: SUBJECT_FOLDERS.map((name) => sharedFolder(run, name)),
     files: { [PROMPT_FILE]: prompt, ...(config && subjectConfig && { [config]: subjectConfig }) },
+    homeFiles,
+    restore: findChanges(run.folder, number),
     egress: gateway?.egress ?? egressTo(grants.network),
+    laterNetwork: tests && launcher.settings.verifyNetwork,
     nested,
     stdin: subject.stdin,
     limits: plan.limits,
-  };
-  const root = isRoot ? await openRootRound(roundScope, run, { spec, round: number, homeFiles }) : undefined;
-  const sandbox = root?.sandbox ?? (await createSandbox(launcher.session, spec));
-  if (!root) scope.defer(() => void sandbox.discard());
+  });
+  // The tests run in a system that is left. The next round waits for its removal, which resets the gateway's network.
+  if (sandbox.system) roundScope.defer(() => sandbox.discard());
+  else scope.defer(() => void sandbox.discard());
   recorder.update({ isolation: { ...sandbox.isolation, transport: sandbox.transport, nested } });
   recorder.warn(...isolationWarnings(sandbox.isolation, plan.limits));
   if (number === 1) recorder.update({ command: argv });
   await sandbox.send();
-  return { sandbox, root };
+  return sandbox;
 }
 
 async function follow(run: RunContext, sandbox: Sandbox, child: Process, round: SubjectRound): Promise<Ending> {
@@ -85,18 +91,19 @@ async function follow(run: RunContext, sandbox: Sandbox, child: Process, round: 
 }
 
 /**
- * Runs the subject once, and records the round. When this returns, its files are here, and its container is dead
- * unless it was root: that one is returned, for the tests.
+ * Runs the subject once, and records the round. When this returns, its files are here. Its processes are dead,
+ * unless its sandbox has a system: that is returned, for the tests.
  */
 export function runSubject(
   run: RunContext,
   input: SubjectRound,
-): Promise<{ round: Round; container?: RootContainer | undefined }> {
+): Promise<{ round: Round; system?: System | undefined }> {
   const { recorder, plan, images, subject, hooks } = run;
   const { number, gateway } = input;
   return withScope(async (scope) => {
     gateway?.beginRound(number);
-    const { sandbox, root } = await openSandbox(scope, run, input);
+    const sandbox = await openSandbox(scope, run, input);
+    const { system } = sandbox;
     hooks.signal?.throwIfAborted();
     // A wait for room in a cluster is not the subject's time.
     const elapsed = stopwatch();
@@ -119,7 +126,7 @@ export function runSubject(
     await fetchChanges(run, sandbox).catch(recorder.noteFaultOfSubject);
 
     const ended = { ...started, stop, exit_code: exitCode, detail, duration_ms: elapsed() };
-    if (!recorder.failure) await root?.keepChanges().catch(recorder.noteFaultOfSubject);
+    if (system && !recorder.failure) await keepChanges(run, system, number).catch(recorder.noteFaultOfSubject);
     const round = { ...ended, usage: await gateway?.endRound(stop), error: gateway?.roundError() };
     recorder.setRound(round);
     recorder.addTime('subject_ms', round.duration_ms);
@@ -127,6 +134,6 @@ export function runSubject(
     recorder.save({ tests: null, verification: null, rewards: undefined });
     await applyChanges(run);
     recorder.warn(...warnings);
-    return { round, container: root?.container };
+    return { round, system };
   });
 }

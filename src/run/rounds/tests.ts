@@ -1,10 +1,11 @@
 import { openVerifier } from '../../context/verifier.js';
 import { ignore, inBackground, onAbort, type Scope } from '../../core/scope.js';
-import { findChanges } from '../../environment/root/changes.js';
-import type { RootContainer } from '../../environment/root/container.js';
+import { findChanges } from '../../environment/system/changes.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { type Baseline, baselineSchema } from '../../record/tests.js';
+import { PROFILES, profileOf } from '../../sandbox/profiles.js';
 import type { Halt } from '../../sandbox/supervise.js';
+import type { System } from '../../sandbox/types.js';
 import type { Tree } from '../../tree/tree.js';
 import { findReferences } from '../../verify/runner/command.js';
 import type { WorkspaceVerifier } from '../../verify/types.js';
@@ -23,8 +24,8 @@ export interface RunTests {
   beforeSubject(): Promise<void>;
   /** Starts what can go on beside the subject: the baseline, and the container for the next tests. */
   prepare(): void;
-  /** `container` is the one that a root subject has just left. */
-  verify(tree: Tree, round: number, container?: RootContainer): Promise<Verified>;
+  /** With the `system` that the subject has just left, the tests run there. */
+  verify(tree: Tree, round: number, system?: System): Promise<Verified>;
 }
 
 /** The baseline that the run has stored, or else a new one. One that could not start is tried again. */
@@ -55,6 +56,7 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   const request = { tests: plan.tests, trees, place, forRun: true, signal };
   const verifier = openVerifier(scope, launcher.settings, request);
   const { crowded } = launcher.session;
+  const inSubjectsSandbox = PROFILES[profileOf(plan.environment)].hasSystem;
   onAbort(scope, crowded, () => verifier.close());
   let started: Promise<Baseline | undefined> | undefined;
   const halt = new AbortController();
@@ -72,10 +74,11 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
     closing.abort();
     return started?.catch(ignore);
   });
-  const verifierFor = (round: number, container: RootContainer | undefined): WorkspaceVerifier => {
-    if (!plan.environment?.root && !plan.tests?.grader) return verifier;
+  const verifierFor = (round: number, system: System | undefined): WorkspaceVerifier => {
+    const changes = findChanges(folder, round);
+    if (!system && !changes && !plan.tests?.grader) return verifier;
     const programs = run.recorder.record.environment?.system_changes?.programs;
-    const left = plan.environment?.root ? { container, changes: findChanges(folder, round), programs } : undefined;
+    const left = { system, changes, programs };
     const earlier = run.recorder.record.rounds.slice(0, round - 1);
     return openVerifier(scope, launcher.settings, { ...request, earlier, place: { ...place, left } });
   };
@@ -83,14 +86,14 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
     halt: halt.signal,
     temporary: findReferences(plan.tests.command, trees.original).words.has('vitest') ? [VITE_TEMP] : [],
     async beforeSubject() {
-      // Root keeps its sandbox until the verdict, so where room is limited, the baseline could wait for that for ever.
-      if (plan.environment?.root && crowded) await baseline().catch(ignore);
+      // A cluster may have room for one sandbox only. If the subject took it and then waited in it for the tests,
+      // which need the baseline, the baseline could never start.
+      if (inSubjectsSandbox && crowded) await baseline().catch(ignore);
     },
     prepare() {
-      if (!plan.environment?.root && !crowded?.aborted) verifier.warmUp();
+      if (!inSubjectsSandbox && !crowded?.aborted) verifier.warmUp();
       void baseline();
     },
-    verify: (tree, round, container) =>
-      verifierFor(round, container).verify(tree, baseline(), folder.path(FILES.testLog)),
+    verify: (tree, round, system) => verifierFor(round, system).verify(tree, baseline(), folder.path(FILES.testLog)),
   };
 }

@@ -11,20 +11,14 @@ import type { Scratch } from '../../tree/scratch.js';
 import type { User } from '../../tree/write.js';
 import { LABEL } from '../labels.js';
 import { startRelay } from '../relay/relay.js';
-import type {
-  CacheRequest,
-  ImageFiles,
-  RootSandbox,
-  RootSpec,
-  Sandbox,
-  SandboxSpec,
-  Session,
-  TunnelOptions,
-} from '../types.js';
+import { rootSandbox } from '../root/sandbox.js';
+import { bareSpec } from '../root/types.js';
+import type { CacheRequest, ImageFiles, Sandbox, SandboxSpec, Session, TunnelOptions } from '../types.js';
 import { cacheFolder, type IdleContainer } from './cached-folders.js';
+import { commandsIn } from './commands.js';
 import { asIdle, asRoot, containerSpec } from './container-spec.js';
 import { removeAll } from './removal.js';
-import { rootSandbox, WAIT_FOR_LAUNCHER } from './root.js';
+import { bareContainer, WAIT_FOR_LAUNCHER } from './root.js';
 import { bindTransport } from './transport/bind.js';
 import { copyTransport } from './transport/copy.js';
 import type { TransportContext } from './transport/types.js';
@@ -63,22 +57,16 @@ export class DockerSession implements Session {
   }
 
   create(spec: SandboxSpec): Promise<Sandbox> {
-    const sandbox = this.#create(spec);
+    const sandbox = spec.profile === 'root' ? this.#createRoot(spec) : this.#createHardened(spec);
     this.#track(sandbox.catch(ignore));
     return sandbox;
-  }
-
-  createRoot(spec: RootSpec): Promise<RootSandbox> {
-    return this.#own({ ...spec, argv: [...WAIT_FOR_LAUNCHER], stdin: 'open' }, async ({ create }, discard) =>
-      rootSandbox(this.#engine, await create([], asRoot), spec, discard),
-    );
   }
 
   async readImage(scope: Scope, image: SandboxSpec['image']): Promise<ImageFiles> {
     const container = await this.#idle(scope, image, []);
     return {
       has: (path) => container.exists(path),
-      // The dot leads through a folder that is a link.
+      // With the dot, the engine follows a folder that is a link.
       archive: async (folder, signal = new AbortController().signal) =>
         addAbortSignal(signal, await container.download(folder === '/' ? folder : `${folder}/.`)),
     };
@@ -103,7 +91,13 @@ export class DockerSession implements Session {
     return this.#clean;
   }
 
-  async #create(spec: SandboxSpec): Promise<Sandbox> {
+  #createRoot(spec: SandboxSpec): Promise<Sandbox> {
+    return this.#own({ ...bareSpec(spec), argv: [...WAIT_FOR_LAUNCHER], stdin: 'open' }, async ({ create }, discard) =>
+      rootSandbox(await bareContainer(this.#engine, await create([], asRoot), spec, discard), spec, this),
+    );
+  }
+
+  async #createHardened(spec: SandboxSpec): Promise<Sandbox> {
     const reason = await this.#whyNotBind(spec);
     if (reason && this.#transport === 'bind') {
       throw usageError('cannot_bind', `transport = "bind" cannot work: ${reason}`, 'Use "auto" or "copy".');
@@ -121,7 +115,7 @@ export class DockerSession implements Session {
   async #whyNotBind({ sharedFolders = [] }: SandboxSpec): Promise<string | undefined> {
     const { rootless, selinux } = await this.#engine.info();
     if (rootless) return 'the engine maps user ids, so the container could not write to your folders';
-    // These two are only likely reasons, which a user who asks for "bind" may have dealt with.
+    // Mounts usually fail on these two, but a user who asks for "bind" may have made them work.
     const remote = !isLocal(this.#engine.endpoint);
     if (this.#transport !== 'bind' && (selinux || remote)) return 'a remote or labelled engine';
     const foreign =
@@ -133,7 +127,7 @@ export class DockerSession implements Session {
     return this.#own(spec, async (context, discard) => {
       const { container, ...transfer } = await { bind: bindTransport, copy: copyTransport }[transport](context);
       const isolation = await container.isolation();
-      return { ...transfer, id: container.id, isolation, transport, start: () => container.start(), discard };
+      return { ...transfer, ...commandsIn(container), id: container.id, isolation, transport, discard };
     });
   }
 

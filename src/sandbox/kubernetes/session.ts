@@ -11,10 +11,11 @@ import { EMPTY_TREE, type Tree } from '../../tree/tree.js';
 import type { User } from '../../tree/write.js';
 import { scanAsLeft } from '../copies.js';
 import { LABEL } from '../labels.js';
+import { rootSandbox } from '../root/sandbox.js';
+import { bareSpec } from '../root/types.js';
 import {
   type CacheRequest,
-  type RootSandbox,
-  type RootSpec,
+  networkOf,
   type Sandbox,
   type SandboxSpec,
   type Session,
@@ -24,12 +25,12 @@ import {
 } from '../types.js';
 import type { Cluster } from './api/cluster.js';
 import { Container } from './container/container.js';
-import { podSandbox } from './container/hardened.js';
-import { requireSameNetwork, rootSandbox } from './container/root.js';
+import { hardenedSandbox } from './container/hardened.js';
+import { bareContainer, requireSameNetwork } from './container/root.js';
 import { ClusterImages, cachedImage, type PushedImage } from './images.js';
 import type { Pod } from './pod/pod.js';
 import { Pods } from './pod/pods.js';
-import { isolationOf, networkOf, type PodRequest, podSpec } from './pod/spec.js';
+import { isolationOf, type PodRequest, podSpec } from './pod/spec.js';
 import { containerStatus } from './pod/status.js';
 
 export interface SessionParts extends SessionOptions, Pick<Session, 'scratch' | 'readImage'> {
@@ -78,17 +79,7 @@ export class KubernetesSession implements Session {
   }
 
   create(spec: SandboxSpec): Promise<Sandbox> {
-    return this.#open(spec, async (container, common, scratch) => {
-      const readFolder = (path: string): Promise<Tree> => this.#readFolder(spec.image, path, scratch());
-      return { ...common, ...(await podSandbox(container, spec, { scratch, readFolder })) };
-    });
-  }
-
-  async createRoot(spec: RootSpec): Promise<RootSandbox> {
-    requireSameNetwork(networkOf(spec), spec.laterNetwork);
-    return this.#open({ ...spec, root: true }, (container, common, scratch) =>
-      rootSandbox(container, common, scratch()),
-    );
+    return spec.profile === 'root' ? this.#createRoot(spec) : this.#createHardened(spec);
   }
 
   cacheFolder(request: CacheRequest): Promise<string> {
@@ -112,10 +103,24 @@ export class KubernetesSession implements Session {
     );
   }
 
-  async #open<T>(
+  #createHardened(spec: SandboxSpec): Promise<Sandbox> {
+    return this.#open(spec, async (container, common, scratch) => {
+      const readFolder = (path: string): Promise<Tree> => this.#readFolder(spec.image, path, scratch());
+      return { ...common, ...(await hardenedSandbox(container, spec, { scratch, readFolder })) };
+    });
+  }
+
+  async #createRoot(spec: SandboxSpec): Promise<Sandbox> {
+    requireSameNetwork(networkOf(spec), spec.laterNetwork);
+    return this.#open(bareSpec(spec), async (container, common, scratch) =>
+      rootSandbox(await bareContainer(container, common, scratch()), spec, this),
+    );
+  }
+
+  async #open(
     request: PodRequest,
-    finish: (container: Container, common: Common, scratch: () => string) => Promise<T>,
-  ): Promise<T> {
+    finish: (container: Container, common: Common, scratch: () => string) => Promise<Sandbox>,
+  ): Promise<Sandbox> {
     const { pod, image } = await this.#startPod(request);
     const folders: string[] = [];
     const scratch = (): string => folders[folders.push(this.scratch.newFolder()) - 1] ?? '';
@@ -167,7 +172,7 @@ export class KubernetesSession implements Session {
     });
   }
 
-  /** The first pod on a node measures for the rest, unless it is lost meanwhile. */
+  /** Measured once for each node. If the pod that was measuring is lost, this one measures for itself. */
   #pidsLimit(container: Container): Promise<number | null> {
     const measure = (): Promise<number | null> => container.call('pidsLimit');
     return remembered(this.#pidsLimits, container.pod.state.spec?.nodeName ?? '', measure).catch(measure);

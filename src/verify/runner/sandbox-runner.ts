@@ -1,66 +1,74 @@
 import { digestOf } from '../../core/digest.js';
-import { brokenError } from '../../core/errors.js';
-import { wasKilled } from '../../core/process.js';
-import { ignore } from '../../core/scope.js';
 import type { Limits } from '../../record/plan.js';
 import { createSandbox } from '../../sandbox/create.js';
 import { supervise } from '../../sandbox/supervise.js';
-import { type SandboxSpec, type Session, WORKSPACE } from '../../sandbox/types.js';
+import {
+  type Sandbox,
+  type SandboxSpec,
+  type Session,
+  type System,
+  type SystemPatch,
+  WORKSPACE,
+} from '../../sandbox/types.js';
 import { hookFiles } from './hooks.js';
 import { JobFolder } from './job-folder.js';
 import { ENTRY_SCRIPT, type OpenOptions, type TestRunner, type TestSandbox } from './types.js';
 
-export interface SandboxRunnerOptions extends Pick<SandboxSpec, 'image' | 'workdir' | 'env' | 'temporary' | 'egress'> {
+export interface SandboxRunnerOptions
+  extends Pick<SandboxSpec, 'profile' | 'image' | 'workdir' | 'env' | 'temporary' | 'egress'> {
   limits: Limits;
   nested: boolean;
 }
 
+/** What a subject left outside its folders. With none of it, the tests get the image as it is. */
+export interface LeftBySubject {
+  /** That of its own sandbox, with the services still running. It serves one run of the tests. */
+  system?: System | undefined;
+  changes?: SystemPatch | undefined;
+  /** The shells, interpreters and test runners among the changes. */
+  programs?: string[] | undefined;
+}
+
 const PARTS = ['workspace', 'hooks'] as const;
-export const HOOKS_FOLDER = '/dogfood';
-/** Waiting for a line lets the container start before its files exist. */
-const WAIT_THEN_RUN = ['sh', '-c', `read -r go && . "$1/${ENTRY_SCRIPT}"`, 'sh', HOOKS_FOLDER];
+const HOOKS_FOLDER = '/dogfood';
+const RUN_ENTRY = ['sh', `${HOOKS_FOLDER}/${ENTRY_SCRIPT}`, HOOKS_FOLDER];
 
 async function openTestSandbox(
   session: Session,
   options: SandboxRunnerOptions,
-  { stdin = 'open', expected }: OpenOptions,
+  { stdin, expected }: OpenOptions,
+  create: (spec: SandboxSpec) => Promise<Sandbox>,
 ): Promise<TestSandbox> {
   const targets = { workspace: options.workdir ?? WORKSPACE, hooks: HOOKS_FOLDER };
   const folders = {
     workspace: new JobFolder(session, expected),
     hooks: new JobFolder(session, expected && hookFiles()),
   };
-  const sharedFolders = PARTS.map((part) => ({ host: folders[part].path, target: targets[part], writable: true }));
-  const spec: SandboxSpec = { ...options, role: 'verify', argv: WAIT_THEN_RUN, stdin, sharedFolders };
-  const creating = createSandbox(session, spec);
-  const discard = (): void => {
-    creating.then((made) => made.discard(), ignore);
+  const discardFolders = (): void => {
     for (const part of PARTS) folders[part].discard();
   };
-  const giveUp = (error: unknown): never => {
-    discard();
+  const sharedFolders = PARTS.map((part) => ({ host: folders[part].path, target: targets[part], writable: true }));
+  const spec: SandboxSpec = { ...options, role: 'verify', argv: RUN_ENTRY, stdin, sharedFolders, warm: true };
+  const sandbox = await create(spec).catch((error: unknown) => {
+    discardFolders();
     throw error;
-  };
-  const sandbox = await creating.catch(giveUp);
-  const child = await sandbox.start().catch(giveUp);
-  child.exited.catch(ignore);
-  // In an image with no shell nobody reads the line, and the exit code says so.
-  child.stdin.on('error', ignore);
+  });
   const fetched: { workspace?: Promise<unknown>; hooks?: Promise<unknown> } = {};
   return {
-    discard,
+    discard() {
+      void sandbox.discard();
+      discardFolders();
+    },
     async run({ timeoutMs, onStart, onOutput, signal, ...trees }) {
       for (const part of PARTS) await folders[part].fill(trees[part], signal);
       await sandbox.send();
-      // Nothing of the subject's has run in it yet.
-      if (!child.stdin.writable && wasKilled(await child.exited)) {
-        throw brokenError('container_lost', "the tests' container was killed while it waited", 'Run again.');
-      }
-      child.stdin.write('\n');
+      const child = await sandbox.start();
       onStart?.(child);
       // Quiet tests are not idle.
       const limits = { ...options.limits, timeout_ms: timeoutMs, idle_timeout_ms: undefined };
-      return supervise(child, { limits, onOutput, measure: sandbox.measure, signal });
+      const ending = supervise(child, { limits, onOutput, measure: sandbox.measure, signal });
+      // Nothing may still be running when the results are read.
+      return ending.finally(() => sandbox.system?.stop());
     },
     async fetch(part) {
       fetched[part] ??= sandbox.fetch(targets[part]);
@@ -70,12 +78,19 @@ async function openTestSandbox(
   };
 }
 
-/** Runs each job in a new sandbox. */
-export function sandboxRunner(session: Session, options: SandboxRunnerOptions): TestRunner {
-  const { image, nested, limits, egress, workdir, env, temporary } = options;
+/** Runs each job in a new sandbox, with the subject's changes. If the subject's own is left, the first job runs there. */
+export function sandboxRunner(session: Session, options: SandboxRunnerOptions, left: LeftBySubject = {}): TestRunner {
+  const { profile, image, nested, limits, egress, workdir, env, temporary } = options;
   const { pids, memory, cpus } = limits;
+  const settings = [profile, image.id, nested, session.user, pids, memory, cpus, egress, workdir, env, temporary];
+  let unused = left.system;
+  const create = async (spec: SandboxSpec): Promise<Sandbox> => {
+    const reused = unused?.reuse(spec);
+    unused = undefined;
+    return reused ?? createSandbox(session, { ...spec, restore: left.changes });
+  };
   return {
-    identity: digestOf([image.id, nested, session.user, pids, memory, cpus, egress, workdir, env, temporary]),
-    open: (opening = {}) => openTestSandbox(session, options, opening),
+    identity: left.system || left.changes ? undefined : digestOf(settings),
+    open: (opening = {}) => openTestSandbox(session, options, opening, create),
   };
 }

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { currentOwner } from '../../../src/core/owner.js';
 import { Scope } from '../../../src/core/scope.js';
 import { MIB } from '../../../src/core/units.js';
-import { createRootSandbox, createSandbox } from '../../../src/sandbox/create.js';
+import { createSandbox } from '../../../src/sandbox/create.js';
 import { supervise } from '../../../src/sandbox/supervise.js';
 import { type Backend, type SandboxSpec, TUNNEL_ADDRESS, WORKSPACE } from '../../../src/sandbox/types.js';
 import { spoolTar } from '../../../src/tree/tar/spool.js';
@@ -20,6 +20,7 @@ export type OpenBackend = (
 ) => Promise<{ backend: Backend; image: SandboxSpec['image'] }>;
 
 const LIMITS = { pids: 64, memory: 128 * MIB, timeout_ms: 120_000 };
+const AS_ROOT = { profile: 'root' };
 
 async function openRig(openBackend: OpenBackend, root = false) {
   const scratchRoot = tempFolder();
@@ -55,25 +56,13 @@ async function openRig(openBackend: OpenBackend, root = false) {
   return { backend, image, session, scope, scratchRoot, create, finish, run, folder, resources };
 }
 
-/** What every back end must do. It uses nothing but src/sandbox/types.ts, so a new one runs it as it is. */
-export function sandboxContract(openBackend: OpenBackend, { namesUserById = false } = {}) {
+/** What every back end must do, even the one for tests. It uses only src/sandbox/types.ts, so a new one runs it as it is. */
+export function sandboxContract(openBackend: OpenBackend) {
   test('a sandbox gets its arguments, variables and files, and gives its two outputs and exit code', async () => {
     const { run } = await openRig(openBackend);
     const spec = { env: { WORD: 'a b=é' }, files: { '/config/file': 'given' } };
     const ending = await run('echo "$WORD"; cat /config/file >&2; touch /config/file 2>/dev/null || exit 7', spec);
     expect(ending).toMatchObject({ stop: 'exited', exitCode: 7, stdout: 'a b=é\n', stderr: 'given' });
-  });
-
-  test('it is as isolated from inside as its back end says', async () => {
-    const { run, session } = await openRig(openBackend);
-    const { stdout, sandbox } = await run(`id -un; id -u
-      sed -n 's/^\\(CapEff\\|CapBnd\\|NoNewPrivs\\|Seccomp\\):\\s*//p' /proc/self/status
-      for path in / /etc /usr /tmp "$HOME"; do if touch "$path/new" 2>/dev/null; then echo "$path"; fi; done`);
-    const none = '0'.repeat(16);
-    const name = namesUserById ? `${session.user.uid}` : 'dogfood';
-    const expected = [name, `${session.user.uid}`, none, none, '1', '2', '/tmp', '/home/dogfood'];
-    expect(stdout.trim().split('\n')).toEqual(expected);
-    expect(sandbox.isolation).toMatchObject({ read_only_root: true, network: 'none', memory: LIMITS.memory });
   });
 
   test('what it changes in a shared folder comes back, and what is hidden is neither seen nor lost', async () => {
@@ -107,12 +96,35 @@ export function sandboxContract(openBackend: OpenBackend, { namesUserById = fals
     expect(await sandbox.measure(Infinity, new AbortController().signal)).toBeGreaterThanOrEqual(MIB);
   });
 
-  test('a time limit ends all its processes, and the memory limit is told from a failure', async () => {
+  test('a warm sandbox runs its command only when it is started, on the files as they are then', async () => {
+    const { create, finish, folder, session } = await openRig(openBackend);
+    const shared = await folder({});
+    const sandbox = await create('cat late; exit 3', { sharedFolders: [shared], warm: true });
+    await writeTree(treeOfTexts({ late: 'arrived' }), shared.host, { owner: session.owner });
+    await sandbox.send();
+    expect(await finish(await sandbox.start())).toMatchObject({ exitCode: 3, stdout: 'arrived' });
+  });
+
+  test('a further command runs beside the main one, with its files and variables, and ends with it', async () => {
+    const { create, finish } = await openRig(openBackend);
+    const sandbox = await create('read -r line; cat /tmp/note', { env: { A: 'a', B: 'old' }, stdin: 'open' });
+    await sandbox.send();
+    const main = await sandbox.start();
+    const argv = ['sh', '-c', 'echo "$A $B" >note; pwd; exit 5'];
+    const further = await finish(await sandbox.exec({ argv, env: { B: 'b' }, workdir: '/tmp' }));
+    expect(further).toMatchObject({ exitCode: 5, stdout: '/tmp\n' });
+    const sleeper = await sandbox.exec({ argv: ['sh', '-c', 'echo ready; sleep 600'] });
+    await once(sleeper.stdout, 'readable');
+    main.stdin.write('\n');
+    const [ended, slept] = await Promise.all([finish(main), finish(sleeper)]);
+    expect([ended.stdout, slept.exitCode, sandbox.system]).toEqual(['a b\n', 137, undefined]);
+  });
+
+  test('a time limit ends all its processes', async () => {
     const { run } = await openRig(openBackend);
     const stubborn = await run('trap "" TERM; sleep 600 & sleep 600', {}, { timeout_ms: 200 });
     expect(stubborn).toMatchObject({ stop: 'timeout', exitCode: null });
     expect((await run('sleep 600', {}, { timeout_ms: 1 })).stop).toBe('timeout');
-    expect((await run('exec python3 -c "bytearray(2**30)"')).stop).toBe('oom');
   });
 
   test("a tunnel carries a sandbox's connections to the launcher", async () => {
@@ -148,19 +160,6 @@ export function sandboxContract(openBackend: OpenBackend, { namesUserById = fals
     expect(await backend.pruneCachedFolders({ project, keep: 0 })).toContain(id);
   });
 
-  test('a root sandbox lists what it changed, and keeps its files when a command is killed', async () => {
-    const { finish, image, session } = await openRig(openBackend, true);
-    const sandbox = await createRootSandbox(session, { role: 'subject', image, limits: LIMITS });
-    const exec = async (script, limits = {}) => finish(await sandbox.exec({ argv: ['sh', '-c', script] }), limits);
-    expect((await exec('id -u >/srv/id; rm /etc/issue; sleep 600 >/dev/null 2>&1 & exit 7')).exitCode).toBe(7);
-    expect((await exec('pgrep -c sleep')).stdout).toBe('1\n');
-    expect((await exec('sleep 600', { timeout_ms: 200 })).stop).toBe('timeout');
-    expect((await exec('cat /srv/id; pgrep -c sleep')).stdout).toBe('0\n0\n');
-    expect((await exec('exec python3 -c "bytearray(2**30)"')).stop).toBe('oom');
-    const { changed, deleted } = await sandbox.changedPaths();
-    expect([changed, deleted]).toEqual([expect.arrayContaining(['/srv/id']), ['/etc/issue']]);
-  });
-
   test('its resources name their launcher, can be removed by another, and go with the session', async () => {
     const { backend, create, resources, scope, scratchRoot } = await openRig(openBackend);
     await (await create('sleep 600')).start();
@@ -170,5 +169,57 @@ export function sandboxContract(openBackend: OpenBackend, { namesUserById = fals
     await (await create('sleep 600')).start();
     await scope.close();
     expect([...(await resources()), ...readdirSync(scratchRoot)]).toEqual([]);
+  });
+}
+
+/** What a back end for users must do as well. Only a real engine has limits, seccomp and a writable image. */
+export function confinementContract(openBackend: OpenBackend, { namesUserById = false } = {}) {
+  test('it is as isolated from inside as its back end says', async () => {
+    const { run, session } = await openRig(openBackend);
+    const { stdout, sandbox } = await run(`id -un; id -u
+      sed -n 's/^\\(CapEff\\|CapBnd\\|NoNewPrivs\\|Seccomp\\):\\s*//p' /proc/self/status
+      for path in / /etc /usr /tmp "$HOME"; do if touch "$path/new" 2>/dev/null; then echo "$path"; fi; done`);
+    const none = '0'.repeat(16);
+    const name = namesUserById ? `${session.user.uid}` : 'dogfood';
+    const expected = [name, `${session.user.uid}`, none, none, '1', '2', '/tmp', '/home/dogfood'];
+    expect(stdout.trim().split('\n')).toEqual(expected);
+    expect(sandbox.isolation).toMatchObject({ read_only_root: true, network: 'none', memory: LIMITS.memory });
+  });
+
+  test('the memory limit is told from a failure', async () => {
+    const { run } = await openRig(openBackend);
+    expect((await run('exec python3 -c "bytearray(2**30)"')).stop).toBe('oom');
+  });
+
+  test('a root sandbox lists what it changed, and keeps its files when a command is killed', async () => {
+    const { create, finish } = await openRig(openBackend, true);
+    const sandbox = await create('id -u >/srv/id; rm /etc/issue; sleep 600 >/dev/null 2>&1 & exit 7', AS_ROOT);
+    await sandbox.send();
+    const exec = async (script, limits = {}) => finish(await sandbox.exec({ argv: ['sh', '-c', script] }), limits);
+    expect((await finish(await sandbox.start())).exitCode).toBe(7);
+    expect((await exec('pgrep -c sleep')).stdout).toBe('1\n');
+    expect((await exec('sleep 600', { timeout_ms: 200 })).stop).toBe('timeout');
+    expect((await exec('cat /srv/id; pgrep -c sleep')).stdout).toBe('0\n0\n');
+    expect((await exec('exec python3 -c "bytearray(2**30)"')).stop).toBe('oom');
+    const { changed, deleted } = await sandbox.system.changedPaths();
+    expect([changed, deleted]).toEqual([expect.arrayContaining(['/srv/id']), ['/etc/issue']]);
+  });
+
+  test("a root sandbox's system serves another command, and its changes can be restored in a new one", async () => {
+    const { finish, folder, run } = await openRig(openBackend, true);
+    const script = 'echo kept >/srv/note; sleep 600 >/dev/null 2>&1 &';
+    const { system } = (await run(script, { ...AS_ROOT, env: { FIRST: 'only' } })).sandbox;
+    expect(await system.running()).toEqual(['sleep']);
+    const archive = join(tempFolder(), 'changes.tar');
+    await system.pack(['/srv/note'], archive);
+
+    const look = 'cat /srv/note /workspace/given; pgrep -c sleep; ls /etc/issue; echo "$FIRST"';
+    const sharedFolders = [await folder({ given: 'sent\n' })];
+    const again = system.reuse({ role: 'verify', argv: ['sh', '-c', look], sharedFolders });
+    await again.send();
+    expect((await finish(await again.start())).stdout).toBe('kept\nsent\n1\n/etc/issue\n\n');
+
+    const restore = { read: () => ({ deleted: ['/etc/issue'], archive: [readFileSync(archive)] }) };
+    expect((await run(look, { ...AS_ROOT, restore })).stdout).toBe('kept\n0\n\n');
   });
 }

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { copyScrubbed } from '../../../src/environment/root/archive.js';
+import { copyScrubbed } from '../../../src/environment/system/archive.js';
 import { Masker } from '../../../src/secrets/masker.js';
 import { tempFolder } from '../../support/temp.js';
 

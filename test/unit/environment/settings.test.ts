@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { loadFixture } from '../../../src/config/fixture.js';
 import { grantedEnvironment, requireGrants } from '../../../src/context/grants.js';
 import { resolveSettings } from '../../../src/context/settings.js';
-import { summarizeChanges } from '../../../src/environment/root/summary.js';
+import { summarizeChanges } from '../../../src/environment/system/summary.js';
 import { chooseWorkdir } from '../../../src/environment/workdir.js';
 import { tempFolder } from '../../support/temp.js';
 

@@ -36,7 +36,7 @@ export function commandScript(
     .map(([name, value]) => `export ${shellQuote(`${name}=${value}`)}`);
   const end = `printf '\\001${mark}%0${CODE_LENGTH}d' $code`;
   return [
-    // The shell must outlive a Ctrl-C, and keep to itself that its child was killed.
+    // The shell must outlive a Ctrl-C, and must not print "Killed" into the command's output.
     'trap : INT QUIT TERM HUP; exec 3>&2 2>/dev/null; printf .',
     '( exec 2>&3 3>&-',
     `cd ${shellQuote(workdir)} || exit 126`,

@@ -66,7 +66,7 @@ export class Container {
     await Promise.all([this.#requireClosedNetwork(), this.call('writeCommand', null, [script])]);
     const { stdin } = command;
     const child = await this.exec(toolCommand('sh', COMMAND_FILE), stdin);
-    // An exec's stream opens before its process starts, when a kill would come too early. The script's first byte tells.
+    // An exec's stream opens before its process exists, and a kill would miss it then. So wait for the script's first byte.
     await this.pod.guard(once(child.stdout, 'readable'));
     child.stdout.read(1);
     const stdout = child.stdout.pipe(new MarkedOutput(mark));

@@ -12,12 +12,12 @@ export interface SandboxContext extends Pick<Carrier, 'scratch'> {
 }
 
 /** Fills the read-only parts of a pod, and gives the means to carry its shared folders and to start its command. */
-export async function podSandbox(
+export async function hardenedSandbox(
   container: Container,
   spec: SandboxSpec,
   { scratch, readFolder }: SandboxContext,
 ): Promise<Omit<Sandbox, 'id' | 'isolation' | 'discard'>> {
-  const { argv, env, stdin, sharedFolders = [], files = {} } = spec;
+  const { argv, stdin, sharedFolders = [], files = {} } = spec;
   const parts = partsOf(spec);
   const nameOf = (target: string): string => parts.find((part) => part.target === target)?.name ?? '';
   const upload = (target: string, tree: Tree): Promise<void> =>
@@ -34,10 +34,12 @@ export async function podSandbox(
   ]);
   const workdir = spec.workdir ?? (nameOf(WORKSPACE) ? WORKSPACE : '/');
   const names = parts.filter(({ writable }) => writable).map(({ name }) => name);
+  const env = { HOME, USER: 'dogfood', ...spec.env };
   return {
     ...copyFolders(sharedFolders, { upload, download, scratch }),
     transport: 'copy',
     measure: (enough) => container.call('measure', { names, enough }),
-    start: () => container.start({ argv, env: { HOME, USER: 'dogfood', ...env }, workdir, stdin }, false),
+    start: () => container.start({ argv, env, workdir, stdin }, false),
+    exec: (command) => container.start({ ...command, env: { ...env, ...command.env } }, true),
   };
 }

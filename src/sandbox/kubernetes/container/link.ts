@@ -28,7 +28,7 @@ export class HelperLink {
   constructor({ stdin, stdout }: Exec, onLost: (why: string) => void) {
     const createConnection = (): Duplex => Duplex.from({ readable: stdout, writable: stdin });
     const session = connect('http://helper', { createConnection, settings: { initialWindowSize: MIB } });
-    // Counting pings, and not time, allows for a launcher that was itself held up.
+    // We count unanswered pings, not seconds, so that a launcher that was suspended does not blame the pod.
     let unanswered = 0;
     const answered = (error: Error | null): void => {
       // Node cancels a ping when ten are outstanding.

@@ -7,11 +7,12 @@ import { brokenError, usageError } from '../../../core/errors.js';
 import { nameFromBytes } from '../../../core/names.js';
 import { ignore } from '../../../core/scope.js';
 import { printable } from '../../../core/text.js';
-import type { RootSandbox } from '../../types.js';
+import type { BareContainer } from '../../root/types.js';
+import type { ChangedPaths } from '../../types.js';
 import { type Tool, toolCommand } from '../helper/layout.js';
 import type { Container } from './container.js';
 
-/** No path holds two slashes in a row, so this parts the records whatever the names are. */
+/** No path holds two slashes in a row, so this separates the records whatever the names are. */
 const NEXT = '\n//';
 /** The last record, which shows that a listing is whole. */
 const END = '/dev/null';
@@ -37,9 +38,7 @@ function listFiles(container: Container): AsyncGenerator<Buffer> {
   return outputOf(container, 'find', '/', END, '-xdev', ...skipped, '-exec', ...stat, '{}', '+');
 }
 
-export interface Changes {
-  changed: string[];
-  deleted: string[];
+export interface Changes extends ChangedPaths {
   size: number;
 }
 
@@ -62,7 +61,7 @@ export function compareListings(first: Buffer, second: Buffer): Changes {
   };
 }
 
-/** A policy takes effect at a time that nobody knows, and some network plugins look at a pod's labels only once. */
+/** A pod keeps its network: a new label would apply after an unknown delay, and with some network plugins never. */
 export function requireSameNetwork(first: string, later: string = first): void {
   if (later === first) return;
   const message = `a root pod serves the subject and the tests, and its network cannot change from ${first} to ${later}`;
@@ -73,12 +72,12 @@ export function requireSameNetwork(first: string, later: string = first): void {
   );
 }
 
-/** `folder` is an empty one on the host, which keeps the first listing out of memory. */
-export async function rootSandbox(
+/** `folder` is an empty folder on the host. The first listing waits there, since it is too large to keep in memory. */
+export async function bareContainer(
   container: Container,
-  common: Pick<RootSandbox, 'id' | 'isolation' | 'discard'>,
+  common: Pick<BareContainer, 'id' | 'isolation' | 'discard'>,
   folder: string,
-): Promise<RootSandbox> {
+): Promise<BareContainer> {
   const first = join(folder, 'listing');
   await pipeline(listFiles(container), createWriteStream(first));
   const changes = async (): Promise<Changes> => {

@@ -58,7 +58,7 @@ export class Lease {
 
   async #keep(term: Term | undefined): Promise<Term> {
     const now = Date.now();
-    // After a long outage or a suspend, the old one is on its way out.
+    // After a long outage or a suspend, the cluster may already be deleting the old Job.
     if (!term || now - term.renewed > LEASE_MS) return this.#begin();
     if (now - term.renewed < RENEW_MS) return term;
     const spec = { activeDeadlineSeconds: Math.ceil((now - term.began + LEASE_MS) / 1000) };

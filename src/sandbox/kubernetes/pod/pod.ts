@@ -8,7 +8,7 @@ import type { Cluster } from '../api/cluster.js';
 import { type Exec, type ExecRequest, exec } from '../api/exec.js';
 import { faultOf } from './status.js';
 
-/** A stream ends before the pod's status says why. */
+/** How long to wait, once a stream has broken, for the pod's status to give the cause. */
 const CAUSE_MS = 3000;
 
 /** One pod, and our streams into it. Whatever breaks first, all work on it then fails with the same cause. */

@@ -23,7 +23,7 @@ const REPORT_MS = 15_000;
 const WATCH_MS = 60_000;
 const QUOTA = /exceeded quota|status unknown for quota|on resourcequotas/;
 
-/** A pod that can never fit waits just as one does whose turn will come. */
+/** We cannot tell a pod that will never fit from one that only has to wait, so the user is told of both. */
 export const NO_ROOM_HINT =
   'If no room comes, check that memory and cpus under [sandbox] fit a node and the quota, and check node_selector and tolerations under [kubernetes].';
 
@@ -79,7 +79,7 @@ export class Pods {
     }
   }
 
-  /** Its processes end with its streams, so nobody waits long for a cluster that does not answer. */
+  /** Closing its streams ends its processes, so this need not wait long for the cluster to confirm the removal. */
   async discard(pod: Pod): Promise<void> {
     if (!this.#live.delete(pod.name)) return;
     pod.fail(new Error(`the pod ${pod.name} is no longer in use`));
@@ -98,7 +98,7 @@ export class Pods {
     return !this.#givenUp.signal.aborted;
   }
 
-  /** A pod that stayed would hold its part of the quota, so this outlasts any outage. */
+  /** Keeps trying through an outage, since a pod that stayed would use up quota. */
   async #remove({ name }: Pod): Promise<void> {
     const { signal } = this.#givenUp;
     for (; ; await sleep(2000, undefined, { signal })) {
@@ -113,7 +113,7 @@ export class Pods {
       const refusal = await this.#cluster
         .insist('POST', this.#cluster.pods, { metadata, spec }, this.#signal)
         .then(ignore, (error) => refusalOf(error) ?? Promise.reject(error));
-      // A request whose reply was lost has been sent twice.
+      // If a reply was lost, the request was sent again, and then the pod exists already.
       if (!refusal || refusal.message.endsWith('already exists')) return;
       const why = refusal.message.replace(/^pods "\S+" is forbidden: /, '');
       if (!QUOTA.test(why)) throw podRefused(why);

@@ -9,10 +9,10 @@ import type {
 import type { KubernetesConfig } from '../../../config/kubernetes.js';
 import type { Isolation } from '../../../record/isolation.js';
 import { LABEL } from '../../labels.js';
-import { ROOT_CAPABILITIES, type SandboxSpec, STAND_IN, TEMPORARY_FOLDERS, volumesOf } from '../../types.js';
+import { networkOf, ROOT_CAPABILITIES, type SandboxSpec, STAND_IN, TEMPORARY_FOLDERS, volumesOf } from '../../types.js';
 import { DATA, type HelperSetup, PROGRAMS, SOCKET, TOOLS, toolCommand } from '../helper/layout.js';
 
-export type PodRequest = Omit<SandboxSpec, 'argv' | 'env'> & { root?: boolean };
+export type PodRequest = Omit<SandboxSpec, 'argv' | 'env'>;
 
 export interface Placement {
   config: KubernetesConfig;
@@ -51,16 +51,16 @@ interface Part {
   writable: boolean;
 }
 
-function temporaryFolders({ root, temporary = [], sharedFolders = [] }: PodRequest): string[] {
-  const all = root ? [] : [...new Set([...TEMPORARY_FOLDERS, ...temporary])];
+function temporaryFolders({ profile, temporary = [], sharedFolders = [] }: PodRequest): string[] {
+  const all = profile === 'root' ? [] : [...new Set([...TEMPORARY_FOLDERS, ...temporary])];
   return all.filter((target) => !sharedFolders.some((folder) => folder.target === target));
 }
 
 export function partsOf(request: PodRequest): Part[] {
-  const { root, image, sharedFolders = [], files = {}, cached } = request;
+  const { profile, image, sharedFolders = [], files = {}, cached } = request;
   const taken = [...temporaryFolders(request), ...sharedFolders.map(({ target }) => target)];
   // Left to the runtime, each VOLUME of the image would become one more writable folder.
-  const volumes = root ? [] : volumesOf(image).filter((target) => !taken.includes(target));
+  const volumes = profile === 'root' ? [] : volumesOf(image).filter((target) => !taken.includes(target));
   const readOnly = (kind: Part['kind'], targets: string[]): Omit<Part, 'name'>[] =>
     targets.map((target) => ({ kind, target, writable: false }));
   return [
@@ -71,10 +71,6 @@ export function partsOf(request: PodRequest): Part[] {
   ].map((part, index) => ({ ...part, name: `${part.kind}-${index}` }));
 }
 
-export function networkOf({ egress }: Pick<PodRequest, 'egress'>): string {
-  return egress?.kind === 'network' ? egress.name : 'none';
-}
-
 function helperContainer(request: PodRequest, { images, servers }: Placement): V1Container {
   const names = (...kinds: Part['kind'][]): string[] =>
     partsOf(request).flatMap(({ kind, name }) => (kinds.includes(kind) ? name : []));
@@ -82,7 +78,7 @@ function helperContainer(request: PodRequest, { images, servers }: Placement): V
     folders: names('shared', 'volume'),
     files: names('file'),
     cached: names('cached')[0],
-    tools: request.root ? ['sh', 'find', 'stat', 'tar'] : ['sh'],
+    tools: request.profile === 'root' ? ['sh', 'find', 'stat', 'tar'] : ['sh'],
     servers: networkOf(request) === 'none' ? servers : undefined,
   };
   return {
@@ -117,7 +113,7 @@ function sandboxContainer(request: PodRequest, { images }: Placement): V1Contain
     // The image's libraries may not suit our shell. A command gets the variable back.
     env: [{ name: 'LD_PRELOAD', value: '' }],
     workingDir: '/',
-    securityContext: request.root ? AS_ROOT : HARDENED,
+    securityContext: request.profile === 'root' ? AS_ROOT : HARDENED,
     resources: { limits: { memory: `${memory}`, ...(cpus && { cpu: `${Math.ceil(cpus * 1000)}m` }) } },
     volumeMounts,
   };

@@ -6,18 +6,19 @@ import type { ReasonCode } from '../../core/reasons.js';
 import { ignore } from '../../core/scope.js';
 import { printable, shellQuote } from '../../core/text.js';
 import { formatSize, GIB } from '../../core/units.js';
-import { createRootSandbox } from '../../sandbox/create.js';
-import { supervise } from '../../sandbox/supervise.js';
-import type { Command, Process, RootSandbox, RootSpec, Session } from '../../sandbox/types.js';
 import { SKIP_REASONS } from '../../tree/intake.js';
 import { scanTree } from '../../tree/scan.js';
+import type { Scratch } from '../../tree/scratch.js';
 import { extractTar } from '../../tree/tar/extract.js';
 import { packTar } from '../../tree/tar/pack.js';
 import { differingPaths, EMPTY_TREE, type Entry, type SkipReason, type Tree } from '../../tree/tree.js';
+import { supervise } from '../supervise.js';
+import type { Command, Process } from '../types.js';
+import type { BareContainer, BareSpec } from './types.js';
 
 const STEP_LIMITS = { timeout_ms: 30 * 60_000, max_output: 8 * GIB };
 const PATHS_IN_A_COMMAND = 100;
-/** How a step of ours fails on an engine that works, if the container's own programs or files are unfit. */
+/** The errors that point at the container's own programs or files, and not at the engine. */
 const UNFIT: readonly unknown[] = [
   'root_step_failed',
   'engine_refused',
@@ -35,9 +36,8 @@ export interface Step {
   onOutput?(chunk: Buffer): void;
 }
 
-/** What a folder in the container holds, and where that now lies on the host. */
+/** What a folder in the container holds. */
 export interface FolderCopy {
-  folder: string;
   tree: Tree;
   skipped: Map<string, SkipReason>;
 }
@@ -47,30 +47,27 @@ export interface FolderCopy {
  * removed by the user. Folders travel as archives, and only what differs is written, so that owners and ACLs stay.
  */
 export class RootContainer {
-  readonly sandbox: RootSandbox;
-  readonly spec: RootSpec;
-  readonly #session: Session;
+  readonly bare: BareContainer;
+  readonly spec: BareSpec;
+  readonly #scratch: Scratch;
   readonly #known = new Map<string, Tree>();
   readonly #copies: string[] = [];
   #touched = false;
+  #discarded: Promise<void> | undefined;
 
-  private constructor(session: Session, spec: RootSpec, sandbox: RootSandbox) {
-    this.#session = session;
+  constructor(bare: BareContainer, spec: BareSpec, scratch: Scratch) {
+    this.bare = bare;
     this.spec = spec;
-    this.sandbox = sandbox;
+    this.#scratch = scratch;
   }
 
-  static async open(session: Session, spec: RootSpec): Promise<RootContainer> {
-    return new RootContainer(session, spec, await createRootSandbox(session, spec));
-  }
-
-  /** From now on it holds the subject's work. Our steps worked without that, so one that fails is the subject's fault. */
+  /** Call this once it holds the subject's work. Our steps worked before that, so later failures are the subject's. */
   markTouched(): void {
     this.#touched = true;
   }
 
   exec(command: Command): Promise<Process> {
-    return this.withBlame(this.sandbox.exec(command));
+    return this.withBlame(this.bare.exec(command));
   }
 
   run(step: Step): Promise<void> {
@@ -93,7 +90,7 @@ export class RootContainer {
     } catch (error) {
       if (!this.#touched || !UNFIT.includes(errnoOf(error))) throw error;
       // This throws if the engine or someone else ended the container.
-      await this.sandbox.stop();
+      await this.bare.stop();
       const hint = 'The tests need a working sh, mkdir, rm and tar there.';
       throw brokenError(
         'container_broken',
@@ -105,7 +102,7 @@ export class RootContainer {
   }
 
   async #run({ purpose, script, args = [], input, onOutput = ignore }: Step): Promise<void> {
-    const child = await this.sandbox.exec({ argv: ['sh', '-c', script, 'sh', ...args], stdin: input && 'open' });
+    const child = await this.bare.exec({ argv: ['sh', '-c', script, 'sh', ...args], stdin: input && 'open' });
     let said = '';
     // A script that ends early breaks the pipe, and its exit code says why.
     if (input) pipeline(Readable.from(input), child.stdin).catch(() => child.stdin.end());
@@ -140,6 +137,7 @@ export class RootContainer {
 
   /** Makes these folders anew, whatever was in their place. */
   async empty(folders: string[]): Promise<void> {
+    if (folders.length === 0) return;
     await this.run({ purpose: 'make folders', script: 'rm -rf -- "$@" && mkdir -p -- "$@"', args: folders });
     for (const folder of folders) this.#known.set(folder, EMPTY_TREE);
   }
@@ -155,9 +153,9 @@ export class RootContainer {
   }
 
   async #read(target: string): Promise<FolderCopy> {
-    const folder = this.#session.scratch.newFolder();
+    const folder = this.#scratch.newFolder();
     this.#copies.push(folder);
-    const archive = (await this.sandbox.has(target)) ? await this.sandbox.archive(target) : undefined;
+    const archive = (await this.bare.has(target)) ? await this.bare.archive(target) : undefined;
     const skipped = archive ? await extractTar(archive, folder).finally(() => archive.destroy()) : new Map();
     for (const [path, why] of skipped) {
       // The extraction ends at such a file, so the copy is not whole.
@@ -170,11 +168,11 @@ export class RootContainer {
     }
     const tree = await scanTree(folder, { readAll: true, onLocked: ignore });
     this.#known.set(target, tree);
-    return { folder, tree, skipped };
+    return { tree, skipped };
   }
 
   async #write(target: string, wanted: Tree): Promise<void> {
-    const exists = await this.sandbox.has(target);
+    const exists = await this.bare.has(target);
     const current = (exists && this.#known.get(target)) || (await this.#read(target)).tree;
     const differing = differingPaths(current, wanted);
     const isInTheWay = (path: string): boolean =>
@@ -187,7 +185,8 @@ export class RootContainer {
   }
 
   discard(): Promise<void> {
-    for (const folder of this.#copies.splice(0)) this.#session.scratch.discard(folder);
-    return this.sandbox.discard();
+    for (const folder of this.#copies.splice(0)) this.#scratch.discard(folder);
+    this.#discarded ??= this.bare.discard();
+    return this.#discarded;
   }
 }

@@ -1,0 +1,19 @@
+import { saveChanges } from '../../environment/system/changes.js';
+import type { System } from '../../sandbox/types.js';
+import type { RunContext } from '../open.js';
+
+/** Stores and records what the subject changed outside its folders. */
+export async function keepChanges(run: RunContext, system: System, round: number): Promise<void> {
+  const { folder, launcher, recorder, plan } = run;
+  const { environment, credentials_found } = recorder.record;
+  if (!environment) return;
+  const { scratch } = launcher.session;
+  const place = { workdir: environment.workdir, temporary: plan.environment?.temporary ?? [] };
+  const options = { ...place, folder, round, masker: launcher.settings.masker, scratch: scratch.newFolder() };
+  const { summary, credentials } = await saveChanges(system, options).finally(() => scratch.discard(options.scratch));
+  const found = credentials.map(({ name, path }) => ({ name, path: `system/${path}`, scrubbed: true }));
+  recorder.update({
+    environment: { ...environment, system_changes: summary },
+    credentials_found: [...credentials_found, ...found],
+  });
+}
