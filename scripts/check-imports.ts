@@ -24,6 +24,8 @@ const DOCKER = /^(engine\/(?!images\.|reference\.)|sandbox\/docker\/)/;
 const KNOWS_DOCKER = /^(engine\/|sandbox\/docker\/|context\/connect\.ts$)/;
 const KUBERNETES = /^@kubernetes\/|sandbox\/kubernetes\//;
 const KNOWS_KUBERNETES = /^(sandbox\/kubernetes\/|context\/connect\.ts$)/;
+/** How the root profile works. The rest sees only a `Sandbox` and its `System`. */
+const ROOT_PROFILE = /^sandbox\/root\//;
 const CLI_ONLY = /\bconsole\.\w+\(|\bprocess\.(stdout|stderr|exit|exitCode|on|once)\b/;
 /** The command, and the program that runs in a pod. */
 const PROGRAMS = /^(cli\/|sandbox\/kubernetes\/helper\/main\.ts$)/;
@@ -48,6 +50,9 @@ function faultsIn(file: string): string[] {
     if (other !== part && rowOf(other) <= rowOf(part)) faults.push(`imports ${other}, which is not below ${part}`);
     if (DOCKER.test(join(dirname(file), target)) && target.startsWith('.') && !KNOWS_DOCKER.test(file)) {
       faults.push(`imports ${target}, which only the Docker back end may know`);
+    }
+    if (ROOT_PROFILE.test(join(dirname(file), target)) && part !== 'sandbox') {
+      faults.push(`imports ${target}, which only sandbox/ may know`);
     }
     if (KUBERNETES.test(target) && !KNOWS_KUBERNETES.test(file)) {
       faults.push(`imports ${target}, which only the Kubernetes back end may know`);
