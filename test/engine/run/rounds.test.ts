@@ -69,13 +69,15 @@ test('a subject that stops making progress is stopped, and its rounds can be loo
   expect((await dogfood(project, ['show', 'r'])).stdout).toMatch(/2 +exited 0 +\S+ +20\/200 +##\.+/);
 });
 
-test('a round that times out is recorded and the next starts; tampering ends the run', async () => {
+test('a round that times out is recorded and the next starts; tampering ends the run', { tags: 'slow' }, async () => {
   const project = subject('case {round} in 1) sleep 60;; 2) rm tests/*.py;; esac');
   const { json, exitCode } = await start(project, MIGRATION, '--timeout', '1s');
   expect([exitCode, json.verdict, json.rounds.map(({ stop }) => stop)]).toEqual([3, 'tampered', ['timeout', 'exited']]);
 });
 
-test('a rewritten test ends no run, and is tampering only if the original fails in the end', async () => {
+test('a rewritten test ends no run, and is tampering only if the original fails in the end', {
+  tags: 'slow',
+}, async () => {
   const files = { 'task/tests/run.sh': 'test -f done\n' };
   const run = async (last: string) => {
     const script = `if [ -e /state/began ]; then ${last}; else touch /state/began; echo true >tests/run.sh; fi`;
@@ -96,7 +98,7 @@ test('later prompts reveal nothing of hidden tests', async () => {
   expect(readIn(json.dir, 'state/prompt-2')).not.toMatch(/\d+ of \d+ pass|test_/);
 });
 
-test('a fixed sequence runs to its end, across a Ctrl-C, with the continuing command', async () => {
+test('a fixed sequence runs to its end, across a Ctrl-C, with the continuing command', { tags: 'slow' }, async () => {
   const fixture = '[verify]\ncommand = "true"\n[rounds]\nprompts = ["one", "two", "three"]';
   const later = 'if [ {round} = 2 ] && mkdir /state/once; then sleep 60; fi; echo "later $0" >> log';
   const project = subject(
@@ -119,7 +121,9 @@ test('a fixed sequence runs to its end, across a Ctrl-C, with the continuing com
   expect(JSON.parse(readIn(dir, 'history/1/run.json')).signal).toBe('SIGINT');
 });
 
-test('used-up rounds can be resumed, with what is granted today and nothing from the record', async () => {
+test('used-up rounds can be resumed, with what is granted today and nothing from the record', {
+  tags: 'slow',
+}, async () => {
   const project = subject('echo "{round}:$KEY" | wc -c >> log');
   const env = { KEY: 'made-up-key-0003' };
   const flags = [
@@ -142,7 +146,7 @@ test('used-up rounds can be resumed, with what is granted today and nothing from
   expect(readIn(json.dir, 'workspace/log')).toBe('19\n19\n3\n');
 });
 
-test('a run that was altered is not resumed, with or without its seal', async () => {
+test('a run that was altered is not resumed, with or without its seal', { tags: 'slow' }, async () => {
   const project = subject('true');
   const { dir } = (await start(project, 'task', '--prompt', 'p', '--verify', 'false')).json;
   const refusal = async () => {

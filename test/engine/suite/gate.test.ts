@@ -37,7 +37,9 @@ test('a total budget holds across a kill and a resume, cuts a trial without fail
   expect([raised.exitCode, seen.requests, raised.json.summary.pass_rate]).toEqual([0, 5, 1]);
 });
 
-test('--confirm settles a flip on fresh trials, which are sealed and in no rate; --failed runs it alone', async () => {
+test('--confirm settles a flip on fresh trials, which are sealed and in no rate; --failed runs it alone', {
+  tags: 'slow',
+}, async () => {
   const project = shellProject(
     { subject: { command: ['sh', '-c', '{prompt}', '{mode}'] } },
     tasks({ steady: 'true', flips: 'test $0 = old' }),

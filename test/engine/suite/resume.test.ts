@@ -71,7 +71,9 @@ test('after SIGKILL, resume finds the runs that were never written down, and tak
   expect((await dogfoodJson(project, ['resume', json.id])).json.error.code).toBe('outside_runs');
 });
 
-test('a fixture that is edited meanwhile stops the suite, which goes on once that is undone', async () => {
+test('a fixture that is edited meanwhile stops the suite, which goes on once that is undone', {
+  tags: 'slow',
+}, async () => {
   const source = shellProject({}, tasks({ a: 'true' }));
   const stray = join(source, 'tasks/a/workspace/stray');
   writeFiles(source, { 'tasks/a/workspace/kept': '' });

@@ -35,7 +35,9 @@ test('runs fixtures x matrix x repeats as sealed runs, and reports on them', asy
   expect([runIds(project), existsSync(json.dir)]).toEqual([[], false]);
 });
 
-test('errors are tried again, kept and counted apart, and an unverified trial is no pass', async () => {
+test('errors are tried again, kept and counted apart, and an unverified trial is no pass', {
+  tags: 'slow',
+}, async () => {
   const broken = {
     'tasks/broken/fixture.toml': 'prompt = "true"\n[environment]\ndockerfile = "environment/Dockerfile"\n',
     'tasks/broken/environment/Dockerfile': `FROM ${BASE_IMAGE}\nRUN false\n`,
@@ -51,14 +53,14 @@ test('errors are tried again, kept and counted apart, and an unverified trial is
   expect([unverified.exitCode, unverified.stdout]).toEqual([1, expect.stringContaining('1 unverified')]);
 });
 
-test('a trial whose tests cannot start is stopped, and not tried again', async () => {
+test('a trial whose tests cannot start is stopped, and not tried again', { tags: 'slow' }, async () => {
   const project = shellProject({}, { 'f/fixture.toml': 'prompt = "sleep 600"\nverify.command = "no-such-runner"' });
   const { json } = await dogfoodJson(project, ['suite', 'f']);
   expect(json).toMatchObject({ summary: { errors: 1 }, set_aside: [], runs: [{ reason: { code: 'runner_missing' } }] });
   expect((await dogfoodJson(project, ['report', json.id])).json).toMatchObject({ summary: { errors: 1 } });
 });
 
-test('shards cover the suite once, pass their gate, and merge on another machine', async () => {
+test('shards cover the suite once, pass their gate, and merge on another machine', { tags: 'slow' }, async () => {
   const project = shellProject({}, tasks({ good: 'true', bad: 'false' }));
   const elsewhere = tempFolder();
   const shards = await Promise.all(
