@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 failed=()
 for flavour in "$@"; do
   DOGFOOD_TEST_FLAVOUR=$flavour DOGFOOD_TEST_SLOW=1 docker/with-engine.sh --flavour "$flavour" \
-    npx vitest run test/engine/{contract,image,limits,faults,remote}/ || failed+=("$flavour")
+    npx vitest run test/engine/{contract,image,limits,faults,remote}/ test/engine/blame/containers || failed+=("$flavour")
 done
 if [ ${#failed[@]} -gt 0 ]; then
   echo "failed on: ${failed[*]}" >&2

@@ -8,7 +8,7 @@ import type { Container, EngineInfo, Exec } from '../types.js';
 import { type Client, noDeadline, unlessMissing } from './api/client.js';
 import { demultiplex } from './api/demux.js';
 import { execIn } from './exec.js';
-import { Interference } from './interference.js';
+import { Interference, STOPPED } from './interference.js';
 import { isolationOf } from './settings.js';
 
 /** The kind of a change, as the engine numbers it. */
@@ -105,12 +105,22 @@ export class DockerContainer implements Container {
 
   /** `kills` are our own, each of which says whether the engine sent its signal. */
   async #awaitExit(interference: Interference, kills: Promise<boolean>[]): Promise<Exit> {
-    await this.#container.wait({ abortSignal: noDeadline() });
+    await Promise.race([this.#container.wait({ abortSignal: noDeadline() }), interference.restart()]);
     const { Running, ExitCode, OOMKilled } = await this.#state();
     const exit = { code: ExitCode, outOfMemory: OOMKilled ?? false };
-    const cause = await interference.describe(exit, (await Promise.all(kills)).filter(Boolean).length);
+    const ownKills = (await Promise.all(kills)).filter(Boolean).length;
+    const cause =
+      ownKills === 0 && (await this.#stoppedByUser()) ? STOPPED : await interference.describe(exit, ownKills);
     if (cause) throw containerLost(cause);
     return Running ? this.#awaitExit(interference, kills) : exit;
+  }
+
+  /** Podman has no event for `stop`, and tells of it only through its own API. */
+  async #stoppedByUser(): Promise<boolean> {
+    if (this.#info.name !== 'podman') return false;
+    const request = { method: 'GET', path: `/v4.0.0/libpod/containers/${this.id}/json` };
+    const found = await unlessMissing(this.#client.request<{ State: { StoppedByUser?: boolean } }>(request));
+    return found?.State.StoppedByUser === true;
   }
 
   async #state(): Promise<Dockerode.ContainerInspectInfo['State']> {

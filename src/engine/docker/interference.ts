@@ -1,4 +1,5 @@
 // An exit code cannot tell `docker stop` from a subject that kills itself. The engine's events can.
+import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LineSplitter } from '../../core/lines.js';
@@ -11,6 +12,8 @@ import { statusOf } from './api/failures.js';
 const LATE_MS = 5000;
 /** A host that shuts down may kill a container's processes first, and its engine a moment later. */
 const SHUTDOWN_MS = 3000;
+
+export const STOPPED = 'someone else, or a shutdown of the engine, stopped the container';
 
 interface EngineEvent {
   Action?: string;
@@ -25,6 +28,7 @@ export class Interference {
   readonly #died = new AbortController();
   /** Settles when the events stop coming. */
   readonly #followed: Promise<void>;
+  readonly #restarted = new AbortController();
   #kills = 0;
   #paused = false;
   #engineLeft = false;
@@ -42,10 +46,15 @@ export class Interference {
       });
   }
 
+  /** Settles if someone restarts the container, for which Podman's `wait` does not return. */
+  restart(): Promise<unknown> {
+    return once(this.#restarted.signal, 'abort');
+  }
+
   /** After the exit: what someone else did to end it, if anything. `ownKills` is how many signals we sent. */
   async describe(exit: Exit, ownKills: number): Promise<string | undefined> {
     await this.#listen(LATE_MS, this.#died.signal);
-    if (this.#kills > ownKills) return 'someone else, or a shutdown of the engine, stopped the container';
+    if (this.#kills > ownKills || this.#restarted.signal.aborted) return STOPPED;
     if (this.#paused) return 'someone else paused the container';
     const isUnexplained = wasKilled(exit) && ownKills === 0 && !exit.outOfMemory;
     if (isUnexplained) await this.#listen(SHUTDOWN_MS);
@@ -71,6 +80,7 @@ export class Interference {
   #note({ Action, timeNano = 0 }: EngineEvent): void {
     if (timeNano <= this.endedAt || this.#died.signal.aborted) return;
     if (Action === 'kill') this.#kills++;
+    if (Action === 'restart') this.#restarted.abort();
     if (Action === 'pause') this.#paused = true;
     if (Action !== 'die') return;
     this.endedAt = timeNano;

@@ -27,7 +27,7 @@ describe('a container that someone else ends', () => {
 
   test("is an error if it is root's", async () => {
     const settings = { environment: { user: 'root' }, verify: { command: 'false' } };
-    const project = shellProject({}, fixtureFiles('task', `FROM ${BASE_IMAGE}\n`, settings));
+    const project = shellProject({}, fixtureFiles('task', `FROM ${BASE_IMAGE}\nWORKDIR /app\n`, settings));
     const run = launch(project, `${READY}; sleep 600`, [...GRANT, '--allow-root']);
     await run.said('ready2');
     await execa('docker', ['stop', await containerOf(run, 'subject')]);
