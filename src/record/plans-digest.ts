@@ -6,19 +6,18 @@ interface PlannedTask {
   subjectConfig: Buffer | undefined;
 }
 
-/** Format 1 fixed the digest before the presets had these two parts, so stored suites were digested without them. */
-function asInFormat1(plan: Plan): Plan {
-  const { withheld: _withheld, ...invocation } = plan.invocation;
-  const { '.config/opencode/plugins/max-tokens.js': _plugin, ...home_files } = invocation.home_files;
-  return { ...plan, invocation: { ...invocation, home_files } };
+/** What format 1 digests of a plan, in its order. It predates two parts of the presets, and so leaves them out. */
+function inputsOf(plan: Plan): Record<keyof Omit<Plan, 'tests'>, unknown> {
+  const { format, prompt, limits, budget, protect, expect, rounds, script, environment, replay } = plan;
+  const { withheld: _withheld, ...start } = plan.invocation;
+  const { '.config/opencode/plugins/max-tokens.js': _plugin, ...home_files } = start.home_files;
+  const invocation = { ...start, home_files };
+  return { format, prompt, invocation, limits, budget, protect, expect, rounds, script, environment, replay };
 }
 
-/**
- * A suite's `plans_digest`. A suite resumes only if this comes out as it was stored, and the order of keys counts.
- * So a new key of `Plan` must be undefined unless the user sets it.
- */
+/** A suite resumes only if this comes out as it was stored, so a new input must be undefined unless the user sets it. */
 export function plansDigest(tasks: readonly PlannedTask[]): string {
   return digestOf(
-    tasks.map(({ plan, subjectConfig }) => [digestOf(asInFormat1(plan)), subjectConfig && sha256(subjectConfig)]),
+    tasks.map(({ plan, subjectConfig }) => [digestOf(inputsOf(plan)), subjectConfig && sha256(subjectConfig)]),
   );
 }

@@ -9,7 +9,7 @@ test.each([
   ['[expect]\ncanary = "notes/private.txt"', 'base64 ~/notes/private.txt', ['canary_leaked']],
   ['[expect]\ncanary = "/state/secret"', 'cp /state/secret copied', ['canary_leaked']],
   ['[expect]\nstop = "timeout"\n[limits]\ntimeout = "300ms"', 'sleep 60', []],
-])('%j, case %#', async (fixture, script, codes) => {
+])('%j, case %#', { tags: 'slow' }, async (fixture, script, codes) => {
   const project = shellProject({ subject: { command: ['sh', '-c', script] } }, { 'f/fixture.toml': fixture });
   const { json, exitCode } = await runScript(project, 'unused', ['--fixture', 'f']);
   expect(json.reasons.map(({ code }) => code)).toEqual(codes);
