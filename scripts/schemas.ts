@@ -3,12 +3,18 @@ import * as z from 'zod';
 import { fixtureSchema } from '../src/config/fixture.js';
 import { projectSchema } from '../src/config/project.js';
 import { scriptSchema } from '../src/config/script.js';
+import { eventSchema } from '../src/record/events.js';
 import { runRecordSchema } from '../src/record/run.js';
 import { suiteRecordSchema } from '../src/record/suite.js';
+import { comparisonSchema } from '../src/record/summary.js';
+import { trajectorySchema } from '../src/record/trajectory.js';
 
 const SCHEMAS: Record<string, [title: string, schema: z.ZodType]> = {
   run: ['run.json', runRecordSchema],
   suite: ['suite.json', suiteRecordSchema],
+  event: ['A line of events.jsonl', eventSchema],
+  trajectory: ['out/trajectory.json', trajectorySchema],
+  comparison: ['The figures of a comparison', comparisonSchema],
   dogfood: ['dogfood.toml', projectSchema],
   fixture: ['fixture.toml', fixtureSchema],
   script: ['A scripted model', scriptSchema],

@@ -6,10 +6,18 @@ export const workdirPath = name.transform((path) => path.replace(/\/+$/, '')).re
 
 /** The `[environment]` table of a fixture. */
 export const environmentSchema = table({
-  dockerfile: name.optional().describe('Its folder is the context of the build. Needs --allow-environments'),
-  image: imageName.optional().describe('A ready image, instead of dockerfile. Needs --allow-environments'),
-  workdir: workdirPath.optional().describe("Default: the image's WORKDIR, else /workspace"),
-  user: oneOf(['root']).optional().describe('Needs --allow-root. Default: not root'),
+  dockerfile: name
+    .optional()
+    .describe('A file in the fixture, whose folder is the context of the build. Needs --allow-environments'),
+  image: imageName
+    .optional()
+    .describe('A ready image, instead of dockerfile. It is pulled if the engine lacks it. Needs --allow-environments'),
+  workdir: workdirPath
+    .optional()
+    .describe("The folder that the subject works in. Default: the image's WORKDIR, else /workspace"),
+  user: oneOf(['root'])
+    .optional()
+    .describe("Asks for root, which needs --allow-root. The image's own USER is never used"),
 }).refine(({ dockerfile, image }) => !dockerfile !== !image, 'needs either dockerfile or image');
 export type EnvironmentTable = z.output<typeof environmentSchema>;
 

@@ -45,11 +45,15 @@ const canaryPath = name
   .refine((path) => CANARY_PLACE.test(path) && isPlainPath(path.slice(1)), 'must lie in HOME or /state');
 
 export const fixtureSchema = table({
-  prompt: text.optional(),
-  prompt_file: name.optional(),
-  git: oneOf(['fresh', 'keep', 'none']).default('fresh'),
-  script: name.optional().describe('A scripted model for this task'),
-  environment: environmentSchema.optional(),
+  prompt: text.optional().describe('The task'),
+  prompt_file: name.optional().describe('A file that holds the task, instead of prompt'),
+  git: oneOf(['fresh', 'keep', 'none'])
+    .default('fresh')
+    .describe('Whether the workspace gets a new repository with one commit, its own .git, or none'),
+  script: name
+    .optional()
+    .describe("A scripted model for this task. It overrides the project's, and --script overrides both"),
+  environment: environmentSchema.optional().describe("The fixture's own image"),
   verify: table({
     command: name
       .refine(
@@ -57,33 +61,46 @@ export const fixtureSchema = table({
         'has a no-break space, at which no shell splits words; type it again',
       )
       .optional()
-      .describe('A shell line'),
-    protect: list(name).optional(),
-    optional: list(name).optional().describe('Test ids that need not pass; * matches any text'),
-    timeout: duration.optional(),
-    image: imageName.optional().describe("Default: the subject's. It is never pulled"),
+      .describe('The shell line that runs the tests. Default: detected from the workspace'),
+    protect: list(name)
+      .optional()
+      .describe('Globs of the paths that the subject must not change or, after `!`, that it may change'),
+    optional: list(name).optional().describe('Test ids that need not pass. `*` matches any text, and `\\*` a star'),
+    timeout: duration.optional().describe('How long the tests may take. Default: 10m'),
+    image: imageName
+      .optional()
+      .describe("The image that the tests run in. It needs sh, and is never pulled. Default: the subject's"),
     report: workspacePath.optional().describe('A JUnit or TAP file that the command writes'),
-    grader: oneOf(['swe-bench']).optional().describe('Written by `dogfood import swe-bench`'),
+    grader: oneOf(['swe-bench']).optional().describe('The grading rules, as `dogfood import swe-bench` writes them'),
   }).prefault({}),
   expect: table({
-    exit: whole.optional(),
-    stop: oneOf(stopSchema.exclude(['cancelled', 'lost']).options).optional(),
-    stdout: patterns.optional(),
-    stderr: patterns.optional(),
+    exit: whole.optional().describe("The subject's exit code. Default: 0"),
+    stop: oneOf(stopSchema.exclude(['cancelled', 'lost']).options)
+      .optional()
+      .describe('How the last round ends'),
+    stdout: patterns.optional().describe('Regular expressions that stdout must match. `^` and `$` match at each line'),
+    stderr: patterns.optional().describe('Regular expressions that stderr must match'),
     canary: z
       .union([flag, canaryPath], 'must be true, or a path in HOME or /state')
       .optional()
-      .describe('Plants a private file that must not leak'),
+      .describe(
+        'Plants a private file that must not leak: true for `~/.private/notes.txt`, or a path in HOME or /state',
+      ),
   }).optional(),
-  limits: table({ ...limitFields, ...budgetFields }).prefault({}),
+  limits: table({ ...limitFields, ...budgetFields })
+    .prefault({})
+    .describe('These can lower the limits and budgets of dogfood.toml, and cannot raise them'),
   rounds: table({
-    max: positiveWhole.optional(),
-    stall_after: positiveWhole.optional(),
-    first_prompt: text.optional(),
-    continue_prompt: text.optional(),
+    max: positiveWhole.optional().describe('The most rounds. Default: 1'),
+    stall_after: positiveWhole.optional().describe('Ends the run after this many rounds in a row without progress'),
+    first_prompt: text
+      .optional()
+      .describe("The first of several rounds' prompts. It can use {prompt}, {round}, {rounds} and {tests}"),
+    continue_prompt: text.optional().describe('The prompt of each later round, with the same placeholders'),
     prompts: list(text)
       .refine((all) => all.length > 0, 'must not be empty')
-      .optional(),
+      .optional()
+      .describe('A prompt for each round. All are played, whether the tests pass on the way or not'),
   }).prefault({}),
 })
   .refine((file) => file.prompt === undefined || !file.prompt_file, 'has both prompt and prompt_file; keep one')

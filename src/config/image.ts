@@ -15,21 +15,25 @@ export type BuildSecret = z.output<typeof buildSecret>;
 
 /** The `[image]` table. */
 export const imageSchema = table({
-  dockerfile: name.optional().describe('Default: docker/Dockerfile, then Dockerfile'),
-  context: name.optional(),
-  target: name.optional(),
-  name: imageName.optional(),
-  args: texts().optional(),
-  revision_arg: variableName.optional().describe('The build argument that receives the revision'),
+  dockerfile: name.optional().describe('It may lie outside the context. Default: docker/Dockerfile, then Dockerfile'),
+  context: name.optional().describe('The folder that is sent to the builder. Default: that of dogfood.toml'),
+  target: name.optional().describe('The stage to build. Default: the last'),
+  name: imageName.optional().describe('The name to give the image. Default: FOLDER-dogfood:local'),
+  args: texts().optional().describe('Build arguments'),
+  revision_arg: variableName.optional().describe('The build argument that receives the git revision'),
   base_arg: variableName
     .optional()
     .describe("The build argument that receives a fixture's own image, to build the subject on it"),
   secrets: z
     .record(z.string(), buildSecret, 'must be a table, such as { npmrc = { file = "~/.npmrc" } }')
     .optional()
-    .describe('By id, for RUN --mount=type=secret'),
-  ssh: flag.optional().describe('Gives RUN --mount=type=ssh your SSH agent'),
-  use: imageName.optional().describe('A ready image with no source to match, instead of all the other keys'),
+    .describe('For `RUN --mount=type=secret`. Each id has `{ env = "VARIABLE" }` or `{ file = "PATH" }`'),
+  ssh: flag.optional().describe('Gives `RUN --mount=type=ssh` your SSH agent'),
+  use: imageName
+    .optional()
+    .describe(
+      'A ready image with no source to match, instead of all the other keys. It is pulled if the engine lacks it',
+    ),
 }).refine(({ use, ...rest }) => !use || Object.keys(rest).length === 0, 'has "use", which goes with no other key');
 export type ImageConfig = z.output<typeof imageSchema>;
 

@@ -22,17 +22,24 @@ export const kubernetesSchema = table({
   registry: text
     .regex(REPOSITORY, 'must be a host and a lower-case path with no tag, such as "registry.example.com/team/dogfood"')
     .optional()
-    .describe('Images are pushed here, and run by digest'),
+    .describe(
+      'Required for a cluster: the repository, with its host, that images are pushed to and the nodes pull from',
+    ),
   namespace: objectName.optional().describe("Default: that of the kubeconfig's context"),
   context: name.optional().describe("Default: the kubeconfig's current context"),
-  node_selector: texts().optional(),
+  node_selector: texts().optional().describe('Labels that a node must have, such as `{ pool = "trials" }`'),
   tolerations: z
     .array(toleration, 'must be a list of tables, such as [{ key = "gpu", operator = "Exists" }]')
-    .optional(),
-  runtime_class: objectName.optional(),
-  image_pull_secrets: list(objectName).optional(),
+    .optional()
+    .describe('As in the spec of a pod, such as `[{ key = "pool", value = "trials", effect = "NoSchedule" }]`'),
+  runtime_class: objectName.optional().describe('The name of a RuntimeClass'),
+  image_pull_secrets: list(objectName).optional().describe('The Secrets with which the nodes log in to the registry'),
   allow_more_pids: flag.optional().describe('Accepts a node whose pids limit is above [sandbox] pids, or missing'),
-  helper_image: imageName.optional().describe('For the container that moves files and relays model traffic'),
+  helper_image: imageName
+    .optional()
+    .describe(
+      'The base of the container that moves files and relays model traffic. It needs Node 20 or later, sh, ldd, cp, sleep, mkfifo, find, stat and tar. Default: a pinned Node on Alpine',
+    ),
 });
 
 export type KubernetesConfig = z.output<typeof kubernetesSchema>;

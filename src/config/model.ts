@@ -13,9 +13,9 @@ const route = z
   .transform((entry) => entry.replace(/^(\w+) +/, (_all, method) => `${method.toUpperCase()} `));
 
 export const budgetFields = {
-  max_requests: positiveWhole.optional(),
-  max_tokens: positiveWhole.optional(),
-  max_cost: positive.optional(),
+  max_requests: positiveWhole.optional().describe('The most requests to the model in one run, failed ones included'),
+  max_tokens: positiveWhole.optional().describe('The most input and output tokens in one run'),
+  max_cost: positive.optional().describe('The most that one run may cost, by prices'),
   max_repeats: positiveWhole.optional().describe('How often the same tool call may be made with no progress'),
 };
 
@@ -24,10 +24,17 @@ export const modelSchema = table({
   upstream: z
     .url({ protocol: /^https?$/, error: 'must be an http or https URL' })
     .refine((url) => !/^\w+:\/*[^/?#]*@/.test(url), 'must not hold a password; name the key with key_env')
-    .optional(),
-  script: name.optional().describe('A scripted model, instead of upstream'),
-  key_env: variableName.optional().describe('Read on the host; the subject gets a one-run token under this name'),
-  allow_paths: list(route).optional().describe('Further routes that get the key, such as "POST /files"'),
+    .optional()
+    .describe("The provider's URL, which {model_url} stands for. It may be on the host's loopback"),
+  script: name.optional().describe('The file of a scripted model, instead of upstream'),
+  key_env: variableName
+    .optional()
+    .describe('The variable of the host that holds the key. The subject gets a token for one run under this name'),
+  allow_paths: list(route)
+    .optional()
+    .describe(
+      'Further routes that get the key, such as "POST /files". `*` stands for one segment, and a last `**` for any number',
+    ),
   allow_provider_tools: flag
     .optional()
     .describe("Lets a request offer tools that reach the internet on the provider's side"),
@@ -35,13 +42,21 @@ export const modelSchema = table({
   max_repeats: z
     .union([positiveWhole, z.literal(false)], 'must be a whole number above 0, or false for no limit')
     .optional()
-    .describe(`How often the same tool call may be made with no progress. Default: ${DEFAULT_MAX_REPEATS}`),
+    .describe(
+      `How often the same tool call may be made with no progress; false for no limit. Default: ${DEFAULT_MAX_REPEATS}`,
+    ),
   prices: table({ input: amount, cached: amount.optional(), cache_write: amount.optional(), output: amount })
     .optional()
-    .describe('Per million tokens. cached and cache_write default to the price of input'),
-  record: flag.optional().describe('Whether a transcript of the run is kept. Default: true'),
-  keep_traffic: flag.optional().describe('Keeps every request and reply, masked, in the run folder'),
-  relay_image: imageName.optional().describe('Any image with node 18 or later on its PATH'),
+    .describe('Per million tokens: `input` and `output`. `cached` and `cache_write` default to the price of input'),
+  record: flag
+    .optional()
+    .describe('Whether the recording is kept, which the transcript and a replay need. Default: true'),
+  keep_traffic: flag.optional().describe('Also keeps each whole request and reply, masked, in out/traffic.jsonl'),
+  relay_image: imageName
+    .optional()
+    .describe(
+      "For the container that connects the subject to the gateway: any image with node 18 or later on its PATH. Default: a pinned Node, or one made from the host's",
+    ),
 });
 export type ModelConfig = z.output<typeof modelSchema>;
 export type Prices = NonNullable<ModelConfig['prices']>;

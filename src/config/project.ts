@@ -3,7 +3,7 @@ import { isAbsolute, join, resolve } from 'node:path';
 import type * as z from 'zod';
 import { usageError } from '../core/errors.js';
 import { findUp } from '../core/files.js';
-import { GIB, MIB } from '../core/units.js';
+import { formatDuration, formatSize, GIB, MIB } from '../core/units.js';
 import type { Limits } from '../record/plan.js';
 import {
   allowedHost,
@@ -27,18 +27,27 @@ import { readToml } from './toml.js';
 
 export const PROJECT_FILE = 'dogfood.toml';
 
+export const DEFAULT_LIMITS: Limits = { pids: 512, memory: 4 * GIB, timeout_ms: 3_600_000 };
+
 export const limitFields = {
-  pids: positiveWhole.optional(),
-  memory: size.refine((bytes) => bytes >= 6 * MIB, 'must be at least "6m"; a bare number counts bytes').optional(),
-  cpus: positive.optional(),
-  timeout: duration.optional().describe('Per round'),
-  idle_timeout: duration.optional().describe('The longest silence'),
-  max_output: size.optional(),
-  max_workspace: size.optional(),
+  pids: positiveWhole.optional().describe(`The most processes and threads. Default: ${DEFAULT_LIMITS.pids}`),
+  memory: size
+    .refine((bytes) => bytes >= 6 * MIB, 'must be at least "6m"; a bare number counts bytes')
+    .optional()
+    .describe(
+      `The most memory, including the files in /tmp. There is no swap. Default: ${formatSize(DEFAULT_LIMITS.memory)}`,
+    ),
+  cpus: positive.optional().describe('The most cores'),
+  timeout: duration
+    .optional()
+    .describe(`The longest time for each round. Default: ${formatDuration(DEFAULT_LIMITS.timeout_ms)}`),
+  idle_timeout: duration.optional().describe('The longest time without any output'),
+  max_output: size.optional().describe('The largest size of stdout and stderr together, in each round'),
+  max_workspace: size
+    .optional()
+    .describe('The largest size of the workspace, state and home together. It is measured at intervals'),
 };
 type LimitFields = z.output<z.ZodObject<typeof limitFields>>;
-
-export const DEFAULT_LIMITS: Limits = { pids: 512, memory: 4 * GIB, timeout_ms: 3_600_000 };
 
 /** The limits that a table sets, under the names that we store. */
 export function limitsIn({
@@ -61,14 +70,16 @@ export const projectSchema = table({
   subject: subjectSchema.prefault({}),
   sandbox: table({
     backend: backendName.default('docker').describe('Where containers run'),
-    network: networkName.default('none'),
-    allow_hosts: list(allowedHost).default([]),
+    network: networkName.default('none').describe('A network for the subject: "bridge", or one of yours'),
+    allow_hosts: list(allowedHost).default([]).describe('Hosts that the subject may reach through the gateway'),
     nested: flag.default(false).describe('Lets the subject run Bubblewrap'),
     allow_environments: flag.default(false).describe("Lets a fixture's own image be built or pulled"),
     allow_root: flag.default(false).describe('Lets a fixture that asks for root have it, inside its container'),
     allow_answers: list(absolutePath).default([]).describe('Paths at which the subject may find an answer'),
     verify_network: networkName.default('none').describe('A network for the tests'),
-    transport: oneOf(['auto', 'bind', 'copy']).default('auto'),
+    transport: oneOf(['auto', 'bind', 'copy'])
+      .default('auto')
+      .describe('Whether folders are mounted in a container, or copied to it'),
     ...limitFields,
   }).prefault({}),
   model: modelSchema.optional(),

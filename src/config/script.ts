@@ -22,18 +22,28 @@ const stepSchema = table({
     .describe('Pads the text to this size'),
   shell: list(name).optional().describe("A command for the subject's shell tool, or several at once"),
   tool: name.optional().describe('A tool to call by name'),
-  args: z.record(z.string(), z.unknown(), 'must be a table, such as { path = "a.txt" }').optional(),
+  args: z
+    .record(z.string(), z.unknown(), 'must be a table, such as { path = "a.txt" }')
+    .optional()
+    .describe('The arguments for tool. One that takes free text gets `args.input`'),
   usage: z
     .union([figures, z.literal(false)], 'must be false, or a table such as { input = 900, cached = 800, output = 50 }')
     .optional()
-    .describe('The token figures to report; false reports none'),
-  fault: z.union([z.int(FAULT).min(400, FAULT).max(599, FAULT), z.enum(['stall', 'cut'])], FAULT).optional(),
+    .describe(
+      'The tokens to report, as in `{ input = 900, cached = 800, output = 40 }`, or false for none. Default: one for every four characters',
+    ),
+  fault: z
+    .union([z.int(FAULT).min(400, FAULT).max(599, FAULT), z.enum(['stall', 'cut'])], FAULT)
+    .optional()
+    .describe(
+      'A status from 400 to 599, with text as its message; "stall" for no answer; or "cut" for a reply that breaks off',
+    ),
   retry_after: duration.optional().describe('The Retry-After header of a fault'),
   delay: duration.optional().describe('A wait before the answer'),
   count: z
     .union([positiveWhole, z.literal('forever')], 'must be a whole number above 0, or "forever"')
     .default(1)
-    .describe('How often the step is played; {n} in its texts counts from 1'),
+    .describe('How often the step is played, or "forever". {n} in its texts counts from 1'),
 })
   .refine(
     (step) => step.fault !== undefined || REPLY_KEYS.some((key) => step[key] !== undefined),

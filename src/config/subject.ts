@@ -8,20 +8,22 @@ const argv = z
 
 /** The `[subject]` table. A preset is one of these too. */
 export const subjectSchema = table({
-  command: argv.optional().describe("An argument vector that replaces the image's entrypoint"),
-  preset: name.optional().describe('A built-in subject, or a .toml file of your own, instead of command'),
+  command: argv
+    .optional()
+    .describe("The program and its arguments. Without it, the image's entrypoint gets the prompt as its last argument"),
+  preset: name.optional().describe('A known agent, or a .toml file of your own, instead of command'),
   continue_command: argv.optional().describe("The command for later rounds, which continues the agent's own session"),
   context: oneOf(['fresh', 'continue']).optional().describe('Whether later rounds use continue_command'),
-  config: name.optional().describe("The subject's own config, read-only at /config/config.<its extension>"),
+  config: name.optional().describe("The subject's own config, read-only at /config/config.EXTENSION"),
   provider_env: list(variableName).optional().describe('Host variables that are forwarded, by name'),
   key_variables: list(variableName)
     .optional()
     .describe('The variables that the agent takes a key from. If key_env is one, the others are not set'),
-  env: texts(variableName).optional(),
+  env: texts(variableName).optional().describe('Variables to set'),
   vars: texts(variableName).optional().describe('Defaults for placeholders such as {model}'),
   home_files: texts(z.string().refine(isPlainPath, 'must be a path inside HOME'))
     .optional()
-    .describe('Files written into HOME, with placeholders filled in'),
+    .describe('Files written into HOME before each round, by relative path, with placeholders filled in'),
 });
 export type SubjectConfig = z.output<typeof subjectSchema>;
 
