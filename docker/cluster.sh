@@ -66,7 +66,7 @@ push_pause_image() {
   docker rmi "$name" >/dev/null
 }
 
-# add_namespace NAME POD_SECURITY_LEVEL: the steps that docs/kubernetes.md asks of an administrator.
+# add_namespace NAME POD_SECURITY_LEVEL: the steps that docs/guides/use-a-cluster.md asks of an administrator.
 add_namespace() {
   admin create namespace "$1"
   admin label namespace "$1" "pod-security.kubernetes.io/enforce=$2"

@@ -1,4 +1,4 @@
-# What an administrator applies once to each namespace that dogfood uses. See docs/kubernetes.md.
+# What an administrator applies once to each namespace that dogfood uses. See docs/guides/use-a-cluster.md.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -1,12 +1,13 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { REFERENCE, reference } from '../../scripts/reference.js';
+import { referencePages } from '../../scripts/reference.js';
 import { createProgram } from '../../src/cli/program.js';
 import { REPO } from '../support/cli.js';
 
 const DOCS = readdirSync(join(REPO, 'docs'), { recursive: true }).filter((name) => name.endsWith('.md'));
-const PAGES = ['README.md', ...DOCS.map((name) => join('docs', name))];
+const PAGES = ['README.md', 'CHANGELOG.md', ...DOCS.map((name) => join('docs', name))];
 
 const CODE_BLOCK = /^ *```.*\n([\s\S]*?)^ *```$/gm;
 /** `dogfood` where a shell would take it for a command: after a prompt, an operator or a workflow's `run:`. */
@@ -17,6 +18,12 @@ const ENDS_COMMAND = /^\d?[#|&;<>]/;
 const read = (page) => readFileSync(join(REPO, page), 'utf8');
 const prose = (text) => text.replace(CODE_BLOCK, '');
 const captures = (text, pattern) => [...text.matchAll(pattern)].map(([, first]) => first);
+
+/** Each match in the files of these folders. */
+const found = (pattern, ...folders) =>
+  execFileSync('grep', ['-rohIE', pattern, ...folders], { cwd: REPO, encoding: 'utf8' })
+    .trim()
+    .split('\n');
 
 /** As GitHub makes them. */
 function anchorsIn(text) {
@@ -65,8 +72,22 @@ test.each(PAGES)('%s has no broken link, and no command line that dogfood refuse
   expect([...brokenLinks(page, text), ...(await refusedCommands(text))]).toEqual([]);
 });
 
-test('the page of commands is that of the code; `npm run reference` writes it', () => {
-  expect(read(REFERENCE)).toBe(reference());
+test.each(Object.entries(referencePages()))('%s is that of the code; `npm run reference` writes it', (page, text) => {
+  expect(read(page)).toBe(text);
+});
+
+test('each page that a message or a script names exists', () => {
+  const named = found('docs/[a-z/-]+\\.md', 'src', 'scripts', 'docker', 'bench');
+  expect(named.length).toBeGreaterThan(0);
+  expect(named.filter((page) => !existsSync(join(REPO, page)))).toEqual([]);
+});
+
+test('each warning and caveat in the manual is one that the code gives', () => {
+  const cells = captures(read('docs/reference/warnings.md'), /^\| (`.*?) \|/gm).join();
+  const codes = captures(cells, /`(\w+)`/g);
+  const quoted = found("'[a-z_]+'", 'src');
+  expect(codes.length).toBeGreaterThan(0);
+  expect(codes.filter((code) => !quoted.includes(`'${code}'`))).toEqual([]);
 });
 
 test('a missing page and a missing heading are found', () => {

@@ -39,7 +39,7 @@ export function lab(imageName: string, transport: 'bind' | 'copy' = 'bind') {
     scope.defer(() => removeTree(folder));
     const engine = connectEngine(scope);
     const image = await engine.images.inspect(imageName);
-    if (!image) throw new Error(`${imageName} is missing: see docs/engine-setup.md`);
+    if (!image) throw new Error(`${imageName} is missing: see docs/contributing/testing.md`);
     const session = await dockerBackend(engine, transport).openSession(scope, folder);
     real = sandboxRunner(session, { image, nested: false, limits: { pids: 512, memory: 2 * GIB, timeout_ms: 1 } });
   });
