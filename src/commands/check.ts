@@ -86,7 +86,7 @@ async function checkFixture(
   const verifier = openVerifier(scope, settings, { tests, trees, place, signal: settings.signal });
   const progress = (step: string): void => settings.onProgress?.(`${fixture.name}: ${step}`);
   progress(`listing the tests: ${tests.command}`);
-  const baseline = (await verifier.baseline())?.baseline;
+  const baseline = (await verifier.baseline?.())?.baseline;
   if (baseline?.obstacle?.code === 'hidden_tests_unused') return { ...NOT_RUN, faults: [baseline.obstacle] };
   const logs: string[] = [];
   const runTests = (state: string, tree: Tree): Promise<Repeats> =>

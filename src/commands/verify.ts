@@ -79,7 +79,7 @@ export async function verify(options: Parsed<typeof VERIFY>): Promise<VerifyResu
     const asRecorded = tests === plan.tests && !options.image && !options.host && folder.has(FILES.baseline);
     const baseline = asRecorded
       ? folder.readJson(FILES.baseline, baselineSchema)
-      : (await untouched.baseline())?.baseline;
+      : (await untouched.baseline?.())?.baseline;
     mkdirSync(folder.path(FILES.verifications), { recursive: true });
     const stem = folder.path(`${FILES.verifications}/${newId()}`);
     const all: Verified[] = [];

@@ -1,5 +1,6 @@
 import { listSome, plural } from '../core/text.js';
 import { formatDuration } from '../core/units.js';
+import type { RecordedAssertions } from '../record/assertions.js';
 import type { Rewards } from '../record/grader.js';
 import type { Broken, Comparison, FlipTest, Gate, Interval, Shift, Summary, Tally } from '../record/summary.js';
 import type { TestCounts } from '../record/tests.js';
@@ -216,4 +217,9 @@ export function groundsOf(comparison: Comparison, quote = (names: string): strin
 export function flipOutcomeOf({ outcome, p_value }: FlipTest): string {
   if (outcome === 'worse' || outcome === 'better') return `confirmed ${outcome}, ${pValue(p_value)}`;
   return outcome.replace('_', ' ');
+}
+
+/** `tests passed, stdout failed` */
+export function assertionsText(assertions: RecordedAssertions): string {
+  return assertions.map(({ name, outcome }) => `${name} ${outcome}`).join(', ');
 }

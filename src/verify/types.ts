@@ -10,11 +10,12 @@ export type KnownBaseline = Baseline | undefined | Promise<Baseline | undefined>
 /** Decides whether a workspace does its task: by a test command that we follow, or by the task's own script. */
 export interface WorkspaceVerifier {
   /** Starts what it can for the next `verify`. */
-  warmUp(): void;
-  /** What the tests say of the untouched fixture. Undefined if the task itself says what must pass. */
-  baseline(logFile?: string): Promise<{ baseline: Baseline; cached: boolean } | undefined>;
+  warmUp?(): void;
+  /** What the tests say of the untouched fixture. A task with its own script needs no baseline. */
+  baseline?(logFile?: string): Promise<{ baseline: Baseline; cached: boolean }>;
   verify(result: Tree, baseline: KnownBaseline, logFile?: string): Promise<Verified>;
   /** Opens a shell where `verify` would run the tests. */
   shell(result: Tree, baseline: Baseline | undefined, request: ShellRequest): Promise<Ending>;
-  close(): void;
+  /** Ends what `warmUp` started. */
+  close?(): void;
 }

@@ -2,6 +2,7 @@ import { listSome, shellQuote } from '../../core/text.js';
 import { formatDuration, formatSize } from '../../core/units.js';
 import type { Round, RunRecord } from '../../record/run.js';
 import type { Usage } from '../../record/usage.js';
+import { assertionsText } from '../../stats/wording.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { field, table } from './layout.js';
 import { countsText, stopText } from './run.js';
@@ -50,7 +51,7 @@ export function runDetails(run: RunRecord): Line[] {
     ...field('prompt', clip(run.prompt.trim().replace(/\s+/g, ' '))),
     ...field('command', clip(run.command.map(shellQuote).join(' ').replace(/\s+/g, ' '))),
     ...field('verify', run.verification?.command),
-    ...field('asserts', run.assertions?.map(({ name, outcome }) => `${name} ${outcome}`).join(', ')),
+    ...field('asserts', run.assertions && assertionsText(run.assertions)),
     ...field('env', run.forwarded_env.join(', ')),
     ...field('sandbox', isolation ? isolationText(isolation) : undefined),
     ...field('engine', `${engine.name} ${engine.version}`),

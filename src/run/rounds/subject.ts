@@ -90,6 +90,11 @@ async function follow(run: RunContext, sandbox: Sandbox, child: Process, round: 
   return ending;
 }
 
+async function keepWork(run: RunContext, sandbox: Sandbox, round: number): Promise<void> {
+  await fetchChanges(run, sandbox);
+  if (sandbox.system) await keepChanges(run, sandbox.system, round);
+}
+
 /**
  * Runs the subject once, and records the round. When this returns, its files are here. Its processes are dead,
  * unless its sandbox has a system: that is returned, for the tests.
@@ -103,7 +108,6 @@ export function runSubject(
   return withScope(async (scope) => {
     gateway?.beginRound(number);
     const sandbox = await openSandbox(scope, run, input);
-    const { system } = sandbox;
     hooks.signal?.throwIfAborted();
     // A wait for room in a cluster is not the subject's time.
     const elapsed = stopwatch();
@@ -123,10 +127,8 @@ export function runSubject(
     recorder.emit({ type: 'round.started', round: number, of: plan.rounds.max });
     subject.attach?.(scope, child);
     const { stop, exitCode, detail, warnings } = await follow(run, sandbox, child, input);
-    await fetchChanges(run, sandbox).catch(recorder.noteFaultOfSubject);
-
     const ended = { ...started, stop, exit_code: exitCode, detail, duration_ms: elapsed() };
-    if (system && !recorder.failure) await keepChanges(run, system, number).catch(recorder.noteFaultOfSubject);
+    await keepWork(run, sandbox, number).catch(recorder.noteFaultOfSubject);
     const round = { ...ended, usage: await gateway?.endRound(stop), error: gateway?.roundError() };
     recorder.setRound(round);
     recorder.addTime('subject_ms', round.duration_ms);
@@ -134,6 +136,6 @@ export function runSubject(
     recorder.save({ tests: null, verification: null, rewards: undefined });
     await applyChanges(run);
     recorder.warn(...warnings);
-    return { round, system };
+    return { round, system: sandbox.system };
   });
 }

@@ -35,7 +35,7 @@ async function findBaseline(
 ): Promise<Baseline | undefined> {
   const earlier = folder.has(FILES.baseline) ? folder.readJson(FILES.baseline, baselineSchema) : undefined;
   const stored = earlier?.obstacle ? undefined : earlier;
-  const found = stored ? { baseline: stored, cached: true } : await verifier.baseline(folder.path(FILES.baselineLog));
+  const found = stored ? { baseline: stored, cached: true } : await verifier.baseline?.(folder.path(FILES.baselineLog));
   if (!found) return undefined;
   const { baseline, cached } = found;
   recorder.update({ baseline: baseline.counts });
@@ -57,7 +57,7 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
   const verifier = openVerifier(scope, launcher.settings, request);
   const { crowded } = launcher.session;
   const inSubjectsSandbox = PROFILES[profileOf(plan.environment)].hasSystem;
-  onAbort(scope, crowded, () => verifier.close());
+  onAbort(scope, crowded, () => verifier.close?.());
   let started: Promise<Baseline | undefined> | undefined;
   const halt = new AbortController();
   const stopAtObstacle = (found: Baseline | undefined): Baseline | undefined => {
@@ -91,7 +91,7 @@ export function openTests(scope: Scope, run: RunContext, trees: TestTrees): RunT
       if (inSubjectsSandbox && crowded) await baseline().catch(ignore);
     },
     prepare() {
-      if (!inSubjectsSandbox && !crowded?.aborted) verifier.warmUp();
+      if (!inSubjectsSandbox && !crowded?.aborted) verifier.warmUp?.();
       void baseline();
     },
     verify: (tree, round, system) => verifierFor(round, system).verify(tree, baseline(), folder.path(FILES.testLog)),

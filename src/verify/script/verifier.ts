@@ -59,14 +59,6 @@ export class ScriptVerifier implements WorkspaceVerifier {
     this.#options = options;
   }
 
-  // Such scripts take far longer than a container needs to start, so none is kept waiting.
-  warmUp(): void {}
-  close(): void {}
-
-  async baseline(): Promise<undefined> {
-    return undefined;
-  }
-
   async verify(result: Tree, _baseline: unknown, logFile?: string): Promise<Verified> {
     const script = this.#options;
     const { grader, earlier, settings, runner, control, masker } = script;

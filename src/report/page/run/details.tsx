@@ -2,6 +2,7 @@ import { listSome, plural, shellQuote } from '../../../core/text.js';
 import { formatDuration, formatSize } from '../../../core/units.js';
 import type { RunRecord } from '../../../record/run.js';
 import { isStale } from '../../../record/stale.js';
+import { assertionsText } from '../../../stats/wording.js';
 import { Facts, Section, type View } from '../parts.js';
 import { LongText } from '../text.js';
 import type { TabProps } from './run.js';
@@ -11,7 +12,7 @@ function code(text: string | null | undefined): View {
 }
 
 function Task({ record }: { record: RunRecord }): View {
-  const { prompt, command, vars, started_at, timings, verification, replay } = record;
+  const { prompt, command, vars, started_at, timings, verification, replay, assertions } = record;
   const times = Object.entries(timings).map(([name, ms]) => `${name.replace(/_ms$/, '')} ${formatDuration(ms)}`);
   const placeholders = Object.entries(vars).map(([name, value]) => `${name}=${value}`);
   const facts = {
@@ -19,6 +20,7 @@ function Task({ record }: { record: RunRecord }): View {
     Command: code(command.map(shellQuote).join(' ')),
     Placeholders: code(placeholders.join(' ')),
     'Verdict rests on': verification && `${verification.strength} results`,
+    Assertions: assertions && assertionsText(assertions),
     Replay: replay && `of ${replay.of}, ${replay.served} served; ${replay.difference?.message ?? 'no divergence'}`,
     Started: started_at,
     Time: times.join(', '),
