@@ -55,7 +55,7 @@ const stepSchema = table({
   )
   .refine((step) => !step.args || step.tool, 'has args but no tool')
   .refine((step) => !step.retry_after || typeof step.fault === 'number', 'has retry_after but no status as its fault');
-export type Step = z.output<typeof stepSchema>;
+export type ScriptStep = z.output<typeof stepSchema>;
 
 export const scriptSchema = table({
   model: name.optional().describe('The model that it claims to be. Default: the one asked for'),

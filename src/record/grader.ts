@@ -22,7 +22,7 @@ const stepSchema = z.object({
   min_reward: rewardsSchema.optional().describe('With less, no later step is run'),
   healthchecks: z.array(healthcheckSchema),
 });
-export type Step = z.infer<typeof stepSchema>;
+export type HarborStep = z.infer<typeof stepSchema>;
 
 const harborSchema = z.object({
   kind: z.literal('harbor'),

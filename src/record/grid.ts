@@ -1,18 +1,18 @@
 import { usageError } from '../core/errors.js';
 import type { Design } from './suite.js';
-import { type Slot, type Task, taskKey } from './trial.js';
+import { type Slot, type TaskId, taskKey } from './trial.js';
 
 const MOST_TRIALS = 100_000;
 
 type Shape = Pick<Design, 'matrix' | 'repeat' | 'shard'>;
 
-function tasksOf(fixtures: readonly string[], { matrix, repeat }: Shape): Task[] {
+function tasksOf(fixtures: readonly string[], { matrix, repeat }: Shape): TaskId[] {
   const trials = Object.values(matrix).reduce((product, values) => product * values.length, fixtures.length * repeat);
   if (trials > MOST_TRIALS) {
     const hint = 'Lower --repeat, or make the matrix smaller.';
     throw usageError('bad_flag', `that makes ${trials} trials, and a suite has ${MOST_TRIALS} at most`, hint);
   }
-  const combinations = Object.entries(matrix).reduce<Task['vars'][]>(
+  const combinations = Object.entries(matrix).reduce<TaskId['vars'][]>(
     (so, [key, values]) => so.flatMap((vars) => values.map((value) => ({ ...vars, [key]: value }))),
     [{}],
   );
@@ -25,7 +25,7 @@ function tasksOf(fixtures: readonly string[], { matrix, repeat }: Shape): Task[]
  */
 export class Grid {
   /** Every fixture under every combination of the matrix. */
-  readonly tasks: readonly Task[];
+  readonly tasks: readonly TaskId[];
   readonly #rows: Map<string, number>;
   readonly #shape: Shape;
 

@@ -49,9 +49,9 @@ export type Trial = z.infer<typeof trialSchema>;
 export type TrialResult = Trial & { dir: string };
 
 /** A fixture under one value of the matrix: what is repeated. */
-export type Task = Pick<Trial, 'fixture' | 'vars'>;
+export type TaskId = Pick<Trial, 'fixture' | 'vars'>;
 /** One repeat of a task. A trial fills it. */
-export type Slot = Task & Pick<Trial, 'repeat'>;
+export type Slot = TaskId & Pick<Trial, 'repeat'>;
 
 export function trialOf(record: RunRecord, { fixture, vars, repeat }: Slot): Trial {
   const [reason] = record.reasons;
@@ -90,11 +90,11 @@ export function turnedLive({ replay, usage }: Trial): boolean {
   return replay?.on_divergence === 'live' && (usage?.requests ?? 0) > replay.served;
 }
 
-export function varsKey(vars: Task['vars']): string {
+export function varsKey(vars: TaskId['vars']): string {
   return JSON.stringify(Object.entries(vars).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-export function taskKey({ fixture, vars }: Task): string {
+export function taskKey({ fixture, vars }: TaskId): string {
   return varsKey(vars) + fixture;
 }
 
@@ -103,13 +103,13 @@ export function slotKey(slot: Slot): string {
 }
 
 /** `model=a effort=high` */
-export function varsLabel(vars: Task['vars']): string {
+export function varsLabel(vars: TaskId['vars']): string {
   return Object.entries(vars)
     .map(([name, value]) => `${name}=${value}`)
     .join(' ');
 }
 
 /** `ledger`, or `ledger (model=a)` */
-export function taskLabel({ fixture, vars }: Task): string {
+export function taskLabel({ fixture, vars }: TaskId): string {
   return Object.keys(vars).length > 0 ? `${fixture} (${varsLabel(vars)})` : fixture;
 }

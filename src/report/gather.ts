@@ -2,7 +2,7 @@ import { listSome, plural } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { RunResult } from '../record/run.js';
 import { buildKey, type SuiteResult, trialsIn } from '../record/suite.js';
-import { ranToItsEnd, type Task, type TrialResult, taskKey, trialOf } from '../record/trial.js';
+import { ranToItsEnd, type TaskId, type TrialResult, taskKey, trialOf } from '../record/trial.js';
 import { groupBy } from '../stats/basics.js';
 import { unfinished, unsupportedCaveats } from '../stats/caveats.js';
 import { compareSides } from '../stats/compare.js';
@@ -30,7 +30,7 @@ function distinct<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
 /** Lone runs have no matrix, so the placeholders that differ among them stand for one. */
 function withVaryingVars(runs: readonly LoneRun[]): LoneRun[] {
   const varies = ([name, value]: [string, string]): boolean => runs.some(({ trial }) => trial.vars[name] !== value);
-  const varsOf = ({ vars }: Task): Task['vars'] => Object.fromEntries(Object.entries(vars).filter(varies));
+  const varsOf = ({ vars }: TaskId): TaskId['vars'] => Object.fromEntries(Object.entries(vars).filter(varies));
   return runs.map((run) => ({ ...run, trial: { ...run.trial, vars: varsOf(run.trial) } }));
 }
 

@@ -3,7 +3,7 @@ import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import { buildKey, type SuiteRecord, trialsIn } from '../record/suite.js';
 import type { Broken, Comparison, Confirmation, Gate, Shift, TaskChange } from '../record/summary.js';
-import { type Task, type Trial, taskKey, taskLabel, turnedLive } from '../record/trial.js';
+import { type TaskId, type Trial, taskKey, taskLabel, turnedLive } from '../record/trial.js';
 import { groupBy, mean } from './basics.js';
 import { caveatsOf, modelCaveats, unfinished, unsupportedCaveats } from './caveats.js';
 import { confirm, FIRST_LEVEL, type FreshTrials, isFlip, provedFalls } from './confirm.js';
@@ -55,14 +55,14 @@ function refuseMixed(a: SuiteRecord, b: SuiteRecord): void {
   );
 }
 
-function brokenBy(evidence: Broken['evidence'], tasks: readonly Task[]): Broken[] {
+function brokenBy(evidence: Broken['evidence'], tasks: readonly TaskId[]): Broken[] {
   return tasks.map(({ fixture, vars }) => ({ fixture, vars, evidence }));
 }
 
 type Finding = Omit<Comparison, 'time_ms' | 'tokens' | 'cost' | 'caveats' | 'errors' | 'gate'>;
 
 /** What the trials that have a result show. `erring` are the tasks on which only B has errors. */
-function findOutcome({ matches, replayed, fresh }: Evidence, erring: readonly Task[]): Finding {
+function findOutcome({ matches, replayed, fresh }: Evidence, erring: readonly TaskId[]): Finding {
   const paired = matches.filter(isPaired);
   const fixtures = paired.map(changeOf);
   const isExact = replayed && !paired.some(({ a, b }) => [...a, ...b].some(turnedLive));

@@ -1,5 +1,5 @@
 import type { Comparison, Confirmation, Decision, FlipTest, TaskChange } from '../record/summary.js';
-import type { Task, Trial } from '../record/trial.js';
+import type { TaskId, Trial } from '../record/trial.js';
 import { sum } from './basics.js';
 import { fallChances, fallTest } from './exact.js';
 import { type Pair, rateOf } from './intervals.js';
@@ -13,7 +13,7 @@ type First = Pick<Comparison, 'outcome' | 'flipped'>;
 
 /** The trials that follow up flips. */
 export interface FreshTrials {
-  of(task: Task): Record<'a' | 'b', Trial[]>;
+  of(task: TaskId): Record<'a' | 'b', Trial[]>;
   /** A flip gets at least this many on each side. */
   fewest: number;
 }

@@ -1,13 +1,13 @@
 import { listSome } from '../core/text.js';
 import type { Note } from '../record/common.js';
 import type { SuiteRecord } from '../record/suite.js';
-import { type Task, type Trial, taskKey, taskLabel } from '../record/trial.js';
+import { type TaskId, type Trial, taskKey, taskLabel } from '../record/trial.js';
 import { groupBy } from './basics.js';
 import type { Pair } from './intervals.js';
 import { scoreOf } from './tally.js';
 
 /** The trials of one task on each side. A side that lacks the task has none. */
-export interface Match extends Task {
+export interface Match extends TaskId {
   a: Trial[];
   b: Trial[];
   /** The fixture differs between the suites, so A's trials are of another task, and `a` is empty. */

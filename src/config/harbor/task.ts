@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { usageError } from '../../core/errors.js';
 import { MIB } from '../../core/units.js';
-import type { HarborGrader, Healthcheck, Step } from '../../record/grader.js';
+import type { HarborGrader, HarborStep, Healthcheck } from '../../record/grader.js';
 import type { Environment } from '../environment.js';
 import type { Fixture } from '../fixture.js';
 import { contained, isPresent, readInside } from '../inside.js';
@@ -59,7 +59,7 @@ function healthchecksOf(...tables: StepTable['healthcheck'][]): Healthcheck[] {
     }));
 }
 
-function stepOf(root: string, { verifier, environment }: TaskFile, step?: StepTable): Step {
+function stepOf(root: string, { verifier, environment }: TaskFile, step?: StepTable): HarborStep {
   const own = step && `steps/${step.name}/tests/test.sh`;
   contained(root, own && (isPresent(root, own) || !isPresent(root, 'tests/test.sh')) ? own : 'tests/test.sh', 'file');
   return {

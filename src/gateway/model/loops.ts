@@ -11,14 +11,14 @@ const MOST_CALLS = 32;
 const MOST_RISES = 300;
 
 /** Something that the model asked for, and what came of it. */
-interface Step {
+interface Action {
   name: string;
   args: string;
   result: string;
 }
 
 /** An agent that has no tools finds its commands in the model's text, and answers in a message of its own. */
-function textStep({ protocol, json }: ModelRequest, said: string): Step | undefined {
+function textStep({ protocol, json }: ModelRequest, said: string): Action | undefined {
   const [reply, answer] = protocol.historyOf(json).slice(-2).map(protocol.readItem);
   const text = (messages: { text: string }[] = []): string => messages.map((one) => one.text).join('\n');
   return text(reply).trim() === said ? { name: 'one reply', args: said, result: text(answer) } : undefined;
@@ -67,7 +67,7 @@ export class LoopDetector {
     return this.#count(inText ? [...steps, inText] : steps);
   }
 
-  #count(steps: Step[]): Note | undefined {
+  #count(steps: Action[]): Note | undefined {
     const byCall = new Map(steps.map((step) => [`${step.name} ${step.args}`, step]));
     const changes = [...byCall].map(([call, { result }]) => this.#changeIn(call, result));
     if (changes.includes('progress')) this.#rises.clear();

@@ -1,17 +1,17 @@
-import type { Script, Step } from '../../config/script.js';
+import type { Script, ScriptStep } from '../../config/script.js';
 import type { ParsedRequest } from '../protocols/types.js';
 
 const ID_PREFIX = 'call_dogfood_';
 
 export interface Play {
-  step: Step;
+  step: ScriptStep;
   /** Which of the step's plays this is, from 1. */
   n: number;
   /** Which of the script's plays this is, from 0. */
   place: number;
 }
 
-export function callsTools(step: Step): boolean {
+export function callsTools(step: ScriptStep): boolean {
   return step.shell !== undefined || step.tool !== undefined;
 }
 
@@ -20,7 +20,7 @@ export function callId(place: number, index: number): string {
   return `${ID_PREFIX}${place}_${index}`;
 }
 
-function playsOf({ count }: Step): number {
+function playsOf({ count }: ScriptStep): number {
   return count === 'forever' ? Infinity : count;
 }
 

@@ -1,6 +1,6 @@
 import { sha256 } from '../../core/digest.js';
 import { FILES, type RunFolder } from '../../evidence/store/folder.js';
-import { type Step as AtifStep, argumentsText, resultOf, type StepCall } from '../../record/trajectory.js';
+import { argumentsText, resultOf, type Step, type StepCall } from '../../record/trajectory.js';
 import { stepKey } from '../../transcript/divergence.js';
 import { readTrajectory } from '../../transcript/read.js';
 import { refuseIfHuge } from './folder.js';
@@ -22,11 +22,11 @@ export interface Call {
   started?: string | undefined;
 }
 
-export interface Step {
+export interface ShownStep {
   /** `7` in the main conversation, and `2.7` in the second. */
   id: string;
   number: number;
-  source: AtifStep['source'] | 'compaction';
+  source: Step['source'] | 'compaction';
   round: number | undefined;
   text: string;
   reasoning: string | undefined;
@@ -43,17 +43,17 @@ export interface Step {
 export interface Conversation {
   name: string;
   notes: string | undefined;
-  steps: Step[];
+  steps: ShownStep[];
   total: number;
 }
 
-function errorOf({ extra }: AtifStep): string | undefined {
+function errorOf({ extra }: Step): string | undefined {
   if (!extra?.error) return undefined;
   const { status, outcome, message } = extra.error;
   return `The request failed (${status !== null && status >= 400 ? `HTTP ${status}` : outcome}): ${message}`;
 }
 
-function stepOf(step: AtifStep, prefix: string, firstSteps: ReadonlyMap<string | undefined, string>): Step {
+function stepOf(step: Step, prefix: string, firstSteps: ReadonlyMap<string | undefined, string>): ShownStep {
   const { step_id, source, message, tool_calls = [], observation, metrics, extra } = step;
   const callOf = (call: StepCall): Call => {
     const result = resultOf(step, call);
@@ -81,11 +81,11 @@ function stepOf(step: AtifStep, prefix: string, firstSteps: ReadonlyMap<string |
   };
 }
 
-function textsOf({ text, reasoning, error, calls }: Step): (string | undefined)[] {
+function textsOf({ text, reasoning, error, calls }: ShownStep): (string | undefined)[] {
   return [text, reasoning, error, ...calls.flatMap(({ input, result }) => [input, result])];
 }
 
-function shortened(step: Step, most: number): Step {
+function shortened(step: ShownStep, most: number): ShownStep {
   const cut = (text: string): string => withoutMiddle(withoutColours(text), most);
   return {
     ...step,

@@ -1,6 +1,6 @@
-import type { DriverChoice, Ending, Progress } from './types.js';
+import type { DriverChoice, NoMoreRounds, RoundsSoFar } from './types.js';
 
-function ending({ rounds, verification }: Progress): Ending {
+function ending({ rounds, verification }: RoundsSoFar): NoMoreRounds {
   // The last step's reward is a result, which more rounds would not change.
   const isUnfinished =
     rounds.length > 1 && !rounds.at(-1)?.rewards && verification && verification.outcome !== 'passed';

@@ -3,7 +3,7 @@ import type { RunRecord } from '../../record/run.js';
 import type { Verified } from '../../verify/verifier.js';
 
 /** How a run stands between two rounds. */
-export interface Progress extends Pick<RunRecord, 'rounds' | 'baseline' | 'verification'> {
+export interface RoundsSoFar extends Pick<RunRecord, 'rounds' | 'baseline' | 'verification'> {
   /** What the subject may be told of the last round's tests. */
   visible?: Verified['visible'] | undefined;
   /** For a run that had ended by itself and was resumed: its last round at that time. */
@@ -17,13 +17,13 @@ export interface NextRound {
 }
 
 /** The end of a run's rounds. `gaveUp` says why, if the task was not done by then. */
-export interface Ending {
+export interface NoMoreRounds {
   gaveUp?: 'stalled' | 'rounds_used_up' | undefined;
 }
 
 /** Decides what the subject is asked in each round, and when the run is over. */
 export interface Driver {
-  next(progress: Progress): Promise<NextRound | Ending>;
+  next(progress: RoundsSoFar): Promise<NextRound | NoMoreRounds>;
   /** Prompts like those that it will give, one for each of the first rounds, to check that the subject can take them. */
   samplePrompts: string[];
   /** For a task of a set number of rounds: that number. No round can be added, and a pass ends nothing early. */

@@ -1,9 +1,9 @@
 import type { Rounds } from '../../record/plan.js';
 import { roundPrompt } from './round-prompts.js';
-import type { DriverChoice, Ending, Progress } from './types.js';
+import type { DriverChoice, NoMoreRounds, RoundsSoFar } from './types.js';
 
 /** Progress is more passing tests than ever before. Where tests cannot be counted, it is any changed file. */
-function lastRoundWithProgress({ rounds, baseline, verification }: Progress): number {
+function lastRoundWithProgress({ rounds, baseline, verification }: RoundsSoFar): number {
   const counted = verification !== null && !['exit-code', 'reward'].includes(verification.strength);
   let best = baseline?.passed ?? 0;
   let last = 0;
@@ -14,7 +14,7 @@ function lastRoundWithProgress({ rounds, baseline, verification }: Progress): nu
   return last;
 }
 
-function ending({ max, stall_after = Infinity }: Rounds, progress: Progress): Ending | undefined {
+function ending({ max, stall_after = Infinity }: Rounds, progress: RoundsSoFar): NoMoreRounds | undefined {
   const { rounds, verification, resumedAfterRound } = progress;
   const passes = verification?.outcome === 'passed';
   if (rounds.length >= max) return verification && !passes ? { gaveUp: 'rounds_used_up' } : {};

@@ -11,7 +11,7 @@ import { duration } from '../../options/values.js';
 import { FORMAT, type Note } from '../../record/common.js';
 import type { Limits, Plan, Rounds } from '../../record/plan.js';
 import { chooseSubject } from '../subjects/index.js';
-import type { Draft, Subject } from '../subjects/types.js';
+import type { PlanDraft, Subject } from '../subjects/types.js';
 import type { FixtureSource } from './fixture-files.js';
 import { type Grants, lowest } from './grants.js';
 
@@ -82,7 +82,7 @@ export function taskFor(
   const rounds = chooseRounds(fixture, options, ownPrompt !== undefined);
   const prompt = ownPrompt ?? rounds.prompts?.[0] ?? fixture.prompt;
   const { limits, warnings } = chooseLimits(settings.limits, fixture, options);
-  const plan: Draft['plan'] = {
+  const plan: PlanDraft['plan'] = {
     format: FORMAT,
     prompt: prompt ?? '',
     limits,

@@ -6,7 +6,7 @@ import type { System } from '../../sandbox/types.js';
 import { changesBetween, type Tree } from '../../tree/tree.js';
 import { tamperedPaths } from '../../verify/restore/protection.js';
 import type { TestTrees, Verified } from '../../verify/verifier.js';
-import type { Ending, NextRound } from '../drivers/types.js';
+import type { NextRound, NoMoreRounds } from '../drivers/types.js';
 import type { RunContext } from '../open.js';
 import { type FolderScan, scanFolder } from '../stage/folders.js';
 import type { Staged } from '../stage/inputs.js';
@@ -33,7 +33,7 @@ interface Checkpoint {
   verified?: Verified | undefined;
 }
 
-export interface RoundsResult extends Ending {
+export interface RoundsResult extends NoMoreRounds {
   /** The final workspace, if the last round has already read it. */
   workspace?: FolderScan | undefined;
 }
@@ -129,7 +129,7 @@ export async function runRounds(run: RunContext, { trees, original }: Staged): P
   const { recorder, plan, driver, start, hooks } = run;
   if (start.kind === 'resume' && start.sealOnly) return {};
   const resumedAfterRound = start.kind === 'resume' ? start.resumedAfterRound : 0;
-  const askDriver = async ({ verified }: Checkpoint): Promise<NextRound | Ending> =>
+  const askDriver = async ({ verified }: Checkpoint): Promise<NextRound | NoMoreRounds> =>
     cannotGoOn(recorder.record, resumedAfterRound) || recorder.failure
       ? {}
       : driver.next({ ...recorder.record, visible: verified?.visible, resumedAfterRound });

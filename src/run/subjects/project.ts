@@ -11,7 +11,7 @@ import { usageError } from '../../core/errors.js';
 import type { Invocation } from '../../record/plan.js';
 import { resolveGrants } from '../plan/grants.js';
 import { OUR_PLACEHOLDERS } from '../plan/invocation.js';
-import type { Configured, Draft } from './types.js';
+import type { Configured, PlanDraft } from './types.js';
 
 function readText(file: string, what: string): { file: string; text: string } {
   return { file, text: decodeText(readUserFile(file, what), file) };
@@ -60,7 +60,7 @@ export function chooseScript(
   return { text: source.text, script: parseScript(source.text, source.file) };
 }
 
-export function fromProject(settings: Settings, { plan, fixture, options }: Draft): Configured {
+export function fromProject(settings: Settings, { plan, fixture, options }: PlanDraft): Configured {
   const { root } = settings.project;
   const subject = applyPreset(settings.project.subject, root);
   const config = options.config ?? (subject.config && resolve(root, subject.config));

@@ -14,7 +14,7 @@ import type { TaskImages } from '../plan/plan.js';
 import type { Task } from '../plan/task.js';
 
 /** What a new run is to do, before its subject has had a say. */
-export interface Draft {
+export interface PlanDraft {
   plan: Omit<Plan, 'invocation'>;
   fixture: Fixture;
   options: TaskOptions;
@@ -49,7 +49,7 @@ export interface Subject {
   /** With input, a person is at it: silence is no idleness, and tests that cannot start do not end it. */
   stdin: 'closed' | 'open' | 'terminal';
   /** Completes the plan, and refuses one that it could not follow. It creates nothing. */
-  configure(settings: Settings, draft: Draft): Configured;
+  configure(settings: Settings, draft: PlanDraft): Configured;
   /** Refuses a build that it cannot start in, or warns of it. */
   checkBuild?(build: SubjectImage, plan: Plan): Note[];
   place(launcher: Launcher, images: TaskImages, plan: Plan): Promise<Placement>;

@@ -27,7 +27,7 @@ const UNFIT: readonly unknown[] = [
 ] satisfies ReasonCode[];
 
 /** A shell script of ours. */
-export interface Step {
+export interface ShellScript {
   /** For the error: "could not ...". */
   purpose: string;
   script: string;
@@ -70,7 +70,7 @@ export class RootContainer {
     return this.withBlame(this.bare.exec(command));
   }
 
-  run(step: Step): Promise<void> {
+  run(step: ShellScript): Promise<void> {
     return this.withBlame(this.#run(step));
   }
 
@@ -101,7 +101,7 @@ export class RootContainer {
     }
   }
 
-  async #run({ purpose, script, args = [], input, onOutput = ignore }: Step): Promise<void> {
+  async #run({ purpose, script, args = [], input, onOutput = ignore }: ShellScript): Promise<void> {
     const child = await this.bare.exec({ argv: ['sh', '-c', script, 'sh', ...args], stdin: input && 'open' });
     let said = '';
     // A script that ends early breaks the pipe, and its exit code says why.

@@ -8,7 +8,7 @@ import { isCode, isInTestFolder } from './paths.js';
 const TEST_FOLDER = /^(.+?\/tests?)\//s;
 const ASSERTS = /\b(?:assert|expect)/i;
 
-export interface Fixture {
+export interface TestLayout {
   /** With its hidden files. */
   tree: Tree;
   hidden: Tree;
@@ -23,14 +23,14 @@ function innerTestFolder(path: string): string | undefined {
 }
 
 /** Whether the folder has tests of its own, or anything else that hidden/ or the test command brings in. */
-function servesTests(folder: string, { tree, hidden, references }: Fixture): boolean {
+function servesTests(folder: string, { tree, hidden, references }: TestLayout): boolean {
   const isInside = (path: string): boolean => path.startsWith(`${folder}/`);
   if (hidden.has(folder) || [...references.files].some(isInside)) return true;
   return [...tree.keys()].some((path) => isInside(path) && holdsTests(tree, path));
 }
 
 /** Of these paths, the code that only lies in a folder with a test folder's name. */
-export function sourceAmong(paths: string[], fixture: Fixture): Set<string> {
+export function sourceAmong(paths: string[], fixture: TestLayout): Set<string> {
   const { tree, solution } = fixture;
   const serving = new Map<string, boolean>();
   const isSource = (path: string): boolean => {

@@ -7,14 +7,14 @@ export interface GoOutput {
   errors: string;
 }
 
-interface Step {
+interface TestEvent {
   test: string;
   status: Status;
 }
 
 interface Package {
   ending: Status;
-  steps: Step[];
+  steps: TestEvent[];
   output: string;
   outputByTest: Map<string, string>;
 }
@@ -56,11 +56,11 @@ function packagesIn(events: string): { packages: Map<string, Package>; buildErro
 }
 
 /** Before Go 1.20, a result that follows output with no line end is taken for more output. */
-function overlookedSteps({ steps, output }: Package): Step[] {
+function overlookedSteps({ steps, output }: Package): TestEvent[] {
   const owed = new Set(steps.filter(({ status }) => status === 'unreported').map(({ test }) => test));
   for (const [, test = ''] of output.matchAll(/\S=== RUN {3}(\S+)\n/g)) owed.add(test);
   for (const { test, status } of steps) if (status !== 'unreported') owed.delete(test);
-  const found = new Map<string, Step>();
+  const found = new Map<string, TestEvent>();
   for (const [, word = '', test = ''] of output.matchAll(/--- (PASS|FAIL|SKIP): (\S+) \(/g)) {
     if (owed.has(test)) found.set(test, { test, status: STATUS.get(word.toLowerCase()) ?? 'failed' });
   }

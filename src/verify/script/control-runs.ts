@@ -4,7 +4,7 @@ import { unreleased } from '../restore/protection.js';
 import type { TestRunner } from '../runner/types.js';
 import type { Controls } from './control.js';
 import { filesFor, roundsUpTo } from './layout.js';
-import { runScript, type Script, type ScriptJob, type ScriptRun } from './run.js';
+import { runScript, type ScriptJob, type ScriptRun, type TestScript } from './run.js';
 import { unaskedPrograms, withRunnerChanges } from './runner-changes.js';
 import { hasSolveScripts, solveFirst } from './solution.js';
 import type { Grade } from './types.js';
@@ -21,7 +21,12 @@ export interface ControlPlace {
 }
 
 /** Each run keeps its output beside that of the tests, as evidence for the verdict. `result` is the subject's workspace. */
-export function controlRuns(script: Script, place: ControlPlace, result: Tree, testLog: string | undefined): Controls {
+export function controlRuns(
+  script: TestScript,
+  place: ControlPlace,
+  result: Tree,
+  testLog: string | undefined,
+): Controls {
   const { grader, settings, trees, earlier } = script;
   const task = { ...script, round: earlier.length + 1 };
   const added = roundsUpTo(grader, task.round).map((round) => filesFor('workdir', grader, trees, round));

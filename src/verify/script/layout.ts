@@ -1,12 +1,12 @@
 // Where the files of a task with its own test script lie, in the fixture's trees and in the container.
-import type { Grader, Step } from '../../record/grader.js';
+import type { Grader, HarborStep } from '../../record/grader.js';
 import { EMPTY_TREE, overlay, subtree, type Tree } from '../../tree/tree.js';
 import type { TestTrees } from '../restore/restorer.js';
 
 export const TEST_COMMAND = 'bash /tests/test.sh';
 
 /** The step that a round works on. Rounds past the last step go on with it. */
-export function stepIn(grader: Grader, round: number): Step | undefined {
+export function stepIn(grader: Grader, round: number): HarborStep | undefined {
   return grader.kind === 'harbor' ? grader.steps[Math.min(Math.max(round, 1), grader.steps.length) - 1] : undefined;
 }
 

@@ -19,7 +19,7 @@ import type { Grade, GradeReader } from './types.js';
 
 const LONGEST_LINE = 8192;
 
-export interface Script extends Pick<VerifierOptions, 'settings' | 'trees' | 'masker' | 'signal'> {
+export interface TestScript extends Pick<VerifierOptions, 'settings' | 'trees' | 'masker' | 'signal'> {
   grader: Grader;
   /** The rewards of each round before the one that is verified. */
   earlier: Rewards[];
@@ -44,7 +44,7 @@ export interface ScriptRun {
 }
 
 export function runScript(
-  { grader, settings, trees, earlier, masker, signal }: Script,
+  { grader, settings, trees, earlier, masker, signal }: TestScript,
   { runner, workspace, prelude = NO_PRELUDE, extraMs = 0, logFile }: ScriptJob,
 ): Promise<ScriptRun> {
   const round = earlier.length + 1;

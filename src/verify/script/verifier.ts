@@ -12,12 +12,12 @@ import { type CheckedGrade, checkGrade } from './control.js';
 import { type ControlPlace, controlRuns } from './control-runs.js';
 import { COPY_TESTS } from './entry.js';
 import { filesFor, TEST_COMMAND } from './layout.js';
-import { runScript, type Script, type ScriptRun } from './run.js';
+import { runScript, type ScriptRun, type TestScript } from './run.js';
 import { restoreRow } from './runner-changes.js';
 
 const MOST_MESSAGES = 1000;
 
-export type ScriptVerifierOptions = VerifierOptions & Script & { control: ControlPlace };
+export type ScriptVerifierOptions = VerifierOptions & TestScript & { control: ControlPlace };
 
 function verificationOf(
   command: string,

@@ -2,7 +2,7 @@ import type { ComponentChildren } from 'preact';
 import { plural } from '../../../core/text.js';
 import { withoutVolatile } from '../../../core/volatile.js';
 import type { PageRow, PageRun, PageTrial } from '../../html/data.js';
-import type { Step } from '../../read/transcript.js';
+import type { ShownStep } from '../../read/transcript.js';
 import { goTo, hrefOf } from '../address.js';
 import { didNotPass, report, runOf, trialsNamed } from '../data.js';
 import { Badge, Fold, Notes, placeOf, type View } from '../parts.js';
@@ -87,14 +87,14 @@ function Outcome({ run, trial, pair }: { run: PageRun; trial: PageTrial; pair: P
 }
 
 /** The main conversation, less the requests that failed, which say nothing of the subject. */
-function stepsOf(trial: PageTrial): { steps: Step[]; whole: boolean } {
+function stepsOf(trial: PageTrial): { steps: ShownStep[]; whole: boolean } {
   const run = runOf(trial);
   const [{ steps, total } = { steps: [], total: 0 }] = typeof run === 'string' ? [] : run.conversations;
   return { steps: steps.filter(({ digest }) => digest), whole: steps.length === total };
 }
 
 /** The difference may be one line in a long prompt, which the step itself shows folded. */
-function OnlyHere({ step, other }: { step: Step | undefined; other: Step | undefined }): View {
+function OnlyHere({ step, other }: { step: ShownStep | undefined; other: ShownStep | undefined }): View {
   if (!step) return <p class="quiet">This run had ended.</p>;
   const shared = new Set(other && textOf(other).split('\n').map(withoutVolatile));
   const own = textOf(step)

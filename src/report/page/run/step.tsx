@@ -1,7 +1,7 @@
 import { formatDuration } from '../../../core/units.js';
 import { compact } from '../../../stats/wording.js';
 import { firstLines } from '../../failed-tests.js';
-import type { Call, Step } from '../../read/transcript.js';
+import type { Call, ShownStep } from '../../read/transcript.js';
 import { hrefOf } from '../address.js';
 import { useTarget } from '../keys.js';
 import { Fold, Notes, type View } from '../parts.js';
@@ -9,15 +9,15 @@ import { contains, LongText } from '../text.js';
 
 const LONGEST_OPEN_PROMPT = 300;
 
-export function hasFailedCall({ calls }: Step): boolean {
+export function hasFailedCall({ calls }: ShownStep): boolean {
   return calls.some(({ failed }) => failed);
 }
 
-export function textOf({ text, error, calls }: Step): string {
+export function textOf({ text, error, calls }: ShownStep): string {
   return [text, error, ...calls.flatMap(({ name, input, result }) => [name, input, result])].filter(Boolean).join('\n');
 }
 
-export function stepContains(step: Step, query: string): boolean {
+export function stepContains(step: ShownStep, query: string): boolean {
   return contains(textOf(step), query) || contains(step.reasoning, query);
 }
 
@@ -38,7 +38,7 @@ function ToolCall({ call, query, runKey }: { call: Call; query: string; runKey: 
 }
 
 /** A system prompt is long, and the same in every run, so it starts as one line. */
-function Message({ step: { source, text }, query }: { step: Step; query: string }): View {
+function Message({ step: { source, text }, query }: { step: ShownStep; query: string }): View {
   const whole = <LongText kind="prose" text={text} query={query} />;
   if (source !== 'system' || text.length <= LONGEST_OPEN_PROMPT) return whole;
   return (
@@ -48,14 +48,14 @@ function Message({ step: { source, text }, query }: { step: Step; query: string 
   );
 }
 
-function figuresOf({ tokens, cost, ms }: Step): string {
+function figuresOf({ tokens, cost, ms }: ShownStep): string {
   const used = tokens && `${compact(tokens.input)} in, ${compact(tokens.output)} out`;
   const parts = [used, cost !== undefined && `cost ${cost.toFixed(4)}`, ms !== undefined && formatDuration(ms)];
   return parts.filter(Boolean).join(' · ');
 }
 
 interface StepProps {
-  step: Step;
+  step: ShownStep;
   runKey: string;
   /** The address names this step. */
   named?: boolean;
@@ -73,7 +73,7 @@ export function StepCard({ step, runKey, named = false, query = '' }: StepProps)
       aria-current={named || undefined}
     >
       <header>
-        <a href={hrefOf(runKey, 'transcript', id)}>Step {id}</a>
+        <a href={hrefOf(runKey, 'transcript', id)}>ShownStep {id}</a>
         <b>{source}</b>
         <small>{figuresOf(step)}</small>
       </header>

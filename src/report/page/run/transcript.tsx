@@ -1,7 +1,7 @@
 import { Fragment } from 'preact';
 import { useState } from 'preact/hooks';
 import { plural } from '../../../core/text.js';
-import type { Conversation, Step } from '../../read/transcript.js';
+import type { Conversation, ShownStep } from '../../read/transcript.js';
 import { hrefOf } from '../address.js';
 import { nextThat, useKeys } from '../keys.js';
 import { Keys, Notes, Search, Switch, type View } from '../parts.js';
@@ -11,7 +11,7 @@ import { hasFailedCall, StepCard, stepContains } from './step.js';
 const KEYS = { 'j k': 'next or previous step', f: 'next failed call', '/': 'search' };
 
 /** What lies between a step and the one before it. */
-function dividerOf(step: Step, before: Step | undefined, manyRounds: boolean): string {
+function dividerOf(step: ShownStep, before: ShownStep | undefined, manyRounds: boolean): string {
   const skipped = step.number - (before?.number ?? 0) - 1;
   const newRound = manyRounds && step.round !== undefined && step.round !== before?.round;
   const parts = [
@@ -47,9 +47,10 @@ export function TranscriptTab({ trial, run, item }: TabProps): View {
   const chosen = run.conversations.find(({ steps }) => named && steps.includes(named)) ?? run.conversations[0];
   // A search looks through every conversation.
   const filtered = query !== '' || failedOnly;
-  const wanted = (step: Step): boolean => stepContains(step, query) && (!failedOnly || hasFailedCall(step));
+  const wanted = (step: ShownStep): boolean => stepContains(step, query) && (!failedOnly || hasFailedCall(step));
   const steps = filtered ? all.filter(wanted) : (chosen?.steps ?? []);
-  const moveTo = (step: Step | undefined): void => step && location.replace(hrefOf(trial.key, 'transcript', step.id));
+  const moveTo = (step: ShownStep | undefined): void =>
+    step && location.replace(hrefOf(trial.key, 'transcript', step.id));
   const place = named ? steps.indexOf(named) : -1;
   useKeys({
     j: () => moveTo(steps[place + 1]),
