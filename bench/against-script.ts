@@ -1,4 +1,4 @@
-import type { Scope } from '../src/core/scope.js';
+import type { Scope } from '../src/core/async/scope.js';
 import { DOCKER, Ground, TASKQUEUE } from './ground.js';
 import { type Contender, race, time } from './race.js';
 

@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { withScope } from '../src/core/scope.js';
+import { withScope } from '../src/core/async/scope.js';
 import { removeTree } from '../src/tree/remove.js';
 import { Ground } from './ground.js';
 import { time } from './race.js';

@@ -8,10 +8,10 @@ import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'n
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { dir } from 'tmp-promise';
-import { packageFile } from '../src/core/files.js';
-import { withScope } from '../src/core/scope.js';
-import { stopwatch } from '../src/core/timing.js';
-import { GIB } from '../src/core/units.js';
+import { withScope } from '../src/core/async/scope.js';
+import { stopwatch } from '../src/core/async/timing.js';
+import { packageFile } from '../src/core/disk/files.js';
+import { GIB } from '../src/core/text/units.js';
 import { connectEngine } from '../src/engine/connect.js';
 import type { Engine } from '../src/engine/types.js';
 import { LABEL } from '../src/sandbox/labels.js';

@@ -3,8 +3,8 @@ import { randomBytes } from 'node:crypto';
 import { appendFileSync, cpSync, mkdirSync, mkdtempSync, renameSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { packageFile } from '../src/core/files.js';
-import type { Scope } from '../src/core/scope.js';
+import type { Scope } from '../src/core/async/scope.js';
+import { packageFile } from '../src/core/disk/files.js';
 import { removeTree } from '../src/tree/remove.js';
 import type { Contender } from './race.js';
 

@@ -1,5 +1,5 @@
-import type { Scope } from '../src/core/scope.js';
-import type { RunEvent } from '../src/record/events.js';
+import type { Scope } from '../src/core/async/scope.js';
+import type { RunEvent } from '../src/record/run/events.js';
 import { median } from '../src/stats/basics.js';
 import { Ground, TASKQUEUE } from './ground.js';
 import { time, timeAndPeak } from './race.js';

@@ -11,12 +11,12 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { execa } from 'execa';
-import { packageFile } from '../src/core/files.js';
-import { ignore, type Scope, withScope } from '../src/core/scope.js';
-import { stopwatch } from '../src/core/timing.js';
-import { formatDuration } from '../src/core/units.js';
+import { ignore, type Scope, withScope } from '../src/core/async/scope.js';
+import { stopwatch } from '../src/core/async/timing.js';
+import { packageFile } from '../src/core/disk/files.js';
+import { formatDuration } from '../src/core/text/units.js';
 import { audit } from '../src/index.js';
-import type { TrialResult } from '../src/record/trial.js';
+import type { TrialResult } from '../src/record/suite/trial.js';
 import { Ground, TASKQUEUE } from './ground.js';
 import { race } from './race.js';
 

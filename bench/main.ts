@@ -1,5 +1,5 @@
 import { cpus } from 'node:os';
-import { withScope } from '../src/core/scope.js';
+import { withScope } from '../src/core/async/scope.js';
 import { AGAINST_SCRIPT } from './against-script.js';
 import { GROWTH } from './growth.js';
 

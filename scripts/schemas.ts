@@ -3,11 +3,11 @@ import * as z from 'zod';
 import { fixtureSchema } from '../src/config/fixture.js';
 import { projectSchema } from '../src/config/project.js';
 import { scriptSchema } from '../src/config/script.js';
-import { eventSchema } from '../src/record/events.js';
-import { runRecordSchema } from '../src/record/run.js';
-import { suiteRecordSchema } from '../src/record/suite.js';
-import { comparisonSchema } from '../src/record/summary.js';
-import { trajectorySchema } from '../src/record/trajectory.js';
+import { trajectorySchema } from '../src/record/model/trajectory.js';
+import { eventSchema } from '../src/record/run/events.js';
+import { runRecordSchema } from '../src/record/run/run.js';
+import { suiteRecordSchema } from '../src/record/suite/suite.js';
+import { comparisonSchema } from '../src/record/suite/summary.js';
 
 const SCHEMAS: Record<string, [title: string, schema: z.ZodType]> = {
   run: ['run.json', runRecordSchema],

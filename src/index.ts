@@ -1,6 +1,6 @@
 // The library: each command as a typed function. Whatever is exported here stays, so export little.
 
-import * as checks from './commands/check.js';
+import * as checks from './commands/check/check.js';
 import * as diagnosis from './commands/doctor/doctor.js';
 import * as images from './commands/image.js';
 import * as commits from './commands/import/commit/index.js';
@@ -15,13 +15,13 @@ import * as removal from './commands/kept/rm.js';
 import * as runs from './commands/kept/runs.js';
 import * as transcripts from './commands/kept/transcript.js';
 import * as resuming from './commands/resume.js';
+import * as shells from './commands/retest/shell.js';
+import * as verifying from './commands/retest/verify.js';
 import * as running from './commands/run.js';
-import * as shells from './commands/shell.js';
-import * as verifying from './commands/verify.js';
 import { checked, checkedSync, checkOptions } from './library/checked.js';
 import type * as options from './library/options.js';
 import { LS } from './options/commands/kept.js';
-import type { SuiteResult } from './record/suite.js';
+import type { SuiteResult } from './record/suite/suite.js';
 import * as reports from './report/index.js';
 import * as suites from './suite/index.js';
 
@@ -105,7 +105,7 @@ export function findSuite(reference: string, place?: options.LsOptions): SuiteRe
   return suites.findSuite(reference, checkOptions('findSuite', LS, place));
 }
 
-export type { FixtureCheck } from './commands/check.js';
+export type { FixtureCheck } from './commands/check/check.js';
 export type { DoctorResult } from './commands/doctor/doctor.js';
 export type { ImportCommitResult } from './commands/import/commit/index.js';
 export type { ImportSweBenchResult } from './commands/import/swe-bench/index.js';
@@ -117,8 +117,8 @@ export type { ExportResult } from './commands/kept/export.js';
 export type { LogsResult } from './commands/kept/logs.js';
 export type { RunSummary } from './commands/kept/runs.js';
 export type { TranscriptResult } from './commands/kept/transcript.js';
-export type { ShellResult } from './commands/shell.js';
-export type { VerifyResult } from './commands/verify.js';
+export type { ShellResult } from './commands/retest/shell.js';
+export type { VerifyResult } from './commands/retest/verify.js';
 export type { Hooks } from './context/options.js';
 export { DogfoodError, type ErrorKind } from './core/errors.js';
 export type {
@@ -148,10 +148,10 @@ export type {
   VerifyOptions,
 } from './library/options.js';
 export type { Note, Stop, Verdict } from './record/common.js';
-export type { RunEvent } from './record/events.js';
-export type { Provenance } from './record/provenance.js';
-export type { RunRecord, RunResult } from './record/run.js';
-export type { SuiteRecord, SuiteResult } from './record/suite.js';
-export type { Trajectory } from './record/trajectory.js';
+export type { Trajectory } from './record/model/trajectory.js';
+export type { RunEvent } from './record/run/events.js';
+export type { Provenance } from './record/run/provenance.js';
+export type { RunRecord, RunResult } from './record/run/run.js';
+export type { SuiteRecord, SuiteResult } from './record/suite/suite.js';
 export type { ReportResult } from './report/index.js';
 export type { CompareResult, SuiteEvent } from './suite/index.js';

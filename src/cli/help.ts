@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { usageError } from '../core/errors.js';
-import { didYouMean } from '../core/text.js';
+import { didYouMean } from '../core/text/format.js';
 
 function commandBelow(parent: Command, word: string): Command {
   const found = parent.commands.find((one) => one.name() === word);

@@ -1,4 +1,4 @@
-import type { SuiteResult } from '../record/suite.js';
+import type { SuiteResult } from '../record/suite/suite.js';
 import type { CompareResult } from '../suite/index.js';
 import type { SuiteHooks } from '../suite/options.js';
 import type { Context } from './command.js';

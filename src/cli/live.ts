@@ -1,8 +1,8 @@
 import { StringDecoder } from 'node:string_decoder';
 import type { Hooks } from '../context/options.js';
-import { printableLines } from '../core/text.js';
-import type { RunEvent } from '../record/events.js';
-import type { RunResult } from '../record/run.js';
+import { printableLines } from '../core/text/format.js';
+import type { RunEvent } from '../record/run/events.js';
+import type { RunResult } from '../record/run/run.js';
 import type { Context } from './command.js';
 import { type Line, paint, type Terminal } from './terminal.js';
 import { warningLines } from './views/notes.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { listSome } from '../core/text.js';
+import { listSome } from '../core/text/format.js';
 
 function flagsOf(command: Command): string[] {
   return command.options.flatMap(({ long, hidden }) => (hidden ? [] : (long ?? [])));

@@ -1,4 +1,4 @@
-import { printable } from '../core/text.js';
+import { printable } from '../core/text/format.js';
 
 export type OutputMode = 'text' | 'json' | 'jsonl';
 

@@ -2,11 +2,11 @@ import { connect } from '../context/connect.js';
 import { imageRequest } from '../context/images.js';
 import type { Parsed } from '../context/options.js';
 import { resolveSettings } from '../context/settings.js';
-import { withScope } from '../core/scope.js';
+import { withScope } from '../core/async/scope.js';
 import { checkProvenance, resolveImage } from '../image/resolve.js';
 import type { BUILD, PROVENANCE } from '../options/commands/project.js';
 import type { Note } from '../record/common.js';
-import type { Provenance } from '../record/provenance.js';
+import type { Provenance } from '../record/run/provenance.js';
 
 /** Builds the labelled image, unless one of this very source exists. */
 export async function build(options: Parsed<typeof BUILD>): Promise<Provenance & { warnings: Note[] }> {

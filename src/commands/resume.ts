@@ -2,10 +2,10 @@ import { asksForAnotherImage, type ImageSource, localImage } from '../context/im
 import { openLauncher } from '../context/launcher.js';
 import type { Parsed } from '../context/options.js';
 import { resolveSettings } from '../context/settings.js';
-import { withScope } from '../core/scope.js';
+import { withScope } from '../core/async/scope.js';
 import { findRun } from '../evidence/store/runs.js';
 import type { RESUME } from '../options/commands/running.js';
-import type { RunRecord, RunResult } from '../record/run.js';
+import type { RunRecord, RunResult } from '../record/run/run.js';
 import { executeRun } from '../run/execute.js';
 import { checkBackendChosen, resolveResume } from '../run/plan/resume.js';
 

@@ -1,12 +1,12 @@
 import { openLauncher } from '../context/launcher.js';
 import type { Parsed } from '../context/options.js';
 import { resolveSettings } from '../context/settings.js';
-import { withScope } from '../core/scope.js';
+import { withScope } from '../core/async/scope.js';
 import { checkNewId, findRun } from '../evidence/store/runs.js';
 import { Unstarted } from '../evidence/store/unstarted.js';
 import type { RUN } from '../options/commands/running.js';
-import type { RunResult } from '../record/run.js';
-import { mustBeKept } from '../record/stale.js';
+import type { RunResult } from '../record/run/run.js';
+import { mustBeKept } from '../record/run/stale.js';
 import { executeRun } from '../run/execute.js';
 import { readFixtureFiles } from '../run/plan/fixture-files.js';
 import { withReplay } from '../run/plan/replay.js';

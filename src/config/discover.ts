@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import { usageError } from '../core/errors.js';
-import { listSome } from '../core/text.js';
+import { listSome } from '../core/text/format.js';
 import type { Note } from '../record/common.js';
-import type { Unsupported } from '../record/suite.js';
+import type { Unsupported } from '../record/suite/suite.js';
 import { isHarborTask, TASK_FILE, unsupportedTask, whyUnsupported } from './harbor/task.js';
 import { FIXTURE_FILE, refuseFaultyTask, tasksIn } from './layouts.js';
 import { existingFolder } from './project.js';

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { FREE_FOLDER_RULE, isFreeFolder } from '../record/environment.js';
+import { FREE_FOLDER_RULE, isFreeFolder } from '../record/run/environment.js';
 import { imageName, name, oneOf, table } from './fields.js';
 
 export const workdirPath = name.transform((path) => path.replace(/\/+$/, '')).refine(isFreeFolder, FREE_FOLDER_RULE);

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { didYouMean } from '../core/text.js';
+import { didYouMean } from '../core/text/format.js';
 import { name, text } from '../options/values.js';
 
 // The building blocks of our config files. They take values as people write them.

@@ -1,13 +1,13 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join, normalize } from 'node:path';
 import * as z from 'zod';
+import { isPlainPath, isWithin } from '../core/disk/names.js';
 import { usageError } from '../core/errors.js';
-import { isPlainPath, isWithin } from '../core/names.js';
-import { listSome, nearest } from '../core/text.js';
+import { listSome, nearest } from '../core/text/format.js';
 import { stopSchema } from '../record/common.js';
-import type { Grader } from '../record/grader.js';
-import { CANARY_PLACE, type Expect, type Limits, type Rounds } from '../record/plan.js';
-import type { Budget } from '../record/usage.js';
+import type { Budget } from '../record/model/usage.js';
+import type { Grader } from '../record/run/grader.js';
+import { CANARY_PLACE, type Expect, type Limits, type Rounds } from '../record/run/plan.js';
 import { type Environment, type EnvironmentTable, environmentSchema } from './environment.js';
 import { duration, flag, list, name, oneOf, positiveWhole, table, text, whole } from './fields.js';
 import { isHarborTask, loadHarborTask } from './harbor/task.js';

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { isWithin } from '../core/disk/names.js';
 import { usageError } from '../core/errors.js';
-import { isWithin } from '../core/names.js';
 import { decodeText, readUserFile } from './toml.js';
 
 /** A fixture may come from a stranger, so each of its paths must stay inside it once the links are resolved. */

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { usageError } from '../core/errors.js';
-import { listSome } from '../core/text.js';
+import { listSome } from '../core/text/format.js';
 import { isHarborTask, TASK_FILE } from './harbor/task.js';
 import { PROJECT_FILE } from './project.js';
 

@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
+import { packageFile } from '../core/disk/files.js';
 import { usageError } from '../core/errors.js';
-import { packageFile } from '../core/files.js';
-import { didYouMean } from '../core/text.js';
+import { didYouMean } from '../core/text/format.js';
 import { PRESETS } from '../options/values.js';
 import { type SubjectConfig, subjectSchema } from './subject.js';
 import { readToml } from './toml.js';

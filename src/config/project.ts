@@ -1,10 +1,10 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 import type * as z from 'zod';
+import { findUp } from '../core/disk/files.js';
 import { usageError } from '../core/errors.js';
-import { findUp } from '../core/files.js';
-import { formatDuration, formatSize, GIB, MIB } from '../core/units.js';
-import type { Limits } from '../record/plan.js';
+import { formatDuration, formatSize, GIB, MIB } from '../core/text/units.js';
+import type { Limits } from '../record/run/plan.js';
 import {
   allowedHost,
   backendName,

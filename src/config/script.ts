@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { MIB } from '../core/units.js';
+import { MIB } from '../core/text/units.js';
 import { duration, flag, list, name, positiveWhole, size, table, text, whole } from './fields.js';
 import { parseToml } from './toml.js';
 

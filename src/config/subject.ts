@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isPlainPath } from '../core/names.js';
+import { isPlainPath } from '../core/disk/names.js';
 import { list, name, oneOf, table, text, texts, variableName } from './fields.js';
 
 const argv = z

@@ -1,5 +1,5 @@
 import { messageOf, usageError } from '../core/errors.js';
-import { type SweBenchGrader, sweBenchSchema } from '../record/grader.js';
+import { type SweBenchGrader, sweBenchSchema } from '../record/run/grader.js';
 import type { Fixture } from './fixture.js';
 import { contained, readInside } from './inside.js';
 import { check } from './toml.js';

@@ -2,9 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { parse, TomlError } from 'smol-toml';
 import type * as z from 'zod';
-import { decode } from '../core/decode.js';
+import { packageFile } from '../core/disk/files.js';
 import { errnoOf, messageOf, usageError } from '../core/errors.js';
-import { packageFile } from '../core/files.js';
+import { decode } from '../core/text/decode.js';
 import { fieldsOf } from './fields.js';
 
 const REASONS: Record<string, string> = {

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import type { Project } from '../config/project.js';
+import type { Scope } from '../core/async/scope.js';
+import { isWithin } from '../core/disk/names.js';
 import { usageError } from '../core/errors.js';
-import { isWithin } from '../core/names.js';
-import type { Scope } from '../core/scope.js';
 import { connectEngine } from '../engine/connect.js';
 import { findEndpoint } from '../engine/endpoint.js';
 import type { Images } from '../engine/images.js';

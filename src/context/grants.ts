@@ -2,9 +2,9 @@ import type { Environment } from '../config/environment.js';
 import type { Fixture } from '../config/fixture.js';
 import { requiredVariables } from '../config/harbor/variables.js';
 import { usageError } from '../core/errors.js';
-import { listSome } from '../core/text.js';
-import type { EnvironmentSettings } from '../record/environment.js';
-import type { Plan } from '../record/plan.js';
+import { listSome } from '../core/text/format.js';
+import type { EnvironmentSettings } from '../record/run/environment.js';
+import type { Plan } from '../record/run/plan.js';
 import type { Settings } from './settings.js';
 
 /** What a fixture or a stored run asks for. */

@@ -6,7 +6,7 @@ import { prepareStore } from '../evidence/store/paths.js';
 import type { ImageRequest } from '../image/request.js';
 import { type ResolvedImage, resolveImage } from '../image/resolve.js';
 import { imageName } from '../options/values.js';
-import type { TestSettings } from '../record/tests.js';
+import type { TestSettings } from '../record/run/tests.js';
 import type { Settings } from './settings.js';
 
 /** Builds or finds the image of the agent under test. */

@@ -1,7 +1,7 @@
 import { DEFAULT_LIMITS } from '../config/project.js';
+import { inBackground, type Scope } from '../core/async/scope.js';
+import { stopwatch, unlessAborted } from '../core/async/timing.js';
 import { brokenError, usageError } from '../core/errors.js';
-import { inBackground, type Scope } from '../core/scope.js';
-import { stopwatch, unlessAborted } from '../core/timing.js';
 import type { ImageInfo } from '../engine/images.js';
 import type { SigningKey } from '../evidence/signing/key.js';
 import { loadSigningKey } from '../evidence/signing/key.js';

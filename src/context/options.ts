@@ -2,7 +2,7 @@ import type { RUN } from '../options/commands/running.js';
 import type { Declaration, Values } from '../options/declare.js';
 import type { LAUNCH, PLACE } from '../options/shared.js';
 import type { TASK } from '../options/task.js';
-import type { RunEvent } from '../record/events.js';
+import type { RunEvent } from '../record/run/events.js';
 import type { ShellTerminal } from '../sandbox/terminal.js';
 
 export type { ShellTerminal };

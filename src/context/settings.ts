@@ -3,7 +3,7 @@ import { usageError } from '../core/errors.js';
 import { type StorePaths, storePathsOf } from '../evidence/store/paths.js';
 import type { ImageRequest } from '../image/request.js';
 import type { BackendName } from '../options/values.js';
-import type { Limits } from '../record/plan.js';
+import type { Limits } from '../record/run/plan.js';
 import { Masker, SHORTEST_SECRET } from '../secrets/masker.js';
 import type { Hooks, LaunchOptions, PlaceOptions } from './options.js';
 

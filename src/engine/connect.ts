@@ -1,4 +1,4 @@
-import type { Scope } from '../core/scope.js';
+import type { Scope } from '../core/async/scope.js';
 import { DockerEngine } from './docker/engine.js';
 import { findEndpoint } from './endpoint.js';
 import type { Endpoint, Engine } from './types.js';

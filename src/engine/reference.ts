@@ -1,4 +1,4 @@
-import { shortDigest } from '../core/text.js';
+import { shortDigest } from '../core/text/format.js';
 
 export const DOCKER_HUB = 'docker.io';
 const REGISTRY = /^(localhost|[^/.:]*[.:][^/]*)\//;

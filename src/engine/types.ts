@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
-import type { Command, Process } from '../core/process.js';
-import type { Isolation } from '../record/isolation.js';
+import type { Command, Process } from '../core/host/process.js';
+import type { Isolation } from '../record/run/isolation.js';
 import type { Images, Labels } from './images.js';
 
 /** Where the engine listens, and which setting said so. */

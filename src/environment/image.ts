@@ -2,16 +2,16 @@ import { dirname, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Environment } from '../config/environment.js';
 import { sha256 } from '../core/digest.js';
-import { DiskCache } from '../core/disk-cache.js';
+import { DiskCache } from '../core/disk/cache.js';
 import { brokenError } from '../core/errors.js';
-import { formatDuration } from '../core/units.js';
+import { formatDuration } from '../core/text/units.js';
 import type { Images } from '../engine/images.js';
 import { prepareStore, type StorePaths } from '../evidence/store/paths.js';
 import { findLayout } from '../image/context/layout.js';
 import { readContext } from '../image/provenance/source.js';
 import type { ImageRequest } from '../image/request.js';
 import { checkProvenance, type ResolvedImage, resolveImage } from '../image/resolve.js';
-import type { EnvironmentRecord } from '../record/environment.js';
+import type { EnvironmentRecord } from '../record/run/environment.js';
 
 /** Room for every fixture of a large suite. */
 const REMEMBERED_NAMES = 2000;

@@ -1,8 +1,8 @@
 import type { Reason } from '../core/reasons.js';
-import { listSome } from '../core/text.js';
+import { listSome } from '../core/text/format.js';
 import type { Note } from '../record/common.js';
-import type { EnvironmentRecord, EnvironmentSettings } from '../record/environment.js';
-import type { RunRecord } from '../record/run.js';
+import type { EnvironmentRecord, EnvironmentSettings } from '../record/run/environment.js';
+import type { RunRecord } from '../record/run/run.js';
 
 // What a verdict has to say about the place in which it was reached.
 

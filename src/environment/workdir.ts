@@ -1,9 +1,9 @@
-import { DiskCache } from '../core/disk-cache.js';
+import { withScope } from '../core/async/scope.js';
+import { DiskCache } from '../core/disk/cache.js';
+import { isWithin } from '../core/disk/names.js';
 import { brokenError } from '../core/errors.js';
-import { isWithin } from '../core/names.js';
-import { withScope } from '../core/scope.js';
 import type { ImageInfo } from '../engine/images.js';
-import { FREE_FOLDER_RULE, isFreeFolder } from '../record/environment.js';
+import { FREE_FOLDER_RULE, isFreeFolder } from '../record/run/environment.js';
 import { type Session, WORKSPACE } from '../sandbox/types.js';
 import { cachedTree } from '../tree/cached.js';
 import { SKIP_REASONS } from '../tree/intake.js';

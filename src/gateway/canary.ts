@@ -1,4 +1,4 @@
-import type { GatewayEvent } from '../record/usage.js';
+import type { GatewayEvent } from '../record/model/usage.js';
 import { Masker } from '../secrets/masker.js';
 import type { GatewayOptions } from './types.js';
 

@@ -1,4 +1,4 @@
-import type { Scope } from '../core/scope.js';
+import type { Scope } from '../core/async/scope.js';
 import { type Session, TUNNEL_ADDRESS } from '../sandbox/types.js';
 import { openService } from './service.js';
 import type { Gateway, GatewayOptions } from './types.js';

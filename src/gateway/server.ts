@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { ignore } from '../core/scope.js';
+import { ignore } from '../core/async/scope.js';
 import type { HostProxy } from './hosts/proxy.js';
 import { portOf, sendJson } from './http.js';
 import type { ModelEndpoint } from './model/endpoint.js';

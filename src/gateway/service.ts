@@ -1,9 +1,9 @@
 import { lookup } from 'node:dns/promises';
 import type { Duplex } from 'node:stream';
+import type { Scope } from '../core/async/scope.js';
 import { toDogfoodError } from '../core/errors.js';
-import type { Scope } from '../core/scope.js';
 import type { Note } from '../record/common.js';
-import type { GatewayEvent } from '../record/usage.js';
+import type { GatewayEvent } from '../record/model/usage.js';
 import type { Halt } from '../sandbox/supervise.js';
 import { AccessLog } from './access/log.js';
 import { CanaryWatch } from './canary.js';

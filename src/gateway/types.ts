@@ -2,7 +2,7 @@ import type { ModelConfig } from '../config/model.js';
 import type { Script } from '../config/script.js';
 import type { Reason } from '../core/reasons.js';
 import type { Note, Stop } from '../record/common.js';
-import type { Budget, GatewayEvent, HostUse, Usage } from '../record/usage.js';
+import type { Budget, GatewayEvent, HostUse, Usage } from '../record/model/usage.js';
 import type { Egress } from '../sandbox/types.js';
 import type { Masker } from '../secrets/masker.js';
 import type { ReplayPlayer } from './replay/player.js';

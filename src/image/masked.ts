@@ -1,5 +1,5 @@
 import { DogfoodError } from '../core/errors.js';
-import { printable, printableLines } from '../core/text.js';
+import { printable, printableLines } from '../core/text/format.js';
 import type { ImageRequest } from './request.js';
 
 /** A build prints what it likes, so nothing of it reaches the caller unmasked, or able to steer a terminal. */

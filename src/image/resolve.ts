@@ -1,9 +1,9 @@
+import { inBackground } from '../core/async/scope.js';
 import { trustError, usageError } from '../core/errors.js';
-import { inBackground } from '../core/scope.js';
-import { listSome } from '../core/text.js';
+import { listSome } from '../core/text/format.js';
 import type { ImageInfo, Images } from '../engine/images.js';
 import type { Note } from '../record/common.js';
-import type { Provenance } from '../record/provenance.js';
+import type { Provenance } from '../record/run/provenance.js';
 import { provideImage } from './build/provide.js';
 import { refuseCopiedSecrets, refuseSecrets } from './build/secrets.js';
 import { chosenName, defaultName, fallbackName } from './build/tags.js';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Parsed } from '../context/options.js';
 import { toDogfoodError } from '../core/errors.js';
-import { listSome, nearest } from '../core/text.js';
+import { listSome, nearest } from '../core/text/format.js';
 import { type Declaration, flagOf, type HookName } from '../options/declare.js';
 import { FUNCTIONS, type FunctionName, type Functions } from '../options/functions.js';
 import { badOption, parseOptions } from '../options/parse.js';

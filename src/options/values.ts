@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { parseDuration, parseSize } from '../core/units.js';
+import { parseDuration, parseSize } from '../core/text/units.js';
 
 // The values that options and the keys of config files take, so that a flag is as strict as the key of the same meaning.
 

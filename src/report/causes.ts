@@ -1,6 +1,6 @@
 import type { Note, Verdict } from '../record/common.js';
-import type { RunRecord } from '../record/run.js';
-import { type TrialResult, taskLabel } from '../record/trial.js';
+import type { RunRecord } from '../record/run/run.js';
+import { type TrialResult, taskLabel } from '../record/suite/trial.js';
 import { groupBy } from '../stats/basics.js';
 import { failedTests, firstLines } from './failed-tests.js';
 import { clip } from './model.js';

@@ -1,4 +1,4 @@
-import type { Verification } from '../record/tests.js';
+import type { Verification } from '../record/run/tests.js';
 
 export interface FailedTest {
   /** A test, or a file that failed to load. */

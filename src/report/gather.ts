@@ -1,8 +1,8 @@
-import { listSome, plural } from '../core/text.js';
+import { listSome, plural } from '../core/text/format.js';
 import type { Note } from '../record/common.js';
-import type { RunResult } from '../record/run.js';
-import { buildKey, type SuiteResult, trialsIn } from '../record/suite.js';
-import { ranToItsEnd, type TaskId, type TrialResult, taskKey, trialOf } from '../record/trial.js';
+import type { RunResult } from '../record/run/run.js';
+import { buildKey, type SuiteResult, trialsIn } from '../record/suite/suite.js';
+import { ranToItsEnd, type TaskId, type TrialResult, taskKey, trialOf } from '../record/suite/trial.js';
 import { groupBy } from '../stats/basics.js';
 import { unfinished, unsupportedCaveats } from '../stats/caveats.js';
 import { compareSides } from '../stats/compare.js';

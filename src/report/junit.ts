@@ -1,8 +1,8 @@
-import { KIB } from '../core/units.js';
+import { KIB } from '../core/text/units.js';
 import type { RunFolder } from '../evidence/store/folder.js';
 import type { Note } from '../record/common.js';
-import type { RunRecord } from '../record/run.js';
-import { type TrialResult, taskKey, taskLabel } from '../record/trial.js';
+import type { RunRecord } from '../record/run/run.js';
+import { type TrialResult, taskKey, taskLabel } from '../record/suite/trial.js';
 import { groupBy } from '../stats/basics.js';
 import { caveatsOf, isGap, marksOf } from '../stats/caveats.js';
 import { tally } from '../stats/tally.js';

@@ -1,7 +1,7 @@
-import { listSome, plural, printable } from '../core/text.js';
-import { testsNotRun } from '../record/not-run.js';
-import type { Comparison, Tally } from '../record/summary.js';
-import { type TrialResult, taskLabel, varsLabel } from '../record/trial.js';
+import { listSome, plural, printable } from '../core/text/format.js';
+import { testsNotRun } from '../record/run/not-run.js';
+import type { Comparison, Tally } from '../record/suite/summary.js';
+import { type TrialResult, taskLabel, varsLabel } from '../record/suite/trial.js';
 import * as say from '../stats/wording.js';
 import { causesOf, type Explanation, explainTrial, taskLabelsOf } from './causes.js';
 import { type FailedTest, failedTests, firstLines } from './failed-tests.js';

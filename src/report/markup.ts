@@ -1,4 +1,4 @@
-import { printableLines } from '../core/text.js';
+import { printableLines } from '../core/text/format.js';
 import { clip } from './model.js';
 
 /** No field of a stranger's record may swell a report. Logs and diffs are cut to size when they are read. */

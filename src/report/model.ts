@@ -1,9 +1,9 @@
-import { shortDigest } from '../core/text.js';
+import { shortDigest } from '../core/text/format.js';
 import type { Note } from '../record/common.js';
-import type { Provenance } from '../record/provenance.js';
-import type { SuiteResult } from '../record/suite.js';
-import type { Comparison, Gate, Summary } from '../record/summary.js';
-import type { TrialResult } from '../record/trial.js';
+import type { Provenance } from '../record/run/provenance.js';
+import type { SuiteResult } from '../record/suite/suite.js';
+import type { Comparison, Gate, Summary } from '../record/suite/summary.js';
+import type { TrialResult } from '../record/suite/trial.js';
 import { comparisonFigures, type Figure, headlineOf, outcomeOf, summaryFigures } from '../stats/wording.js';
 
 const MOST_BUILDS = 5;

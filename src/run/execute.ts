@@ -1,6 +1,6 @@
 import type { Launcher } from '../context/launcher.js';
 import type { Hooks } from '../context/options.js';
-import type { RunResult } from '../record/run.js';
+import type { RunResult } from '../record/run/run.js';
 import { collectFiles } from './finish/collect.js';
 import { decideVerdict } from './finish/decide.js';
 import { leaveUnsealed, sealRun } from './finish/seal.js';

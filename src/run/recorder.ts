@@ -1,16 +1,16 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import type { Hooks } from '../context/options.js';
+import { stopwatch } from '../core/async/timing.js';
+import { writeJson } from '../core/disk/files.js';
 import { toDogfoodError } from '../core/errors.js';
-import { writeJson } from '../core/files.js';
 import { entryOf } from '../core/reasons.js';
-import { stopwatch } from '../core/timing.js';
-import { KIB } from '../core/units.js';
+import { KIB } from '../core/text/units.js';
 import { EventLog } from '../evidence/store/event-log.js';
 import { FILES, type RunFolder } from '../evidence/store/folder.js';
 import { LIVE } from '../evidence/store/lock.js';
 import type { Note } from '../record/common.js';
-import type { EventBody } from '../record/events.js';
-import type { Round, RunRecord, RunResult } from '../record/run.js';
+import type { EventBody } from '../record/run/events.js';
+import type { Round, RunRecord, RunResult } from '../record/run/run.js';
 import type { Masker } from '../secrets/masker.js';
 
 /** Held back on the disk and given up at the end, so that a run which filled the disk can still say so. */

@@ -1,6 +1,6 @@
 import { brokenError } from '../core/errors.js';
 import type { Note } from '../record/common.js';
-import type { Isolation } from '../record/isolation.js';
+import type { Isolation } from '../record/run/isolation.js';
 import { type Checks, PROFILES } from './profiles.js';
 import type { Sandbox, SandboxSpec, Session } from './types.js';
 import { createWarm } from './warm.js';

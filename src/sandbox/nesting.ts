@@ -1,5 +1,5 @@
 import type { Reason } from '../core/reasons.js';
-import type { Limits } from '../record/plan.js';
+import type { Limits } from '../record/run/plan.js';
 import { probe } from './probe.js';
 import type { SandboxSpec, Session } from './types.js';
 

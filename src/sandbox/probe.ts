@@ -1,7 +1,7 @@
-import { withScope } from '../core/scope.js';
-import { KIB } from '../core/units.js';
-import type { Isolation } from '../record/isolation.js';
-import type { Limits } from '../record/plan.js';
+import { withScope } from '../core/async/scope.js';
+import { KIB } from '../core/text/units.js';
+import type { Isolation } from '../record/run/isolation.js';
+import type { Limits } from '../record/run/plan.js';
 import { createSandbox } from './create.js';
 import { supervise } from './supervise.js';
 import type { Sandbox, SandboxSpec, Session } from './types.js';

@@ -1,5 +1,5 @@
-import type { EnvironmentSettings } from '../record/environment.js';
-import type { Isolation } from '../record/isolation.js';
+import type { EnvironmentSettings } from '../record/run/environment.js';
+import type { Isolation } from '../record/run/isolation.js';
 import type { User } from '../tree/write.js';
 import { HOME, type Profile, ROOT_CAPABILITIES, type SandboxSpec, TEMPORARY_FOLDERS, volumesOf } from './types.js';
 

@@ -1,7 +1,7 @@
 import { type SpawnOptions, spawn } from 'node:child_process';
 import { setTimeout } from 'node:timers/promises';
-import { packageFile } from '../core/files.js';
-import { ignore } from '../core/scope.js';
+import { ignore } from '../core/async/scope.js';
+import { packageFile } from '../core/disk/files.js';
 import { removeTree } from '../tree/remove.js';
 
 /** A container that the launcher had just asked for can appear after its death. */

@@ -1,10 +1,10 @@
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ignore, onAbort, type Scope, withScope } from '../core/scope.js';
-import { stopwatch } from '../core/timing.js';
-import { formatDuration, formatSize } from '../core/units.js';
+import { ignore, onAbort, type Scope, withScope } from '../core/async/scope.js';
+import { stopwatch } from '../core/async/timing.js';
+import { formatDuration, formatSize } from '../core/text/units.js';
 import type { Note, Stop } from '../record/common.js';
-import type { Limits } from '../record/plan.js';
+import type { Limits } from '../record/run/plan.js';
 import type { Process } from './types.js';
 
 export type StreamName = 'stdout' | 'stderr';

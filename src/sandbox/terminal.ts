@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import type { Scope } from '../core/scope.js';
+import type { Scope } from '../core/async/scope.js';
 import type { Process } from './types.js';
 
 /** Starts the best shell that an image has. */

@@ -1,8 +1,8 @@
 import type { Duplex, Readable } from 'node:stream';
-import type { Command, Process } from '../core/process.js';
-import type { Scope } from '../core/scope.js';
-import type { Isolation } from '../record/isolation.js';
-import type { Limits } from '../record/plan.js';
+import type { Scope } from '../core/async/scope.js';
+import type { Command, Process } from '../core/host/process.js';
+import type { Isolation } from '../record/run/isolation.js';
+import type { Limits } from '../record/run/plan.js';
 import type { Scratch } from '../tree/scratch.js';
 import type { SkipReason, Tree } from '../tree/tree.js';
 import type { User } from '../tree/write.js';
@@ -242,7 +242,7 @@ export interface BackendInfo {
   features: string[];
 }
 
-/** Something that a session made. `owner` names its launcher, as core/owner.ts does. */
+/** Something that a session made. `owner` names its launcher, as core/host/owner.ts does. */
 export interface Resource {
   kind: 'container' | 'volume';
   id: string;

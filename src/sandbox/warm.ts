@@ -1,6 +1,6 @@
+import { ignore } from '../core/async/scope.js';
 import { brokenError } from '../core/errors.js';
-import { wasKilled } from '../core/process.js';
-import { ignore } from '../core/scope.js';
+import { wasKilled } from '../core/host/process.js';
 import type { Sandbox, SandboxSpec } from './types.js';
 
 const WAIT_FOR_A_LINE = ['sh', '-c', 'read -r go && exec "$@"', 'sh'];

@@ -1,5 +1,5 @@
 import { inflateSync } from 'node:zlib';
-import { MIB } from '../core/units.js';
+import { MIB } from '../core/text/units.js';
 import { readContent } from '../tree/content.js';
 import type { FileEntry } from '../tree/tree.js';
 

@@ -1,5 +1,5 @@
 import { sha256 } from '../core/digest.js';
-import { nameFromBytes, nameToBytes } from '../core/names.js';
+import { nameFromBytes, nameToBytes } from '../core/disk/names.js';
 import { matchAt, openingsOf, type Spelling, spellingsOf } from './spellings.js';
 
 /** A shorter value is no key, and masking it would shred ordinary text. */

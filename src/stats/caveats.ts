@@ -1,7 +1,7 @@
-import { listSome, plural } from '../core/text.js';
+import { listSome, plural } from '../core/text/format.js';
 import type { Note } from '../record/common.js';
-import { missingTrials, type SuiteRecord } from '../record/suite.js';
-import { type Trial, taskLabel, turnedLive } from '../record/trial.js';
+import { missingTrials, type SuiteRecord } from '../record/suite/suite.js';
+import { type Trial, taskLabel, turnedLive } from '../record/suite/trial.js';
 import { groupBy, sum } from './basics.js';
 import { modelsOf } from './tally.js';
 

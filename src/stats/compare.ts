@@ -1,9 +1,9 @@
 import { usageError } from '../core/errors.js';
-import { listSome } from '../core/text.js';
+import { listSome } from '../core/text/format.js';
 import type { Note } from '../record/common.js';
-import { buildKey, type SuiteRecord, trialsIn } from '../record/suite.js';
-import type { Broken, Comparison, Confirmation, Gate, Shift, TaskChange } from '../record/summary.js';
-import { type TaskId, type Trial, taskKey, taskLabel, turnedLive } from '../record/trial.js';
+import { buildKey, type SuiteRecord, trialsIn } from '../record/suite/suite.js';
+import type { Broken, Comparison, Confirmation, Gate, Shift, TaskChange } from '../record/suite/summary.js';
+import { type TaskId, type Trial, taskKey, taskLabel, turnedLive } from '../record/suite/trial.js';
 import { groupBy, mean } from './basics.js';
 import { caveatsOf, modelCaveats, unfinished, unsupportedCaveats } from './caveats.js';
 import { confirm, FIRST_LEVEL, type FreshTrials, isFlip, provedFalls } from './confirm.js';

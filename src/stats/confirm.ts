@@ -1,5 +1,5 @@
-import type { Comparison, Confirmation, Decision, FlipTest, TaskChange } from '../record/summary.js';
-import type { TaskId, Trial } from '../record/trial.js';
+import type { Comparison, Confirmation, Decision, FlipTest, TaskChange } from '../record/suite/summary.js';
+import type { TaskId, Trial } from '../record/suite/trial.js';
 import { sum } from './basics.js';
 import { fallChances, fallTest } from './exact.js';
 import { type Pair, rateOf } from './intervals.js';

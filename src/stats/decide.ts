@@ -1,4 +1,4 @@
-import type { Decision, Interval } from '../record/summary.js';
+import type { Decision, Interval } from '../record/suite/summary.js';
 import { mean } from './basics.js';
 import { signFlipTest, stratifiedTest } from './exact.js';
 import { differenceAcross, differenceWithin, type Pair, rateOf } from './intervals.js';

@@ -1,8 +1,8 @@
-import { plural } from '../core/text.js';
+import { plural } from '../core/text/format.js';
 import type { Note } from '../record/common.js';
-import { Grid } from '../record/grid.js';
-import type { SuiteRecord } from '../record/suite.js';
-import type { Gate, Summary } from '../record/summary.js';
+import { Grid } from '../record/suite/grid.js';
+import type { SuiteRecord } from '../record/suite/suite.js';
+import type { Gate, Summary } from '../record/suite/summary.js';
 import { sum } from './basics.js';
 import { isGap, unfinished } from './caveats.js';
 import { percent } from './wording.js';

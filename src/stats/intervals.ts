@@ -1,4 +1,4 @@
-import type { Interval } from '../record/summary.js';
+import type { Interval } from '../record/suite/summary.js';
 import { mean, sum } from './basics.js';
 
 /** Every interval here is a two-sided 95% one. */

@@ -1,7 +1,7 @@
-import { listSome } from '../core/text.js';
+import { listSome } from '../core/text/format.js';
 import type { Note } from '../record/common.js';
-import type { SuiteRecord } from '../record/suite.js';
-import { type TaskId, type Trial, taskKey, taskLabel } from '../record/trial.js';
+import type { SuiteRecord } from '../record/suite/suite.js';
+import { type TaskId, type Trial, taskKey, taskLabel } from '../record/suite/trial.js';
 import { groupBy } from './basics.js';
 import type { Pair } from './intervals.js';
 import { scoreOf } from './tally.js';

@@ -1,6 +1,6 @@
 import { entryOf } from '../core/reasons.js';
-import { type SuiteRecord, trialsIn } from '../record/suite.js';
-import { slotKey, type Trial, taskKey } from '../record/trial.js';
+import { type SuiteRecord, trialsIn } from '../record/suite/suite.js';
+import { slotKey, type Trial, taskKey } from '../record/suite/trial.js';
 import { groupBy } from './basics.js';
 import { judgedTrials } from './tally.js';
 

@@ -1,6 +1,6 @@
-import type { SuiteRecord } from '../record/suite.js';
-import type { Decision, TaskChange } from '../record/summary.js';
-import { type Trial, turnedLive } from '../record/trial.js';
+import type { SuiteRecord } from '../record/suite/suite.js';
+import type { Decision, TaskChange } from '../record/suite/summary.js';
+import { type Trial, turnedLive } from '../record/suite/trial.js';
 import { mean } from './basics.js';
 import type { Match } from './match.js';
 

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { usageError } from '../core/errors.js';
-import { listSome } from '../core/text.js';
+import { listSome } from '../core/text/format.js';
 import type { Note } from '../record/common.js';
-import { buildKey, type SuiteRecord, type SuiteResult } from '../record/suite.js';
-import { numberIn } from '../record/suite-ids.js';
+import { numberIn } from '../record/suite/ids.js';
+import { buildKey, type SuiteRecord, type SuiteResult } from '../record/suite/suite.js';
 import { groupBy, sum } from './basics.js';
 import { suiteGate } from './gate.js';
 import { summarizeSuite } from './summarize.js';

@@ -1,6 +1,6 @@
-import type { SuiteRecord } from '../record/suite.js';
-import type { Summary, TaskTally } from '../record/summary.js';
-import { type Trial, taskKey, varsKey } from '../record/trial.js';
+import type { SuiteRecord } from '../record/suite/suite.js';
+import type { Summary, TaskTally } from '../record/suite/summary.js';
+import { type Trial, taskKey, varsKey } from '../record/suite/trial.js';
 import { groupBy, mean } from './basics.js';
 import { caveatsOf } from './caveats.js';
 import type { Score } from './intervals.js';

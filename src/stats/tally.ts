@@ -1,7 +1,7 @@
 import { type Verdict, verdictSchema } from '../record/common.js';
-import type { Tally } from '../record/summary.js';
-import type { Trial } from '../record/trial.js';
-import type { Usage } from '../record/usage.js';
+import type { Usage } from '../record/model/usage.js';
+import type { Tally } from '../record/suite/summary.js';
+import type { Trial } from '../record/suite/trial.js';
 import { median, sum } from './basics.js';
 import { rateOf, type Score, wilson } from './intervals.js';
 

@@ -1,6 +1,6 @@
-import { listSome } from '../core/text.js';
+import { listSome } from '../core/text/format.js';
 import type { Note } from '../record/common.js';
-import { type Trial, taskLabel } from '../record/trial.js';
+import { type Trial, taskLabel } from '../record/suite/trial.js';
 import { groupBy } from './basics.js';
 import { FIRST_LEVEL, FLIP_LEVEL, type FreshTrials, freshRepeat, isFlip } from './confirm.js';
 import { decide } from './decide.js';

@@ -1,7 +1,7 @@
 import type { Note } from '../record/common.js';
-import type { SuiteResult } from '../record/suite.js';
-import type { Comparison, Gate } from '../record/summary.js';
-import type { TrialResult } from '../record/trial.js';
+import type { SuiteResult } from '../record/suite/suite.js';
+import type { Comparison, Gate } from '../record/suite/summary.js';
+import type { TrialResult } from '../record/suite/trial.js';
 import { compareSides } from '../stats/compare.js';
 
 type Compared = Pick<SuiteResult, 'id' | 'dir' | 'build' | 'provenance' | 'summary'>;

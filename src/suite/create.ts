@@ -1,11 +1,11 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { writeJson } from '../core/files.js';
-import type { Scope } from '../core/scope.js';
+import type { Scope } from '../core/async/scope.js';
+import { writeJson } from '../core/disk/files.js';
 import { lock, unlock } from '../evidence/store/lock.js';
 import { FORMAT } from '../record/common.js';
-import { type Design, type SuiteRecord, suiteSettingsSchema } from '../record/suite.js';
-import { SUITE_FILE } from '../record/suite-ids.js';
+import { SUITE_FILE } from '../record/suite/ids.js';
+import { type Design, type SuiteRecord, suiteSettingsSchema } from '../record/suite/suite.js';
 import { summarize } from '../stats/summarize.js';
 import { SuiteRecorder } from './experiment/recorder.js';
 import type { TrialOptions } from './options.js';

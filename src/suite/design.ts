@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { usageError } from '../core/errors.js';
-import type { Design } from '../record/suite.js';
+import type { Design } from '../record/suite/suite.js';
 import type { SuiteOptions } from './options.js';
 
 const USUAL_JOBS = 4;

@@ -4,10 +4,10 @@ import { type Discovered, discoverFixtures, type FoundFixture } from '../config/
 import { FIXTURE_FILE } from '../config/fixture.js';
 import { isHarborTask } from '../config/harbor/task.js';
 import { usageError } from '../core/errors.js';
-import { listSome, shellQuote } from '../core/text.js';
-import { Grid } from '../record/grid.js';
-import type { SuiteResult } from '../record/suite.js';
-import { slotKey } from '../record/trial.js';
+import { listSome, shellQuote } from '../core/text/format.js';
+import { Grid } from '../record/suite/grid.js';
+import type { SuiteResult } from '../record/suite/suite.js';
+import { slotKey } from '../record/suite/trial.js';
 import type { SuiteOptions } from './options.js';
 import type { SuitePlan } from './plan.js';
 

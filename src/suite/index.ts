@@ -3,7 +3,7 @@ import { findStore, resolveSettings } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
 import { lookUpSuite, pairOf } from '../evidence/store/suites.js';
 import { isBuildName, WORKING_TREE } from '../options/commands/suites.js';
-import type { SuiteResult } from '../record/suite.js';
+import type { SuiteResult } from '../record/suite/suite.js';
 import { type CompareResult, comparePair } from './comparison.js';
 import type { CompareOptions, ResumeSuiteOptions, SuiteEvent, SuiteOptions } from './options.js';
 import { cannotConfirm } from './replay.js';

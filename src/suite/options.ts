@@ -3,8 +3,8 @@ import type { COMPARE, RESUME_SUITE, SUITE } from '../options/commands/suites.js
 import type { Values } from '../options/declare.js';
 import type { TASK } from '../options/task.js';
 import type { Note } from '../record/common.js';
-import type { Summary } from '../record/summary.js';
-import type { Slot, TrialResult } from '../record/trial.js';
+import type { Summary } from '../record/suite/summary.js';
+import type { Slot, TrialResult } from '../record/suite/trial.js';
 
 /** In a comparison, `suite` tells the two builds apart. */
 export type SuiteEventBody =

@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
 import { usageError } from '../core/errors.js';
-import { listSome } from '../core/text.js';
+import { listSome } from '../core/text/format.js';
 import { RunFolder } from '../evidence/store/folder.js';
 import type { StorePaths } from '../evidence/store/paths.js';
 import { findRun } from '../evidence/store/runs.js';
 import { lookUpSuites } from '../evidence/store/suites.js';
-import type { SuiteResult } from '../record/suite.js';
-import { type Slot, slotKey, taskLabel } from '../record/trial.js';
+import type { SuiteResult } from '../record/suite/suite.js';
+import { type Slot, slotKey, taskLabel } from '../record/suite/trial.js';
 import { withReplay } from '../run/plan/replay.js';
 import type { TrialOptions } from './options.js';
 import type { PlannedTask } from './plan.js';

@@ -2,15 +2,15 @@ import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { asksForAnotherImage, type ImageSource } from '../context/images.js';
 import type { Settings } from '../context/settings.js';
+import { type Scope, withScope } from '../core/async/scope.js';
 import { usageError } from '../core/errors.js';
-import { type Scope, withScope } from '../core/scope.js';
-import { shellQuote } from '../core/text.js';
+import { shellQuote } from '../core/text/format.js';
 import { FILES, RunFolder } from '../evidence/store/folder.js';
 import { LIVE, lock, unlock } from '../evidence/store/lock.js';
 import type { StorePaths } from '../evidence/store/paths.js';
 import { readSuite } from '../evidence/store/suites.js';
 import { runFoldersOf } from '../evidence/store/trials.js';
-import type { RunRecord } from '../record/run.js';
+import type { RunRecord } from '../record/run/run.js';
 import {
   buildKey,
   missingTrials,
@@ -19,8 +19,8 @@ import {
   suiteRecordSchema,
   trialsIn,
   withTrials,
-} from '../record/suite.js';
-import type { Trial } from '../record/trial.js';
+} from '../record/suite/suite.js';
+import type { Trial } from '../record/suite/trial.js';
 import { checkBackendChosen, notForwarded } from '../run/plan/resume.js';
 import { type Build, openBuild } from './builds.js';
 import { runExperiment } from './experiment/experiment.js';

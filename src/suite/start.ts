@@ -1,13 +1,13 @@
 import { discoverFixtures } from '../config/discover.js';
 import { resolveSettings, type Settings } from '../context/settings.js';
+import { type Scope, withScope } from '../core/async/scope.js';
 import { DogfoodError } from '../core/errors.js';
-import { type Scope, withScope } from '../core/scope.js';
 import { newId } from '../evidence/store/runs.js';
 import { Unstarted } from '../evidence/store/unstarted.js';
 import { valuesIn } from '../options/declare.js';
 import { TASK } from '../options/task.js';
-import type { SuiteResult } from '../record/suite.js';
-import { sideLetter } from '../record/suite-ids.js';
+import { sideLetter } from '../record/suite/ids.js';
+import type { SuiteResult } from '../record/suite/suite.js';
 import { openBuild } from './builds.js';
 import { createSuite, type NewSuite } from './create.js';
 import { designFrom } from './design.js';

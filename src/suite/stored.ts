@@ -1,9 +1,9 @@
 import type { PlaceOptions } from '../context/options.js';
 import { findStore, resolveSettings } from '../context/settings.js';
 import { usageError } from '../core/errors.js';
-import { nearest } from '../core/text.js';
+import { nearest } from '../core/text/format.js';
 import { findSuiteFolder, lookUpSuites, suiteIds } from '../evidence/store/suites.js';
-import type { SuiteResult } from '../record/suite.js';
+import type { SuiteResult } from '../record/suite/suite.js';
 import { nothingInCommon } from '../stats/compare.js';
 import { joinShards, shardCaveats } from '../stats/shards.js';
 import { type CompareResult, comparePair, compareResult } from './comparison.js';

@@ -1,5 +1,5 @@
-import { withoutVolatile } from '../core/volatile.js';
-import { type Conversation, resultOf, type Step } from '../record/trajectory.js';
+import { withoutVolatile } from '../core/text/volatile.js';
+import { type Conversation, resultOf, type Step } from '../record/model/trajectory.js';
 
 const PARTS = ['message', 'tool_calls', 'results'] as const;
 export type StepPart = (typeof PARTS)[number];

@@ -1,5 +1,5 @@
 import { usageError } from '../core/errors.js';
-import type { Conversation, Step, Trajectory } from '../record/trajectory.js';
+import type { Conversation, Step, Trajectory } from '../record/model/trajectory.js';
 
 export function conversationsOf(trajectory: Trajectory): Conversation[] {
   return [trajectory, ...(trajectory.subagent_trajectories ?? [])];

@@ -2,7 +2,7 @@ import { sha256 } from '../core/digest.js';
 import type { Fields } from '../gateway/protocols/json.js';
 import type { Message, Protocol } from '../gateway/protocols/types.js';
 import { sharedEnds } from '../gateway/recording/shared-ends.js';
-import type { ReplyLine } from '../record/recording.js';
+import type { ReplyLine } from '../record/model/recording.js';
 
 /** How much of a long line is shown on each side of an edit. */
 const AROUND_EDIT = 80;

@@ -1,6 +1,6 @@
 import { FILES, type RunFolder } from '../evidence/store/folder.js';
 import { readRecording } from '../gateway/recording/reader.js';
-import { type Trajectory, trajectorySchema } from '../record/trajectory.js';
+import { type Trajectory, trajectorySchema } from '../record/model/trajectory.js';
 import { buildTrajectory } from './trajectory.js';
 
 /** A run's transcript, even while it runs or after its launcher was killed. Undefined if nothing was recorded. */

@@ -7,7 +7,7 @@ import {
   outlineOf,
   type RequestDifference,
 } from '../gateway/replay/compare.js';
-import type { Trajectory } from '../record/trajectory.js';
+import type { Trajectory } from '../record/model/trajectory.js';
 
 /** How a request of one run differs from a request of another. */
 export interface DifferingRequest extends RequestDifference {

@@ -1,7 +1,7 @@
-import { plural } from '../core/text.js';
+import { plural } from '../core/text/format.js';
 import { parseFields } from '../gateway/protocols/json.js';
-import type { ReplyLine } from '../record/recording.js';
-import type { Step, StepCall, StepMetrics, StepResult } from '../record/trajectory.js';
+import type { ReplyLine } from '../record/model/recording.js';
+import type { Step, StepCall, StepMetrics, StepResult } from '../record/model/trajectory.js';
 import type { Entry } from './history.js';
 import type { LinkedTurn } from './turns.js';
 

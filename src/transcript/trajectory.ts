@@ -1,10 +1,16 @@
 import { basename } from 'node:path';
-import { plural, shortDigest } from '../core/text.js';
-import { MIB } from '../core/units.js';
+import { plural, shortDigest } from '../core/text/format.js';
+import { MIB } from '../core/text/units.js';
 import { roundCost } from '../gateway/model/totals.js';
 import type { Recorded } from '../gateway/recording/reader.js';
-import type { RunRecord } from '../record/run.js';
-import { ATIF_VERSION, type Conversation, type Step, type StepMetrics, type Trajectory } from '../record/trajectory.js';
+import {
+  ATIF_VERSION,
+  type Conversation,
+  type Step,
+  type StepMetrics,
+  type Trajectory,
+} from '../record/model/trajectory.js';
+import type { RunRecord } from '../record/run/run.js';
 import { findConversations, type Thread } from './conversations.js';
 import { StepWriter } from './steps.js';
 import { type LinkedTurn, TurnLinker } from './turns.js';

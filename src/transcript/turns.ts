@@ -2,7 +2,7 @@ import { digestOf } from '../core/digest.js';
 import { routeOf } from '../gateway/protocols/supported.js';
 import type { Tool } from '../gateway/protocols/types.js';
 import type { RecordedRequest } from '../gateway/recording/reader.js';
-import type { ReplyLine } from '../record/recording.js';
+import type { ReplyLine } from '../record/model/recording.js';
 import { type Change, changeBetween, type Entry, historyOf, isReply, linksOf } from './history.js';
 
 /** How many turns are tried as the one that a request follows, and how many keep their history for a later branch. */

@@ -1,6 +1,6 @@
 import { renameSync } from 'node:fs';
-import type { DiskCache } from '../core/disk-cache.js';
-import { ignore } from '../core/scope.js';
+import { ignore } from '../core/async/scope.js';
+import type { DiskCache } from '../core/disk/cache.js';
 import { removeTree } from './remove.js';
 import { scanTree } from './scan.js';
 import type { Scratch } from './scratch.js';

@@ -1,8 +1,8 @@
 import { closeSync, constants, openSync, readSync } from 'node:fs';
-import { decode } from '../core/decode.js';
+import { osPath } from '../core/disk/names.js';
 import { brokenError, errnoOf } from '../core/errors.js';
-import { osPath } from '../core/names.js';
-import { MIB } from '../core/units.js';
+import { decode } from '../core/text/decode.js';
+import { MIB } from '../core/text/units.js';
 import type { FileEntry, Tree } from './tree.js';
 
 /** Follows no link, and does not wait on a FIFO that has taken the file's place. */

@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import { errnoOf, usageError } from '../core/errors.js';
-import { formatSize, GIB, MIB } from '../core/units.js';
+import { formatSize, GIB, MIB } from '../core/text/units.js';
 import { MAX_FILE_SIZE, scanTree } from './scan.js';
 import type { SkipReason, Tree } from './tree.js';
 import { isTooDeep, MAX_DEPTH, walk } from './walk.js';

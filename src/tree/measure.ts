@@ -1,6 +1,6 @@
 import { accessSync, constants, type Stats } from 'node:fs';
-import { osPath } from '../core/names.js';
-import { TimeSlice } from '../core/timing.js';
+import { TimeSlice } from '../core/async/timing.js';
+import { osPath } from '../core/disk/names.js';
 import { isTooDeep, lstatIfThere, walk } from './walk.js';
 
 /** Passes over a folder that has gone, or is closed to us. */

@@ -1,7 +1,7 @@
 import { lchownSync, renameSync, rmdirSync, rmSync, type Stats, unlinkSync } from 'node:fs';
+import { TimeSlice } from '../core/async/timing.js';
+import { osPath } from '../core/disk/names.js';
 import { errnoOf } from '../core/errors.js';
-import { osPath } from '../core/names.js';
-import { TimeSlice } from '../core/timing.js';
 import { scanEntry } from './scan.js';
 import { differingPaths, type Entry, parentOf, sameEntry, type Tree, treeOf } from './tree.js';
 import { lstatIfThere } from './walk.js';

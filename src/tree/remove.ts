@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { chmodSync, readdirSync, renameSync, rmdirSync, unlinkSync } from 'node:fs';
+import { TimeSlice } from '../core/async/timing.js';
+import { nameFromBytes, osPath } from '../core/disk/names.js';
 import { errnoOf } from '../core/errors.js';
-import { nameFromBytes, osPath } from '../core/names.js';
-import { TimeSlice } from '../core/timing.js';
 import { lstatIfThere } from './walk.js';
 
 /** A folder this far below the root is moved up before it is emptied, so that no path outgrows PATH_MAX. */

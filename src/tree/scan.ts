@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { accessSync, chmodSync, closeSync, constants, lstatSync, readlinkSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
+import { TimeSlice } from '../core/async/timing.js';
 import { sha256 } from '../core/digest.js';
+import { nameFromBytes, osPath } from '../core/disk/names.js';
 import { errnoOf } from '../core/errors.js';
-import { nameFromBytes, osPath } from '../core/names.js';
-import { TimeSlice } from '../core/timing.js';
-import { GIB, KIB, MIB } from '../core/units.js';
+import { GIB, KIB, MIB } from '../core/text/units.js';
 import { openPlain, readChunks, readInto } from './content.js';
 import type { Entry, FileEntry, SkipReason, Tree } from './tree.js';
 import { isTooDeep, type Visit, walk } from './walk.js';

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { currentOwner, ownerState } from '../core/owner.js';
-import { ignore } from '../core/scope.js';
+import { ignore } from '../core/async/scope.js';
+import { currentOwner, ownerState } from '../core/host/owner.js';
 import { removeTree } from './remove.js';
 
 /** Temporary folders on the host, inside one that is named for its launcher, so that `clean` finds it after a crash. */

@@ -1,5 +1,5 @@
 import { sha256 } from '../core/digest.js';
-import type { Changes } from '../record/run.js';
+import type { Changes } from '../record/run/run.js';
 
 export interface FileEntry {
   type: 'file';

@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, type Stats } from 'node:fs';
+import { nameFromBytes, osPath } from '../core/disk/names.js';
 import { errnoOf } from '../core/errors.js';
-import { nameFromBytes, osPath } from '../core/names.js';
 
 export const MAX_DEPTH = 200;
 /** Leaves room below PATH_MAX for the folder that a tree is copied into. */

@@ -11,10 +11,10 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
+import { TimeSlice } from '../core/async/timing.js';
+import { isPlainPath, osPath } from '../core/disk/names.js';
 import { brokenError, errnoOf, trustError } from '../core/errors.js';
-import { isPlainPath, osPath } from '../core/names.js';
-import { printable } from '../core/text.js';
-import { TimeSlice } from '../core/timing.js';
+import { printable } from '../core/text/format.js';
 import { contentChunks } from './content.js';
 import { removeTree } from './remove.js';
 import { differingPaths, type Entry, type FileEntry, parentOf, type Tree, treeOf } from './tree.js';

@@ -1,5 +1,5 @@
 import { entryOf, type Reason } from '../core/reasons.js';
-import { plural } from '../core/text.js';
+import { plural } from '../core/text/format.js';
 import { type Note, type Stop, type Verdict, verdictSchema } from '../record/common.js';
 import type { AssertionResult, RunEvidence } from './types.js';
 

@@ -1,9 +1,9 @@
 import type { Reason } from '../core/reasons.js';
-import type { AssertionOutcome } from '../record/assertions.js';
 import type { Note } from '../record/common.js';
-import type { RunEvent } from '../record/events.js';
-import type { Plan } from '../record/plan.js';
-import type { Round, RunRecord } from '../record/run.js';
+import type { AssertionOutcome } from '../record/run/assertions.js';
+import type { RunEvent } from '../record/run/events.js';
+import type { Plan } from '../record/run/plan.js';
+import type { Round, RunRecord } from '../record/run/run.js';
 import type { Tree } from '../tree/tree.js';
 
 /** What the subject left in its run folder. */

@@ -1,6 +1,6 @@
 import { toDogfoodError } from '../core/errors.js';
-import type { RecordedAssertions } from '../record/assertions.js';
 import type { Note, Verdict } from '../record/common.js';
+import type { RecordedAssertions } from '../record/run/assertions.js';
 import { ASSERTIONS } from './assertions/index.js';
 import { decide } from './decide.js';
 import type { Assertion, AssertionResult, RunEvidence } from './types.js';

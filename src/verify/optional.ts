@@ -1,5 +1,5 @@
 // `[verify] optional` names tests that need not pass. Ids hold brackets and slashes, so only `*` is special.
-import type { TestCounts } from '../record/tests.js';
+import type { TestCounts } from '../record/run/tests.js';
 import type { Results } from './results/results.js';
 import type { Attempt } from './runner/attempt.js';
 

@@ -1,9 +1,9 @@
 import type { Reason } from '../core/reasons.js';
-import { listSome, plural } from '../core/text.js';
-import { formatDuration } from '../core/units.js';
+import { listSome, plural } from '../core/text/format.js';
+import { formatDuration } from '../core/text/units.js';
 import type { Note } from '../record/common.js';
-import type { Rewards } from '../record/grader.js';
-import type { Baseline, TestSettings, Verification } from '../record/tests.js';
+import type { Rewards } from '../record/run/grader.js';
+import type { Baseline, TestSettings, Verification } from '../record/run/tests.js';
 import type { Ending } from '../sandbox/supervise.js';
 import { declaresTests } from './baseline/baseline.js';
 import { obstacleMet } from './baseline/obstacle.js';

@@ -1,4 +1,4 @@
-import type { Baseline } from '../record/tests.js';
+import type { Baseline } from '../record/run/tests.js';
 import type { Ending } from '../sandbox/supervise.js';
 import type { Tree } from '../tree/tree.js';
 import type { Verified } from './outcome.js';

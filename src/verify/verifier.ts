@@ -1,9 +1,9 @@
+import { inBackground } from '../core/async/scope.js';
+import { unlessAborted } from '../core/async/timing.js';
 import { digestOf } from '../core/digest.js';
 import { errnoOf } from '../core/errors.js';
-import { inBackground } from '../core/scope.js';
-import { unlessAborted } from '../core/timing.js';
 import { VERSION } from '../core/version.js';
-import { type Baseline, baselineSchema, type TestSettings } from '../record/tests.js';
+import { type Baseline, baselineSchema, type TestSettings } from '../record/run/tests.js';
 import type { Ending } from '../sandbox/supervise.js';
 import type { Masker } from '../secrets/masker.js';
 import { applyLayer } from '../tree/layer.js';

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { MIB } from '../../src/core/units.js';
+import { MIB } from '../../src/core/text/units.js';
 import { expectSealed, launch } from '../engine/contract/rig.js';
 import { codes, fixtureFiles, GRANT } from '../engine/environment/rig.js';
 import { saidBy, tasks } from '../engine/suite/project.js';

@@ -1,6 +1,6 @@
 import type { RunTranscript } from '../../commands/kept/transcript.js';
-import { plural } from '../../core/text.js';
-import { resultsIn, type Trajectory } from '../../record/trajectory.js';
+import { plural } from '../../core/text/format.js';
+import { resultsIn, type Trajectory } from '../../record/model/trajectory.js';
 import { conversationsOf } from '../../transcript/find-step.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { figuresOf, indent, stepLines, type ViewOptions } from './step.js';

@@ -1,9 +1,9 @@
 import { diffArrays } from 'diff';
 import type { RunTranscript, TranscriptResult } from '../../commands/kept/transcript.js';
-import { saysTheSame } from '../../core/volatile.js';
+import { saysTheSame } from '../../core/text/volatile.js';
 import { describePart } from '../../gateway/replay/compare.js';
-import type { Step } from '../../record/trajectory.js';
-import { argumentsText } from '../../record/trajectory.js';
+import type { Step } from '../../record/model/trajectory.js';
+import { argumentsText } from '../../record/model/trajectory.js';
 import { type Divergence, partsOf, type StepPart } from '../../transcript/divergence.js';
 import type { DifferingRequest } from '../../transcript/requests.js';
 import { type Line, paint, type Span } from '../terminal.js';

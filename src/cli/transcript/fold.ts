@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { plural } from '../../core/text.js';
+import { plural } from '../../core/text/format.js';
 import { paint, type Span, type Style } from '../terminal.js';
 
 /** How many lines are shown at each end of a long text. */

@@ -1,4 +1,4 @@
-import { formatDuration } from '../../core/units.js';
+import { formatDuration } from '../../core/text/units.js';
 import {
   argumentsText,
   resultOf,
@@ -6,7 +6,7 @@ import {
   type StepCall,
   type StepMetrics,
   type StepResult,
-} from '../../record/trajectory.js';
+} from '../../record/model/trajectory.js';
 import { paint, type Span, type Style } from '../terminal.js';
 import { type Ends, fold } from './fold.js';
 

@@ -1,6 +1,6 @@
-import { listSome, plural } from '../../core/text.js';
-import type { RunResult } from '../../record/run.js';
-import type { TrialResult } from '../../record/trial.js';
+import { listSome, plural } from '../../core/text/format.js';
+import type { RunResult } from '../../record/run/run.js';
+import type { TrialResult } from '../../record/suite/trial.js';
 import { causesOf, taskLabelsOf } from '../../report/causes.js';
 import { readTrial } from '../../report/read/folder.js';
 import { readLastOutput } from '../../report/read/last-output.js';

@@ -1,7 +1,7 @@
-import { listSome, shellQuote } from '../../core/text.js';
-import { formatDuration, formatSize } from '../../core/units.js';
-import type { Round, RunRecord } from '../../record/run.js';
-import type { Usage } from '../../record/usage.js';
+import { listSome, shellQuote } from '../../core/text/format.js';
+import { formatDuration, formatSize } from '../../core/text/units.js';
+import type { Usage } from '../../record/model/usage.js';
+import type { Round, RunRecord } from '../../record/run/run.js';
 import { assertionsText } from '../../stats/wording.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { field, table } from './layout.js';

@@ -1,5 +1,5 @@
-import { listSome } from '../../core/text.js';
-import type { Verification } from '../../record/tests.js';
+import { listSome } from '../../core/text/format.js';
+import type { Verification } from '../../record/run/tests.js';
 import { failedTests, firstLines } from '../../report/failed-tests.js';
 import { clip } from '../../report/model.js';
 import { withoutColours } from '../../report/read/room.js';

@@ -1,5 +1,5 @@
 import { basename, dirname, relative } from 'node:path';
-import { shellQuote } from '../../core/text.js';
+import { shellQuote } from '../../core/text/format.js';
 import type { Verdict } from '../../record/common.js';
 import { type Line, paint, type Span, type Style, textOf } from '../terminal.js';
 

@@ -1,11 +1,11 @@
-import { listSome, plural, shortDigest } from '../../core/text.js';
+import { listSome, plural, shortDigest } from '../../core/text/format.js';
 import type { Note } from '../../record/common.js';
-import { testsNotRun } from '../../record/not-run.js';
-import type { Provenance } from '../../record/provenance.js';
-import type { Round } from '../../record/run.js';
-import { isStale } from '../../record/stale.js';
-import type { TestCounts, Verification } from '../../record/tests.js';
-import type { Usage } from '../../record/usage.js';
+import type { Usage } from '../../record/model/usage.js';
+import { testsNotRun } from '../../record/run/not-run.js';
+import type { Provenance } from '../../record/run/provenance.js';
+import type { Round } from '../../record/run/run.js';
+import { isStale } from '../../record/run/stale.js';
+import type { TestCounts, Verification } from '../../record/run/tests.js';
 import { rewardsText, sourceOf } from '../../stats/wording.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { BRIEF, failedTestLines } from './failed-tests.js';

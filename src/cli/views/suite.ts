@@ -1,9 +1,9 @@
 import { basename, dirname } from 'node:path';
-import { listSome, shellQuote } from '../../core/text.js';
+import { listSome, shellQuote } from '../../core/text/format.js';
 import type { Note } from '../../record/common.js';
-import type { SuiteResult } from '../../record/suite.js';
-import type { Comparison, Gate, Summary, Tally } from '../../record/summary.js';
-import { TOTAL_COST, taskKey, taskLabel, varsLabel } from '../../record/trial.js';
+import type { SuiteResult } from '../../record/suite/suite.js';
+import type { Comparison, Gate, Summary, Tally } from '../../record/suite/summary.js';
+import { TOTAL_COST, taskKey, taskLabel, varsLabel } from '../../record/suite/trial.js';
 import { unfinished, unsupportedCaveats } from '../../stats/caveats.js';
 import * as say from '../../stats/wording.js';
 import type { CompareResult } from '../../suite/index.js';

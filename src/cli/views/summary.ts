@@ -1,6 +1,6 @@
-import { listSome, plural, shellQuote, shortDigest } from '../../core/text.js';
-import { formatDuration } from '../../core/units.js';
-import type { RunResult } from '../../record/run.js';
+import { listSome, plural, shellQuote, shortDigest } from '../../core/text/format.js';
+import { formatDuration } from '../../core/text/units.js';
+import type { RunResult } from '../../record/run/run.js';
 import { badEnding } from '../../report/read/last-output.js';
 import { type Line, paint, type Span } from '../terminal.js';
 import { lastOutputLines } from './causes.js';

@@ -1,7 +1,7 @@
-import { plural } from '../../core/text.js';
-import { formatDuration } from '../../core/units.js';
-import { sideLetter } from '../../record/suite-ids.js';
-import { taskLabel } from '../../record/trial.js';
+import { plural } from '../../core/text/format.js';
+import { formatDuration } from '../../core/text/units.js';
+import { sideLetter } from '../../record/suite/ids.js';
+import { taskLabel } from '../../record/suite/trial.js';
 import { explainTrial } from '../../report/causes.js';
 import type { SuiteEvent } from '../../suite/index.js';
 import { type Line, paint, type Terminal } from '../terminal.js';

@@ -1,5 +1,5 @@
-import { formatSize } from '../../core/units.js';
-import type { Limits } from '../../record/plan.js';
+import { formatSize } from '../../core/text/units.js';
+import type { Limits } from '../../record/run/plan.js';
 import { checked, type DoctorCheck } from '../../sandbox/checks.js';
 import { HOME, STATE, WORKSPACE } from '../../sandbox/types.js';
 

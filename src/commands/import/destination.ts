@@ -1,8 +1,8 @@
 import { renameSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { dir } from 'tmp-promise';
+import { makeFolders, UNFINISHED } from '../../core/disk/files.js';
 import { messageOf, usageError } from '../../core/errors.js';
-import { makeFolders, UNFINISHED } from '../../core/files.js';
 import { removeTree } from '../../tree/remove.js';
 import type { Tree } from '../../tree/tree.js';
 import { writeTree } from '../../tree/write.js';

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import * as z from 'zod';
-import { decode } from '../../core/decode.js';
+import { decode } from '../../core/text/decode.js';
 
 /** What a project is made of, as far as its Dockerfile and its command go. */
 export interface DetectedProject {

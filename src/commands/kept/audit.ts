@@ -11,8 +11,8 @@ import { findRun } from '../../evidence/store/runs.js';
 import { findSuiteFolder, readSuiteFile } from '../../evidence/store/suites.js';
 import { runFoldersOf, withSealedTrials } from '../../evidence/store/trials.js';
 import type { AUDIT } from '../../options/commands/kept.js';
-import { type SuiteRecord, trialsIn } from '../../record/suite.js';
-import { SUITE_FILE } from '../../record/suite-ids.js';
+import { SUITE_FILE } from '../../record/suite/ids.js';
+import { type SuiteRecord, trialsIn } from '../../record/suite/suite.js';
 
 type Options = Parsed<typeof AUDIT>;
 

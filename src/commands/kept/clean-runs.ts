@@ -1,9 +1,9 @@
 import { renameSync } from 'node:fs';
 import type { Parsed } from '../../context/options.js';
+import { withScope } from '../../core/async/scope.js';
 import { errnoOf } from '../../core/errors.js';
-import { withScope } from '../../core/scope.js';
-import { plural } from '../../core/text.js';
-import { formatSize } from '../../core/units.js';
+import { plural } from '../../core/text/format.js';
+import { formatSize } from '../../core/text/units.js';
 import { cachedPacks, dropUnusedPacks } from '../../evidence/snapshots/shared-pack.js';
 import type { RunFolder } from '../../evidence/store/folder.js';
 import { inUse } from '../../evidence/store/lock.js';

@@ -5,7 +5,7 @@ import { Snapshots } from '../../evidence/snapshots/snapshots.js';
 import { FILES, type RunFolder } from '../../evidence/store/folder.js';
 import { findRun } from '../../evidence/store/runs.js';
 import type { DIFF } from '../../options/commands/kept.js';
-import type { Changes } from '../../record/run.js';
+import type { Changes } from '../../record/run/run.js';
 import { ignoredChanges } from '../../run/finish/ignored.js';
 import { patchBetween } from '../../tree/git/patch.js';
 import { splitPatch } from '../../tree/git/split-patch.js';

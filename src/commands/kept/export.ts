@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { Parsed } from '../../context/options.js';
 import { findStore } from '../../context/settings.js';
 import { usageError } from '../../core/errors.js';
-import { listSome, shortDigest } from '../../core/text.js';
+import { listSome, shortDigest } from '../../core/text/format.js';
 import { Snapshots } from '../../evidence/snapshots/snapshots.js';
 import { FILES, RunFolder } from '../../evidence/store/folder.js';
 import type { StorePaths } from '../../evidence/store/paths.js';
@@ -10,12 +10,12 @@ import { findRun } from '../../evidence/store/runs.js';
 import { lookUpSuite } from '../../evidence/store/suites.js';
 import type { EXPORT } from '../../options/commands/kept.js';
 import type { Note } from '../../record/common.js';
-import { planSchema } from '../../record/plan.js';
-import { buildKey } from '../../record/suite.js';
+import { planSchema } from '../../record/run/plan.js';
+import { buildKey } from '../../record/suite/suite.js';
 import { patchBetween } from '../../tree/git/patch.js';
 import { filterTree, type Tree } from '../../tree/tree.js';
 import { isCache } from '../../verify/restore/paths.js';
-import { audited } from '../kept-run.js';
+import { audited } from '../retest/kept-run.js';
 
 /** One line of the file that SWE-bench's harness takes. */
 export interface Prediction {

@@ -4,9 +4,9 @@ import type { RunState } from '../../evidence/store/folder.js';
 import { findRun, listRuns } from '../../evidence/store/runs.js';
 import type { LS, SHOW } from '../../options/commands/kept.js';
 import type { Verdict } from '../../record/common.js';
-import type { ReplayRecord } from '../../record/replay.js';
-import type { RunResult } from '../../record/run.js';
-import type { TestCounts } from '../../record/tests.js';
+import type { ReplayRecord } from '../../record/model/replay.js';
+import type { RunResult } from '../../record/run/run.js';
+import type { TestCounts } from '../../record/run/tests.js';
 
 /** The fields from the record are null for a run whose record cannot be read; `problem` says why. */
 export interface RunSummary {

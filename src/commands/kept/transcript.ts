@@ -4,7 +4,7 @@ import { usageError } from '../../core/errors.js';
 import type { RunFolder } from '../../evidence/store/folder.js';
 import { findRun } from '../../evidence/store/runs.js';
 import type { TRANSCRIPT } from '../../options/commands/kept.js';
-import type { Step, Trajectory } from '../../record/trajectory.js';
+import type { Step, Trajectory } from '../../record/model/trajectory.js';
 import { type Divergence, findDivergence } from '../../transcript/divergence.js';
 import { findStep } from '../../transcript/find-step.js';
 import { readTrajectory } from '../../transcript/read.js';

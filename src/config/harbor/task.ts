@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { usageError } from '../../core/errors.js';
-import { MIB } from '../../core/units.js';
-import type { HarborGrader, HarborStep, Healthcheck } from '../../record/grader.js';
+import { MIB } from '../../core/text/units.js';
+import type { HarborGrader, HarborStep, Healthcheck } from '../../record/run/grader.js';
 import type { Environment } from '../environment.js';
 import type { Fixture } from '../fixture.js';
 import { contained, isPresent, readInside } from '../inside.js';

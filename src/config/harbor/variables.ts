@@ -1,5 +1,5 @@
 // Harbor fills `${NAME}` from the host, so a fetched task could ask for any key. Here it gets only what the user grants.
-import type { Grader } from '../../record/grader.js';
+import type { Grader } from '../../record/run/grader.js';
 
 type Variables = Record<string, string>;
 

@@ -1,9 +1,9 @@
 import { Readable } from 'node:stream';
 import type Dockerode from 'dockerode';
+import { ignore, inBackground } from '../../core/async/scope.js';
 import { brokenError } from '../../core/errors.js';
-import type { Command, Exit, Process } from '../../core/process.js';
-import { ignore, inBackground } from '../../core/scope.js';
-import type { Isolation } from '../../record/isolation.js';
+import type { Command, Exit, Process } from '../../core/host/process.js';
+import type { Isolation } from '../../record/run/isolation.js';
 import type { Container, EngineInfo, Exec } from '../types.js';
 import { type Client, noDeadline, unlessMissing } from './api/client.js';
 import { demultiplex } from './api/demux.js';

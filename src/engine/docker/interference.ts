@@ -2,9 +2,9 @@
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LineSplitter } from '../../core/lines.js';
-import { type Exit, wasKilled } from '../../core/process.js';
-import { ignore } from '../../core/scope.js';
+import { ignore } from '../../core/async/scope.js';
+import { type Exit, wasKilled } from '../../core/host/process.js';
+import { LineSplitter } from '../../core/text/lines.js';
 import type { Client } from './api/client.js';
 import { statusOf } from './api/failures.js';
 

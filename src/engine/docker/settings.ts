@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type Dockerode from 'dockerode';
-import type { Isolation } from '../../record/isolation.js';
+import type { Isolation } from '../../record/run/isolation.js';
 import type { ContainerSpec, EngineInfo, Mount, Network } from '../types.js';
 
 // Our terms in the engine's, and the engine's in ours.

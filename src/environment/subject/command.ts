@@ -1,6 +1,6 @@
 import { usageError } from '../../core/errors.js';
 import type { ImageInfo } from '../../engine/images.js';
-import type { Invocation } from '../../record/plan.js';
+import type { Invocation } from '../../record/run/plan.js';
 import { BUILD_ON_IT } from '../notes.js';
 import { type Listed, SubjectPaths } from './paths.js';
 import { moveExecLines } from './scripts.js';

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
+import { ignore, type Scope, withScope } from '../../core/async/scope.js';
 import { digestOf } from '../../core/digest.js';
-import { DiskCache, remembered } from '../../core/disk-cache.js';
-import { ignore, type Scope, withScope } from '../../core/scope.js';
+import { DiskCache, remembered } from '../../core/disk/cache.js';
 import type { ImageInfo } from '../../engine/images.js';
-import type { Invocation } from '../../record/plan.js';
+import type { Invocation } from '../../record/run/plan.js';
 import type { CachedFolder, Session } from '../../sandbox/types.js';
 import { spoolTar } from '../../tree/tar/spool.js';
 import type { Tree } from '../../tree/tree.js';

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { isWithin } from '../../core/names.js';
+import { isWithin } from '../../core/disk/names.js';
 import { HOME, STATE, WORKSPACE } from '../../sandbox/types.js';
 import type { Entry } from '../../tree/tree.js';
 

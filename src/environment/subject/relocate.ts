@@ -1,4 +1,4 @@
-import { TimeSlice } from '../../core/timing.js';
+import { TimeSlice } from '../../core/async/timing.js';
 import { readContent } from '../../tree/content.js';
 import { type Entry, type FileEntry, fileEntry, type Tree, treeOf } from '../../tree/tree.js';
 import { bytesOf, findLoaderField, overwriteLoaderField } from './elf.js';

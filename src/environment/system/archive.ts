@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, openSync, writeFileSync } from 'node:fs';
-import { TimeSlice } from '../../core/timing.js';
+import { TimeSlice } from '../../core/async/timing.js';
 import type { Masker } from '../../secrets/masker.js';
 import { readChunks } from '../../tree/content.js';
 import { BLOCK, checksumOf, paddingAfter } from '../../tree/tar/pack.js';

@@ -1,12 +1,12 @@
 import { createReadStream, mkdirSync, mkdtempSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { UNFINISHED, writeJson } from '../../core/disk/files.js';
+import { isPlainPath, isWithin } from '../../core/disk/names.js';
 import { errnoOf } from '../../core/errors.js';
-import { UNFINISHED, writeJson } from '../../core/files.js';
-import { isPlainPath, isWithin } from '../../core/names.js';
 import type { RunFolder } from '../../evidence/store/folder.js';
 import { FORMAT } from '../../record/common.js';
-import type { SystemChanges } from '../../record/environment.js';
+import type { SystemChanges } from '../../record/run/environment.js';
 import { HOME, STATE, type System, type SystemPatch } from '../../sandbox/types.js';
 import { LOOSE_OBJECT, PACK_FILE } from '../../secrets/git-objects.js';
 import { Masker } from '../../secrets/masker.js';

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { isWithin } from '../../core/names.js';
-import type { SystemChanges } from '../../record/environment.js';
+import { isWithin } from '../../core/disk/names.js';
+import type { SystemChanges } from '../../record/run/environment.js';
 
 const MOST_NAMES = 200;
 

@@ -1,8 +1,8 @@
 import { sha256 } from '../../core/digest.js';
-import { writeAtomic } from '../../core/files.js';
-import { nameToBytes } from '../../core/names.js';
+import { writeAtomic } from '../../core/disk/files.js';
+import { nameToBytes } from '../../core/disk/names.js';
 import { FORMAT } from '../../record/common.js';
-import type { Row } from '../../record/tree.js';
+import type { Row } from '../../record/run/tree.js';
 import { scanTree } from '../../tree/scan.js';
 import { type FileEntry, parentOf, type Tree } from '../../tree/tree.js';
 import { toRow } from '../snapshots/rows.js';

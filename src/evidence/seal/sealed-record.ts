@@ -1,7 +1,7 @@
 import { sha256 } from '../../core/digest.js';
-import { LineSplitter } from '../../core/lines.js';
+import { LineSplitter } from '../../core/text/lines.js';
 import { parseStored } from '../../record/common.js';
-import { type RunRecord, runRecordSchema } from '../../record/run.js';
+import { type RunRecord, runRecordSchema } from '../../record/run/run.js';
 import { FILES, type RunFolder } from '../store/folder.js';
 
 function isListed(folder: RunFolder, line: string): boolean {

@@ -1,6 +1,6 @@
 import { type KeyObject, sign, verify } from 'node:crypto';
 import * as z from 'zod';
-import type { RunRecord } from '../../record/run.js';
+import type { RunRecord } from '../../record/run/run.js';
 import { loadPublicKey, type SigningKey } from './key.js';
 
 export { loadSigningKey, type SigningKey } from './key.js';

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { secretbox } from '@noble/ciphers/salsa.js';
 import * as z from 'zod';
 import { errnoOf, messageOf, usageError } from '../../core/errors.js';
-import { MIB } from '../../core/units.js';
+import { MIB } from '../../core/text/units.js';
 
 export interface SigningKey {
   privateKey: KeyObject;

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from 'node:fs';
-import { TimeSlice } from '../../core/timing.js';
-import { KIB, MIB } from '../../core/units.js';
+import { TimeSlice } from '../../core/async/timing.js';
+import { KIB, MIB } from '../../core/text/units.js';
 import { changedMeanwhile, contentChunks, openPlain } from '../../tree/content.js';
 import type { FileEntry } from '../../tree/tree.js';
 

@@ -1,4 +1,4 @@
-import type { Row } from '../../record/tree.js';
+import type { Row } from '../../record/run/tree.js';
 import type { Entry, FileEntry } from '../../tree/tree.js';
 
 export function toRow(path: string, entry: Entry): Row {

@@ -1,9 +1,9 @@
 import { mkdirSync } from 'node:fs';
+import { writeAtomic } from '../../core/disk/files.js';
 import { trustError } from '../../core/errors.js';
-import { writeAtomic } from '../../core/files.js';
-import { MIB } from '../../core/units.js';
+import { MIB } from '../../core/text/units.js';
 import { FORMAT } from '../../record/common.js';
-import { type StoredTree, storedTreeSchema } from '../../record/tree.js';
+import { type StoredTree, storedTreeSchema } from '../../record/run/tree.js';
 import { differingPaths, EMPTY_TREE, type Entry, type FileEntry, filterTree, type Tree } from '../../tree/tree.js';
 import { FILES, type RunFolder } from '../store/folder.js';
 import { Pack, type Place } from './pack.js';

@@ -1,5 +1,5 @@
 import { appendFileSync, truncateSync } from 'node:fs';
-import type { EventBody, RunEvent } from '../../record/events.js';
+import type { EventBody, RunEvent } from '../../record/run/events.js';
 import type { Masker } from '../../secrets/masker.js';
 import { FILES, type RunFolder } from './folder.js';
 

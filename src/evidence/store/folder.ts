@@ -2,11 +2,11 @@ import { closeSync, existsSync, lstatSync, readFileSync } from 'node:fs';
 import { basename, join, relative as relativePath } from 'node:path';
 import type * as z from 'zod';
 import { trustError, usageError } from '../../core/errors.js';
-import { LineSplitter } from '../../core/lines.js';
-import { shellQuote } from '../../core/text.js';
+import { shellQuote } from '../../core/text/format.js';
+import { LineSplitter } from '../../core/text/lines.js';
 import { parseStored } from '../../record/common.js';
-import { eventSchema, type RunEvent } from '../../record/events.js';
-import { type RunRecord, type RunResult, runRecordSchema } from '../../record/run.js';
+import { eventSchema, type RunEvent } from '../../record/run/events.js';
+import { type RunRecord, type RunResult, runRecordSchema } from '../../record/run/run.js';
 import { contentChunks, openPlain } from '../../tree/content.js';
 import { holderOf } from './lock.js';
 

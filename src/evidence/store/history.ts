@@ -1,6 +1,6 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { UNFINISHED } from '../../core/files.js';
+import { UNFINISHED } from '../../core/disk/files.js';
 import { FILES, type RunFolder } from './folder.js';
 import { LIVE } from './lock.js';
 

@@ -1,9 +1,9 @@
 import { mkdirSync } from 'node:fs';
 import * as z from 'zod';
+import { writeAtomic } from '../../core/disk/files.js';
 import { trustError } from '../../core/errors.js';
-import { writeAtomic } from '../../core/files.js';
 import { FORMAT } from '../../record/common.js';
-import { storedTreeSchema } from '../../record/tree.js';
+import { storedTreeSchema } from '../../record/run/tree.js';
 import { gitIndexesIn } from '../../tree/git/index-file.js';
 import { removeTree } from '../../tree/remove.js';
 import { differingPaths, type FileEntry, parentOf, type Tree } from '../../tree/tree.js';

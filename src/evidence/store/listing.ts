@@ -1,12 +1,12 @@
 import { existsSync, lstatSync } from 'node:fs';
-import { DiskCache } from '../../core/disk-cache.js';
+import { DiskCache } from '../../core/disk/cache.js';
+import { isOldEnough, statFields } from '../../core/disk/stamp.js';
 import { DogfoodError, errnoOf } from '../../core/errors.js';
-import { isOldEnough, statFields } from '../../core/stamp.js';
-import { KIB } from '../../core/units.js';
+import { KIB } from '../../core/text/units.js';
 import { VERSION } from '../../core/version.js';
-import { testsNotRun } from '../../record/not-run.js';
-import type { RunRecord } from '../../record/run.js';
-import { isStale } from '../../record/stale.js';
+import { testsNotRun } from '../../record/run/not-run.js';
+import type { RunRecord } from '../../record/run/run.js';
+import { isStale } from '../../record/run/stale.js';
 import { FILES, type RunFolder } from './folder.js';
 import type { StorePaths } from './paths.js';
 

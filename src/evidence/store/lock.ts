@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { errnoOf, usageError } from '../../core/errors.js';
-import { currentOwner, type OwnerState, ownerState } from '../../core/owner.js';
+import { currentOwner, type OwnerState, ownerState } from '../../core/host/owner.js';
 
 // A launcher at work on a folder has a numbered link in its `live/`, and the highest number holds the lock.
 // Making a link is atomic, so of two launchers that find the holder dead only one gets the next number.

@@ -1,5 +1,5 @@
 import { closeSync, readSync } from 'node:fs';
-import { KIB } from '../../core/units.js';
+import { KIB } from '../../core/text/units.js';
 import { openPlain } from '../../tree/content.js';
 import type { RunFolder } from './folder.js';
 

@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
-import { ignore } from '../../core/scope.js';
-import { KIB } from '../../core/units.js';
+import { ignore } from '../../core/async/scope.js';
+import { KIB } from '../../core/text/units.js';
 import type { MaskStream } from '../../secrets/masker.js';
 
 export type Viewer = (chunk: Buffer) => unknown;

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
+import { makeFolders, writeAtomic } from '../../core/disk/files.js';
+import { isWithin } from '../../core/disk/names.js';
 import { messageOf, usageError } from '../../core/errors.js';
-import { makeFolders, writeAtomic } from '../../core/files.js';
-import { isWithin } from '../../core/names.js';
 import { FILES } from './folder.js';
 
 const STATE_FOLDER = '.dogfood';

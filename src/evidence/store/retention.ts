@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path';
 import { DogfoodError, errnoOf } from '../../core/errors.js';
-import { mustBeKept } from '../../record/stale.js';
+import { mustBeKept } from '../../record/run/stale.js';
 import { RunFolder } from './folder.js';
 import { isHeldElsewhere } from './lock.js';
 import type { StorePaths } from './paths.js';

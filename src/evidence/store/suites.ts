@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { DogfoodError, usageError } from '../../core/errors.js';
-import { type SuiteRecord, type SuiteResult, suiteRecordSchema, trialsIn } from '../../record/suite.js';
-import { isRunOf, SUITE_FILE } from '../../record/suite-ids.js';
-import type { Trial, TrialResult } from '../../record/trial.js';
+import { isRunOf, SUITE_FILE } from '../../record/suite/ids.js';
+import { type SuiteRecord, type SuiteResult, suiteRecordSchema, trialsIn } from '../../record/suite/suite.js';
+import type { Trial, TrialResult } from '../../record/suite/trial.js';
 import { suiteGate } from '../../stats/gate.js';
 import { FILES, RunFolder } from './folder.js';
 import type { StorePaths } from './paths.js';

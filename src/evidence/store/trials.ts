@@ -1,10 +1,10 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { Grid } from '../../record/grid.js';
-import type { RunRecord } from '../../record/run.js';
-import { type SuiteRecord, trialsIn, withTrials } from '../../record/suite.js';
-import { isRunOf, numberIn } from '../../record/suite-ids.js';
-import { ranToItsEnd, type Slot, slotKey, type Trial, trialOf } from '../../record/trial.js';
+import type { RunRecord } from '../../record/run/run.js';
+import { Grid } from '../../record/suite/grid.js';
+import { isRunOf, numberIn } from '../../record/suite/ids.js';
+import { type SuiteRecord, trialsIn, withTrials } from '../../record/suite/suite.js';
+import { ranToItsEnd, type Slot, slotKey, type Trial, trialOf } from '../../record/suite/trial.js';
 import { summarizeSuite } from '../../stats/summarize.js';
 import { sealedRecord } from '../seal/sealed-record.js';
 import { FILES, RunFolder } from './folder.js';

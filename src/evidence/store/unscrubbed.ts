@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import * as z from 'zod';
 import { sha256 } from '../../core/digest.js';
-import { writeJson } from '../../core/files.js';
+import { writeJson } from '../../core/disk/files.js';
 import { FORMAT } from '../../record/common.js';
-import type { RunRecord } from '../../record/run.js';
+import type { RunRecord } from '../../record/run/run.js';
 import { SHORTEST_SECRET } from '../../secrets/masker.js';
 import { FILES, type RunFolder } from './folder.js';
 

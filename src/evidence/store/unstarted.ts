@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { writeAtomic } from '../../core/disk/files.js';
 import { usageError } from '../../core/errors.js';
-import { writeAtomic } from '../../core/files.js';
 import { prepareStore, type StorePaths } from './paths.js';
 
 // A run or a suite has no record until its image is built. Meanwhile one file holds the time at which it was asked

@@ -1,6 +1,6 @@
-import { listSome } from '../../core/text.js';
+import { listSome } from '../../core/text/format.js';
 import type { Note } from '../../record/common.js';
-import type { Access, GatewayEvent, Usage } from '../../record/usage.js';
+import type { Access, GatewayEvent, Usage } from '../../record/model/usage.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { GatewayOptions } from '../types.js';
 

@@ -1,6 +1,6 @@
-import { listSome, shellQuote } from '../../core/text.js';
+import { listSome, shellQuote } from '../../core/text/format.js';
 import type { Note } from '../../record/common.js';
-import type { GatewayEvent, HostUse } from '../../record/usage.js';
+import type { GatewayEvent, HostUse } from '../../record/model/usage.js';
 
 export const NOT_LISTED = 'it is not an allowed host';
 /** The summary stays small however many names a subject makes up. The events have them all. */

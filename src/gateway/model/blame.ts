@@ -1,7 +1,7 @@
 import type { Reason } from '../../core/reasons.js';
-import { formatDuration } from '../../core/units.js';
+import { formatDuration } from '../../core/text/units.js';
 import type { Note, Stop } from '../../record/common.js';
-import type { Turn } from '../../record/usage.js';
+import type { Turn } from '../../record/model/usage.js';
 import { KEY_HEADERS } from './credentials.js';
 import type { Exchange, Silence } from './exchange.js';
 import { type Fault, faultIn } from './faults.js';

@@ -1,6 +1,6 @@
 import type { Prices } from '../../config/model.js';
 import type { Note } from '../../record/common.js';
-import type { Budget, Turn, Usage } from '../../record/usage.js';
+import type { Budget, Turn, Usage } from '../../record/model/usage.js';
 import { estimateTokens } from '../protocols/common.js';
 import type { ParsedReply } from '../protocols/types.js';
 import { costOf } from './meter.js';

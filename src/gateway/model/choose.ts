@@ -1,5 +1,5 @@
 import { usageError } from '../../core/errors.js';
-import type { Turn } from '../../record/usage.js';
+import type { Turn } from '../../record/model/usage.js';
 import type { Outbound } from '../outbound.js';
 import { ScriptedModel } from '../script/player.js';
 import type { ModelOptions } from '../types.js';

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setImmediate } from 'node:timers/promises';
 import type { Reason } from '../../core/reasons.js';
 import type { Note, Stop } from '../../record/common.js';
-import type { Turn, Usage } from '../../record/usage.js';
+import type { Turn, Usage } from '../../record/model/usage.js';
 import type { AccessLog } from '../access/log.js';
 import { AccessPolicy, type Sent } from '../access/policy.js';
 import { routeName } from '../access/routes.js';

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
-import { corkForThisTurn } from '../../core/cork.js';
+import { corkForThisTurn } from '../../core/async/cork.js';
+import { ignore } from '../../core/async/scope.js';
 import { errnoOf, messageOf } from '../../core/errors.js';
-import { ignore } from '../../core/scope.js';
-import { MIB } from '../../core/units.js';
-import type { Turn } from '../../record/usage.js';
+import { MIB } from '../../core/text/units.js';
+import type { Turn } from '../../record/model/usage.js';
 import type { Masker } from '../../secrets/masker.js';
 import { cutOff, sendJson } from '../http.js';
 import { readError } from '../protocols/common.js';

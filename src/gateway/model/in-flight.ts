@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { Prices } from '../../config/model.js';
-import type { Budget, Usage } from '../../record/usage.js';
+import type { Budget, Usage } from '../../record/model/usage.js';
 import { estimateTokens } from '../protocols/common.js';
 import { overBudget, withEstimate } from './budget.js';
 

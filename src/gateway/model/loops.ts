@@ -1,4 +1,4 @@
-import { listSome } from '../../core/text.js';
+import { listSome } from '../../core/text/format.js';
 import type { Note } from '../../record/common.js';
 import type { ParsedReply, ToolCall } from '../protocols/types.js';
 import { exceeded } from './budget.js';

@@ -1,5 +1,5 @@
 import type { Prices } from '../../config/model.js';
-import type { Turn, Usage } from '../../record/usage.js';
+import type { Turn, Usage } from '../../record/model/usage.js';
 import type { Tokens } from '../protocols/types.js';
 import { roundCost, Totals } from './totals.js';
 

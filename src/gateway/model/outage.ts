@@ -1,4 +1,4 @@
-import type { Turn } from '../../record/usage.js';
+import type { Turn } from '../../record/model/usage.js';
 import type { Exchange } from './exchange.js';
 import { faultIn } from './faults.js';
 import type { ModelRequest } from './types.js';

@@ -1,5 +1,5 @@
 import { sha256 } from '../../core/digest.js';
-import { withoutVolatile } from '../../core/volatile.js';
+import { withoutVolatile } from '../../core/text/volatile.js';
 
 /** A random number moves one way this often in a row about once in two million tries. */
 const STEADY_MOVES = 9;

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
-import { plural } from '../../core/text.js';
+import { plural } from '../../core/text/format.js';
 import type { Note } from '../../record/common.js';
-import type { Budget, Turn, Usage } from '../../record/usage.js';
+import type { Budget, Turn, Usage } from '../../record/model/usage.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { Exchange } from './exchange.js';
 import { retryAfterMs } from './faults.js';

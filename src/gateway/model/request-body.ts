@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { unescape as percentDecode } from 'node:querystring';
 import { pipeline, type Readable } from 'node:stream';
-import { ignore } from '../../core/scope.js';
-import { formatSize, MIB } from '../../core/units.js';
+import { ignore } from '../../core/async/scope.js';
+import { formatSize, MIB } from '../../core/text/units.js';
 import { decoderFor } from '../http.js';
 import { type ReadJson, readJson } from './strict-json.js';
 

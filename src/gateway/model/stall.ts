@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ignore } from '../../core/scope.js';
+import { ignore } from '../../core/async/scope.js';
 import type { Stop } from '../../record/common.js';
 import type { Silence } from './exchange.js';
 

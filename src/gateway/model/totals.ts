@@ -1,4 +1,4 @@
-import type { Turn, Usage } from '../../record/usage.js';
+import type { Turn, Usage } from '../../record/model/usage.js';
 
 /** A sum of many prices gathers noise in its last digits, which must not tip a budget. */
 export function roundCost(cost: number): number {

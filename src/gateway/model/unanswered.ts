@@ -1,4 +1,4 @@
-import type { GatewayEvent } from '../../record/usage.js';
+import type { GatewayEvent } from '../../record/model/usage.js';
 
 /** The turns for requests that were in flight when a launcher was killed. They were sent, so they count. */
 export function unansweredTurns(events: GatewayEvent[]): Extract<GatewayEvent, { type: 'model.turn' }>[] {

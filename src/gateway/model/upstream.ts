@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { pipeline, type Readable } from 'node:stream';
-import { ignore } from '../../core/scope.js';
+import { ignore } from '../../core/async/scope.js';
 import { decoderFor, endToEnd } from '../http.js';
 import type { Outbound } from '../outbound.js';
 import type { Model } from './types.js';

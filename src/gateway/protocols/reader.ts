@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { createParser } from 'eventsource-parser';
-import { MIB } from '../../core/units.js';
+import { MIB } from '../../core/text/units.js';
 import { bedrockEvents, isBedrockStream } from './bedrock-stream.js';
 import { fields, items, parseFields, parseJson } from './json.js';
 import type { ParsedReply, Protocol } from './types.js';

@@ -1,6 +1,6 @@
 import { sha256 } from '../../core/digest.js';
-import { MIB } from '../../core/units.js';
-import { DELTA_WINDOW, type Delta, type Piece } from '../../record/recording.js';
+import { MIB } from '../../core/text/units.js';
+import { DELTA_WINDOW, type Delta, type Piece } from '../../record/model/recording.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { Fields } from '../protocols/json.js';
 import { sharedEnds } from './shared-ends.js';

@@ -1,12 +1,12 @@
 import { usageError } from '../../core/errors.js';
-import { LineSplitter } from '../../core/lines.js';
+import { LineSplitter } from '../../core/text/lines.js';
 import {
   DELTA_WINDOW,
   type Piece,
   type RecordingLine,
   type RequestLine,
   recordingLineSchema,
-} from '../../record/recording.js';
+} from '../../record/model/recording.js';
 import { type Fields, parseFields } from '../protocols/json.js';
 
 /** A few lines that copy each other could otherwise ask for all our memory. */

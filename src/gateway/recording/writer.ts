@@ -1,9 +1,9 @@
 import { closeSync, fstatSync, openSync, writeFileSync } from 'node:fs';
 import { brotliCompressSync, constants } from 'node:zlib';
-import { formatSize, MIB } from '../../core/units.js';
+import { formatSize, MIB } from '../../core/text/units.js';
 import type { Note } from '../../record/common.js';
-import type { RecordingLine, ReplyLine } from '../../record/recording.js';
-import type { Turn } from '../../record/usage.js';
+import type { RecordingLine, ReplyLine } from '../../record/model/recording.js';
+import type { Turn } from '../../record/model/usage.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { Exchange } from '../model/exchange.js';
 import type { ModelRequest } from '../model/types.js';

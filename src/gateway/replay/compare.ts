@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { saysTheSame } from '../../core/volatile.js';
-import type { RequestPart } from '../../record/replay.js';
+import { saysTheSame } from '../../core/text/volatile.js';
+import type { RequestPart } from '../../record/model/replay.js';
 import type { Fields } from '../protocols/json.js';
 import { type Route, routeOf } from '../protocols/supported.js';
 import type { Message, ParsedRequest, Tool } from '../protocols/types.js';

@@ -1,6 +1,6 @@
 import { brotliDecompressSync } from 'node:zlib';
-import { MIB } from '../../core/units.js';
-import type { ReplyLine } from '../../record/recording.js';
+import { MIB } from '../../core/text/units.js';
+import type { ReplyLine } from '../../record/model/recording.js';
 import type { Recorded, RecordedRequest } from '../recording/reader.js';
 
 /** Above the largest reply that is recorded, so only a made-up one reaches it. */

@@ -1,5 +1,5 @@
 import { sha256 } from '../../core/digest.js';
-import { withoutVolatile } from '../../core/volatile.js';
+import { withoutVolatile } from '../../core/text/volatile.js';
 import type { Message } from '../protocols/types.js';
 import { compareRequests, compareSetups, type Outline, outlineOf, type RequestDifference } from './compare.js';
 import { isAnswered, type RecordedExchange } from './exchanges.js';

@@ -1,6 +1,6 @@
-import { plural } from '../../core/text.js';
-import type { Difference, ReplayPlan } from '../../record/replay.js';
-import type { Turn } from '../../record/usage.js';
+import { plural } from '../../core/text/format.js';
+import type { Difference, ReplayPlan } from '../../record/model/replay.js';
+import type { Turn } from '../../record/model/usage.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { Model, ModelReply, ModelRequest } from '../model/types.js';
 import { routeOf } from '../protocols/supported.js';

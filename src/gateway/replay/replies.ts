@@ -1,4 +1,4 @@
-import type { ReplyLine } from '../../record/recording.js';
+import type { ReplyLine } from '../../record/model/recording.js';
 import type { ModelReply, ModelRequest } from '../model/types.js';
 import { KEPT_HEADERS } from '../recording/writer.js';
 import { answerReply, errorReply } from '../script/replies.js';

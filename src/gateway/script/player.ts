@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { STATUS_CODES } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Script } from '../../config/script.js';
-import { listSome } from '../../core/text.js';
+import { listSome } from '../../core/text/format.js';
 import type { Model, ModelReply, ModelRequest } from '../model/types.js';
 import { estimateTokens } from '../protocols/common.js';
 import type { ScriptedReply, Tool, ToolCall } from '../protocols/types.js';

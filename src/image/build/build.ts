@@ -1,5 +1,5 @@
+import { ignore, type Scope, withScope } from '../../core/async/scope.js';
 import { brokenError } from '../../core/errors.js';
-import { ignore, type Scope, withScope } from '../../core/scope.js';
 import type { BuildSpec, ImageInfo, Images, Labels } from '../../engine/images.js';
 import { parseReference } from '../../engine/reference.js';
 import { manifestDigest } from '../context/manifest.js';

@@ -1,6 +1,6 @@
-import { DiskCache, remembered } from '../../core/disk-cache.js';
+import { DiskCache, remembered } from '../../core/disk/cache.js';
 import { usageError } from '../../core/errors.js';
-import { printable } from '../../core/text.js';
+import { printable } from '../../core/text/format.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { BuildSource } from '../provenance/source.js';
 import type { ImageRequest } from '../request.js';

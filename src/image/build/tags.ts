@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { basename } from 'node:path';
 import { sha256 } from '../../core/digest.js';
-import { shortDigest } from '../../core/text.js';
+import { shortDigest } from '../../core/text/format.js';
 import type { ImageRequest } from '../request.js';
 
 /** A younger draft may belong to a build that is still running. */

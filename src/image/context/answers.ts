@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { constants, gunzipSync } from 'node:zlib';
 import { taskLayoutOf } from '../../config/layouts.js';
-import { decode } from '../../core/decode.js';
-import { osPath } from '../../core/names.js';
-import { KIB } from '../../core/units.js';
+import { osPath } from '../../core/disk/names.js';
+import { decode } from '../../core/text/decode.js';
+import { KIB } from '../../core/text/units.js';
 import { parentOf } from '../../tree/tree.js';
 
 // What our context leaves out and that of `docker build` does not. It is known by what it is, and not by which

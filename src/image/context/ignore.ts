@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { usageError } from '../../core/errors.js';
-import { printable } from '../../core/text.js';
+import { printable } from '../../core/text/format.js';
 import { Glob } from './glob.js';
 
 // The rules of .dockerignore, as BuildKit applies them: the last rule that matches a path, or a folder above it, wins.

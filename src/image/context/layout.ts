@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { decode } from '../../core/decode.js';
+import { isWithin } from '../../core/disk/names.js';
 import { messageOf, usageError } from '../../core/errors.js';
-import { isWithin } from '../../core/names.js';
+import { decode } from '../../core/text/decode.js';
 import { CopiedPaths } from '../dockerfile/copied-paths.js';
 import { instructionsOf } from '../dockerfile/instructions.js';
 import type { ImageRequest } from '../request.js';

@@ -1,8 +1,8 @@
 import { accessSync, constants, existsSync, realpathSync, type Stats } from 'node:fs';
 import { relative } from 'node:path';
+import { TimeSlice } from '../../core/async/timing.js';
+import { isWithin, osPath } from '../../core/disk/names.js';
 import { errnoOf } from '../../core/errors.js';
-import { isWithin, osPath } from '../../core/names.js';
-import { TimeSlice } from '../../core/timing.js';
 import { parentOf } from '../../tree/tree.js';
 import { type Visit, walk } from '../../tree/walk.js';
 import type { ImageRequest } from '../request.js';

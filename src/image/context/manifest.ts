@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { closeSync, readlinkSync, readSync } from 'node:fs';
+import { TimeSlice } from '../../core/async/timing.js';
 import { digestOf, sha256 } from '../../core/digest.js';
-import { DiskCache } from '../../core/disk-cache.js';
+import { DiskCache } from '../../core/disk/cache.js';
+import { nameFromBytes, osPath } from '../../core/disk/names.js';
+import { isOldEnough, statFields } from '../../core/disk/stamp.js';
 import { errnoOf } from '../../core/errors.js';
-import { nameFromBytes, osPath } from '../../core/names.js';
-import { isOldEnough, statFields } from '../../core/stamp.js';
-import { TimeSlice } from '../../core/timing.js';
-import { MIB } from '../../core/units.js';
+import { MIB } from '../../core/text/units.js';
 import { openPlain } from '../../tree/content.js';
 import type { ImageRequest } from '../request.js';
 import { endsLikeRows, startsLikeResults } from './answers.js';

@@ -1,5 +1,5 @@
 import { usageError } from '../../core/errors.js';
-import { nearest } from '../../core/text.js';
+import { nearest } from '../../core/text/format.js';
 import {
   directivesOf,
   expand,

@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
-import { DiskCache } from '../../core/disk-cache.js';
-import { printable } from '../../core/text.js';
+import { DiskCache } from '../../core/disk/cache.js';
+import { printable } from '../../core/text/format.js';
 import type { ImageInfo, Labels } from '../../engine/images.js';
 import type { Manifest } from '../context/manifest.js';
 import type { ImageRequest } from '../request.js';

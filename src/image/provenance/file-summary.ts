@@ -1,7 +1,7 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import * as z from 'zod';
 import { sha256 } from '../../core/digest.js';
-import { MIB } from '../../core/units.js';
+import { MIB } from '../../core/text/units.js';
 import { parentOf } from '../../tree/tree.js';
 import type { Manifest } from '../context/manifest.js';
 

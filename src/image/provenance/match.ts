@@ -1,7 +1,7 @@
 import { digestOf } from '../../core/digest.js';
-import { printable } from '../../core/text.js';
+import { printable } from '../../core/text/format.js';
 import type { ImageInfo, Images } from '../../engine/images.js';
-import type { Provenance } from '../../record/provenance.js';
+import type { Provenance } from '../../record/run/provenance.js';
 import type { ImageRequest } from '../request.js';
 import { differencesFrom } from './differences.js';
 import { type Inputs, isOurs, LABEL, OCI, recordedInputs } from './labels.js';

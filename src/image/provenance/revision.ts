@@ -1,10 +1,10 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { findUp } from '../../core/files.js';
-import { tryGit } from '../../core/git.js';
-import { isWithin } from '../../core/names.js';
+import { findUp } from '../../core/disk/files.js';
+import { isWithin } from '../../core/disk/names.js';
+import { tryGit } from '../../core/host/git.js';
 import type { Note } from '../../record/common.js';
-import type { SourceKind } from '../../record/provenance.js';
+import type { SourceKind } from '../../record/run/provenance.js';
 import type { ImageRequest } from '../request.js';
 
 export interface Revision {

@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import { imageName } from '../../config/image.js';
-import { decode } from '../../core/decode.js';
+import { inBackground } from '../../core/async/scope.js';
 import { digestOf, sha256 } from '../../core/digest.js';
 import { usageError } from '../../core/errors.js';
-import { inBackground } from '../../core/scope.js';
+import { decode } from '../../core/text/decode.js';
 import type { ImageInfo, Images } from '../../engine/images.js';
 import type { Layout } from '../context/layout.js';
 import { listContext } from '../context/listing.js';

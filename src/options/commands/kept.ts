@@ -1,7 +1,7 @@
 // The commands that read or remove what runs have kept.
 
 import * as z from 'zod';
-import { parseDuration } from '../../core/units.js';
+import { parseDuration } from '../../core/text/units.js';
 import { declare, optional, required, toggle } from '../declare.js';
 import { ONE_RUN, PLACE, RUNS, SANDBOX } from '../shared.js';
 import { name, oneOf, parsed, whole } from '../values.js';

@@ -1,6 +1,6 @@
 import type { Note, Verdict } from '../../record/common.js';
-import type { RunRecord } from '../../record/run.js';
-import type { Comparison, Tally } from '../../record/summary.js';
+import type { RunRecord } from '../../record/run/run.js';
+import type { Comparison, Tally } from '../../record/suite/summary.js';
 import type { Score } from '../../stats/intervals.js';
 import type { Figure } from '../../stats/wording.js';
 import type { FailedTest } from '../failed-tests.js';

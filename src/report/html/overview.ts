@@ -1,5 +1,5 @@
 import { VERSION } from '../../core/version.js';
-import { type TrialResult, taskKey, taskLabel, varsLabel } from '../../record/trial.js';
+import { type TrialResult, taskKey, taskLabel, varsLabel } from '../../record/suite/trial.js';
 import { groupBy } from '../../stats/basics.js';
 import { marksOf } from '../../stats/caveats.js';
 import { scoreOf } from '../../stats/tally.js';

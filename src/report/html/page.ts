@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { packageFile } from '../../core/files.js';
-import { printableLines } from '../../core/text.js';
-import type { TrialResult } from '../../record/trial.js';
+import { packageFile } from '../../core/disk/files.js';
+import { printableLines } from '../../core/text/format.js';
+import type { TrialResult } from '../../record/suite/trial.js';
 import { sum } from '../../stats/basics.js';
 import { markup as html, Markup } from '../markup.js';
 import type { Report } from '../model.js';

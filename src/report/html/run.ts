@@ -1,8 +1,8 @@
 import { messageOf } from '../../core/errors.js';
-import { KIB, MIB } from '../../core/units.js';
+import { KIB, MIB } from '../../core/text/units.js';
 import type { RunFolder } from '../../evidence/store/folder.js';
-import { testsNotRun } from '../../record/not-run.js';
-import type { RunRecord } from '../../record/run.js';
+import { testsNotRun } from '../../record/run/not-run.js';
+import type { RunRecord } from '../../record/run/run.js';
 import { type FailedTest, failedTests } from '../failed-tests.js';
 import { clip } from '../model.js';
 import { readChanges, readRoundChanges } from '../read/changes.js';

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { plural } from '../../core/text.js';
+import { plural } from '../../core/text/format.js';
 import type { View } from './parts.js';
 
 const [FOLDED_LINES, FOLDED_CHARACTERS] = [5, 600];

@@ -1,6 +1,6 @@
 import { Snapshots } from '../../evidence/snapshots/snapshots.js';
 import { FILES, type RunFolder } from '../../evidence/store/folder.js';
-import type { Changes, RunRecord } from '../../record/run.js';
+import type { Changes, RunRecord } from '../../record/run/run.js';
 import { ignoredChanges } from '../../run/finish/ignored.js';
 import { patchBetween } from '../../tree/git/patch.js';
 import { splitPatch } from '../../tree/git/split-patch.js';

@@ -1,9 +1,9 @@
 import { lstatSync } from 'node:fs';
 import { messageOf } from '../../core/errors.js';
-import { MIB } from '../../core/units.js';
+import { MIB } from '../../core/text/units.js';
 import { FILES, RunFolder } from '../../evidence/store/folder.js';
-import type { RunRecord } from '../../record/run.js';
-import type { TrialResult } from '../../record/trial.js';
+import type { RunRecord } from '../../record/run/run.js';
+import type { TrialResult } from '../../record/suite/trial.js';
 
 const LARGEST_PARSED = 64 * MIB;
 

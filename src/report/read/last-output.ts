@@ -1,7 +1,7 @@
-import { KIB } from '../../core/units.js';
+import { KIB } from '../../core/text/units.js';
 import { FILES, type RunFolder } from '../../evidence/store/folder.js';
 import type { Note } from '../../record/common.js';
-import type { RunRecord } from '../../record/run.js';
+import type { RunRecord } from '../../record/run/run.js';
 import { clip } from '../model.js';
 import { endOfLog } from './logs.js';
 import { unansweredCall } from './transcript.js';

@@ -1,6 +1,6 @@
 import { sha256 } from '../../core/digest.js';
 import { FILES, type RunFolder } from '../../evidence/store/folder.js';
-import { argumentsText, resultOf, type Step, type StepCall } from '../../record/trajectory.js';
+import { argumentsText, resultOf, type Step, type StepCall } from '../../record/model/trajectory.js';
 import { stepKey } from '../../transcript/divergence.js';
 import { readTrajectory } from '../../transcript/read.js';
 import { refuseIfHuge } from './folder.js';

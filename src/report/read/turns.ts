@@ -1,5 +1,5 @@
 import { FILES, type RunFolder } from '../../evidence/store/folder.js';
-import type { Turn } from '../../record/usage.js';
+import type { Turn } from '../../record/model/usage.js';
 import { refuseIfHuge } from './folder.js';
 import { firstThatFit, type Some } from './room.js';
 

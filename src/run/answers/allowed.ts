@@ -1,7 +1,7 @@
 import type { Settings } from '../../context/settings.js';
+import { isWithin } from '../../core/disk/names.js';
 import { usageError } from '../../core/errors.js';
-import { isWithin } from '../../core/names.js';
-import { listSome, printable } from '../../core/text.js';
+import { listSome, printable } from '../../core/text/format.js';
 import type { Note } from '../../record/common.js';
 import { parentOf } from '../../tree/tree.js';
 import type { Finding } from './search.js';

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import type { Fixture } from '../../config/fixture.js';
 import type { Launcher } from '../../context/launcher.js';
-import { DiskCache } from '../../core/disk-cache.js';
+import { type Scope, withScope } from '../../core/async/scope.js';
+import { DiskCache } from '../../core/disk/cache.js';
+import { isWithin } from '../../core/disk/names.js';
 import { errnoOf } from '../../core/errors.js';
-import { isWithin } from '../../core/names.js';
-import { type Scope, withScope } from '../../core/scope.js';
 import type { ImageInfo } from '../../engine/images.js';
 import type { ResolvedImage } from '../../image/resolve.js';
 import type { Note } from '../../record/common.js';

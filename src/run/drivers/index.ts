@@ -1,4 +1,4 @@
-import type { Plan } from '../../record/plan.js';
+import type { Plan } from '../../record/run/plan.js';
 import { once } from './once.js';
 import { steps } from './steps.js';
 import type { Driver, DriverChoice } from './types.js';

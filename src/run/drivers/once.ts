@@ -1,4 +1,4 @@
-import type { Plan } from '../../record/plan.js';
+import type { Plan } from '../../record/run/plan.js';
 import type { Driver, NextRound, NoMoreRounds } from './types.js';
 
 /** One round, whose prompt is the task's own. */

@@ -1,5 +1,5 @@
-import { listSome } from '../../core/text.js';
-import type { Plan } from '../../record/plan.js';
+import { listSome } from '../../core/text/format.js';
+import type { Plan } from '../../record/run/plan.js';
 import type { Verified } from '../../verify/verifier.js';
 import { fill } from '../plan/invocation.js';
 

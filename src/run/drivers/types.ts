@@ -1,5 +1,5 @@
-import type { Plan } from '../../record/plan.js';
-import type { RunRecord } from '../../record/run.js';
+import type { Plan } from '../../record/run/plan.js';
+import type { RunRecord } from '../../record/run/run.js';
 import type { Verified } from '../../verify/verifier.js';
 
 /** How a run stands between two rounds. */

@@ -1,4 +1,4 @@
-import type { Rounds } from '../../record/plan.js';
+import type { Rounds } from '../../record/run/plan.js';
 import { roundPrompt } from './round-prompts.js';
 import type { DriverChoice, NoMoreRounds, RoundsSoFar } from './types.js';
 

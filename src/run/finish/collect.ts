@@ -1,9 +1,9 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
-import { listSome } from '../../core/text.js';
-import { TimeSlice } from '../../core/timing.js';
+import { TimeSlice } from '../../core/async/timing.js';
+import { listSome } from '../../core/text/format.js';
 import { FILES, SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import type { Note } from '../../record/common.js';
-import type { RunRecord } from '../../record/run.js';
+import type { RunRecord } from '../../record/run/run.js';
 import { patchBetween } from '../../tree/git/patch.js';
 import { changesBetween, EMPTY_TREE, type Tree } from '../../tree/tree.js';
 import { makeFolder } from '../../tree/write.js';

@@ -1,7 +1,7 @@
 import { placeWarnings, withheldRoot } from '../../environment/notes.js';
 import { FILES } from '../../evidence/store/folder.js';
 import type { Note } from '../../record/common.js';
-import type { RunRecord } from '../../record/run.js';
+import type { RunRecord } from '../../record/run/run.js';
 import type { Tree } from '../../tree/tree.js';
 import { allTampered } from '../../verdict/assertions/protect.js';
 import type { RunEvidence, RunFiles } from '../../verdict/types.js';

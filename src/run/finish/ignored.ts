@@ -1,4 +1,4 @@
-import type { Changes } from '../../record/run.js';
+import type { Changes } from '../../record/run/run.js';
 import { gitIgnores } from '../../tree/git/ignore.js';
 import type { Tree } from '../../tree/tree.js';
 import { isCache } from '../../verify/restore/paths.js';

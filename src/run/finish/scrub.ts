@@ -1,4 +1,4 @@
-import type { RunRecord } from '../../record/run.js';
+import type { RunRecord } from '../../record/run/run.js';
 import { Masker, SHORTEST_SECRET } from '../../secrets/masker.js';
 import { type Finding, Scrubber } from '../../secrets/scrubber.js';
 import { SKIP_REASONS } from '../../tree/intake.js';

@@ -1,10 +1,10 @@
-import { writeJson } from '../../core/files.js';
+import { writeJson } from '../../core/disk/files.js';
 import { seal } from '../../evidence/seal/seal.js';
 import { attest } from '../../evidence/signing/attestation.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { abandon, unlock } from '../../evidence/store/lock.js';
 import { noteUnscrubbed } from '../../evidence/store/unscrubbed.js';
-import type { RunResult } from '../../record/run.js';
+import type { RunResult } from '../../record/run/run.js';
 import { gitIndexesIn } from '../../tree/git/index-file.js';
 import { reachVerdict } from '../../verdict/verdict.js';
 import type { RunContext } from '../open.js';

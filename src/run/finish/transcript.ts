@@ -1,5 +1,5 @@
+import { writeJson } from '../../core/disk/files.js';
 import { errnoOf, messageOf } from '../../core/errors.js';
-import { writeJson } from '../../core/files.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { readTrajectory } from '../../transcript/read.js';
 import type { RunContext } from '../open.js';

@@ -8,7 +8,7 @@ import type { ImageInfo } from '../../engine/images.js';
 import { type EnvironmentFiles, environmentImage, resolveUnnamed } from '../../environment/image.js';
 import { chooseWorkdir, readWorkdir } from '../../environment/workdir.js';
 import { checkProvenance, type ResolvedImage } from '../../image/resolve.js';
-import type { EnvironmentRecord, EnvironmentSettings } from '../../record/environment.js';
+import type { EnvironmentRecord, EnvironmentSettings } from '../../record/run/environment.js';
 import type { Tree } from '../../tree/tree.js';
 
 /** A fixture's own image, on the engine and ready for containers. */

@@ -7,7 +7,7 @@ import { DogfoodError, usageError } from '../../core/errors.js';
 import { type EnvironmentFiles, readEnvironmentFiles } from '../../environment/image.js';
 import { refuseInsideRun, type StorePaths, storePathsWithin } from '../../evidence/store/paths.js';
 import type { Note } from '../../record/common.js';
-import type { TestSettings } from '../../record/tests.js';
+import type { TestSettings } from '../../record/run/tests.js';
 import { WORKSPACE } from '../../sandbox/types.js';
 import { freshRepository } from '../../tree/git/fresh-repository.js';
 import { readInputFolder } from '../../tree/intake.js';

@@ -4,8 +4,8 @@ import type { Settings } from '../../context/settings.js';
 import { usageError } from '../../core/errors.js';
 import type { GatewayOptions } from '../../gateway/types.js';
 import type { Note } from '../../record/common.js';
-import type { OnDivergence } from '../../record/replay.js';
-import type { Budget } from '../../record/usage.js';
+import type { OnDivergence } from '../../record/model/replay.js';
+import type { Budget } from '../../record/model/usage.js';
 import { SHORTEST_SECRET } from '../../secrets/masker.js';
 
 const TOKEN_NAME = 'DOGFOOD_MODEL_KEY';

@@ -1,7 +1,7 @@
 import { usageError } from '../../core/errors.js';
 import type { ImageInfo } from '../../engine/images.js';
 import type { Note } from '../../record/common.js';
-import type { Invocation, Plan } from '../../record/plan.js';
+import type { Invocation, Plan } from '../../record/run/plan.js';
 import { STATE, WORKSPACE } from '../../sandbox/types.js';
 
 export const PROMPT_FILE = '/config/prompt.txt';

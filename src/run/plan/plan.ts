@@ -1,15 +1,15 @@
 import { testImage } from '../../context/images.js';
 import type { Launcher, SubjectImage } from '../../context/launcher.js';
+import { stopwatch } from '../../core/async/timing.js';
 import type { DogfoodError } from '../../core/errors.js';
-import { stopwatch } from '../../core/timing.js';
 import { VERSION } from '../../core/version.js';
 import type { ImageInfo } from '../../engine/images.js';
 import { Snapshots } from '../../evidence/snapshots/snapshots.js';
 import type { RunFolder } from '../../evidence/store/folder.js';
 import { newId } from '../../evidence/store/runs.js';
 import { FORMAT, type Note } from '../../record/common.js';
-import type { Plan } from '../../record/plan.js';
-import type { RunRecord } from '../../record/run.js';
+import type { Plan } from '../../record/run/plan.js';
+import type { RunRecord } from '../../record/run/run.js';
 import type { TestTrees } from '../../verify/verifier.js';
 import { ANSWER_IN_REACH } from '../answers/allowed.js';
 import { guardImage } from '../answers/image.js';

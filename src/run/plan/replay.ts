@@ -7,9 +7,9 @@ import { inUse } from '../../evidence/store/lock.js';
 import { type Recorded, readRecording } from '../../gateway/recording/reader.js';
 import { bytesOf, exchangesIn } from '../../gateway/replay/exchanges.js';
 import type { Note } from '../../record/common.js';
-import type { Plan } from '../../record/plan.js';
-import type { RunRecord } from '../../record/run.js';
-import { ranToItsEnd } from '../../record/trial.js';
+import type { Plan } from '../../record/run/plan.js';
+import type { RunRecord } from '../../record/run/run.js';
+import { ranToItsEnd } from '../../record/suite/trial.js';
 import type { Task } from './task.js';
 
 const AGAIN = 'Record it again: run the task without --replay.';

@@ -9,7 +9,7 @@ import { valuesIn } from '../../options/declare.js';
 import { TESTS } from '../../options/task.js';
 import { duration } from '../../options/values.js';
 import { FORMAT, type Note } from '../../record/common.js';
-import type { Limits, Plan, Rounds } from '../../record/plan.js';
+import type { Limits, Plan, Rounds } from '../../record/run/plan.js';
 import { chooseSubject } from '../subjects/index.js';
 import type { PlanDraft, Subject } from '../subjects/types.js';
 import type { FixtureSource } from './fixture-files.js';

@@ -1,8 +1,8 @@
-import type { Scope } from '../../core/scope.js';
+import type { Scope } from '../../core/async/scope.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { openGateway } from '../../gateway/gateway.js';
 import type { Gateway } from '../../gateway/types.js';
-import { isGatewayEvent } from '../../record/usage.js';
+import { isGatewayEvent } from '../../record/model/usage.js';
 import type { RunContext } from '../open.js';
 import { readCanary } from '../stage/canary.js';
 import { openReplay } from './replay.js';

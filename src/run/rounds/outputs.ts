@@ -1,5 +1,5 @@
-import { ignore, type Scope } from '../../core/scope.js';
-import { unlessAborted } from '../../core/timing.js';
+import { ignore, type Scope } from '../../core/async/scope.js';
+import { unlessAborted } from '../../core/async/timing.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { OutputLog } from '../../evidence/store/output-log.js';
 import type { StreamName } from '../../sandbox/supervise.js';

@@ -1,4 +1,4 @@
-import type { Round, RunRecord } from '../../record/run.js';
+import type { Round, RunRecord } from '../../record/run/run.js';
 
 /** A round that was cut off is no finished round: `resume` plays it again under the same number. */
 export function isFinished({ stop }: Pick<Round, 'stop'>): boolean {

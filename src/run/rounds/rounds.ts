@@ -1,7 +1,7 @@
-import { type Scope, withScope } from '../../core/scope.js';
-import { stopwatch } from '../../core/timing.js';
-import { testsNotRun } from '../../record/not-run.js';
-import type { Round } from '../../record/run.js';
+import { type Scope, withScope } from '../../core/async/scope.js';
+import { stopwatch } from '../../core/async/timing.js';
+import { testsNotRun } from '../../record/run/not-run.js';
+import type { Round } from '../../record/run/run.js';
 import type { System } from '../../sandbox/types.js';
 import { changesBetween, type Tree } from '../../tree/tree.js';
 import { tamperedPaths } from '../../verify/restore/protection.js';

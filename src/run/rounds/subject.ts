@@ -1,9 +1,9 @@
-import { type Scope, withScope } from '../../core/scope.js';
-import { stopwatch } from '../../core/timing.js';
+import { type Scope, withScope } from '../../core/async/scope.js';
+import { stopwatch } from '../../core/async/timing.js';
 import { findChanges } from '../../environment/system/changes.js';
 import { SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import type { Gateway } from '../../gateway/types.js';
-import type { Round } from '../../record/run.js';
+import type { Round } from '../../record/run/run.js';
 import { createSandbox, isolationWarnings } from '../../sandbox/create.js';
 import { profileOf } from '../../sandbox/profiles.js';
 import { type Ending, supervise } from '../../sandbox/supervise.js';

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { expandVariables } from '../../config/harbor/variables.js';
 import { brokenError } from '../../core/errors.js';
-import type { Grader } from '../../record/grader.js';
+import type { Grader } from '../../record/run/grader.js';
 import { STATE } from '../../sandbox/types.js';
 import { EMPTY_TREE } from '../../tree/tree.js';
 import { readUntrusted } from '../../verify/results/untrusted-files.js';

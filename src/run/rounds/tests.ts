@@ -1,8 +1,8 @@
 import { openVerifier } from '../../context/verifier.js';
-import { ignore, inBackground, onAbort, type Scope } from '../../core/scope.js';
+import { ignore, inBackground, onAbort, type Scope } from '../../core/async/scope.js';
 import { findChanges } from '../../environment/system/changes.js';
 import { FILES } from '../../evidence/store/folder.js';
-import { type Baseline, baselineSchema } from '../../record/tests.js';
+import { type Baseline, baselineSchema } from '../../record/run/tests.js';
 import { PROFILES, profileOf } from '../../sandbox/profiles.js';
 import type { Halt } from '../../sandbox/supervise.js';
 import type { System } from '../../sandbox/types.js';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { FILES } from '../../evidence/store/folder.js';
-import { CANARY_PLACE } from '../../record/plan.js';
+import { CANARY_PLACE } from '../../record/run/plan.js';
 import type { RunContext } from '../open.js';
 import { writeInto } from './folders.js';
 

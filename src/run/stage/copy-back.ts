@@ -1,9 +1,9 @@
 import { mkdirSync, statSync } from 'node:fs';
 import { sha256 } from '../../core/digest.js';
-import { isWithin } from '../../core/names.js';
+import { isWithin } from '../../core/disk/names.js';
 import { FILES, SUBJECT_FOLDERS } from '../../evidence/store/folder.js';
 import { dropIncoming, loadIncoming, storeIncoming } from '../../evidence/store/incoming.js';
-import type { RunRecord } from '../../record/run.js';
+import type { RunRecord } from '../../record/run/run.js';
 import type { Sandbox } from '../../sandbox/types.js';
 import { prepareGitMerge } from '../../tree/git/merge.js';
 import { SKIP_REASONS } from '../../tree/intake.js';

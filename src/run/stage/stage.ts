@@ -1,5 +1,5 @@
 import { mkdirSync } from 'node:fs';
-import { stopwatch } from '../../core/timing.js';
+import { stopwatch } from '../../core/async/timing.js';
 import { FILES } from '../../evidence/store/folder.js';
 import { removeTree } from '../../tree/remove.js';
 import { isGitPath, type Tree } from '../../tree/tree.js';

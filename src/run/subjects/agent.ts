@@ -1,6 +1,6 @@
 import { usageError } from '../../core/errors.js';
 import { moveSubject } from '../../environment/subject/move.js';
-import type { Plan } from '../../record/plan.js';
+import type { Plan } from '../../record/run/plan.js';
 import { chooseDriver } from '../drivers/index.js';
 import type { Grants } from '../plan/grants.js';
 import {

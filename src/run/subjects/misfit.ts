@@ -2,9 +2,9 @@
 // prompt as its last argument. The subject's output suggests the cause, so it explains a failure and excuses none.
 import { posix } from 'node:path';
 import type { Reason } from '../../core/reasons.js';
-import { printable } from '../../core/text.js';
+import { printable } from '../../core/text/format.js';
 import type { ImageInfo } from '../../engine/images.js';
-import type { Invocation } from '../../record/plan.js';
+import type { Invocation } from '../../record/run/plan.js';
 import { WORKSPACE } from '../../sandbox/types.js';
 import { PROMPT_FILE, PROMPT_PLACEHOLDERS, placeholdersIn } from '../plan/invocation.js';
 

@@ -8,7 +8,7 @@ import { decodeText, readUserFile } from '../../config/toml.js';
 import type { TaskOptions } from '../../context/options.js';
 import type { Settings } from '../../context/settings.js';
 import { usageError } from '../../core/errors.js';
-import type { Invocation } from '../../record/plan.js';
+import type { Invocation } from '../../record/run/plan.js';
 import { resolveGrants } from '../plan/grants.js';
 import { OUR_PLACEHOLDERS } from '../plan/invocation.js';
 import type { Configured, PlanDraft } from './types.js';

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { addAbortSignal, Readable } from 'node:stream';
+import { ignore, type Scope, withScope } from '../../core/async/scope.js';
 import { sha256 } from '../../core/digest.js';
-import { currentOwner, ownerState } from '../../core/owner.js';
-import { ignore, type Scope, withScope } from '../../core/scope.js';
+import { currentOwner, ownerState } from '../../core/host/owner.js';
 import type { Container, Engine, Mount, Resource } from '../../engine/types.js';
 import { packTar } from '../../tree/tar/pack.js';
 import { nestTree } from '../../tree/tree.js';

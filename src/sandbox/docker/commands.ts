@@ -1,5 +1,5 @@
-import type { Exit } from '../../core/process.js';
-import { ignore, inBackground } from '../../core/scope.js';
+import { ignore, inBackground } from '../../core/async/scope.js';
+import type { Exit } from '../../core/host/process.js';
 import type { Container, Exec } from '../../engine/types.js';
 import type { Command, Process, Sandbox } from '../types.js';
 

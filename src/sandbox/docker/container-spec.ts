@@ -1,4 +1,4 @@
-import { packageFile } from '../../core/files.js';
+import { packageFile } from '../../core/disk/files.js';
 import type { Labels } from '../../engine/images.js';
 import type { ContainerSpec, EngineInfo, Mount, Network } from '../../engine/types.js';
 import type { User } from '../../tree/write.js';

@@ -1,4 +1,4 @@
-import { withScope } from '../../core/scope.js';
+import { withScope } from '../../core/async/scope.js';
 import { connectEngine } from '../../engine/connect.js';
 import type { Endpoint } from '../../engine/types.js';
 import { LABEL } from '../labels.js';

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
+import { ignore, type Scope } from '../../core/async/scope.js';
 import { errnoOf, usageError } from '../../core/errors.js';
-import { currentOwner } from '../../core/owner.js';
-import { ignore, type Scope } from '../../core/scope.js';
-import { MIB } from '../../core/units.js';
+import { currentOwner } from '../../core/host/owner.js';
+import { MIB } from '../../core/text/units.js';
 import { isLocal } from '../../engine/endpoint.js';
 import type { Container, Engine, Resource } from '../../engine/types.js';
 import type { Scratch } from '../../tree/scratch.js';

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import type { KubernetesConfig } from '../../config/kubernetes.js';
+import { remembered } from '../../core/async/remembered.js';
 import { digestOf, sha256 } from '../../core/digest.js';
+import { packageFile } from '../../core/disk/files.js';
 import { brokenError } from '../../core/errors.js';
-import { packageFile } from '../../core/files.js';
-import { remembered } from '../../core/remembered.js';
 import type { ImageInfo, Images, Labels, ProgressOptions } from '../../engine/images.js';
 import { packTar } from '../../tree/tar/pack.js';
 import { fileEntry, nestTree, type Tree, treeDigest, treeOf } from '../../tree/tree.js';

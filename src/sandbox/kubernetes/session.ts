@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { V1APIVersions } from '@kubernetes/client-node';
 import type { KubernetesConfig } from '../../config/kubernetes.js';
+import { remembered } from '../../core/async/remembered.js';
+import { type Scope, withScope } from '../../core/async/scope.js';
 import { brokenError, usageError } from '../../core/errors.js';
-import { remembered } from '../../core/remembered.js';
-import { type Scope, withScope } from '../../core/scope.js';
 import type { Images } from '../../engine/images.js';
 import type { Scratch } from '../../tree/scratch.js';
 import { extractTar } from '../../tree/tar/extract.js';

@@ -1,4 +1,4 @@
-import { ignore } from '../../core/scope.js';
+import { ignore } from '../../core/async/scope.js';
 import type { ImageInfo, Images } from '../../engine/images.js';
 
 import type { TunnelOptions } from '../types.js';

@@ -1,8 +1,8 @@
 import { createServer, type ServerHttp2Stream } from 'node:http2';
 import { Duplex, type Readable, type Writable } from 'node:stream';
-import { corkForThisTurn } from '../../core/cork.js';
-import { ignore } from '../../core/scope.js';
-import { MIB } from '../../core/units.js';
+import { corkForThisTurn } from '../../core/async/cork.js';
+import { ignore } from '../../core/async/scope.js';
+import { MIB } from '../../core/text/units.js';
 
 /**
  * Joins two streams into a plain Duplex. Node's servers reach into the native handle

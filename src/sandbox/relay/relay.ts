@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ignore, type Scope, withScope } from '../../core/async/scope.js';
+import { packageFile } from '../../core/disk/files.js';
 import { brokenError, errnoOf } from '../../core/errors.js';
-import { packageFile } from '../../core/files.js';
-import { ignore, type Scope, withScope } from '../../core/scope.js';
-import { printable } from '../../core/text.js';
-import { MIB } from '../../core/units.js';
+import { printable } from '../../core/text/format.js';
+import { MIB } from '../../core/text/units.js';
 import type { Images } from '../../engine/images.js';
 import { createSandbox } from '../create.js';
 import { type Process, type Session, TUNNEL_ADDRESS, type TunnelOptions } from '../types.js';

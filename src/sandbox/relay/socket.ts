@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { chmodSync, closeSync, openSync } from 'node:fs';
 import { createServer } from 'node:net';
-import type { Scope } from '../../core/scope.js';
+import type { Scope } from '../../core/async/scope.js';
 import type { TunnelOptions } from '../types.js';
 
 export const SOCKET_NAME = 'gateway.sock';

@@ -1,5 +1,5 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
-import { nameToBytes } from '../../core/names.js';
+import { nameToBytes } from '../../core/disk/names.js';
 import type { SystemPatch } from '../types.js';
 import type { RootContainer } from './container.js';
 

@@ -1,11 +1,11 @@
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { ignore } from '../../core/async/scope.js';
+import { nameToBytes } from '../../core/disk/names.js';
 import { brokenError, errnoOf, messageOf } from '../../core/errors.js';
-import { nameToBytes } from '../../core/names.js';
 import type { ReasonCode } from '../../core/reasons.js';
-import { ignore } from '../../core/scope.js';
-import { printable, shellQuote } from '../../core/text.js';
-import { formatSize, GIB } from '../../core/units.js';
+import { printable, shellQuote } from '../../core/text/format.js';
+import { formatSize, GIB } from '../../core/text/units.js';
 import { SKIP_REASONS } from '../../tree/intake.js';
 import { scanTree } from '../../tree/scan.js';
 import type { Scratch } from '../../tree/scratch.js';

@@ -1,8 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { entryOf, type Retry } from '../../core/reasons.js';
-import { formatDuration } from '../../core/units.js';
+import { formatDuration } from '../../core/text/units.js';
 import type { Note } from '../../record/common.js';
-import type { RunRecord } from '../../record/run.js';
+import type { RunRecord } from '../../record/run/run.js';
 
 const PAUSES_MS = [2, 4, 8, 16, 32, 64].map((seconds) => seconds * 1000);
 const LONGEST_PAUSE_MS = 300_000;

@@ -1,6 +1,6 @@
 import { messageOf, toDogfoodError } from '../../core/errors.js';
 import type { Note } from '../../record/common.js';
-import type { SuiteResult } from '../../record/suite.js';
+import type { SuiteResult } from '../../record/suite/suite.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { SuiteHooks } from '../options.js';
 import type { Schedule } from '../schedules/schedule.js';

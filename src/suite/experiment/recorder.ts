@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { writeAtomic } from '../../core/files.js';
+import { writeAtomic } from '../../core/disk/files.js';
 import { locateTrials } from '../../evidence/store/suites.js';
 import type { Note } from '../../record/common.js';
-import { missingTrials, type SuiteRecord, type SuiteResult } from '../../record/suite.js';
-import { numberIn, SUITE_FILE } from '../../record/suite-ids.js';
-import type { Trial } from '../../record/trial.js';
+import { numberIn, SUITE_FILE } from '../../record/suite/ids.js';
+import { missingTrials, type SuiteRecord, type SuiteResult } from '../../record/suite/suite.js';
+import type { Trial } from '../../record/suite/trial.js';
 import type { Masker } from '../../secrets/masker.js';
 import { summarizeSuite } from '../../stats/summarize.js';
 

@@ -1,6 +1,6 @@
-import { ignore } from '../../core/scope.js';
+import { ignore } from '../../core/async/scope.js';
 import type { Note } from '../../record/common.js';
-import { ranToItsEnd, type Slot, trialOf } from '../../record/trial.js';
+import { ranToItsEnd, type Slot, trialOf } from '../../record/suite/trial.js';
 import type { SuiteEventBody } from '../options.js';
 import { type Backoff, retryOf } from './backoff.js';
 import type { Side } from './side.js';

@@ -1,4 +1,4 @@
-import { Grid } from '../../record/grid.js';
+import { Grid } from '../../record/suite/grid.js';
 import { fill, type Schedule } from './schedule.js';
 
 /** Every repeat of every task, on every side. */

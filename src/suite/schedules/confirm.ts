@@ -1,6 +1,6 @@
-import { Grid } from '../../record/grid.js';
-import type { SuiteRecord } from '../../record/suite.js';
-import { type Slot, taskKey } from '../../record/trial.js';
+import { Grid } from '../../record/suite/grid.js';
+import type { SuiteRecord } from '../../record/suite/suite.js';
+import { type Slot, taskKey } from '../../record/suite/trial.js';
 import { compareSides } from '../../stats/compare.js';
 import { allTrials } from './all.js';
 import { fill, type Schedule } from './schedule.js';

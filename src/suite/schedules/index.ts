@@ -1,5 +1,5 @@
 import { usageError } from '../../core/errors.js';
-import type { SuiteRecord } from '../../record/suite.js';
+import type { SuiteRecord } from '../../record/suite/suite.js';
 import { allTrials } from './all.js';
 import { confirmFlips } from './confirm.js';
 import type { Schedule } from './schedule.js';

@@ -1,5 +1,5 @@
-import { type SuiteRecord, trialsIn } from '../../record/suite.js';
-import { type Slot, slotKey } from '../../record/trial.js';
+import { type SuiteRecord, trialsIn } from '../../record/suite/suite.js';
+import { type Slot, slotKey } from '../../record/suite/trial.js';
 
 export interface PlannedTrial {
   /** The index of the side that runs it. */

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { ignore } from '../../core/async/scope.js';
 import { usageError } from '../../core/errors.js';
-import { git, tryGit } from '../../core/git.js';
-import { ignore } from '../../core/scope.js';
+import { git, tryGit } from '../../core/host/git.js';
 
 /** The user's settings that would leave files out, write to their repository, or start their hooks. */
 const PLAIN = ['sparseCheckout=false', 'splitIndex=false', 'fsmonitor=false', 'hooksPath=/dev/null'].flatMap(

@@ -1,4 +1,4 @@
-import { nameToBytes } from '../../core/names.js';
+import { nameToBytes } from '../../core/disk/names.js';
 import type { Entry } from '../tree.js';
 
 export function gitMode(entry: Entry): string {

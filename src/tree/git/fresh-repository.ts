@@ -1,9 +1,9 @@
 import { linkSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { DiskCache } from '../../core/disk-cache.js';
-import { git, tryGit } from '../../core/git.js';
-import { nameFromBytes, nameToBytes } from '../../core/names.js';
-import { ignore } from '../../core/scope.js';
+import { ignore } from '../../core/async/scope.js';
+import { DiskCache } from '../../core/disk/cache.js';
+import { nameFromBytes, nameToBytes } from '../../core/disk/names.js';
+import { git, tryGit } from '../../core/host/git.js';
 import { contentChunks } from '../content.js';
 import { removeTree } from '../remove.js';
 import { scanTree } from '../scan.js';

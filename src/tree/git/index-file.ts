@@ -1,4 +1,4 @@
-import { MIB } from '../../core/units.js';
+import { MIB } from '../../core/text/units.js';
 import { readContent } from '../content.js';
 import type { Entry, FileEntry, Tree } from '../tree.js';
 

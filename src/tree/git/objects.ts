@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { execa } from 'execa';
-import { git, tryGit } from '../../core/git.js';
-import { GIB } from '../../core/units.js';
+import { git, tryGit } from '../../core/host/git.js';
+import { GIB } from '../../core/text/units.js';
 
 const OBJECT_FILE = /^(?:(.*)\/)?(objects\/(?:[\da-f]{2}\/[\da-f]{38,62}|pack\/[\w-]+\.(?:pack|idx)))$/s;
 const NO_SETTINGS = { GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null', GIT_DEFAULT_REF_FORMAT: 'files' };

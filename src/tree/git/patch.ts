@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { deflateSync } from 'node:zlib';
 import { structuredPatch } from 'diff';
-import { nameToBytes } from '../../core/names.js';
-import { MIB } from '../../core/units.js';
+import { nameToBytes } from '../../core/disk/names.js';
+import { MIB } from '../../core/text/units.js';
 import { readContent } from '../content.js';
 import { changesBetween, type Entry, type Tree } from '../tree.js';
 import { gitMode, quotePath } from './format.js';

@@ -1,4 +1,4 @@
-import { nameFromBytes } from '../../core/names.js';
+import { nameFromBytes } from '../../core/disk/names.js';
 
 const HEADER = 'diff --git ';
 

@@ -1,6 +1,6 @@
 import { ftruncateSync, writeSync } from 'node:fs';
-import { isPlainPath } from '../../core/names.js';
-import { KIB, MIB } from '../../core/units.js';
+import { isPlainPath } from '../../core/disk/names.js';
+import { KIB, MIB } from '../../core/text/units.js';
 import { MAX_FILE_SIZE } from '../scan.js';
 import { parentOf, type SkipReason } from '../tree.js';
 import { isTooDeep } from '../walk.js';

@@ -1,4 +1,4 @@
-import { nameToBytes } from '../../core/names.js';
+import { nameToBytes } from '../../core/disk/names.js';
 import { contentChunks } from '../content.js';
 import type { Entry } from '../tree.js';
 import type { User } from '../write.js';

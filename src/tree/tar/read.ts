@@ -1,6 +1,6 @@
+import { nameFromBytes } from '../../core/disk/names.js';
 import { brokenError, messageOf } from '../../core/errors.js';
-import { nameFromBytes } from '../../core/names.js';
-import { MIB } from '../../core/units.js';
+import { MIB } from '../../core/text/units.js';
 import { BLOCK, checksumOf, paddingAfter } from './pack.js';
 
 export interface TarMember {

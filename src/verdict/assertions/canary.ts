@@ -1,4 +1,4 @@
-import { listSome } from '../../core/text.js';
+import { listSome } from '../../core/text/format.js';
 import { Masker } from '../../secrets/masker.js';
 import { Scrubber } from '../../secrets/scrubber.js';
 import { type Assertion, resultOf } from '../types.js';

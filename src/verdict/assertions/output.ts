@@ -1,6 +1,6 @@
+import { withinTime } from '../../core/async/timing.js';
 import type { Reason } from '../../core/reasons.js';
-import { withinTime } from '../../core/timing.js';
-import { formatDuration, MIB } from '../../core/units.js';
+import { formatDuration, MIB } from '../../core/text/units.js';
 import { type Assertion, resultOf } from '../types.js';
 
 /** Output of any size is searched in windows, which overlap by the longest match that is sure to be found. */

@@ -1,4 +1,4 @@
-import { listSome } from '../../core/text.js';
+import { listSome } from '../../core/text/format.js';
 import { allowEditHint } from '../../verify/restore/protection.js';
 import { type Assertion, type RunEvidence, resultOf } from '../types.js';
 

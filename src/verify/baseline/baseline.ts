@@ -1,4 +1,4 @@
-import type { Baseline } from '../../record/tests.js';
+import type { Baseline } from '../../record/run/tests.js';
 import { readText } from '../../tree/content.js';
 import type { Tree } from '../../tree/tree.js';
 import type { ChangedIds } from '../changed-ids.js';

@@ -1,7 +1,7 @@
-import { DiskCache } from '../../core/disk-cache.js';
-import { ignore } from '../../core/scope.js';
-import { unlessAborted } from '../../core/timing.js';
-import type { Baseline } from '../../record/tests.js';
+import { ignore } from '../../core/async/scope.js';
+import { unlessAborted } from '../../core/async/timing.js';
+import { DiskCache } from '../../core/disk/cache.js';
+import type { Baseline } from '../../record/run/tests.js';
 
 export interface MeasuredBaseline {
   baseline: Baseline;

@@ -1,6 +1,6 @@
 import type { Reason } from '../../core/reasons.js';
 import type { Note } from '../../record/common.js';
-import type { Baseline, TestSettings } from '../../record/tests.js';
+import type { Baseline, TestSettings } from '../../record/run/tests.js';
 import type { Tree } from '../../tree/tree.js';
 import { shipsTests } from '../restore/new-tests.js';
 import type { Attempt } from '../runner/attempt.js';

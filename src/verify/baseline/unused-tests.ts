@@ -1,7 +1,7 @@
 // If the test command never gets to hidden/'s tests, the visible ones decide alone, and a pass proves less than it says.
 import { isDeepStrictEqual } from 'node:util';
 import type { Reason } from '../../core/reasons.js';
-import { listSome } from '../../core/text.js';
+import { listSome } from '../../core/text/format.js';
 import { hasTestName } from '../restore/paths.js';
 import type { TestTrees } from '../restore/restorer.js';
 import { type BaselineRuns, declaresTests, isComplete } from './baseline.js';

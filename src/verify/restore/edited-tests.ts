@@ -1,5 +1,5 @@
 // The subject may edit the fixture's tests. They are put back, and the edit counts against it only if they then fail.
-import { MIB } from '../../core/units.js';
+import { MIB } from '../../core/text/units.js';
 import { readContent, readText } from '../../tree/content.js';
 import type { Entry, Tree } from '../../tree/tree.js';
 import { hasTestName, isCode, isTestFile } from './paths.js';

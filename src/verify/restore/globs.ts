@@ -1,7 +1,7 @@
 import picomatch from 'picomatch';
+import { withinTime } from '../../core/async/timing.js';
 import { messageOf, usageError } from '../../core/errors.js';
-import { listSome } from '../../core/text.js';
-import { withinTime } from '../../core/timing.js';
+import { listSome } from '../../core/text/format.js';
 
 const TIMEOUT_MS = 5000;
 

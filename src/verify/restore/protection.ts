@@ -1,4 +1,4 @@
-import { listSome } from '../../core/text.js';
+import { listSome } from '../../core/text/format.js';
 import { layerDeletes } from '../../tree/layer.js';
 import { differingPaths, EMPTY_TREE, type Entry, identityOf, isGitPath, type Tree } from '../../tree/tree.js';
 import { matching } from './globs.js';

@@ -1,4 +1,4 @@
-import type { TestSettings } from '../../record/tests.js';
+import type { TestSettings } from '../../record/run/tests.js';
 import { readText } from '../../tree/content.js';
 import { applyLayer, layerDeletes } from '../../tree/layer.js';
 import {

@@ -1,5 +1,5 @@
 import { messageOf } from '../../core/errors.js';
-import { formatSize } from '../../core/units.js';
+import { formatSize } from '../../core/text/units.js';
 import type { Tree } from '../../tree/tree.js';
 import { hasTestName } from '../restore/paths.js';
 import type { TestSandbox } from '../runner/types.js';

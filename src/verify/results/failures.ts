@@ -1,6 +1,6 @@
 // Turns what runners say of a failure into a short message: the assertion first, then the top of the trace.
 import { stripVTControlCharacters } from 'node:util';
-import type { Failure } from '../../record/tests.js';
+import type { Failure } from '../../record/run/tests.js';
 import type { Masker } from '../../secrets/masker.js';
 import type { Results } from './results.js';
 

@@ -1,4 +1,4 @@
-import { listSome } from '../../core/text.js';
+import { listSome } from '../../core/text/format.js';
 import type { Note } from '../../record/common.js';
 import type { Tree } from '../../tree/tree.js';
 import { isForeign, isTestFile } from '../restore/paths.js';

@@ -1,4 +1,4 @@
-import type { TestCounts } from '../../record/tests.js';
+import type { TestCounts } from '../../record/run/tests.js';
 
 /** `unreported`: the runner announced the test and never said how it went. */
 export type Status = 'passed' | 'failed' | 'skipped' | 'unreported';

@@ -1,9 +1,9 @@
 // Reads what the tests left in their scratch copy. The subject's code wrote there, so nothing in it is trusted.
 import { closeSync, readFileSync } from 'node:fs';
 import { sha256 } from '../../core/digest.js';
+import { isPlainPath } from '../../core/disk/names.js';
 import { errnoOf } from '../../core/errors.js';
-import { isPlainPath } from '../../core/names.js';
-import { MIB } from '../../core/units.js';
+import { MIB } from '../../core/text/units.js';
 import { openPlain } from '../../tree/content.js';
 import { parentOf, type Tree } from '../../tree/tree.js';
 import { lstatIfThere } from '../../tree/walk.js';

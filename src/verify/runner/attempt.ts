@@ -1,8 +1,8 @@
+import { ignore, withScope } from '../../core/async/scope.js';
+import { stopwatch, unlessAborted } from '../../core/async/timing.js';
 import type { Reason } from '../../core/reasons.js';
-import { ignore, withScope } from '../../core/scope.js';
-import { stopwatch, unlessAborted } from '../../core/timing.js';
 import type { Note } from '../../record/common.js';
-import type { TestSettings } from '../../record/tests.js';
+import type { TestSettings } from '../../record/run/tests.js';
 import type { Ending } from '../../sandbox/supervise.js';
 import { WORKSPACE } from '../../sandbox/types.js';
 import type { Masker } from '../../secrets/masker.js';

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { KIB } from '../../core/units.js';
+import { KIB } from '../../core/text/units.js';
 import { readText } from '../../tree/content.js';
 import type { Tree } from '../../tree/tree.js';
 import { nameOf } from '../restore/paths.js';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { packageFile } from '../../core/files.js';
-import { nameToBytes } from '../../core/names.js';
-import { shellQuote } from '../../core/text.js';
-import type { TestSettings } from '../../record/tests.js';
+import { packageFile } from '../../core/disk/files.js';
+import { nameToBytes } from '../../core/disk/names.js';
+import { shellQuote } from '../../core/text/format.js';
+import type { TestSettings } from '../../record/run/tests.js';
 import { type Entry, fileEntry, type Tree, treeOf } from '../../tree/tree.js';
 import { keepingPythonHooks } from './python-path.js';
 import { SUPPORTED_RUNNERS } from './supported.js';

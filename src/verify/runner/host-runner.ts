@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ignore, onAbort, Scope } from '../../core/scope.js';
+import { ignore, onAbort, Scope } from '../../core/async/scope.js';
 import type { Ending } from '../../sandbox/supervise.js';
 import { removeTree } from '../../tree/remove.js';
 import { writeTree } from '../../tree/write.js';

@@ -1,7 +1,7 @@
 import { closeSync, fchmodSync, openSync, renameSync, rmdirSync } from 'node:fs';
-import { osPath } from '../../core/names.js';
-import { inBackground } from '../../core/scope.js';
-import { unlessAborted } from '../../core/timing.js';
+import { inBackground } from '../../core/async/scope.js';
+import { unlessAborted } from '../../core/async/timing.js';
+import { osPath } from '../../core/disk/names.js';
 import type { Session } from '../../sandbox/types.js';
 import { EMPTY_TREE, type Entry, filterTree, type Tree } from '../../tree/tree.js';
 import { makeFolder, updateTree, writeTree } from '../../tree/write.js';

@@ -1,6 +1,6 @@
 import { closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { formatSize, KIB, MIB } from '../../core/units.js';
+import { formatSize, KIB, MIB } from '../../core/text/units.js';
 import type { StreamName } from '../../sandbox/supervise.js';
 import type { Masker, MaskStream } from '../../secrets/masker.js';
 

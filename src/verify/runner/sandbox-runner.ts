@@ -1,5 +1,5 @@
 import { digestOf } from '../../core/digest.js';
-import type { Limits } from '../../record/plan.js';
+import type { Limits } from '../../record/run/plan.js';
 import { createSandbox } from '../../sandbox/create.js';
 import { supervise } from '../../sandbox/supervise.js';
 import {

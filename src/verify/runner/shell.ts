@@ -1,5 +1,5 @@
-import { withScope } from '../../core/scope.js';
-import { shellQuote } from '../../core/text.js';
+import { withScope } from '../../core/async/scope.js';
+import { shellQuote } from '../../core/text/format.js';
 import type { Ending } from '../../sandbox/supervise.js';
 import { connectShell, SHELL_LINE, type ShellTerminal } from '../../sandbox/terminal.js';
 import type { Masker } from '../../secrets/masker.js';

@@ -1,7 +1,7 @@
 // A test script runs the subject's code, which can make it look broken, or make it look passed.
 // A control run tells: it is the same script, in a container that the subject has never been in.
 import type { Reason } from '../../core/reasons.js';
-import { listSome } from '../../core/text.js';
+import { listSome } from '../../core/text/format.js';
 import { allowEditHint } from '../restore/protection.js';
 import type { Grade } from './types.js';
 

@@ -1,4 +1,4 @@
-import type { Grader } from '../../record/grader.js';
+import type { Grader } from '../../record/run/grader.js';
 import { TEST_COMMAND } from './layout.js';
 
 /** The file among the results which says that something else than the script wrote a reward. */

@@ -1,7 +1,7 @@
 import type { Reason } from '../../core/reasons.js';
-import { listSome, plural } from '../../core/text.js';
+import { listSome, plural } from '../../core/text/format.js';
 import type { Note } from '../../record/common.js';
-import type { HarborGrader, Rewards } from '../../record/grader.js';
+import type { HarborGrader, Rewards } from '../../record/run/grader.js';
 import { readText } from '../../tree/content.js';
 import type { Tree } from '../../tree/tree.js';
 import { readUntrusted } from '../results/untrusted-files.js';

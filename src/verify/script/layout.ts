@@ -1,5 +1,5 @@
 // Where the files of a task with its own test script lie, in the fixture's trees and in the container.
-import type { Grader, HarborStep } from '../../record/grader.js';
+import type { Grader, HarborStep } from '../../record/run/grader.js';
 import { EMPTY_TREE, overlay, subtree, type Tree } from '../../tree/tree.js';
 import type { TestTrees } from '../restore/restorer.js';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { decode } from '../../core/decode.js';
 import type { ReasonCode } from '../../core/reasons.js';
-import { type HarborGrader, type Rewards, rewardsSchema } from '../../record/grader.js';
+import { decode } from '../../core/text/decode.js';
+import { type HarborGrader, type Rewards, rewardsSchema } from '../../record/run/grader.js';
 import { readUntrusted } from '../results/untrusted-files.js';
 import type { GradedTest, Obstacle } from './types.js';
 

@@ -1,9 +1,9 @@
 // One run of a task's own test script.
 import { stripVTControlCharacters } from 'node:util';
-import { LineSplitter } from '../../core/lines.js';
-import { withScope } from '../../core/scope.js';
-import { stopwatch } from '../../core/timing.js';
-import type { Grader, Rewards } from '../../record/grader.js';
+import { withScope } from '../../core/async/scope.js';
+import { stopwatch } from '../../core/async/timing.js';
+import { LineSplitter } from '../../core/text/lines.js';
+import type { Grader, Rewards } from '../../record/run/grader.js';
 import type { Ending } from '../../sandbox/supervise.js';
 import { fileEntry, nestTree, type Tree } from '../../tree/tree.js';
 import { readUntrusted } from '../results/untrusted-files.js';

@@ -1,6 +1,6 @@
 // A task's own script runs whatever the subject left, such as a conftest.py that marks every test as passed.
-import type { Grader } from '../../record/grader.js';
-import type { TestSettings } from '../../record/tests.js';
+import type { Grader } from '../../record/run/grader.js';
+import type { TestSettings } from '../../record/run/tests.js';
 import { readText } from '../../tree/content.js';
 import { EMPTY_TREE, overlay, type Tree } from '../../tree/tree.js';
 import { nameOf } from '../restore/paths.js';

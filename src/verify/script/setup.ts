@@ -1,6 +1,6 @@
 // The shell lines that prepare a task's container, before the subject or the solution starts in it.
-import { shellQuote } from '../../core/text.js';
-import type { Grader, Healthcheck } from '../../record/grader.js';
+import { shellQuote } from '../../core/text/format.js';
+import type { Grader, Healthcheck } from '../../record/run/grader.js';
 import type { Tree } from '../../tree/tree.js';
 import { stepIn } from './layout.js';
 

@@ -1,6 +1,6 @@
 // For a control run: does a task with its own solution, in the tests' container and just before the tests.
-import { shellQuote } from '../../core/text.js';
-import type { Grader } from '../../record/grader.js';
+import { shellQuote } from '../../core/text/format.js';
+import type { Grader } from '../../record/run/grader.js';
 import { EMPTY_TREE, nestTree, overlay, type Tree } from '../../tree/tree.js';
 import type { TestTrees } from '../restore/restorer.js';
 import { filesFor, roundsUpTo } from './layout.js';

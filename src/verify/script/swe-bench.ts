@@ -1,6 +1,6 @@
 import type { Reason } from '../../core/reasons.js';
-import { listSome, plural } from '../../core/text.js';
-import type { SweBenchGrader } from '../../record/grader.js';
+import { listSome, plural } from '../../core/text/format.js';
+import type { SweBenchGrader } from '../../record/run/grader.js';
 import { type LineReader, LOG_READERS, type LogEntry } from './test-logs.js';
 import { asFailure, type Grade, type GradedTest, type GradeReader } from './types.js';
 

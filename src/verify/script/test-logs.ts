@@ -1,6 +1,6 @@
 // Reads the text logs of pytest, Django and sympy. SWE-bench made its lists of tests from such logs, so an id must be
 // spelt here as it is there, even where that spelling is odd.
-import type { LogParser } from '../../record/grader.js';
+import type { LogParser } from '../../record/run/grader.js';
 
 export type LogStatus = 'passed' | 'failed' | 'skipped';
 

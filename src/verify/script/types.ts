@@ -1,6 +1,6 @@
 import type { Reason } from '../../core/reasons.js';
 import type { Note } from '../../record/common.js';
-import type { Rewards } from '../../record/grader.js';
+import type { Rewards } from '../../record/run/grader.js';
 import type { LogEntry } from './test-logs.js';
 
 export type GradedTest = LogEntry;

@@ -1,4 +1,4 @@
-import type { Verification } from '../../record/tests.js';
+import type { Verification } from '../../record/run/tests.js';
 import type { Ending } from '../../sandbox/supervise.js';
 import type { Masker } from '../../secrets/masker.js';
 import { fileEntry, nestTree, type Tree } from '../../tree/tree.js';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { ignore } from '../../../src/core/scope.js';
+import { ignore } from '../../../src/core/async/scope.js';
 import { EngineAgent } from '../../../src/engine/docker/api/connection.js';
 import { findEndpoint } from '../../../src/engine/endpoint.js';
 import { tempFolder } from '../../support/temp.js';

@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished } from 'vitest';
-import { withScope } from '../../../src/core/scope.js';
+import { withScope } from '../../../src/core/async/scope.js';
 import { connectEngine } from '../../../src/engine/connect.js';
 import { findEndpoint } from '../../../src/engine/endpoint.js';
 import { removeTree } from '../../../src/tree/remove.js';

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { currentOwner } from '../../../src/core/owner.js';
+import { currentOwner } from '../../../src/core/host/owner.js';
 import { ls, resume, run } from '../../../src/index.js';
 import { removeTree } from '../../../src/tree/remove.js';
 import { BASE_IMAGE, dogfoodJson, eventually, runScript, shellProject } from '../../support/cli.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ownerState } from '../../../src/core/owner.js';
+import { ownerState } from '../../../src/core/host/owner.js';
 import { RunFolder } from '../../../src/evidence/store/folder.js';
 import { dogfoodJson, eventually, readIn, shellProject } from '../../support/cli.js';
 import { expectSealed, launch, resourcesOf, SLOW, scratchOf, TASK, TRANSPORTS, VERIFY } from '../contract/rig.js';

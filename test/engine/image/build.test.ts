@@ -56,9 +56,9 @@ describe('the context', () => {
     expect(listingIn(image.id, '/app')).toEqual(listingIn(witness, '/app'));
   });
 
-  test('leaves out runs, answers and special files', async () => {
-    const kept = ['f/fixture.toml', 'f/workspace/solution/a', 'hidden/a'];
-    const left = ['f/hidden/a', 'f/solution/a', 'runs/1/a', 'sub/.dogfood/a'];
+  test('leaves out runs, fixtures and special files', async () => {
+    const kept = ['hidden/a', 'src/solution/a'];
+    const left = ['f/fixture.toml', 'f/workspace/a', 'f/hidden/a', 'f/solution/a', 'runs/1/a', 'sub/.dogfood/a'];
     const source = project({ Dockerfile, ...Object.fromEntries([...kept, ...left].map((name) => [name, ''])) });
     execFileSync('mkfifo', [source.path('pipe')]);
     const { image } = await resolveImage(engine.images, source.request({ exclude: [source.path('runs')] }));

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
-import { Scope } from '../../../src/core/scope.js';
+import { Scope } from '../../../src/core/async/scope.js';
 import { connectEngine } from '../../../src/engine/connect.js';
 import { OCI } from '../../../src/image/provenance/labels.js';
 import { checkProvenance, resolveImage } from '../../../src/image/resolve.js';

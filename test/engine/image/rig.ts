@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { afterAll, onTestFinished } from 'vitest';
-import { Scope } from '../../../src/core/scope.js';
+import { Scope } from '../../../src/core/async/scope.js';
 import { connectEngine } from '../../../src/engine/connect.js';
 import type { Engine } from '../../../src/engine/types.js';
 import { defaultName, ownRepository } from '../../../src/image/build/tags.js';

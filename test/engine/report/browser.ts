@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { type Browser, chromium } from 'playwright-core';
-import { packageFile } from '../../../src/core/files.js';
+import { packageFile } from '../../../src/core/disk/files.js';
 
 const FIND_OR_INSTALL = '. "$1"; have chromium || need_packages chromium; command -v chromium';
 const QUIET = ['gpu', 'quic', 'background-networking', 'component-update', 'sync'].map((what) => `--disable-${what}`);

@@ -2,7 +2,7 @@ import { cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseXml } from '@rgrove/parse-xml';
 import { expect, test } from 'vitest';
-import { suiteRecordSchema } from '../../../src/record/suite.js';
+import { suiteRecordSchema } from '../../../src/record/suite/suite.js';
 import { BASE_IMAGE, dogfood, dogfoodJson, readIn, shellProject } from '../../support/cli.js';
 import { tempFolder } from '../../support/temp.js';
 import { runIds, tasks } from './project.js';

@@ -5,7 +5,7 @@ import { constants } from 'node:os';
 import { dirname, join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { ignore } from '../../../src/core/scope.js';
+import { ignore } from '../../../src/core/async/scope.js';
 
 const PATH = '/opt/bin:/usr/sbin:/usr/bin';
 const KILLED = 137;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageFile } from '../../../src/core/files.js';
+import { packageFile } from '../../../src/core/disk/files.js';
 import { serveLink } from '../../../src/sandbox/relay/link.js';
 import { HOME, STAND_IN, TEMPORARY_FOLDERS, TUNNEL_ADDRESS, WORKSPACE } from '../../../src/sandbox/types.js';
 import { diskUse } from '../../../src/tree/measure.js';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { verifyLines } from '../../../src/cli/commands/running/verify.js';
 import { reasonLines } from '../../../src/cli/views/run.js';
-import { keptEnvironmentWarnings } from '../../../src/commands/verify-inputs.js';
+import { keptEnvironmentWarnings } from '../../../src/commands/retest/inputs.js';
 import { resolveSettings } from '../../../src/context/settings.js';
 import { withheldRoot } from '../../../src/environment/notes.js';
 import { findObstacle } from '../../../src/verify/baseline/obstacle.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { plansDigest } from '../../../src/record/plans-digest.js';
+import { plansDigest } from '../../../src/record/suite/plans-digest.js';
 
 const digestWith = (invocation) =>
   plansDigest([{ plan: { format: 1, invocation: { env: {}, vars: {}, home_files: {}, ...invocation } } }]);

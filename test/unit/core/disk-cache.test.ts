@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { DiskCache } from '../../../src/core/disk-cache.js';
+import { DiskCache } from '../../../src/core/disk/cache.js';
 import { tempFolder } from '../../support/temp.js';
 
 test('a full cache drops the least recently used value, with its files', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { LineSplitter } from '../../../src/core/lines.js';
+import { LineSplitter } from '../../../src/core/text/lines.js';
 
 test('gives the same lines wherever a chunk ends, even inside a character', () => {
   const bytes = Buffer.from('café\n\n日本\nlast');

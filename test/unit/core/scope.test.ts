@@ -1,6 +1,6 @@
 import { getEventListeners } from 'node:events';
 import { expect, test, vi } from 'vitest';
-import { onAbort, withScope } from '../../../src/core/scope.js';
+import { onAbort, withScope } from '../../../src/core/async/scope.js';
 
 test('a listener hears of an abort that came before or within its scope, and is gone after it', async () => {
   const [during, after] = [new AbortController(), new AbortController()];

@@ -1,11 +1,11 @@
 import { join, resolve } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isPlainPath, isWithin, nameFromBytes, nameToBytes } from '../../../src/core/names.js';
-import { currentOwner, ownerState } from '../../../src/core/owner.js';
-import { withScope } from '../../../src/core/scope.js';
-import { printable } from '../../../src/core/text.js';
-import { formatDuration, parseDuration, parseSize } from '../../../src/core/units.js';
+import { withScope } from '../../../src/core/async/scope.js';
+import { isPlainPath, isWithin, nameFromBytes, nameToBytes } from '../../../src/core/disk/names.js';
+import { currentOwner, ownerState } from '../../../src/core/host/owner.js';
+import { printable } from '../../../src/core/text/format.js';
+import { formatDuration, parseDuration, parseSize } from '../../../src/core/text/units.js';
 
 const SEEDED = { seed: 7, numRuns: 500 };
 

@@ -1,7 +1,7 @@
 import { readdirSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { isOldEnough } from '../../../src/core/stamp.js';
+import { isOldEnough } from '../../../src/core/disk/stamp.js';
 import { RunFolder } from '../../../src/evidence/store/folder.js';
 import { ls, rm, show } from '../../../src/index.js';
 import { eventually, readIn } from '../../support/cli.js';

@@ -13,7 +13,7 @@ import {
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { cleanRuns } from '../../../src/commands/kept/clean-runs.js';
-import { MIB } from '../../../src/core/units.js';
+import { MIB } from '../../../src/core/text/units.js';
 import { abandon, lock } from '../../../src/evidence/store/lock.js';
 import { storePathsOf } from '../../../src/evidence/store/paths.js';
 import { CLEAN } from '../../../src/options/commands/kept.js';

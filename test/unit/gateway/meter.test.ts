@@ -4,7 +4,7 @@ import { chat } from '../../../src/gateway/protocols/chat.js';
 import { messages } from '../../../src/gateway/protocols/messages.js';
 import { replyReader } from '../../../src/gateway/protocols/reader.js';
 import { responses } from '../../../src/gateway/protocols/responses.js';
-import { turnSchema, usageSchema } from '../../../src/record/usage.js';
+import { turnSchema, usageSchema } from '../../../src/record/model/usage.js';
 import { codes, converse, origin, rig } from './rig.js';
 
 const stream = (...events: object[]): string => events.map((data) => `data: ${JSON.stringify(data)}\r\n\r\n`).join('');

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { brotliDecompressSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MIB } from '../../../src/core/units.js';
+import { MIB } from '../../../src/core/text/units.js';
 import { DeltaEncoder } from '../../../src/gateway/recording/encoder.js';
 import { readRecording } from '../../../src/gateway/recording/reader.js';
 import { Masker } from '../../../src/secrets/masker.js';

@@ -5,11 +5,11 @@ import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import type { ModelConfig } from '../../../src/config/model.js';
 import { parseScript } from '../../../src/config/script.js';
-import { Scope } from '../../../src/core/scope.js';
+import { Scope } from '../../../src/core/async/scope.js';
 import type { ReplayPlayer } from '../../../src/gateway/replay/player.js';
 import { openService, type Service, type ServiceContext } from '../../../src/gateway/service.js';
 import type { GatewayOptions } from '../../../src/gateway/types.js';
-import type { Budget, GatewayEvent, Turn } from '../../../src/record/usage.js';
+import type { Budget, GatewayEvent, Turn } from '../../../src/record/model/usage.js';
 import { Masker } from '../../../src/secrets/masker.js';
 
 export const KEY = 'sk-made-up-0123456789abcdef';

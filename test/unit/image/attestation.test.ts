@@ -3,7 +3,7 @@ import { generateKeyPairSync, type KeyPairKeyObjectResult } from 'node:crypto';
 import { afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { sha256 } from '../../../src/core/digest.js';
 import { attest, attestationFaults, loadSigningKey } from '../../../src/evidence/signing/attestation.js';
-import type { RunRecord } from '../../../src/record/run.js';
+import type { RunRecord } from '../../../src/record/run/run.js';
 import { Project } from './project.js';
 
 const SEAL = `${sha256('')}  run.json\n`;

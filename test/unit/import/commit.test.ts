@@ -6,7 +6,7 @@ import { fixtureName, fixtureTree, promptOf } from '../../../src/commands/import
 import { History } from '../../../src/commands/import/commit/history.js';
 import { writeFixture } from '../../../src/commands/import/destination.js';
 import { loadFixture } from '../../../src/config/fixture.js';
-import { osPath } from '../../../src/core/names.js';
+import { osPath } from '../../../src/core/disk/names.js';
 import { importCommit } from '../../../src/index.js';
 import { readText } from '../../../src/tree/content.js';
 import { applyLayer } from '../../../src/tree/layer.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { saysTheSame } from '../../../src/core/volatile.js';
+import { saysTheSame } from '../../../src/core/text/volatile.js';
 import { compareRequests, describePart, outlineOf } from '../../../src/gateway/replay/compare.js';
 
 const USUAL = { system: 'Be brief.', about: 'Runs a command', heat: 0, prompt: 'Fix it', id: 'c1', output: 'ok' };

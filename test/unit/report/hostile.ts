@@ -1,4 +1,4 @@
-import type { RunRecord } from '../../../src/record/run.js';
+import type { RunRecord } from '../../../src/record/run/run.js';
 import { PROVENANCE, runRecord, storeRun } from './records.js';
 import { changed, shellStep, transcript } from './samples.js';
 

@@ -3,11 +3,11 @@ import { dirname, join } from 'node:path';
 import { sha256 } from '../../../src/core/digest.js';
 import { locateTrials } from '../../../src/evidence/store/suites.js';
 import type { Verdict } from '../../../src/record/common.js';
-import type { Provenance } from '../../../src/record/provenance.js';
-import type { RunRecord } from '../../../src/record/run.js';
-import type { SuiteRecord, SuiteResult } from '../../../src/record/suite.js';
-import { type Trial, trialOf } from '../../../src/record/trial.js';
-import type { Usage } from '../../../src/record/usage.js';
+import type { Usage } from '../../../src/record/model/usage.js';
+import type { Provenance } from '../../../src/record/run/provenance.js';
+import type { RunRecord } from '../../../src/record/run/run.js';
+import type { SuiteRecord, SuiteResult } from '../../../src/record/suite/suite.js';
+import { type Trial, trialOf } from '../../../src/record/suite/trial.js';
 import { summarize } from '../../../src/stats/summarize.js';
 
 // Records and folders as the launcher leaves them, for tests that need no engine.

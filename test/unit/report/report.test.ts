@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { parseXml } from '@rgrove/parse-xml';
 import { describe, expect, test } from 'vitest';
 import { ls } from '../../../src/commands/kept/runs.js';
-import type { RunRecord } from '../../../src/record/run.js';
+import type { RunRecord } from '../../../src/record/run/run.js';
 import { type ReportResult, report } from '../../../src/report/index.js';
 import { tempFolder } from '../../support/temp.js';
 import { storeHostileRun } from './hostile.js';

@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { execa } from 'execa';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { MIB } from '../../../src/core/units.js';
+import { MIB } from '../../../src/core/text/units.js';
 import { createSandbox, isolationWarnings } from '../../../src/sandbox/create.js';
 import { commandScript, MarkedOutput } from '../../../src/sandbox/kubernetes/container/command.js';
 import { compareListings } from '../../../src/sandbox/kubernetes/container/root.js';

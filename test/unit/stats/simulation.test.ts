@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Decision } from '../../../src/record/summary.js';
+import type { Decision } from '../../../src/record/suite/summary.js';
 import { decide } from '../../../src/stats/decide.js';
 import type { Score } from '../../../src/stats/intervals.js';
 import { seeded } from './random.js';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import type { RunRecord } from '../../../src/record/run.js';
-import { comparisonSchema, summarySchema } from '../../../src/record/summary.js';
+import type { RunRecord } from '../../../src/record/run/run.js';
+import { comparisonSchema, summarySchema } from '../../../src/record/suite/summary.js';
 import { compareSides } from '../../../src/stats/compare.js';
 import { summarize } from '../../../src/stats/summarize.js';
 import { compact, groundsOf, percent, tokensOf } from '../../../src/stats/wording.js';

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { Grid } from '../../../src/record/grid.js';
+import { Grid } from '../../../src/record/suite/grid.js';
 import { Masker } from '../../../src/secrets/masker.js';
 import { comparePair } from '../../../src/suite/comparison.js';
 import { runExperiment } from '../../../src/suite/experiment/experiment.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { discoverFixtures } from '../../../src/config/discover.js';
 import { compare, suite } from '../../../src/index.js';
-import { Grid } from '../../../src/record/grid.js';
+import { Grid } from '../../../src/record/suite/grid.js';
 import { Masker } from '../../../src/secrets/masker.js';
 import { designFrom } from '../../../src/suite/design.js';
 import { SuiteRecorder } from '../../../src/suite/experiment/recorder.js';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { readRecording } from '../../../src/gateway/recording/reader.js';
-import { trajectorySchema } from '../../../src/record/trajectory.js';
+import { trajectorySchema } from '../../../src/record/model/trajectory.js';
 import { buildTrajectory } from '../../../src/transcript/trajectory.js';
 import { tempFolder } from '../../support/temp.js';
 import { origin, rig, SHELL } from '../gateway/rig.js';

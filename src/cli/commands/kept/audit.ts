@@ -1,5 +1,5 @@
 import type { AuditResult } from '../../../commands/kept/audit.js';
-import { plural } from '../../../core/text.js';
+import { plural } from '../../../core/text/format.js';
 import { AUDIT } from '../../../options/commands/kept.js';
 import type { CommandSpec } from '../../command.js';
 import { EXIT_FOR_ERROR } from '../../exit.js';

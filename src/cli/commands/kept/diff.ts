@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import { listSome, plural, printableLines } from '../../../core/text.js';
+import { listSome, plural, printableLines } from '../../../core/text/format.js';
 import { DIFF } from '../../../options/commands/kept.js';
 import type { CommandSpec } from '../../command.js';
 import { paint } from '../../terminal.js';

@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
 import type { LogName, LogsResult } from '../../../commands/kept/logs.js';
-import { printableLines } from '../../../core/text.js';
+import { printableLines } from '../../../core/text/format.js';
 import { LOGS } from '../../../options/commands/kept.js';
 import type { CommandSpec } from '../../command.js';
 import type { Terminal } from '../../terminal.js';

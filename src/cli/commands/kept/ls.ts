@@ -1,5 +1,5 @@
 import type { RunSummary } from '../../../commands/kept/runs.js';
-import { formatDuration } from '../../../core/units.js';
+import { formatDuration } from '../../../core/text/units.js';
 import { LS } from '../../../options/commands/kept.js';
 import type { CommandSpec } from '../../command.js';
 import { type Line, paint, type Span } from '../../terminal.js';

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { DroppedCommit, ImportedCommit } from '../../../commands/import/commit/index.js';
-import { listSome, plural } from '../../../core/text.js';
+import { listSome, plural } from '../../../core/text/format.js';
 import { IMPORT_COMMIT } from '../../../options/commands/project.js';
 import type { CommandSpec } from '../../command.js';
 import { type Line, paint } from '../../terminal.js';

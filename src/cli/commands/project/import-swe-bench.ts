@@ -1,4 +1,4 @@
-import { plural } from '../../../core/text.js';
+import { plural } from '../../../core/text/format.js';
 import { IMPORT_SWE_BENCH } from '../../../options/commands/project.js';
 import type { CommandSpec } from '../../command.js';
 import { type Line, paint } from '../../terminal.js';

@@ -1,5 +1,5 @@
 import type { InitResult } from '../../../commands/init/init.js';
-import { shellQuote } from '../../../core/text.js';
+import { shellQuote } from '../../../core/text/format.js';
 import { INIT } from '../../../options/commands/project.js';
 import type { CommandSpec } from '../../command.js';
 import type { Line } from '../../terminal.js';

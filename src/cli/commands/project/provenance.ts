@@ -1,5 +1,5 @@
 import { PROVENANCE } from '../../../options/commands/project.js';
-import type { Provenance } from '../../../record/provenance.js';
+import type { Provenance } from '../../../record/run/provenance.js';
 import type { CommandSpec } from '../../command.js';
 import { EXIT_FOR_ERROR } from '../../exit.js';
 import { type Line, paint } from '../../terminal.js';

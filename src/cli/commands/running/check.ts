@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import type { FixtureCheck } from '../../../commands/check.js';
+import type { FixtureCheck } from '../../../commands/check/check.js';
 import { CHECK } from '../../../options/commands/running.js';
 import type { CommandSpec } from '../../command.js';
 import { type Line, paint } from '../../terminal.js';
@@ -40,7 +40,7 @@ export const checkCommand: CommandSpec<typeof CHECK> = {
   summary: 'check that fixtures fail as shipped, pass with their solution and are not flaky',
   examples: ['dogfood check fixtures/taskqueue fixtures/ledger'],
   async action(options, context) {
-    const { check } = await import('../../../commands/check.js');
+    const { check } = await import('../../../commands/check/check.js');
     const { progressHooks } = await import('../../live.js');
     const result = await check({ ...options, ...progressHooks(context) });
     context.terminal.result(result, () => [...result.fixtures.flatMap(view), ...result.warnings.flatMap(warningLines)]);

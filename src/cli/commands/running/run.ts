@@ -2,7 +2,7 @@ import { usageError } from '../../../core/errors.js';
 import { RUN } from '../../../options/commands/running.js';
 import { listOf, optional, toggle } from '../../../options/declare.js';
 import { text } from '../../../options/values.js';
-import { mustBeKept } from '../../../record/stale.js';
+import { mustBeKept } from '../../../record/run/stale.js';
 import type { CommandSpec } from '../../command.js';
 import { EXIT_FOR_VERDICT } from '../../exit.js';
 

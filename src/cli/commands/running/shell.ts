@@ -11,7 +11,7 @@ export const shellCommand: CommandSpec<typeof SHELL> = {
   summary: 'open a sandbox on a copy of a run, as its tests saw it',
   examples: ['dogfood shell last', 'dogfood shell long-01 --round 2 -- dogfood-test'],
   async action(options, { terminal, signal }) {
-    const { shell } = await import('../../../commands/shell.js');
+    const { shell } = await import('../../../commands/retest/shell.js');
     const { shellOptions } = await import('../../shell.js');
     const onProgress = (line: string): void => terminal.note([paint('dim', 'dogfood: '), line]);
     const result = await shell({ ...options, signal, onProgress, ...shellOptions(terminal) });

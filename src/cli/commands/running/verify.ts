@@ -1,6 +1,6 @@
-import type { VerifyResult } from '../../../commands/verify.js';
+import type { VerifyResult } from '../../../commands/retest/verify.js';
 import type { Parsed } from '../../../context/options.js';
-import { listSome, shortDigest } from '../../../core/text.js';
+import { listSome, shortDigest } from '../../../core/text/format.js';
 import { VERIFY } from '../../../options/commands/running.js';
 import type { CommandSpec } from '../../command.js';
 import { EXIT_FOR_VERDICT } from '../../exit.js';
@@ -59,7 +59,7 @@ export const verifyCommand: CommandSpec<typeof declaration> = {
     'dogfood verify last --fixture fixtures/ledger',
   ],
   async action({ run: runs, ...options }, context) {
-    const { verify } = await import('../../../commands/verify.js');
+    const { verify } = await import('../../../commands/retest/verify.js');
     const message = "--host executes the subject's code on this machine, with your rights and no sandbox";
     if (options.host) context.terminal.note(...warningLines({ message }));
     return forEachRun(runs, context, {

@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
-import { git } from '../../../core/git.js';
-import { listSome } from '../../../core/text.js';
+import { git } from '../../../core/host/git.js';
+import { listSome } from '../../../core/text/format.js';
 import type { Note } from '../../../record/common.js';
 import { readText } from '../../../tree/content.js';
 import { checkOut, type Repository } from '../../../tree/git/export.js';

@@ -1,6 +1,6 @@
 import { existingFolder } from '../../../config/project.js';
 import { usageError } from '../../../core/errors.js';
-import { type GitOptions, git, tryGit } from '../../../core/git.js';
+import { type GitOptions, git, tryGit } from '../../../core/host/git.js';
 import type { Repository } from '../../../tree/git/export.js';
 
 export interface ListedCommit {

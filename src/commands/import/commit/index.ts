@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import type { Parsed } from '../../../context/options.js';
 import { findStore } from '../../../context/settings.js';
-import { type Scope, withScope } from '../../../core/scope.js';
+import { type Scope, withScope } from '../../../core/async/scope.js';
 import { prepareStore } from '../../../evidence/store/paths.js';
 import type { IMPORT_COMMIT } from '../../../options/commands/project.js';
 import type { Note } from '../../../record/common.js';
 import { Scratch } from '../../../tree/scratch.js';
 import { lstatIfThere } from '../../../tree/walk.js';
 import { writeTree } from '../../../tree/write.js';
-import { check, type FixtureCheck } from '../../check.js';
+import { check, type FixtureCheck } from '../../check/check.js';
 import { openDestination, writeFixture } from '../destination.js';
 import { draftFixture } from './draft.js';
 import { Drop } from './drop.js';

@@ -1,5 +1,5 @@
-import { nameToBytes } from '../../../core/names.js';
-import { listSome } from '../../../core/text.js';
+import { nameToBytes } from '../../../core/disk/names.js';
+import { listSome } from '../../../core/text/format.js';
 import { DELETION_SUFFIX, layerOf } from '../../../tree/layer.js';
 import { changesBetween, type Tree } from '../../../tree/tree.js';
 import { matching } from '../../../verify/restore/globs.js';

@@ -1,7 +1,7 @@
 import { stringify } from 'smol-toml';
 import { FIXTURE_FILE } from '../../../config/fixture.js';
 import { SWE_BENCH_FILES } from '../../../config/swe-bench.js';
-import { LOG_PARSERS, type LogParser, type SweBenchGrader } from '../../../record/grader.js';
+import { LOG_PARSERS, type LogParser, type SweBenchGrader } from '../../../record/run/grader.js';
 import { type Tree, treeOfTexts } from '../../../tree/tree.js';
 import type { Row } from './rows.js';
 

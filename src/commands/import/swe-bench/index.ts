@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Parsed } from '../../../context/options.js';
 import { usageError } from '../../../core/errors.js';
-import { listSome, nearest } from '../../../core/text.js';
+import { listSome, nearest } from '../../../core/text/format.js';
 import type { IMPORT_SWE_BENCH } from '../../../options/commands/project.js';
 import { openDestination, writeFixture } from '../destination.js';
 import { fixtureOf, whyRefused } from './fixture.js';

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { imageName } from '../../../config/image.js';
 import { check, decodeText, readUserFile } from '../../../config/toml.js';
 import { messageOf, usageError } from '../../../core/errors.js';
-import { formatSize, MIB } from '../../../core/units.js';
+import { formatSize, MIB } from '../../../core/text/units.js';
 
 const LARGEST_FILE = 400 * MIB;
 const FORMAT_HINT = 'Give a JSON list of rows, or JSON Lines with one row on each line.';

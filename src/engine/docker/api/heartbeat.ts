@@ -1,4 +1,4 @@
-import { ignore } from '../../../core/scope.js';
+import { ignore } from '../../../core/async/scope.js';
 
 const BEAT_MS = 5000;
 const MOST_MISSED_BEATS = 6;

@@ -1,4 +1,4 @@
-import { LineSplitter } from '../../../core/lines.js';
+import { LineSplitter } from '../../../core/text/lines.js';
 import type { Client } from './client.js';
 
 /** One line of the engine's reply to a build, a pull or an import. A failure comes as a message too. */

@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
+import { type Scope, withScope } from '../../../core/async/scope.js';
 import { brokenError, usageError } from '../../../core/errors.js';
-import { type Scope, withScope } from '../../../core/scope.js';
 import type { BuildFile, BuildSpec, UsedBase } from '../../images.js';
 import type { EngineInfo } from '../../types.js';
 import { type Client, unlessMissing } from '../api/client.js';

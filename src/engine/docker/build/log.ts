@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { LineSplitter } from '../../../core/lines.js';
+import { LineSplitter } from '../../../core/text/lines.js';
 import type { Message } from '../api/messages.js';
 import { decode, type Messages } from './protobuf.js';
 

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { createServer } from 'node:http2';
-import { ignore, type Scope } from '../../../core/scope.js';
+import { ignore, type Scope } from '../../../core/async/scope.js';
 import type { BuildCredentials, BuildFile } from '../../images.js';
 import { DOCKER_HUB } from '../../reference.js';
 import type { Client } from '../api/client.js';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { connect } from 'node:http2';
 import type { Duplex } from 'node:stream';
-import { ignore } from '../../../core/scope.js';
+import { ignore } from '../../../core/async/scope.js';
 import type { BuildSpec } from '../../images.js';
 import { callGrpc } from './grpc.js';
 import type { BuildLog } from './log.js';

@@ -1,6 +1,6 @@
 import type Dockerode from 'dockerode';
+import { ignore } from '../../../core/async/scope.js';
 import { messageOf } from '../../../core/errors.js';
-import { ignore } from '../../../core/scope.js';
 import type { ProgressOptions } from '../../images.js';
 import { parseReference } from '../../reference.js';
 import { type Client, noDeadline } from '../api/client.js';

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { listSome, plural } from '../../../core/text.js';
+import { listSome, plural } from '../../../core/text/format.js';
 import type { PageCause } from '../../html/data.js';
 import { hrefOf } from '../address.js';
 import { report, trialsNamed } from '../data.js';

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import type { Tally } from '../../../record/summary.js';
+import type { Tally } from '../../../record/suite/summary.js';
 import * as say from '../../../stats/wording.js';
 import type { PageRow } from '../../html/data.js';
 import { hrefOf } from '../address.js';

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { plural } from '../../../core/text.js';
+import { plural } from '../../../core/text/format.js';
 import { sum } from '../../../stats/basics.js';
 import type { Changed, FileChange } from '../../read/changes.js';
 import { hrefOf } from '../address.js';

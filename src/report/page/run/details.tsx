@@ -1,7 +1,7 @@
-import { listSome, plural, shellQuote } from '../../../core/text.js';
-import { formatDuration, formatSize } from '../../../core/units.js';
-import type { RunRecord } from '../../../record/run.js';
-import { isStale } from '../../../record/stale.js';
+import { listSome, plural, shellQuote } from '../../../core/text/format.js';
+import { formatDuration, formatSize } from '../../../core/text/units.js';
+import type { RunRecord } from '../../../record/run/run.js';
+import { isStale } from '../../../record/run/stale.js';
 import { assertionsText } from '../../../stats/wording.js';
 import { Facts, Section, type View } from '../parts.js';
 import { LongText } from '../text.js';

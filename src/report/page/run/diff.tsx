@@ -1,4 +1,4 @@
-import { formatSize } from '../../../core/units.js';
+import { formatSize } from '../../../core/text/units.js';
 import type { FileChange } from '../../read/changes.js';
 import { useTarget } from '../keys.js';
 import { Fold, type View } from '../parts.js';

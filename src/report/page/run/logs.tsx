@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { formatSize } from '../../../core/units.js';
+import { formatSize } from '../../../core/text/units.js';
 import type { Log } from '../../read/logs.js';
 import { Search, Section, type View } from '../parts.js';
 import { contains, Marked } from '../text.js';

@@ -1,6 +1,6 @@
-import { listSome, plural } from '../../../core/text.js';
-import { formatDuration } from '../../../core/units.js';
-import type { Round } from '../../../record/run.js';
+import { listSome, plural } from '../../../core/text/format.js';
+import { formatDuration } from '../../../core/text/units.js';
+import type { Round } from '../../../record/run/run.js';
 import { costOf, rewardsText, tokensOf } from '../../../stats/wording.js';
 import { hrefOf } from '../address.js';
 import { useTarget } from '../keys.js';

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
-import { plural } from '../../../core/text.js';
-import { withoutVolatile } from '../../../core/volatile.js';
+import { plural } from '../../../core/text/format.js';
+import { withoutVolatile } from '../../../core/text/volatile.js';
 import type { PageRow, PageRun, PageTrial } from '../../html/data.js';
 import type { ShownStep } from '../../read/transcript.js';
 import { goTo, hrefOf } from '../address.js';

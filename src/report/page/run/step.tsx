@@ -1,4 +1,4 @@
-import { formatDuration } from '../../../core/units.js';
+import { formatDuration } from '../../../core/text/units.js';
 import { compact } from '../../../stats/wording.js';
 import { firstLines } from '../../failed-tests.js';
 import type { Call, ShownStep } from '../../read/transcript.js';
@@ -73,7 +73,7 @@ export function StepCard({ step, runKey, named = false, query = '' }: StepProps)
       aria-current={named || undefined}
     >
       <header>
-        <a href={hrefOf(runKey, 'transcript', id)}>ShownStep {id}</a>
+        <a href={hrefOf(runKey, 'transcript', id)}>Step {id}</a>
         <b>{source}</b>
         <small>{figuresOf(step)}</small>
       </header>

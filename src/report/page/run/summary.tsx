@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
-import { plural, shellQuote } from '../../../core/text.js';
-import type { TestCounts } from '../../../record/tests.js';
+import { plural, shellQuote } from '../../../core/text/format.js';
+import type { TestCounts } from '../../../record/run/tests.js';
 import { rewardsText, testsOf } from '../../../stats/wording.js';
 import { type FailedTest, firstLines } from '../../failed-tests.js';
 import type { PageRun } from '../../html/data.js';

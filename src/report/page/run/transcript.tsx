@@ -1,6 +1,6 @@
 import { Fragment } from 'preact';
 import { useState } from 'preact/hooks';
-import { plural } from '../../../core/text.js';
+import { plural } from '../../../core/text/format.js';
 import type { Conversation, ShownStep } from '../../read/transcript.js';
 import { hrefOf } from '../address.js';
 import { nextThat, useKeys } from '../keys.js';

@@ -1,5 +1,5 @@
-import { listSome, plural } from '../../../core/text.js';
-import { formatDuration } from '../../../core/units.js';
+import { listSome, plural } from '../../../core/text/format.js';
+import { formatDuration } from '../../../core/text/units.js';
 import * as say from '../../../stats/wording.js';
 import type { TurnRow } from '../../read/turns.js';
 import { Facts, LeftOut, Section, type View } from '../parts.js';

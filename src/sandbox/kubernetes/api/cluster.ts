@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import type { KubernetesConfig } from '../../../config/kubernetes.js';
 import { brokenError, messageOf, usageError } from '../../../core/errors.js';
-import { printable } from '../../../core/text.js';
+import { printable } from '../../../core/text/format.js';
 
 const REQUEST_MS = 30_000;
 /** Long enough for an API server to restart. */

@@ -1,7 +1,7 @@
 import { PassThrough, type Readable, Writable } from 'node:stream';
 import type { V1Status } from '@kubernetes/client-node';
 import { WebSocketHandler } from '@kubernetes/client-node/dist/web-socket-handler.js';
-import { ignore, inBackground } from '../../../core/scope.js';
+import { ignore, inBackground } from '../../../core/async/scope.js';
 import type { Command } from '../../types.js';
 import type { Cluster } from './cluster.js';
 

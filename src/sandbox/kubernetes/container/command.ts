@@ -1,5 +1,5 @@
 import { Transform } from 'node:stream';
-import { shellQuote } from '../../../core/text.js';
+import { shellQuote } from '../../../core/text/format.js';
 import type { Command } from '../../types.js';
 
 // An exec takes no variables and no folder, and its arguments are logged. So a command travels to the pod as a script.

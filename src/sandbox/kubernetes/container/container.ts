@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { Readable } from 'node:stream';
+import { ignore, inBackground } from '../../../core/async/scope.js';
 import { brokenError } from '../../../core/errors.js';
-import type { Exit } from '../../../core/process.js';
-import { ignore, inBackground } from '../../../core/scope.js';
+import type { Exit } from '../../../core/host/process.js';
 import { serveLink } from '../../relay/link.js';
 import { type Command, type Process, TUNNEL_ADDRESS, type TunnelOptions } from '../../types.js';
 import type { Exec } from '../api/exec.js';

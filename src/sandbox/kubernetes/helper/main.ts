@@ -1,9 +1,9 @@
 import { createServer, type IncomingHttpHeaders, type ServerHttp2Stream } from 'node:http2';
 import { connect } from 'node:net';
 import { pipeline } from 'node:stream/promises';
+import { ignore } from '../../../core/async/scope.js';
 import { messageOf } from '../../../core/errors.js';
-import { ignore } from '../../../core/scope.js';
-import { MIB } from '../../../core/units.js';
+import { MIB } from '../../../core/text/units.js';
 import { Checked } from './checked.js';
 import { type HelperSetup, SOCKET } from './layout.js';
 import { type Operations, openOperations } from './operations.js';

@@ -1,6 +1,6 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { inBackground } from '../../../core/scope.js';
+import { inBackground } from '../../../core/async/scope.js';
 import { diskUse } from '../../../tree/measure.js';
 import { extractTar } from '../../../tree/tar/extract.js';
 import { packTar } from '../../../tree/tar/pack.js';

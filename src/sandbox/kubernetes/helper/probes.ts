@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { connect, isIP, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ignore } from '../../../core/scope.js';
+import { ignore } from '../../../core/async/scope.js';
 
 /** A closed network answers nothing, so all that can be done is to wait, and to allow for a lost packet. */
 const ATTEMPTS = 4;

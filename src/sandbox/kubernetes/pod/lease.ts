@@ -1,5 +1,5 @@
 import type { V1Job, V1OwnerReference } from '@kubernetes/client-node';
-import { ignore } from '../../../core/scope.js';
+import { ignore } from '../../../core/async/scope.js';
 import { type Cluster, refusalOf } from '../api/cluster.js';
 import { HARDENED } from './spec.js';
 

@@ -1,9 +1,9 @@
 import { EventEmitter, once } from 'node:events';
 import type { V1Pod } from '@kubernetes/client-node';
+import { ignore } from '../../../core/async/scope.js';
+import { unlessAborted } from '../../../core/async/timing.js';
 import { brokenError, DogfoodError } from '../../../core/errors.js';
-import { ignore } from '../../../core/scope.js';
-import { printable } from '../../../core/text.js';
-import { unlessAborted } from '../../../core/timing.js';
+import { printable } from '../../../core/text/format.js';
 import type { Cluster } from '../api/cluster.js';
 import { type Exec, type ExecRequest, exec } from '../api/exec.js';
 import { faultOf } from './status.js';

@@ -7,7 +7,7 @@ import type {
   V1VolumeMount,
 } from '@kubernetes/client-node';
 import type { KubernetesConfig } from '../../../config/kubernetes.js';
-import type { Isolation } from '../../../record/isolation.js';
+import type { Isolation } from '../../../record/run/isolation.js';
 import { LABEL } from '../../labels.js';
 import { networkOf, ROOT_CAPABILITIES, type SandboxSpec, STAND_IN, TEMPORARY_FOLDERS, volumesOf } from '../../types.js';
 import { DATA, type HelperSetup, PROGRAMS, SOCKET, TOOLS, toolCommand } from '../helper/layout.js';

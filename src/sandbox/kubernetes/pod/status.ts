@@ -1,6 +1,6 @@
 import type { V1ContainerStatus, V1Pod, V1PodCondition } from '@kubernetes/client-node';
 import { brokenError, type DogfoodError } from '../../../core/errors.js';
-import { printable } from '../../../core/text.js';
+import { printable } from '../../../core/text/format.js';
 
 const AGAIN = "Run again: this is the cluster's doing, not the subject's.";
 const PULL_FAILED = /^(ErrImage|ImagePullBackOff|InvalidImageName)/;

@@ -1,0 +1,95 @@
+// Judges the runs that `check` made of a fixture's tests.
+import { listSome, plural } from '../../core/text/format.js';
+import type { Note } from '../../record/common.js';
+import type { TestSettings } from '../../record/run/tests.js';
+import { applyLayer } from '../../tree/layer.js';
+import { allTampered } from '../../verdict/assertions/protect.js';
+import { reachVerdict } from '../../verdict/verdict.js';
+import { patternFor } from '../../verify/optional.js';
+import { flakyTests } from '../../verify/outcome.js';
+import { allowEditHint, idleGlobs, tamperedPaths, underGlobs, unreleased } from '../../verify/restore/protection.js';
+import type { TestTrees, Verified } from '../../verify/verifier.js';
+
+export type Repeats = [Verified, ...Verified[]];
+
+export interface CheckRuns {
+  tests: TestSettings;
+  trees: TestTrees;
+  shipped: Repeats;
+  /** Undefined if there is no solution. */
+  solved: Repeats | undefined;
+}
+
+const NO_SOLUTION: Note = {
+  code: 'no_solution',
+  message: 'there is no solution/, so nothing shows that the tests can pass',
+  hint: 'Put the files of a correct answer in solution/, beside fixture.toml.',
+};
+
+function flakiness(state: string, runs: Repeats): Note[] {
+  const differing = flakyTests(runs);
+  if (differing.length === 0 && new Set(runs.map(({ verification }) => verification.outcome)).size === 1) return [];
+  const message = `${plural(runs.length, 'run')} ${state} differ${differing.length > 0 ? ` in ${listSome(differing)}` : ''}`;
+  return [{ code: 'flaky', message, hint: 'Keep time, chance and order out of the tests.' }];
+}
+
+function shippedFaults({ shipped }: CheckRuns): Note[] {
+  const { outcome } = shipped[0].verification;
+  const hint = 'Add a test that only the finished work passes.';
+  const passes = { code: 'passes_untouched', message: 'the tests pass on the untouched fixture', hint };
+  return [...(outcome === 'passed' ? [passes] : []), ...flakiness('of the untouched fixture', shipped)];
+}
+
+/** The solution is judged as a subject's work would be. */
+async function solvedFaults({ tests, trees: { original, hidden, solution }, solved }: CheckRuns): Promise<Note[]> {
+  if (!solved || !solution) return [];
+  const [{ verification, testOutput }] = solved;
+  const tampered = tamperedPaths(original, applyLayer(original, solution), tests.protect, { hidden, testOutput });
+  const evidence = { hasTests: true, verification, tampered };
+  const asFault = (reason: Note): Note =>
+    reason.code === 'tampered'
+      ? {
+          ...reason,
+          code: 'solution_tampers',
+          message: `solution/ changes tests or protected paths: ${listSome(allTampered(evidence))}`,
+        }
+      : { ...reason, code: 'solution_fails', message: `with solution/, ${reason.message}` };
+  return [...(await reachVerdict(evidence)).reasons.map(asFault), ...flakiness('with solution/', solved)];
+}
+
+function cannotStart([{ verification }]: Repeats): boolean {
+  return verification.outcome === 'error';
+}
+
+export async function faultsOf(runs: CheckRuns): Promise<Note[]> {
+  if (cannotStart(runs.shipped)) return runs.shipped[0].verification.reasons;
+  return [...shippedFaults(runs), ...(await solvedFaults(runs))];
+}
+
+function protectedOutput({ tests: { protect }, shipped }: CheckRuns): Note[] {
+  const paths = underGlobs(unreleased(shipped[0].testOutput ?? [], protect), protect);
+  const message = `the tests write to protected paths, so a subject that runs them is tampered: ${listSome(paths)}`;
+  return paths.length > 0 ? [{ code: 'protected_output', message, hint: allowEditHint(paths) }] : [];
+}
+
+export function warningsOf(runs: CheckRuns): Note[] {
+  const { tests, trees, shipped, solved } = runs;
+  const idle = idleGlobs(applyLayer(trees.original, trees.hidden), tests.protect);
+  return [
+    ...(trees.solution ? [] : [NO_SOLUTION]),
+    ...idle.map((glob) => ({ code: 'idle_glob', message: `protect = "${glob}" matches no file of the fixture` })),
+    ...protectedOutput(runs),
+    ...(solved ?? shipped)[0].verification.warnings.filter(({ code }) => code !== 'passes_untouched'),
+  ];
+}
+
+/** The value of `optional` that also covers what fails with the solution or is flaky. Empty if nothing does. */
+export function suggestOptional({ tests, shipped, solved }: CheckRuns): string[] {
+  if (cannotStart(shipped)) return [];
+  const changes = [...shipped, ...(solved ?? [])].map(({ changedIds }) => new Map(changedIds));
+  const unreliable = new Set([...(solved ?? []).flatMap(({ failing = [] }) => failing), ...flakyTests(shipped)]);
+  const patterns = [...unreliable].map((id) =>
+    patternFor([id, ...changes.flatMap((changed) => changed.get(id) ?? [])]),
+  );
+  return patterns.length > 0 ? [...new Set([...(tests.optional ?? []), ...patterns.sort()])] : [];
+}

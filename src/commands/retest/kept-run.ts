@@ -1,0 +1,120 @@
+// What `verify` and `shell` share: a sealed run's files, and the place where its tests run.
+
+import { connectBackend } from '../../context/connect.js';
+import { localImage } from '../../context/images.js';
+import { checkNetwork, openSession } from '../../context/launcher.js';
+import type { Settings } from '../../context/settings.js';
+import type { SandboxPlace } from '../../context/verifier.js';
+import type { Scope } from '../../core/async/scope.js';
+import { listSome } from '../../core/text/format.js';
+import type { Images } from '../../engine/images.js';
+import { findChanges } from '../../environment/system/changes.js';
+import { brokenSeal, checkSeal } from '../../evidence/seal/audit.js';
+import { Snapshots } from '../../evidence/snapshots/snapshots.js';
+import { FILES, type RunFolder } from '../../evidence/store/folder.js';
+import { inUse } from '../../evidence/store/lock.js';
+import { findRun } from '../../evidence/store/runs.js';
+import type { Note } from '../../record/common.js';
+import { type Plan, planSchema } from '../../record/run/plan.js';
+import type { Round, RunRecord } from '../../record/run/run.js';
+import type { TestSettings } from '../../record/run/tests.js';
+import { howToGetEnvironment } from '../../run/plan/environment.js';
+import { loadInputs } from '../../run/stage/inputs.js';
+import type { SystemPatch } from '../../sandbox/types.js';
+import { subtree, type Tree } from '../../tree/tree.js';
+import { checkpointOf } from '../kept/diff.js';
+import type { KeptRun } from './inputs.js';
+
+interface OpenedRun {
+  folder: RunFolder;
+  record: RunRecord;
+  /** The seal's digest. */
+  seal: string;
+  kept: KeptRun;
+  warnings: Note[];
+}
+
+export async function audited(
+  folder: RunFolder,
+  signal?: AbortSignal,
+): Promise<{ seal: string; workspace: Tree; warnings: Note[] }> {
+  if (folder.state() === 'running') throw inUse(folder.dir);
+  const { digest = '', faults, tree } = await checkSeal(folder, signal);
+  const grave = faults.filter(({ fault }) => fault !== 'added');
+  if (grave.length > 0) throw brokenSeal(folder, grave);
+  const message = `added since the seal, and left out: ${listSome(faults.map(({ path }) => path))}`;
+  const { dropped, rounds } = folder.record();
+  return {
+    seal: digest,
+    workspace: dropped ? checkpointOf(folder, new Snapshots(folder), rounds.length) : subtree(tree, 'workspace'),
+    warnings: faults.length > 0 ? [{ code: 'files_added', message }] : [],
+  };
+}
+
+/** Refuses a run that is live or altered. Its work is the checkpoint after `round`, or else the final workspace. */
+export async function openKeptRun(
+  { store, signal }: Settings,
+  run: string,
+  round: number | undefined,
+): Promise<OpenedRun> {
+  const folder = findRun(store, run);
+  const record = folder.record();
+  const { seal, workspace, warnings } = await audited(folder, signal);
+  const plan = folder.readJson(FILES.plan, planSchema);
+  const snapshots = new Snapshots(folder);
+  const work = round === undefined ? workspace : checkpointOf(folder, snapshots, round);
+  return { folder, record, seal, warnings, kept: { plan, trees: loadInputs(snapshots).trees, work } };
+}
+
+function howToGetBack({ provenance, environment }: RunRecord): string {
+  if (environment) return howToGetEnvironment(environment);
+  const again = provenance.ready_image
+    ? `Pull ${provenance.image}`
+    : `Check out ${provenance.source_commit}, run \`dogfood build\``;
+  return `${again} and verify with --image ${provenance.image}; or \`docker load\` it, or use --host.`;
+}
+
+interface WantedImage {
+  name: string;
+  /** What to do if the engine does not have it. */
+  hint: string;
+}
+
+/** A tag may have moved since the run, so an image is taken by its id wherever the run recorded one. */
+export function chooseImage(
+  options: { image?: string | undefined; fixture?: string | undefined },
+  tests: TestSettings,
+  record: RunRecord,
+  number: number | undefined,
+): WantedImage {
+  const round = record.rounds.find((one) => one.round === number);
+  const hint = 'Build or pull it first.';
+  if (options.image) return { name: options.image, hint };
+  const own = record.environment?.image_id ?? round?.image_id ?? record.provenance.image_id;
+  if (!tests.image) return { name: own, hint: howToGetBack(record) };
+  if (options.fixture || !record.verify_image_id) return { name: tests.image, hint };
+  const instead = `It was ${tests.image} then. To use what has that name now, give --image ${tests.image}.`;
+  return { name: record.verify_image_id, hint: instead };
+}
+
+export async function openPlace(
+  scope: Scope,
+  settings: Settings,
+  { limits, environment }: Pick<Plan, 'limits' | 'environment'>,
+  { name: reference, hint }: WantedImage,
+): Promise<SandboxPlace & { images: Images }> {
+  const { images, backend } = await connectBackend(scope, settings);
+  const image = await localImage(images, reference, hint);
+  await checkNetwork(backend, settings.verifyNetwork);
+  return { images, image, limits, environment, session: await openSession(scope, backend, settings) };
+}
+
+/** What the tests of a round need beside its workspace: the rounds before it, and what root changed. */
+export function stateAfter(
+  folder: RunFolder,
+  record: RunRecord,
+  round: number | undefined,
+): { earlier: Round[]; changes: SystemPatch | undefined } {
+  const last = round ?? record.rounds.length;
+  return { earlier: record.rounds.filter((one) => one.round < last), changes: findChanges(folder, last) };
+}

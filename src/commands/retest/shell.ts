@@ -1,0 +1,68 @@
+import { requireGrantsAgain } from '../../context/grants.js';
+import type { Parsed } from '../../context/options.js';
+import { resolveSettings } from '../../context/settings.js';
+import { openVerifier } from '../../context/verifier.js';
+import { ignore, withScope } from '../../core/async/scope.js';
+import { shellQuote } from '../../core/text/format.js';
+import { serviceWarnings } from '../../environment/notes.js';
+import { FILES } from '../../evidence/store/folder.js';
+import type { SHELL } from '../../options/commands/running.js';
+import type { Note } from '../../record/common.js';
+import { baselineSchema } from '../../record/run/tests.js';
+import type { StreamName } from '../../sandbox/supervise.js';
+import { RUN_TESTS } from '../../verify/runner/shell.js';
+import { storedInputs } from './inputs.js';
+import { chooseImage, openKeptRun, openPlace, stateAfter } from './kept-run.js';
+
+const NO_TESTS = 'echo "this run has no tests" >&2; exit 2';
+
+export interface ShellResult {
+  id: string;
+  round: number | null;
+  image_id: string;
+  test_command: string | null;
+  /** Null if a limit ended it. */
+  exit_code: number | null;
+  warnings: Note[];
+}
+
+function lineOf(command: string[] = []): string | undefined {
+  return command.length > 1 ? command.map(shellQuote).join(' ') : command[0];
+}
+
+/** Opens a shell on a copy of a sealed run, as its tests saw it. It writes nothing to the run's folder. */
+export async function shell(options: Parsed<typeof SHELL>): Promise<ShellResult> {
+  const { signal, onOutput, onProgress, round: number } = options;
+  // A reader that has gone away, as `head` does, is no failure.
+  const show = (stream: StreamName, chunk: Buffer): void =>
+    void Promise.resolve(onOutput?.(stream, chunk)).catch(ignore);
+  const settings = resolveSettings(options);
+  const { folder, record, kept, warnings } = await openKeptRun(settings, options.run, number);
+  const { plan } = kept;
+  requireGrantsAgain(settings, folder.name, plan);
+  const { tests, trees, work } = storedInputs(kept, plan.tests ? {} : { verify: NO_TESTS });
+  const baseline = folder.has(FILES.baseline) ? folder.readJson(FILES.baseline, baselineSchema) : undefined;
+  const { earlier, changes } = stateAfter(folder, record, number);
+  const line = lineOf(options.command);
+
+  return withScope(async (scope) => {
+    const place = await openPlace(scope, settings, plan, chooseImage({ image: options.image }, tests, record, number));
+    const request = { tests, trees, earlier, signal, place: { ...place, left: { changes } } };
+    const verifier = openVerifier(scope, settings, request);
+    if (line === undefined) {
+      onProgress?.(`this is a copy of ${record.id}, and is removed when you exit`);
+      if (plan.tests) onProgress?.(`${RUN_TESTS} runs its tests: ${plan.tests.command}`);
+    }
+    const ending = await verifier.shell(work, baseline, { line, terminal: options.shell, onOutput: show });
+    signal?.throwIfAborted();
+    const limits = [...ending.warnings, ...(ending.detail ? [ending.detail] : [])];
+    return {
+      id: record.id,
+      round: number ?? null,
+      image_id: place.image.id,
+      test_command: plan.tests?.command ?? null,
+      exit_code: ending.exitCode,
+      warnings: [...warnings, ...serviceWarnings(record.environment), ...limits],
+    };
+  });
+}

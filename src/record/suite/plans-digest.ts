@@ -1,0 +1,23 @@
+import { digestOf, sha256 } from '../../core/digest.js';
+import type { Plan } from '../run/plan.js';
+
+interface PlannedTask {
+  plan: Plan;
+  subjectConfig: Buffer | undefined;
+}
+
+/** What format 1 digests of a plan, in its order. It predates two parts of the presets, and so leaves them out. */
+function inputsOf(plan: Plan): Record<keyof Omit<Plan, 'tests'>, unknown> {
+  const { format, prompt, limits, budget, protect, expect, rounds, script, environment, replay } = plan;
+  const { withheld: _withheld, ...start } = plan.invocation;
+  const { '.config/opencode/plugins/max-tokens.js': _plugin, ...home_files } = start.home_files;
+  const invocation = { ...start, home_files };
+  return { format, prompt, invocation, limits, budget, protect, expect, rounds, script, environment, replay };
+}
+
+/** A suite resumes only if this comes out as it was stored, so a new input must be undefined unless the user sets it. */
+export function plansDigest(tasks: readonly PlannedTask[]): string {
+  return digestOf(
+    tasks.map(({ plan, subjectConfig }) => [digestOf(inputsOf(plan)), subjectConfig && sha256(subjectConfig)]),
+  );
+}
