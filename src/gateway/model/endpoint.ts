@@ -220,8 +220,11 @@ export class ModelEndpoint {
   async #control(original: ModelRequest): Promise<Exchange> {
     const { model, masker, signal, onEvent } = this.#parts;
     const request = { ...original, ...cancellation() };
-    const left = AbortSignal.any([AbortSignal.timeout(LONGEST_CONTROL_MS), ...(signal ? [signal] : [])]);
-    const seen = await exchange(model, request, { left, masker, keep: false });
+    // Node 20 can garbage-collect an `AbortSignal.timeout` that only `any` refers to, and then it never fires.
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(), LONGEST_CONTROL_MS);
+    const left = AbortSignal.any([late.signal, ...(signal ? [signal] : [])]);
+    const seen = await exchange(model, request, { left, masker, keep: false }).finally(() => clearTimeout(timer));
     if (seen.outcome === 'error') return seen;
     const place = { turn: ++this.#started, round: this.#round };
     const turn = this.#meter.describe({ ...place, ...observe(request, seen, masker), ...CONTROL });

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { codes, origin, rig } from './rig.js';
 
 const PATH = '/chat/completions';
@@ -62,6 +62,16 @@ test.each([HEADER, ECHO, ["a model other than the user's", { model: 'nope' }]])(
     expect([await verdict(), codes(gateway)]).toEqual([undefined, expect.arrayContaining(['request_at_fault'])]);
   },
 );
+
+test('a control request that gets no reply is given up after a minute', async () => {
+  const { state, ask, verdict } = await provider();
+  await ask();
+  await ask({ provoke: [500] });
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  state.outage = () => vi.advanceTimersByTime(60_000);
+  expect(await verdict()).toBe('provider_unavailable');
+});
 
 test('a control request that is answered is counted, and named', async () => {
   const { gateway, seen, ask, verdict } = await provider();
