@@ -35,11 +35,12 @@ async function checkObstacle(grade: Grade, { message }: Reason, controls: Contro
   return { ...grade, warnings: [...grade.warnings, { code: 'not_confirmed', message: doubt }] };
 }
 
-/** An odd ending is harmless if the script ends in that way without the subject too. */
+/** An odd ending is harmless if a pass without the subject has it too. A control run that fails has a cause to end badly. */
 async function checkEnding({ oddEnding }: Grade, controls: Controls): Promise<Reason | undefined> {
   if (!oddEnding) return undefined;
-  const endsAlike = (control: Grade | undefined): boolean => control?.oddEnding?.message === oddEnding.message;
-  return endsAlike(await controls.untouched()) || endsAlike(await controls.solved()) ? undefined : oddEnding;
+  const endsAlike = (control: Grade | undefined): boolean =>
+    control?.passes === true && control.oddEnding?.message === oddEnding.message;
+  return endsAlike(await controls.solved()) || endsAlike(await controls.untouched()) ? undefined : oddEnding;
 }
 
 async function checkRunner(controls: Controls): Promise<Reason | undefined> {

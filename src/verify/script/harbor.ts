@@ -30,6 +30,9 @@ function stepFailures({ steps, strategy }: HarborGrader, rewards: Rewards[]): Re
   );
   const low: Reason = { code: 'reward_low', message: `${listSome(short)}, and a pass needs exactly 1` };
   const failures = short.length > 0 ? [low] : [];
+  // A step whose reward was declared void afterwards did not end the run.
+  const missed = steps.find(({ min_reward }, at) => at < rewards.length - 1 && !meetsMinimum(rewards[at], min_reward));
+  if (missed) return [...failures, { code: 'min_reward', message: `${missed.name} missed its min_reward` }];
   const left = steps.length - rewards.length;
   if (left === 0) return failures;
   const step = steps[rewards.length - 1];

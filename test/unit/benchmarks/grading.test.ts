@@ -46,6 +46,12 @@ describe('a Harbor task', () => {
     expect((await grade(both)).rewards).toEqual({ reward: 0 });
   });
 
+  test("is not passed if an earlier step's reward was void, and it had a min_reward", async () => {
+    const steps = [{ name: 'one', min_reward: { reward: 1 } }, { name: 'two' }];
+    const result = await grade({ 'reward.txt': '1' }, { steps, strategy: 'final', earlier: [{}] });
+    expect(outcome(result)).toBe('min_reward');
+  });
+
   test('lists each test, with its assertion first', async () => {
     const tests = [
       { name: 'a', status: 'passed' },
@@ -217,5 +223,22 @@ describe('an obstacle', () => {
   test('is needed for any control run', async () => {
     const never = () => expect.unreachable();
     expect(await checkGrade(sound, { untouched: never, solved: never })).toBe(sound);
+  });
+});
+
+describe('a full reward from a script that stopped early', () => {
+  const oddEnding = { code: 'reward_planted', message: 'exit code 1' };
+  const passed = { passes: true, failures: [], warnings: [], rewards: { reward: 1 } };
+  const odd = { ...passed, oddEnding };
+  // As `set -e; echo 0 >reward; pytest; echo 1 >reward` does while its tests fail.
+  const untouched = { ...odd, passes: false, rewards: { reward: 0 } };
+
+  test.each([
+    ['counts if the solution ends in that way', odd, []],
+    ['is void if only the failing, untouched task does', passed, [oddEnding]],
+    ['is void with no solution to compare', undefined, [oddEnding]],
+  ])('%s', async (_name, solved, failures) => {
+    const controls = { untouched: async () => untouched, solved: async () => solved, runnerChanged: async () => {} };
+    expect((await checkGrade(odd, controls)).failures).toEqual(failures);
   });
 });
