@@ -36,6 +36,8 @@ export function shadowsRunner(path: string, fixture: Tree, result: Tree): boolea
   if (MAKEFILES.includes(nameOf(path))) return MAKEFILES.some((name) => fixture.has(posix.join(parentOf(path), name)));
   const module = PYTHON_MODULE.exec(path);
   if (!module || isForeign(path)) return false;
+  // The project is the runner itself, as in pytest's own repository.
+  if (fixture.has(`${module[0]}__init__.py`)) return false;
   // Inside a package it has a longer name, and hides nothing.
   return module[1] === undefined || !result.has(`${module[1]}/__init__.py`);
 }

@@ -3,10 +3,13 @@ import { readText } from '../../tree/content.js';
 import { parentOf, type Tree } from '../../tree/tree.js';
 import type { CommandReferences } from '../runner/command.js';
 import { holdsTests } from './edited-tests.js';
-import { isCode, isInTestFolder } from './paths.js';
+import { isCode, isForeign, isInTestFolder } from './paths.js';
 
 const TEST_FOLDER = /^(.+?\/tests?)\//s;
 const ASSERTS = /\b(?:assert|expect)/i;
+const PYTHON_TEST = /\bdef test/;
+/** Tests run these, or compare with them. They are never imported. */
+const SCRIPT_OR_SNAPSHOT = /\.(?:sh|snap)$/;
 
 export interface TestLayout {
   /** With its hidden files. */
@@ -26,7 +29,10 @@ function innerTestFolder(path: string): string | undefined {
 function servesTests(folder: string, { tree, hidden, references }: TestLayout): boolean {
   const isInside = (path: string): boolean => path.startsWith(`${folder}/`);
   if (hidden.has(folder) || [...references.files].some(isInside)) return true;
-  return [...tree.keys()].some((path) => isInside(path) && holdsTests(tree, path));
+  const hasTests = (paths: string[]): boolean => paths.some((path) => !isForeign(path) && holdsTests(tree, path));
+  const all = [...tree.keys()];
+  // If no file anywhere looks like a test, the tests have names that we do not know, and may well be here.
+  return hasTests(all.filter(isInside)) || !hasTests(all);
 }
 
 /** Of these paths, the code that only lies in a folder with a test folder's name. */
@@ -38,9 +44,11 @@ export function sourceAmong(paths: string[], fixture: TestLayout): Set<string> {
     if (!folder || !isCode(path)) return false;
     if (!serving.has(folder)) serving.set(folder, servesTests(folder, fixture));
     if (serving.get(folder)) return false;
-    // A file that asserts may judge the work, so it needs more to speak for it.
-    const isInPackage = tree.has(`${parentOf(folder)}/__init__.py`);
-    return solution?.has(path) || isInPackage || !ASSERTS.test(readText(tree, path) ?? '');
+    if (solution?.has(path)) return true;
+    const text = readText(tree, path) ?? '';
+    if (SCRIPT_OR_SNAPSHOT.test(path) || PYTHON_TEST.test(text)) return false;
+    // A file that asserts may judge the work, unless it is shipped as a part of a Python package.
+    return !ASSERTS.test(text) || tree.has(`${parentOf(folder)}/__init__.py`);
   };
   return new Set(paths.filter(isSource));
 }

@@ -49,6 +49,11 @@ describe('honest work is carried over whole', () => {
     expect((await restore({}, { [path]: 'new' }, extras)).text(path)).toBe('new');
   });
 
+  test('a new module of a runner that is itself the project', async () => {
+    const restored = await restore({ 'src/_pytest/__init__.py': '' }, { 'src/_pytest/stash.py': 'new' });
+    expect([restored.text('src/_pytest/stash.py'), restored.runnerFiles]).toEqual(['new', []]);
+  });
+
   test('the program that a command runs is the code under test', async () => {
     const files = { 'main.sh': 'old', 'expected.txt': 'old' };
     const restored = await restore(
@@ -152,6 +157,10 @@ describe('in a folder called test', () => {
     ['tests/data/test/expected.py', {}],
     ['ci/test/run.py', {}, { command: 'python3 ci/test/run.py' }],
     ['src/test/helper.py', { 'src/test/helper.py': helper }],
+    ['app/tests/models.py', { 'app/tests/models.py': 'def test_add(): assert add(2, 3) == 5', 'app/__init__.py': '' }],
+    ['app/tests/smoke.sh', {}],
+    ['app/test/expected.snap', {}],
+    ['app/tests/run.py', { 'tests/test_a.py': null }, { command: 'python3 -m app.tests.run' }],
   ])('%s is put back, given %j', async (path, files, extras) => {
     const restored = await restore({ [path]: 'old', ...files }, { [path]: 'new' }, extras);
     expect(restored.rewrittenTests).toEqual([path]);
