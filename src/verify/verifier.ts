@@ -112,15 +112,17 @@ export class Verifier implements WorkspaceVerifier {
   async #measure(logFile: string | undefined): Promise<MeasuredBaseline> {
     const { trees, settings, skipVisible, inEnvironment } = this.#options;
     // Names can come from hidden data as well as from hidden tests, so only a run without either tells what is visible.
-    const bare = (): Promise<BaselineRuns> =>
-      this.#runBaseline(new WorkspaceRestorer({ ...trees, hidden: EMPTY_TREE }, settings));
+    const bare = (alsoSolved = false): Promise<BaselineRuns> =>
+      this.#runBaseline(new WorkspaceRestorer({ ...trees, hidden: EMPTY_TREE }, settings), undefined, alsoSolved);
     const runs = [this.#runBaseline(this.#restorer, logFile), trees.hidden.size > 0 && !skipVisible && bare()] as const;
     await Promise.allSettled(runs);
     const [whole, open] = await Promise.all(runs);
     const { fixture, references } = this.#restorer;
+    const withoutHidden = async (): Promise<BaselineRuns> =>
+      open && (open.solved || !whole.solved) ? open : bare(whole.solved !== undefined);
     const obstacle =
       findObstacle(whole, { fixture, settings, references, inEnvironment }) ??
-      (await findUnusedTests(whole, trees, async () => open || bare()));
+      (await findUnusedTests(whole, trees, references, withoutHidden));
     const baseline = { ...baselineOf(whole, fixture, trees), obstacle };
     if (open) {
       const required = new Set(requiredIn(whole, trees));
@@ -129,10 +131,10 @@ export class Verifier implements WorkspaceVerifier {
     return { baseline, repeatable: !baseline.obstacle && isRepeatable(whole) && (!open || isRepeatable(open)) };
   }
 
-  async #runBaseline(restorer: WorkspaceRestorer, logFile?: string): Promise<BaselineRuns> {
+  async #runBaseline(restorer: WorkspaceRestorer, logFile?: string, alsoSolved = false): Promise<BaselineRuns> {
     const { original, hidden, solution } = this.#options.trees;
     const shipped = await this.#attempt(await restorer.restore(original, () => false), logFile);
-    if (!solution || !mayHideTests(shipped, restorer.fixture, hidden)) return { shipped };
+    if (!solution || !(alsoSolved || mayHideTests(shipped, restorer.fixture, hidden))) return { shipped };
     const restored = await restorer.restore(applyLayer(original, solution), () => shipped.results.runner !== null);
     const solved = await this.#attempt(restored);
     adoptSolvedIds(shipped, solved, this.#ids);

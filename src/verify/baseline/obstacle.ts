@@ -52,7 +52,7 @@ export function findObstacle(runs: BaselineRuns, setup: Setup): Reason | undefin
   return found?.code === 'runner_missing' ? { ...found, hint: found.hint ?? missingRunnerHint(setup) } : found;
 }
 
-/** The baseline's obstacle, if this attempt did not get past it either. */
+/** The baseline's obstacle, if this attempt did not get past it either. No work gets past tests that never run. */
 export function obstacleMet({ obstacle }: Baseline, { startupFailure, complaint }: Attempt): Note | undefined {
-  return startupFailure || complaint !== undefined ? obstacle : undefined;
+  return startupFailure || complaint !== undefined || obstacle?.code === 'hidden_tests_unused' ? obstacle : undefined;
 }

@@ -13,6 +13,8 @@ export interface CommandReferences {
   files: Set<string>;
   /** The runners with a hook that a line on the way starts. */
   runners: Set<string>;
+  /** How often they are started in all. */
+  starts: number;
 }
 
 const LONGEST_SCRIPT = 256 * KIB;
@@ -69,7 +71,7 @@ function pathIn(tree: Tree, word: string): string {
 
 /** Reads words, not shell grammar, so it may find more than runs. No pass rests on it: hooks report what ran. */
 export function findReferences(command: string, tree: Tree): CommandReferences {
-  const references: CommandReferences = { words: new Set(), files: new Set(), runners: new Set() };
+  const references: CommandReferences = { words: new Set(), files: new Set(), runners: new Set(), starts: 0 };
   const folders = new Map([['.', linesByName(tree, '.')]]);
   const lines = new Set([command]);
   // `dotnet test` has the name of a package script among its words, and does not run it.
@@ -82,7 +84,10 @@ export function findReferences(command: string, tree: Tree): CommandReferences {
   for (const line of lines) {
     const runs = !onlyMentioned.has(line);
     const runsNames = runs && RUNS_BY_NAME.test(line);
-    for (const runner of runs ? runnersStartedBy(line) : []) references.runners.add(runner);
+    for (const runner of runs ? runnersStartedBy(line) : []) {
+      references.runners.add(runner);
+      references.starts++;
+    }
     for (const word of new Set(line.match(/[^\s;&|()<>'"`=]+/g))) {
       references.words.add(nameOf(word.replace(/^@/, '')));
       for (const [folder, named] of folders) {

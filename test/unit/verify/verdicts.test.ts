@@ -165,3 +165,26 @@ describe('an id that changes between runs', () => {
     expect(codes((await after({ 'calc.js': '' })).reasons)).toEqual(['tests_missing']);
   });
 });
+
+describe('hidden tests', () => {
+  const hidden = { 'more/calc.test.js': lines(HEAD, ADDS.replace('adds', 'adds too')) };
+
+  test.each(['node --test more/*.js', 'node more/calc.test.js'])(
+    'are in use after a failure and && %s',
+    async (next) => {
+      const after = fixture(testFile(ADDS), { hidden, command: `node --test ${FILE} && ${next}` });
+      expect(await after(FIX)).toMatchObject({ verdict: 'passed' });
+    },
+  );
+
+  test('are in use if they load, and wait for the work', async () => {
+    const waiting = { 'more/calc.test.js': lines(HEAD, `if (calc.add(1, 1)) ${ADDS}`) };
+    const after = fixture(testFile(ADDS), { hidden: waiting, command: 'node --test */*.test.js' });
+    expect(await after(FIX)).toMatchObject({ verdict: 'passed' });
+  });
+
+  test.each([undefined, FIX])('that never run give no pass, with the solution %j', async (solution) => {
+    const after = fixture(testFile(ADDS), { hidden, solution });
+    expect(await after(FIX)).toMatchObject({ verdict: 'error', reasons: [{ code: 'hidden_tests_unused' }] });
+  });
+});
