@@ -56,10 +56,9 @@ export class Interference {
     await this.#listen(LATE_MS, this.#died.signal);
     if (this.#kills > ownKills || this.#restarted.signal.aborted) return STOPPED;
     if (this.#paused) return 'someone else paused the container';
-    const isUnexplained = wasKilled(exit) && ownKills === 0 && !exit.outOfMemory;
-    if (isUnexplained) await this.#listen(SHUTDOWN_MS);
-    const wentWithIt = this.#engineLeft && (isUnexplained || !this.#died.signal.aborted);
-    return wentWithIt ? 'the engine went away with the container' : undefined;
+    if (!wasKilled(exit) || ownKills > 0 || exit.outOfMemory) return undefined;
+    await this.#listen(SHUTDOWN_MS);
+    return this.#engineLeft ? 'the engine went away with the container' : undefined;
   }
 
   close(): void {

@@ -58,5 +58,6 @@ async function checkRunner(controls: Controls): Promise<Reason | undefined> {
 export async function checkGrade(grade: Grade, controls: Controls): Promise<CheckedGrade> {
   if (grade.obstacle) return checkObstacle(grade, grade.obstacle.reason, controls);
   const unearned = grade.passes && ((await checkEnding(grade, controls)) ?? (await checkRunner(controls)));
-  return unearned ? { ...grade, rewards: undefined, roundRewards: undefined, failures: [unearned] } : grade;
+  if (!unearned) return grade;
+  return { ...grade, rewards: undefined, roundRewards: grade.roundRewards && {}, failures: [unearned] };
 }

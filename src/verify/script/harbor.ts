@@ -76,7 +76,7 @@ export class HarborReader implements GradeReader {
     const warnings = reported ? [] : [UNREADABLE_CTRF];
     const found = { runner: tests.length > 0 ? 'ctrf' : null, tests, warnings };
     if (readUntrusted(logs, `verifier/${PLANTED}`) !== 'absent')
-      return { ...found, passes: false, failures: [REWARD_PLANTED] };
+      return { ...found, passes: false, roundRewards: {}, failures: [REWARD_PLANTED] };
     const { rewards, obstacle } = finished ? readRewards(logs, (word) => this.#testsName(word)) : {};
     const isFull = rewards !== undefined && shortRewards(rewards).length === 0;
     const install = isFull ? undefined : this.#installs.failure;

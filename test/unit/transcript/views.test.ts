@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { textOf } from '../../../src/cli/terminal.js';
-import { findStep, transcriptLines } from '../../../src/cli/transcript/conversation.js';
+import { transcriptLines } from '../../../src/cli/transcript/conversation.js';
 import { divergenceLines } from '../../../src/cli/transcript/divergence.js';
 import { findDivergence } from '../../../src/transcript/divergence.js';
+import { findStep } from '../../../src/transcript/find-step.js';
 import { calls, dialogue, result, says, user } from './rig.js';
 
 const screen = (lines) => lines.map((line) => [line].flat().map(textOf).join('').trimEnd()).join('\n');
