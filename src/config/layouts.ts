@@ -19,6 +19,10 @@ export interface TaskLayout {
 
 const FIXTURE_PARTS = ['workspace', 'hidden', 'solution'];
 const HARBOR_PARTS = ['tests', 'solution', 'steps', 'environment'];
+const RUN_FOLDERS = [
+  ['run.json', 'events.jsonl', 'snapshots'],
+  ['run.json', 'SHA256SUMS', 'out'],
+];
 const HIDDEN_PARTS = ['hidden', 'solution', 'tests', 'steps'];
 const NO_FIXTURE_FILE = { is: 'a fixture without its fixture.toml', hint: 'Add that file. It may be empty.' };
 
@@ -46,6 +50,11 @@ export function taskLayoutOf(names: readonly string[], layouts = LAYOUTS): TaskL
 
 export function hasHiddenParts(names: readonly string[]): boolean {
   return HIDDEN_PARTS.some((part) => names.includes(part)) && taskLayoutOf(names) !== undefined;
+}
+
+/** A run folder, or the part of one that a replay needs. What the subject did in it may be the answer. */
+export function isRunFolder(names: readonly string[]): boolean {
+  return RUN_FOLDERS.some((files) => files.every((name) => names.includes(name)));
 }
 
 /** Whoever reads the folder's files reports that it cannot be listed. */

@@ -45,7 +45,7 @@ const CAVEATS: readonly Caveat[] = [
     code: 'weaker_verdict',
     mark: 'weaker verdict',
     meaning: 'got a weaker verdict, which rests on an exit code, a reward or whole files and not on each test',
-    fits: (trial) => trial.weaker && !trial.root,
+    fits: (trial) => trial.weaker && !trial.root && trial.verdict !== 'error',
   },
   {
     code: 'weaker_root',

@@ -62,12 +62,17 @@ function projectAt(root: string, exported: string, current: Project): Project {
   };
 }
 
+const HINTS_FOR_A_REF: Record<string, string> = {
+  no_dockerfile: 'A ref is built from what it holds: commit the Dockerfile.',
+  build_failed:
+    'A ref is built from its committed files, with no .git. If the build needs the commit, set revision_arg under [image].',
+};
+
 /** Says which build an error is about, in place of a folder that will be gone. */
 function rethrowNaming(name: string, root: string, error: unknown): never {
   if (!(error instanceof DogfoodError)) throw error;
   const message = `${name}: ${error.message.replaceAll(`${root}/`, '').replaceAll(root, 'the commit')}`;
-  const hint =
-    error.code === 'no_dockerfile' ? 'A ref is built from what it holds: commit the Dockerfile.' : error.hint;
+  const hint = HINTS_FOR_A_REF[error.code] ?? error.hint;
   throw new DogfoodError(error.kind, error.code, message, { hint, cause: error });
 }
 

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { constants, gunzipSync } from 'node:zlib';
-import { taskLayoutOf } from '../../config/layouts.js';
+import { isRunFolder, taskLayoutOf } from '../../config/layouts.js';
 import { osPath } from '../../core/disk/names.js';
 import { decode } from '../../core/text/decode.js';
 import { KIB } from '../../core/text/units.js';
@@ -14,7 +14,6 @@ const ANSWERS = Object.entries({
   'fixture.toml': /(^|\/)(hidden|solution)$/,
   'task.toml': /(^|\/)(tests|solution|steps)$/,
 });
-const RUN_FOLDER = ['run.json', 'events.jsonl', 'snapshots'];
 
 /** How our page, JUnit XML and Markdown begin. They quote the hidden tests, and the page has the patch of each run. */
 const REPORT =
@@ -34,7 +33,7 @@ export function isKeptOut(context: string, path: string): boolean {
 
 /** All of a task goes: among imported commits, a later workspace has the fix and the tests of an earlier one. */
 export function isTaskOrRun(names: readonly string[]): boolean {
-  return taskLayoutOf(names) !== undefined || RUN_FOLDER.every((name) => names.includes(name));
+  return taskLayoutOf(names) !== undefined || isRunFolder(names);
 }
 
 /** The name of the first file in a tar archive that is gzipped, or else the empty string. */

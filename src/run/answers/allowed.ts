@@ -22,7 +22,7 @@ function describe(findings: NamedFinding[]): string {
   const named = new Map(findings.filter(({ answer }) => answer).map((finding) => [finding.place, finding]));
   const lines = findings.map((finding) => {
     const { place, answer, fixture } = named.get(finding.place) ?? finding;
-    return `${place} holds ${answer ? `${answer} of ${fixture}` : 'the hidden tests or the solution of a committed task'}`;
+    return `${place} holds ${answer ? `${answer} of ${fixture}` : 'the hidden tests or the solution of a committed task, or a run of one'}`;
   });
   return printable(listSome([...new Set(lines)], MOST_LISTED));
 }

@@ -112,7 +112,9 @@ function unlessChanged(error: unknown): undefined {
 function howToMend({ context, provenance }: ResolvedImage, lines: string[]): string {
   if (!context || lines.length === 0) return 'Build the image without it.';
   const step = `Add ${lines.map((line) => `\`${line}\``).join(', ')} to ${context.ignoreFile}`;
-  return provenance.source_kind === 'export' && !context.isEnvironment ? `${step}, and commit that.` : `${step}.`;
+  const commit = provenance.source_kind === 'export' && !context.isEnvironment ? ', and commit that' : '';
+  const ifNeeded = lines.includes('.git') ? ' If the build needs .git, delete it in a last RUN step instead.' : '';
+  return `${step}${commit}.${ifNeeded}`;
 }
 
 /** A build that installs the project's packages gets such a fixture too, as it does those that come with dogfood. */

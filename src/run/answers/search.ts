@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { TASK_FILE } from '../../config/harbor/task.js';
-import { FIXTURE_FILE, hasHiddenParts } from '../../config/layouts.js';
+import { FIXTURE_FILE, hasHiddenParts, isRunFolder } from '../../config/layouts.js';
 import type { Launcher } from '../../context/launcher.js';
 import { ignore, type Scope } from '../../core/async/scope.js';
 import { TimeSlice } from '../../core/async/timing.js';
@@ -45,7 +45,7 @@ export function searchOptions(scope: Scope, { session: { scratch }, settings }: 
 
 /** Looks for answers by their content: in files, in gzipped files, and in all the objects of git repositories. */
 export class Search {
-  /** The repositories that hold the hidden parts of some task. */
+  /** The repositories that hold the hidden parts of some task, or a run. */
   readonly committedTasks: Finding[] = [];
   readonly #options: SearchOptions;
   readonly #slice: TimeSlice;
@@ -96,7 +96,8 @@ export class Search {
     let hasTask = false;
     for await (const [tree, content] of copy.read(ofType('tree'))) {
       const entries = entriesOfTree(tree, content);
-      hasTask ||= hasHiddenParts([...entries.keys()]);
+      const names = [...entries.keys()];
+      hasTask ||= hasHiddenParts(names) || isRunFolder(names);
       for (const [name, id] of entries) if (this.#names.has(name)) named.add(`${id}/${name}`);
     }
     if (hasTask) this.committedTasks.push({ place, answer: null });

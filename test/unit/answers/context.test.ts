@@ -18,6 +18,7 @@ test.each([
   ['a fixture', FIXTURE],
   ['a Harbor task', harborTask('tasks/a')],
   ['a Terminal-Bench 1 task', { 'a/task.yaml': '', 'a/solution.sh': '', 'a/tests/test_outputs.py': '' }],
+  ['a recording that is kept for replays', { 'r/run.json': '', 'r/SHA256SUMS': '', 'r/out/recording.jsonl': '' }],
   ['a run in another runs folder', { 'r/a/run.json': '', 'r/a/events.jsonl': '', 'r/a/snapshots/contents': '' }],
   ['rows, under any name', { rows: `${ROW}\n`, 'a.json': JSON.stringify([sweBenchRow()], null, 2) }],
   ['rows in UTF-16', { rows: Buffer.from(`\ufeff${ROW}\n`, 'utf16le') }],

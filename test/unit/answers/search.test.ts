@@ -120,6 +120,11 @@ describe('git history', () => {
     expect(await search({}, commit(root, { 'a/solution/x': 'long since rewritten' }))).toEqual(['.git: null']);
   });
 
+  test('that ever had a recorded run counts too', async () => {
+    const recorded = { 'r/run.json': '', 'r/SHA256SUMS': '', 'r/out/recording.jsonl': '' };
+    expect(await search({}, commit(tempFolder(), recorded))).toEqual(['.git: null']);
+  });
+
   test('is read without its settings, and past a damaged object', async () => {
     const root = commit(commit(tempFolder(), { 'shapes.py': AFTER }), { 'shapes.py': BEFORE });
     writeFiles(root, { '.git/config': '[not a config', [`.git/objects/00/${'0'.repeat(37)}1`]: 'damaged' });

@@ -72,6 +72,11 @@ describe('a comparison', () => {
     expect(compare(a, b)).toMatchObject({ outcome: 'inconclusive', gate: { verdict } });
   });
 
+  test('does not clear a B that passes nothing, though A does no better', () => {
+    const { gate } = compareSides(sideOf('a', many(6, '-')), sideOf('b', many(6, '-')));
+    expect(gate).toMatchObject({ verdict: 'error', reason: { code: 'nothing_passed' } });
+  });
+
   test('follows up a single error that came again, and is worse if B keeps having it', () => {
     const outcomeWith = (marks) =>
       compareSides(...followedUp(sideOf('a', { f: '+' }), sideOf('b', { f: 'R' }), (side) => ['++++++', marks][side]));
