@@ -7,6 +7,7 @@ import { archive } from '../evidence/store/history.js';
 import { abandon, holderOf, inUse, lock } from '../evidence/store/lock.js';
 import { createRunFolder } from '../evidence/store/runs.js';
 import { noteUnscrubbed } from '../evidence/store/unscrubbed.js';
+import { removeLeftovers } from '../sandbox/leftovers.js';
 import { Scrubber } from '../secrets/scrubber.js';
 import { removeTree } from '../tree/remove.js';
 import type { User } from '../tree/write.js';
@@ -29,7 +30,7 @@ async function lockStoredFolder({ backend }: Launcher, { folder, record }: Resum
   const holder = holderOf(folder.dir);
   if (holder?.state === 'dead') {
     // Its container may still be writing to the workspace.
-    await backend.removeResources((await backend.listResources()).filter(({ owner }) => owner === holder.owner));
+    await removeLeftovers(backend, ({ owner }) => owner === holder.owner);
   }
   if (JSON.stringify(folder.record()) !== JSON.stringify(record)) throw inUse(folder.dir);
   lock(folder.dir);

@@ -11,6 +11,7 @@ import type { StorePaths } from '../../evidence/store/paths.js';
 import { listRuns } from '../../evidence/store/runs.js';
 import { pruneImages } from '../../image/build/prune.js';
 import type { CLEAN } from '../../options/commands/kept.js';
+import { removeLeftovers } from '../../sandbox/leftovers.js';
 import { abandonedScratch, Scratch } from '../../tree/scratch.js';
 import { type CleanedRuns, cleanRuns } from './clean-runs.js';
 
@@ -61,8 +62,8 @@ export async function clean(options: Options = {}): Promise<Cleaned> {
     const { backend, images } = await connectForCleaning(scope, options);
     // This comes first, since a full disk may be what keeps the engine from answering.
     const old = await cleanRuns(store, options, folders);
-    const dead = (await backend.listResources()).filter(({ owner }) => ownerState(owner) === 'dead');
-    if (!dryRun) await backend.removeResources(dead);
+    const isDead = ({ owner }: { owner: string }): boolean => ownerState(owner) === 'dead';
+    const dead = dryRun ? (await backend.listResources()).filter(isDead) : await removeLeftovers(backend, isDead);
     if (!dryRun && folders.length > 0) await removeFolders(scope, store, folders);
     const copies = await backend.pruneCachedFolders({
       project: store.state,
