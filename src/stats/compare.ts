@@ -112,11 +112,11 @@ function unexplainedErrors(b: SuiteRecord): Note | undefined {
   return names.length > 0 ? { code: 'could_be_worse', message, hint } : undefined;
 }
 
-/** A build that passes nothing is not cleared by a base that does no better, as when a shared setting breaks both. */
-function noPass({ runs }: SuiteRecord): Note | undefined {
+/** If neither side ever passes, as when a shared setting breaks both, no regression could have shown. */
+function noPass(runs: SuiteRecord['runs']): Note | undefined {
   if (runs.some(({ verdict }) => verdict === 'passed')) return undefined;
   const hint = 'Both sides run with the current [model] and [sandbox]. Check those, or add a fixture that passes.';
-  return { code: 'nothing_passed', message: 'no trial of B passed, so nothing shows that it works', hint };
+  return { code: 'nothing_passed', message: 'no trial of either side passed, so nothing shows that B works', hint };
 }
 
 function gateOf({ outcome, broken }: Finding, doubt: () => Note | undefined): Gate {
@@ -145,7 +145,10 @@ export function compareSides(a: SuiteRecord, b: SuiteRecord): Comparison | undef
   return {
     ...finding,
     errors: { a: errorsIn(a), b: errorsIn(b) },
-    gate: gateOf(finding, () => unfinished([a, b])[0] ?? unexplainedErrors(b) ?? findDoubt(evidence) ?? noPass(b)),
+    gate: gateOf(
+      finding,
+      () => unfinished([a, b])[0] ?? unexplainedErrors(b) ?? findDoubt(evidence) ?? noPass([...a.runs, ...b.runs]),
+    ),
     time_ms: shiftIn(matches, (trial) => trial.duration_ms),
     tokens: shiftIn(matches, ({ usage }) => usage && usage.input_tokens + usage.output_tokens),
     cost: shiftIn(matches, ({ usage }) => usage?.cost),
