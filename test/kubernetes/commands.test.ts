@@ -60,7 +60,9 @@ test('compare builds, pushes and runs a commit and the working tree', async () =
   onTestFinished(() => execa('docker', ['rmi', name]));
   const commit = 'git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm Works';
   await execa('sh', ['-c', `${commit} && echo exit 1 >agent.sh`], { cwd: project });
-  await onCluster(() => dogfood(project, ['compare', 'git:HEAD', '.', '--fixture', 'tasks', '--repeat', '2']));
+  await onCluster(() =>
+    dogfood(project, ['compare', 'git:HEAD', '.', '--no-confirm', '--fixture', 'tasks', '--repeat', '2']),
+  );
   const { runs } = (await dogfoodJson(project, ['ls'])).json;
   expect(runs.map(({ verdict }) => verdict).sort()).toEqual(['failed', 'failed', 'passed', 'passed']);
 });
