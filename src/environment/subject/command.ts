@@ -37,10 +37,10 @@ function moveCommand([name = '', ...rest]: string[], paths: SubjectPaths<Listed>
 export function moveStart(
   start: Start,
   image: Pick<ImageInfo, 'env' | 'entrypoint' | 'cmd'>,
-  listing: [string, Listed][],
+  listing: ReadonlyMap<string, Listed>,
 ): MovedStart {
   const { PATH = image.env.PATH, ...env } = start.env;
-  const paths = new SubjectPaths(new Map(listing), PATH);
+  const paths = new SubjectPaths(listing, PATH);
   const moveAll = (entries: [string, string][]): Record<string, string> =>
     Object.fromEntries(entries.map(([name, value]) => [name, paths.moveValue(toWorkdir(value))]));
   const command = start.command ?? [...(image.entrypoint.length > 0 ? image.entrypoint : image.cmd), '{prompt}'];

@@ -22,14 +22,17 @@ export function isCovered(path: string): boolean {
   return COVERED.folders.has(parentOf(path)) || COVERED.files.test(path);
 }
 
-export type Known = Listed & { size?: number; stamp?: string | undefined };
+/** `version` is equal in two files that have the same content, mode and time. */
+export type Known = Listed & { size?: number; version?: string; stamp?: string | undefined };
 
 /** What is remembered of a build's files, each folder before what it holds. */
 export type Inventory = ReadonlyMap<string, Known>;
 
 export function knownOf(entry: Entry, stamp: string | undefined): Known {
   if (entry.type === 'link') return { type: 'link', target: entry.target, stamp };
-  return { type: entry.type, mode: entry.mode, ...(entry.type === 'file' && { size: entry.size }), stamp };
+  if (entry.type !== 'file') return { type: entry.type, mode: entry.mode, stamp };
+  const { type, mode, size, digest, mtime } = entry;
+  return { type, mode, size, version: `${digest.slice(0, 24)} ${mode} ${mtime}`, stamp };
 }
 
 /** For each folder, the sum over all that lies below it. */
@@ -120,7 +123,12 @@ export function differenceOf(base: Inventory, survey: Survey, { changed }: Readi
     if (gone.has(path) && !written.has(path)) removed.push(path);
     else inventory.set(path, known);
   }
-  for (const [path, entry] of written) inventory.set(path, knownOf(entry, survey.get(path)?.stamp));
+  for (const [path, entry] of written) {
+    const known = knownOf(entry, survey.get(path)?.stamp);
+    inventory.set(path, known);
+    // A layer that was built again has mostly the files that it had before.
+    if (known.version && known.version === base.get(path)?.version) written.delete(path);
+  }
   return { inventory, written, removed };
 }
 

@@ -61,7 +61,7 @@ function copySubject(request: MoveRequest): Promise<{ moved: MovedStart; cached:
     const id = await session.cacheFolder({ key, project, image: subject, content, change, signal });
     const starts = new DiskCache<MovedStart>(cacheFolder, 'moved-start');
     const moved = await remembered(starts, digestOf([key, start]), async () =>
-      moveStart(start, subject, [...(await copy.inventory())]),
+      moveStart(start, subject, await copy.inventory()),
     );
     return { moved, cached: { id, target: MOUNT } };
   });

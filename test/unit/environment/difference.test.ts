@@ -15,6 +15,8 @@ const paths = fc
 const entries = fc.constantFrom(
   fileEntry('1'),
   fileEntry('2'),
+  fileEntry('2', 0o755),
+  { ...fileEntry('2'), mtime: 7 },
   { type: 'link', target: 'a' },
   { type: 'dir', mode: 0o755 },
 );
@@ -57,6 +59,10 @@ test("a build's difference, laid over its base, gives the build, whichever folde
       difference.written,
     );
     expect(Object.fromEntries(seen)).toEqual(Object.fromEntries(build.tree));
+    const needless = [...difference.written].filter(
+      ([path, entry]) => entry.type === 'file' && entry === base.tree.get(path),
+    );
+    expect(needless).toEqual([]);
     expect([...difference.inventory.keys()].sort()).toEqual([...build.tree.keys()].sort());
   };
   fc.assert(fc.property(layers, layers, layers, fc.func(fc.boolean()), isExact), { seed: 3, numRuns: 500 });

@@ -45,7 +45,7 @@ function image(more = {}) {
 }
 
 function start(command, env = {}, imageEnv = {}) {
-  return moveStart({ command, env }, { env: imageEnv, entrypoint: ['agent', 'run'], cmd: [] }, [...image()]);
+  return moveStart({ command, env }, { env: imageEnv, entrypoint: ['agent', 'run'], cmd: [] }, image());
 }
 
 test.each([
