@@ -1,4 +1,4 @@
-import type { ImageInfo, Images, ProgressOptions } from './images.js';
+import type { ImageInfo } from './images.js';
 
 /** What the kernel says of a program for a processor that it cannot emulate. */
 export const CANNOT_EXECUTE = /exec format error/i;
@@ -13,10 +13,4 @@ export function archOf(platform: string): string {
 export function fits({ platform }: Pick<ImageInfo, 'platform'>, wanted: string | undefined): boolean {
   const own = platform.split('/');
   return (wanted ?? platform).split('/').every((part, at) => part === (own[at] ?? part));
-}
-
-/** The engine's image of that name, if it is for the wanted platform. Otherwise it is pulled. */
-export async function findOrPull(images: Images, name: string, options: ProgressOptions): Promise<ImageInfo> {
-  const [platform, present] = await Promise.all([images.wantedPlatform(), images.inspect(name)]);
-  return present && fits(present, platform) ? present : images.pull(name, { ...options, platform });
 }

@@ -43,6 +43,7 @@ export async function withCopies(
   const lines = [...folders, base.workdir || '/'].map((folder) => `WORKDIR ${folder}`);
   const content = async (): Promise<Tree> => files;
   const owner = { uid: 0, gid: 0 };
-  const image = await extendImage(images, { base: provenance.image, tag, labels, content, owner, lines, signal });
+  const onto = { base: provenance.image, platform: base.platform };
+  const image = await extendImage(images, { ...onto, tag, labels, content, owner, lines, signal });
   return { ...resolved, image };
 }

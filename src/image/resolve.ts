@@ -2,7 +2,6 @@ import { inBackground } from '../core/async/scope.js';
 import { trustError, usageError } from '../core/errors.js';
 import { listSome } from '../core/text/format.js';
 import type { ImageInfo, Images } from '../engine/images.js';
-import { findOrPull } from '../engine/platform.js';
 import type { Note } from '../record/common.js';
 import type { Provenance } from '../record/run/provenance.js';
 import { provideImage } from './build/provide.js';
@@ -15,6 +14,7 @@ import { isOurs, OCI } from './provenance/labels.js';
 import { hasContentOf, type NamedImage, provenanceOf, unmatched } from './provenance/match.js';
 import { revisionOf } from './provenance/revision.js';
 import { readSource } from './provenance/source.js';
+import { readyImage } from './ready.js';
 import type { ImageRequest } from './request.js';
 
 export type { ImageRequest };
@@ -48,8 +48,7 @@ function noImage(request: ImageRequest): Error {
 /** `[image] use`: an image with no source to match. */
 async function useReady(images: Images, request: ImageRequest, name: string): Promise<ResolvedImage> {
   const asked = inBackground(revisionOf(request, []));
-  const { onProgress, signal } = request;
-  const image = await findOrPull(images, name, { onProgress, signal });
+  const image = await readyImage(images, name, request);
   return { image, provenance: { ...unmatched({ name, image }, await asked), ready_image: true }, warnings: [] };
 }
 

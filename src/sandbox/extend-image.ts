@@ -3,7 +3,7 @@ import { packTar } from '../tree/tar/pack.js';
 import type { Entry } from '../tree/tree.js';
 import type { User } from '../tree/write.js';
 
-export interface Extension extends Pick<BuildSpec, 'tag' | 'labels' | 'signal'> {
+export interface Extension extends Pick<BuildSpec, 'tag' | 'labels' | 'platform' | 'signal'> {
   /** A builder takes a name, and no id. */
   base: string;
   /** By their paths from the root. Only asked for if the engine lacks the tag. */
@@ -25,7 +25,7 @@ export async function extendImage(images: Images, extension: Extension): Promise
   const layer = [...entries].length > 0 ? ['ADD layer.tar /'] : [];
   return images.build({
     ...spec,
-    platform: (await images.inspect(base))?.platform,
+    platform: spec.platform ?? (await images.inspect(base))?.platform,
     files: [{ type: 'file', path: 'layer.tar', mode: 0o644, mtime: Date.now() / 1000, size, read }],
     dockerfile: { text: Buffer.from([`FROM ${base}`, ...layer, ...lines, ''].join('\n')) },
   });

@@ -16,7 +16,7 @@ export const LABEL = {
   files: 'dogfood.source.files',
   /** Ties the other labels to the layers and settings that we built, since a child image inherits them all. */
   seal: 'dogfood.seal',
-  /** Marks an image that we made of another, by adding a task's files. */
+  /** Marks an image that we made of another, by adding a task's files or by taking one of its platforms. */
   copies: 'dogfood.copies',
 } as const;
 

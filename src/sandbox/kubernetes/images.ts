@@ -94,7 +94,7 @@ export class ClusterImages {
         fileEntry(readFileSync(packageFile(path))),
       ];
       const tree = nestTree(PROGRAMS.slice(1), treeOf(PROGRAM_FILES.map(read)));
-      const tag = `${HELPER}:${digestOf([base.id, treeDigest(tree)]).slice(-24)}`;
+      const tag = `${HELPER}:${digestOf([base.id, await this.#images.wantedPlatform(), treeDigest(tree)]).slice(-24)}`;
       return this.#extend(base.name, tag, async () => tree);
     });
   }
@@ -145,7 +145,8 @@ export class ClusterImages {
     { labels = {}, lines = [] }: { labels?: Labels; lines?: string[] | undefined } = {},
   ): Promise<string> {
     const { signal } = this.#options;
-    await extendImage(this.#images, { base, tag, content, labels, lines, owner: STAND_IN, signal });
+    const platform = await this.#images.wantedPlatform();
+    await extendImage(this.#images, { base, tag, content, labels, lines, platform, owner: STAND_IN, signal });
     return tag;
   }
 }

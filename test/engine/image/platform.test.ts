@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -5,7 +6,8 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { harborTask } from '../../support/benchmarks.js';
 import { dogfoodJson, REPO, readIn, runScript, shellProject } from '../../support/cli.js';
 import { meddler } from '../contract/meddler.js';
-import { type PrivateEngine, privateEngine } from '../contract/rig.js';
+import { type PrivateEngine, privateEngine, withEngine } from '../contract/rig.js';
+import { startRegistry } from './registry.js';
 
 describe('a pull that the registry refuses', () => {
   async function pullWith(message) {
@@ -45,17 +47,33 @@ test('an image that the engine cannot emulate is an error, and no failure of the
   ]);
 });
 
+const ARM = 'arm-base:local';
+
+async function engineWithArm(flavour: string): Promise<PrivateEngine> {
+  const engine = await privateEngine(['--flavour', flavour], { wrapper: [`${REPO}/docker/dev/with-arm.sh`] });
+  // The engine's user namespace may not make devices.
+  const script = `. docker/dev/lib/common.sh; cached arm.tar docker/dev/lib/bootstrap-arm.sh >&2
+    tar --delete ./dev <"$CACHE_DIR/arm.tar"`;
+  const bytes = execFileSync('bash', ['-ec', script], { cwd: REPO, maxBuffer: 2 ** 28 });
+  // Docker 20.10 takes no platform for an import.
+  await withEngine(engine.env, ({ images }) =>
+    images.build({
+      tag: ARM,
+      platform: 'linux/arm64',
+      files: [{ type: 'file', path: 'arm.tar', mode: 0o644, mtime: 0, size: bytes.length, read: () => [bytes] }],
+      dockerfile: { text: Buffer.from('FROM scratch\nADD arm.tar /\nENV PATH=/usr/bin:/bin\n') },
+    }),
+  );
+  return engine;
+}
+
 describe('an engine that can emulate arm64', { tags: 'slow' }, () => {
-  const ARM = 'arm-base:local';
   const image = { use: undefined };
   const DOCKERFILE = { Dockerfile: `FROM ${ARM}\nRUN uname -m > /built-on\n` };
   let engine: PrivateEngine;
 
   beforeAll(async () => {
-    engine = await privateEngine(['--flavour', 'containerd'], { wrapper: [`${REPO}/docker/dev/with-arm.sh`] });
-    const script = `. docker/dev/lib/common.sh; cached arm.tar docker/dev/lib/bootstrap-arm.sh
-      docker import --platform linux/arm64 --change 'ENV PATH=/usr/bin:/bin' "$CACHE_DIR/arm.tar" ${ARM}`;
-    await execa('bash', ['-ec', script], { cwd: REPO, env: engine.env });
+    engine = await engineWithArm('containerd');
   });
   afterAll(() => engine?.remove());
 
@@ -88,5 +106,62 @@ describe('an engine that can emulate arm64', { tags: 'slow' }, () => {
     const { json, stderr } = await dogfoodJson(project, args, { env: engine.env });
     expect(json.verdict, stderr).toBe('passed');
     expect(readIn(json.dir, 'out/stdout.log')).toBe('aarch64\nx86_64-linux-gnu\n');
+  });
+});
+
+describe.each(['debian', 'containerd'])('an image with several platforms, on %s', { tags: 'slow' }, (flavour) => {
+  const REGISTRY = 'localhost:5000';
+  const SEVERAL = `${REGISTRY}/several:1`;
+  const MACHINES = { 'linux/amd64': 'x86_64', 'linux/arm64': 'aarch64' };
+  let engine: PrivateEngine;
+
+  const docker = (...args) => execa('docker', args, { env: engine.env });
+  const curl = (path, ...args) =>
+    execa('env', [...engine.inside, 'curl', '-fsS', '--noproxy', '*', `${REGISTRY}/v2/several/${path}`, ...args]);
+
+  async function publish(local, architecture) {
+    const name = `${REGISTRY}/several:${architecture}`;
+    await docker('tag', local, name);
+    const [, digest, size] = /digest: (\S+) size: (\d+)/.exec((await docker('push', name)).stdout);
+    await docker('rmi', name, local);
+    const accept =
+      'Accept: application/vnd.docker.distribution.manifest.v2+json, application/vnd.oci.image.manifest.v1+json';
+    const { mediaType } = JSON.parse((await curl(`manifests/${digest}`, '-H', accept)).stdout);
+    return { mediaType, digest, size: Number(size), platform: { os: 'linux', architecture } };
+  }
+
+  beforeAll(async () => {
+    engine = await engineWithArm(flavour);
+    await startRegistry(engine.dir, REGISTRY);
+    const manifests = [await publish('dogfood-base:local', 'amd64'), await publish(ARM, 'arm64')];
+    const mediaType = 'application/vnd.docker.distribution.manifest.list.v2+json';
+    const index = JSON.stringify({ schemaVersion: 2, mediaType, manifests });
+    await curl('manifests/1', '-X', 'PUT', '-H', `Content-Type: ${mediaType}`, '-d', index);
+  });
+  afterAll(() => engine?.remove());
+
+  test.each([
+    ['as the subject', { use: SEVERAL }, {}],
+    ['as its base', { use: undefined }, { Dockerfile: `FROM ${SEVERAL}\nRUN true\n` }],
+  ])('runs for the wanted one %s, whichever the engine had before', async (_, image, files) => {
+    const project = shellProject({ image }, files);
+    for (const platform of ['linux/arm64', 'linux/amd64', 'linux/arm64']) {
+      const flags = ['--platform', platform, '--verify', 'true'];
+      const { json, stderr } = await runScript(project, 'uname -m', flags, { env: engine.env });
+      expect(json.verdict, stderr).toBe('passed');
+      expect(readIn(json.dir, 'out/stdout.log').trim()).toBe(MACHINES[platform]);
+    }
+  });
+
+  test('is refused for a platform that it lacks, as is one with a single platform', async () => {
+    for (const [use, platform] of [
+      [SEVERAL, 'linux/s390x'],
+      [`${REGISTRY}/several:amd64`, 'linux/arm64'],
+      [`${REGISTRY}/several:amd64`, 'linux/arm64'],
+    ]) {
+      const flags = ['--platform', platform, '--verify', 'true'];
+      const { json } = await runScript(shellProject({ image: { use } }), 'true', flags, { env: engine.env });
+      expect(json.error).toMatchObject({ code: 'no_image', hint: expect.stringContaining('--platform') });
+    }
   });
 });

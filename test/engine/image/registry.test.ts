@@ -1,6 +1,5 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
@@ -11,6 +10,7 @@ import { checkProvenance, resolveImage } from '../../../src/image/resolve.js';
 import { Project } from '../../unit/image/project.js';
 import { meddler } from '../contract/meddler.js';
 import { FLAVOUR, withEngine } from '../contract/rig.js';
+import { startRegistry } from './registry.js';
 
 // An engine of our own, with no network, and Debian's registry on its loopback address.
 
@@ -31,29 +31,6 @@ const engine = connectEngine(scope, { url, origin: 'this test' });
 function docker(args: string[]): string {
   const env = { PATH: `/usr/bin:${process.env.PATH}`, DOCKER_HOST: url, DOCKER_CONFIG: folder };
   return execFileSync('docker', args, { env, encoding: 'utf8', stdio: 'pipe' });
-}
-
-async function startRegistry(address: string): Promise<void> {
-  const unpack = '. docker/dev/lib/common.sh; cached registry unpack_packages docker-registry; printf %s "$CACHE_DIR"';
-  const program = `${execFileSync('bash', ['-ec', unpack])}/registry/usr/bin/docker-registry`;
-  const config = {
-    version: '0.1',
-    http: { addr: address.replace('localhost', '127.0.0.1') },
-    storage: { inmemory: {} },
-    ...(address !== PUBLIC && { auth: { htpasswd: { realm: 'test', path: join(folder, 'htpasswd') } } }),
-  };
-  writeFileSync(join(folder, 'htpasswd'), `${HTPASSWD}\n`);
-  writeFileSync(join(folder, 'registry.yml'), JSON.stringify(config));
-  const command = ['exec', engineFolder, program, 'serve', join(folder, 'registry.yml')];
-  const registry = spawn('docker/engine.sh', command, { stdio: ['ignore', 'ignore', 'pipe'] });
-  let log = '';
-  const listening = new Promise((resolve) =>
-    registry.stderr.on('data', (chunk) => {
-      log += chunk;
-      if (log.includes('listening on')) resolve(true);
-    }),
-  );
-  await Promise.race([listening, once(registry, 'exit').then(() => Promise.reject(new Error(log)))]);
 }
 
 /** An image with one layer, which no other has. */
@@ -96,8 +73,8 @@ beforeAll(async () => {
   scope.defer(() => execFileSync('docker/engine.sh', ['stop', engineFolder], { stdio: 'pipe' }));
   execFileSync('docker/engine.sh', ['start', engineFolder, '--flavour', FLAVOUR], { stdio: 'pipe' });
   writeFileSync(join(folder, 'config.json'), JSON.stringify({ auths: { [REGISTRY]: Object.values(AUTHS)[0] } }));
-  await startRegistry(REGISTRY);
-  await startRegistry(PUBLIC);
+  await startRegistry(engineFolder, REGISTRY, HTPASSWD);
+  await startRegistry(engineFolder, PUBLIC);
 });
 afterEach(() => vi.unstubAllEnvs());
 afterAll(() => scope.close());
