@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { sha256 } from '../../../src/core/digest.js';
 import { pruneImages } from '../../../src/image/build/prune.js';
 import { defaultName, ownRepository } from '../../../src/image/build/tags.js';
 import { checkProvenance, resolveImage } from '../../../src/image/resolve.js';
@@ -260,4 +261,17 @@ describe('tags', () => {
     const image = await engine.images.import(tar, { tag: defaultName(source.root), labels });
     expect([image.labels, textIn(image.id, '/unique')]).toEqual([labels, source.root]);
   });
+});
+
+test('a large file that is in memory reaches the builder whole', async () => {
+  const tag = `localhost/dogfood-test:large-${process.pid}`;
+  const bytes = Buffer.alloc(20e6, 'abc');
+  removeAfterTest(tag);
+  const checked = `echo '${sha256(bytes)}  /large' | sha256sum -c`;
+  const image = await engine.images.build({
+    tag,
+    files: [{ type: 'file', path: 'large', mode: 0o644, mtime: 0, size: bytes.length, read: () => [bytes] }],
+    dockerfile: { text: Buffer.from(`FROM ${BASE}\nCOPY large /\nRUN ${checked}\n`) },
+  });
+  expect(image.tags).toEqual([tag]);
 });

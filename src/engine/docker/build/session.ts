@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { createServer } from 'node:http2';
 import { ignore, type Scope } from '../../../core/async/scope.js';
+import { MIB } from '../../../core/text/units.js';
 import type { BuildCredentials, BuildFile } from '../../images.js';
 import { DOCKER_HUB } from '../../reference.js';
 import type { Client } from '../api/client.js';
@@ -59,7 +60,9 @@ async function copyFiles(call: GrpcCall, files: BuildFile[]): Promise<void> {
       if (type !== PACKET_TYPE.request) return send({ type: PACKET_TYPE.finish });
       const file = files[id];
       for (const data of file?.type === 'file' ? file.read() : []) {
-        if (data.length > 0) await send({ type: PACKET_TYPE.data, id, data });
+        // The engine refuses a message of over 4 MiB.
+        for (let at = 0; at < data.length; at += MIB)
+          await send({ type: PACKET_TYPE.data, id, data: data.subarray(at, at + MIB) });
       }
       await send({ type: PACKET_TYPE.data, id });
     }
