@@ -115,9 +115,10 @@ class Group implements ServiceGroup {
     const { limits, imageOf } = this.#options;
     const { member, peers } = this.#network.admit(name);
     member.takes = takes;
+    const image = await imageOf(service);
+    const elapsed = stopwatch();
     const sandbox = await createSandbox(this.#session, {
-      ...{ role: 'service', profile: 'service', argv, env, workdir, runAs: user, temporary, peers },
-      image: await imageOf(service),
+      ...{ role: 'service', profile: 'service', image, argv, env, workdir, runAs: user, temporary, peers },
       limits: {
         pids: limits.pids,
         memory: Math.min(limits.memory, memory),
@@ -126,7 +127,7 @@ class Group implements ServiceGroup {
     });
     if (this.#signal.aborted) await sandbox.discard();
     this.#signal.throwIfAborted();
-    const running = new RunningService(service, sandbox, member);
+    const running = new RunningService(service, sandbox, member, elapsed());
     this.#running.set(name, running);
     return running;
   }

@@ -47,13 +47,16 @@ export class RunningService implements Pick<Sandbox, 'exec'> {
   readonly member: Member;
   /** Set once it has ended for good. */
   exit: Exit | undefined;
+  /** How long its container took to make. A machine that is slow at that is as slow to start the service. */
+  readonly #delayMs: number;
   #isUp = false;
   #turn: Promise<unknown> = Promise.resolve();
 
-  constructor(service: Service, sandbox: Sandbox, member: Member) {
+  constructor(service: Service, sandbox: Sandbox, member: Member, delayMs: number) {
     this.service = service;
     this.sandbox = sandbox;
     this.member = member;
+    this.#delayMs = delayMs;
   }
 
   get #isReachable(): boolean {
@@ -125,7 +128,8 @@ export class RunningService implements Pick<Sandbox, 'exec'> {
     if (once) return 'it has not ended';
     if (!this.#isUp) return 'it keeps exiting';
     // A check may pass too early, as pg_isready does on the socket of a server that is only setting itself up.
-    const patience = ports.length > 0 ? PORT_WAIT_MS.declared : ready ? 0 : PORT_WAIT_MS.undeclared;
+    const usual = ports.length > 0 ? PORT_WAIT_MS.declared : ready ? 0 : PORT_WAIT_MS.undeclared;
+    const patience = usual && usual + this.#delayMs;
     const awaitsPort = (needs_port && !ready) || elapsedMs < Math.min(patience, start_timeout_ms);
     if (awaitsPort && !this.#isReachable) return this.onlyLocal ?? 'it listens on no port';
     return ready && this.#check(ready);
