@@ -35,7 +35,7 @@ function describe(event: RunEvent): Line[] {
     case 'run.resumed':
       return step(`resuming ${event.id} after round ${event.after_round}`);
     case 'workspace.staged':
-      return step(event.test_command === null ? 'no tests found' : `tests: ${event.test_command}`);
+      return step(`tests: ${event.test_command ?? 'none'}`);
     case 'round.started':
       return event.of > 1 ? step(`round ${event.round} of ${event.of}`) : [];
     case 'round.finished':

@@ -107,11 +107,14 @@ export function standingText({ outcome, worse, not_worse, following }: Standing)
   return following.length > 0 ? `${way}, following up ${following.length}` : way;
 }
 
+function spendingText({ paid, full_trials }: Spending): string {
+  const beyond = paid.trials > full_trials ? ', without follow-ups and retries' : '';
+  return `Paid for ${paidText(paid)}. The full design has ${plural(full_trials, 'trial')}${beyond}.`;
+}
+
 /** The sentences under the headline: what to do, what broke, both rates, and what was paid. */
 export function leadLines(comparison: Comparison, spending?: Spending, quote = asIs): string[] {
-  const paid = spending
-    ? [`Paid for ${paidText(spending.paid)}. The full design has ${plural(spending.full_trials, 'trial')}.`]
-    : [];
+  const paid = spending ? [spendingText(spending)] : [];
   return [adviceOf(comparison, quote), ...findingsOf(comparison, quote), ratesOf(comparison), ...paid];
 }
 
@@ -128,11 +131,13 @@ export function groundsOf({ test, tasks, stopped_early }: Comparison): string {
 }
 
 /** Clearing is a one-sided claim. Where the two-sided interval would seem to deny it, the claim takes its place. */
-function boundsOf({ test, outcome, margin, interval: [low, high] }: Comparison): string {
+function boundsOf({ test, outcome, margin, broken, interval: [low, high] }: Comparison): string {
   if (test === 'exact-replay') return 'exact';
   const isCleared = outcome === 'not_worse' || outcome === 'better';
   if (isCleared && low * 100 <= -margin) return `above -${margin}, with 95% confidence`;
-  return `95% interval ${signed(low)} to ${signed(high)}`;
+  const aside =
+    outcome === 'worse' && high >= 0 && broken.length > 0 ? '; a broken fixture decided, not this mean' : '';
+  return `95% interval ${signed(low)} to ${signed(high)}${aside}`;
 }
 
 export function comparisonFigures(comparison: Comparison): Figure[] {

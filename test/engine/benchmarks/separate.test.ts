@@ -99,3 +99,11 @@ test('a service that could not give its artifact ends the run before the subject
   const reasons = [{ code: 'service_failed', message: expect.stringContaining('has no tar') }];
   expect((await play(project, 'true', ROOT)).json).toMatchObject({ verdict: 'error', rounds: [], reasons });
 });
+
+test('work that lies in an artifact alone gives no warning that nothing changed', SLOW, async () => {
+  const fixture =
+    '[verify]\ncommand = "[ -e /tmp/answer ]"\nenvironment_mode = "separate"\nartifacts = ["/tmp/answer"]';
+  const project = shellProject({}, { 'own/fixture.toml': fixture, 'own/workspace/readme': '' });
+  const { json } = await dogfoodJson(project, ['run', '--fixture', 'own', '--', 'touch /tmp/answer']);
+  expect([json.verdict, json.warnings.map(({ code }) => code).includes('no_changes')]).toEqual(['passed', false]);
+});

@@ -36,6 +36,24 @@ test('no interval is shown that reaches past the margin of a cleared B', () => {
   expect(rate.detail).toBe('above -10, with 95% confidence');
 });
 
+test('an interval that spans zero says what made B worse', () => {
+  const [rate] = comparisonFigures(
+    compareSides(
+      ...compared([
+        { ...steady, f: '+' },
+        { ...steady, f: '-' },
+      ]),
+    ),
+  );
+  expect(rate.detail).toMatch(/ to \+\d+; a broken fixture decided/);
+});
+
+test('more paid trials than the design has are explained', () => {
+  const sides = compared([steady, steady]);
+  const spending = { ...spendingOf(sides), full_trials: 4 };
+  expect(leadLines(compareSides(...sides), spending).at(-1)).toMatch(/has 4 trials, without follow-ups and retries/);
+});
+
 test('a third side is called C, and has its own row', () => {
   const [a, ...others] = compared([steady, steady, many(6, '-')]);
   const comparisons = others.map((side) => compareSides(a, side));
