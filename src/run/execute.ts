@@ -6,7 +6,7 @@ import { collectFiles } from './finish/collect.js';
 import { decideVerdict } from './finish/decide.js';
 import { leaveUnsealed, sealRun } from './finish/seal.js';
 import { writeTranscript } from './finish/transcript.js';
-import { findRefusal } from './fitness.js';
+import { unlessUnfit } from './fitness.js';
 import { openRun } from './open.js';
 import { type PlannedRun, planRun, type RunRequest } from './plan/plan.js';
 import { runRounds } from './rounds/rounds.js';
@@ -19,9 +19,7 @@ import { stageRun } from './stage/stage.js';
 export function executeRun(launcher: Launcher, request: RunRequest, hooks: Hooks): Promise<RunResult> {
   return withScope(async (scope) => {
     const planned = await planRun(scope, launcher, request);
-    const refusal = 'files' in request ? await findRefusal(launcher, request, planned, executeRun) : undefined;
-    if (refusal && 'files' in request && request.throwsRefusal) throw refusal;
-    return carryOut(launcher, refusal ? { ...planned, environmentError: refusal } : planned, hooks);
+    return carryOut(launcher, await unlessUnfit(launcher, request, planned, executeRun), hooks);
   });
 }
 

@@ -16,7 +16,7 @@ import { allHandovers } from '../verify/artifacts/handover.js';
 import { containerOf } from '../verify/script/container.js';
 import { hasSolveScripts } from '../verify/script/solution.js';
 import { findHindrances } from './hindrances.js';
-import type { NewRun, PlannedRun } from './plan/plan.js';
+import type { NewRun, PlannedRun, RunRequest } from './plan/plan.js';
 import { rootOnlyArtifact } from './plan/verifiers.js';
 import { type Execute, runReference } from './reference.js';
 import { SOLUTION } from './subjects/references.js';
@@ -91,7 +91,7 @@ function trySolution(
 }
 
 /** Why a new run must not start, if it must not. Where the container differs from Harbor's, the task's solution decides. */
-export async function findRefusal(
+async function findRefusal(
   launcher: Launcher,
   request: NewRun,
   planned: PlannedRun,
@@ -120,4 +120,17 @@ export async function findRefusal(
   }
   const failure = await trySolution(launcher, request, planned, execute);
   return failure === undefined ? undefined : doubt.refusal(`its own solution does not pass (${failure})`);
+}
+
+/** A single run that is unfit is refused. A trial becomes an error, so that its suite goes on. */
+export async function unlessUnfit(
+  launcher: Launcher,
+  request: RunRequest,
+  planned: PlannedRun,
+  execute: Execute,
+): Promise<PlannedRun> {
+  if (!('files' in request)) return planned;
+  const refusal = await findRefusal(launcher, request, planned, execute);
+  if (refusal && request.throwsRefusal) throw refusal;
+  return refusal ? { ...planned, environmentError: refusal } : planned;
 }

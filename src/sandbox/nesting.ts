@@ -30,7 +30,11 @@ const blockers = (): [sign: RegExp, blocker: string, fix: string][] => [
     'AppArmor restricts user namespaces, and this engine gives its containers no profile',
     'sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0',
   ],
-  [/current:dogfood-nested/, `the installed profile ${NESTED_PROFILE} differs from dogfood's`, installCommand()],
+  [
+    new RegExp(`current:${NESTED_PROFILE}`),
+    `the installed profile ${NESTED_PROFILE} differs from dogfood's`,
+    installCommand(),
+  ],
   [/current:.*container_t/, 'SELinux forbids mounts in a container', 'let container_t mount proc and devpts'],
 ];
 

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Deadline, LimitClock } from '../core/async/clock.js';
 import { ignore, onAbort, type Scope, withScope } from '../core/async/scope.js';
 import { stopwatch } from '../core/async/timing.js';
+import { KILLED } from '../core/host/process.js';
 import { formatDuration, formatSize } from '../core/text/units.js';
 import type { Note, Stop } from '../record/common.js';
 import type { Limits } from '../record/run/plan.js';
@@ -80,7 +81,7 @@ class Supervisor {
       this.#watch(scope);
       return Promise.race([this.#child.exited, this.#failure]);
     });
-    const killed = this.#halt !== undefined && exit.code === 137;
+    const killed = this.#halt !== undefined && exit.code === KILLED;
     await withScope((scope) => {
       const timer = setTimeout(() => this.#fail(new Error('the engine did not deliver all of the output')), DRAIN_MS);
       scope.defer(() => clearTimeout(timer));

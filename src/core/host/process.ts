@@ -6,9 +6,12 @@ export interface Exit {
   outOfMemory: boolean;
 }
 
+/** The exit code after SIGKILL. */
+export const KILLED = 137;
+
 /** Whether SIGKILL or SIGTERM ended it. */
 export function wasKilled({ code }: Exit): boolean {
-  return code === 137 || code === 143;
+  return code === KILLED || code === 143;
 }
 
 /** The main process of a started container. */

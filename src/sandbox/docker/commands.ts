@@ -1,9 +1,7 @@
 import { ignore, inBackground } from '../../core/async/scope.js';
-import type { Exit } from '../../core/host/process.js';
+import { type Exit, KILLED } from '../../core/host/process.js';
 import type { Container, Exec } from '../../engine/types.js';
 import type { Command, Process, Sandbox } from '../types.js';
-
-const KILLED = 137;
 
 /** A container from one start to its end. */
 export class Started {

@@ -3,6 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import { ignore } from '../../core/async/scope.js';
 import { nameToBytes } from '../../core/disk/names.js';
 import { brokenError, errnoOf, messageOf } from '../../core/errors.js';
+import { KILLED } from '../../core/host/process.js';
 import type { ReasonCode } from '../../core/reasons.js';
 import { printable, shellQuote } from '../../core/text/format.js';
 import { formatSize, GIB, MIB } from '../../core/text/units.js';
@@ -22,8 +23,6 @@ const ROOT: User = { uid: 0, gid: 0 };
 const STEP_LIMITS = { timeout_ms: 30 * 60_000, max_output: 8 * GIB };
 const PATHS_IN_A_COMMAND = 100;
 const LONGEST_TEXTS = 4 * MIB;
-/** The engine kills every process once a command has ended with this code. */
-const KILLED = 137;
 /** With the shell's builtins alone, and a NUL after each file. */
 const PRINT_FILES = `for file; do
   [ ! -f "$file" ] || while IFS= read -r line || [ -n "$line" ]; do printf '%s\\n' "$line"; done <"$file"

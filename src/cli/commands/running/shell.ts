@@ -1,10 +1,8 @@
+import { KILLED } from '../../../core/host/process.js';
 import { SHELL } from '../../../options/commands/running.js';
 import type { CommandSpec } from '../../command.js';
 import { paint } from '../../terminal.js';
 import { warningLines } from '../../views/notes.js';
-
-/** What a shell reports for a process that was killed. */
-const KILLED = 137;
 
 export const shellCommand: CommandSpec<typeof SHELL> = {
   declaration: SHELL,

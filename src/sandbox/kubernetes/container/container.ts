@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { ignore, inBackground } from '../../../core/async/scope.js';
 import { brokenError } from '../../../core/errors.js';
-import type { Exit } from '../../../core/host/process.js';
+import { type Exit, KILLED } from '../../../core/host/process.js';
 import { serveLink } from '../../relay/link.js';
 import { type Command, type Peers, type Process, TUNNEL_ADDRESS, type TunnelOptions } from '../../types.js';
 import type { Exec } from '../api/exec.js';
@@ -13,7 +14,6 @@ import { containerStatus } from '../pod/status.js';
 import { commandScript, MarkedOutput } from './command.js';
 import { HelperLink } from './link.js';
 
-const KILLED = 137;
 const KILL_MS = 60_000;
 
 /** Starts a program in the helper's container, which must last as long as the pod. */
@@ -58,9 +58,11 @@ export class Container {
   /** For root. A pod's own `hostAliases` take no name with an underscore. */
   async addHosts(lines: string[]): Promise<void> {
     if (lines.length === 0) return;
-    const child = await this.exec(toolCommand('sh', '-c', `printf '%s\\n' '' "$@" >>/etc/hosts`, 'sh', ...lines));
-    for (const output of [child.stdout, child.stderr]) output.resume();
-    if ((await this.pod.guard(child.exitCode)) === 0) return;
+    // An exit code that is lost with its connection reads as 0, so the script says itself that it is done.
+    const script = `printf '%s\\n' '' "$@" >>/etc/hosts && printf done`;
+    const child = await this.exec(toolCommand('sh', '-c', script, 'sh', ...lines));
+    child.stderr.resume();
+    if ((await this.pod.guard(text(child.stdout))) === 'done') return;
     throw brokenError('pod_failed', "the services' names could not be added to the pod's /etc/hosts", 'Run again.');
   }
 

@@ -153,8 +153,9 @@ export class Pods {
       // If a reply was lost, the request was sent again, and then the pod exists already.
       if (!refusal || refusal.message.endsWith('already exists')) return;
       const why = reasonOf(refusal);
-      if (lacksCpu(why) && !isDeepStrictEqual(withCpu(spec, why), spec)) {
-        spec = withCpu(spec, why);
+      const mended: V1PodSpec = lacksCpu(why) ? withCpu(spec, why) : spec;
+      if (!isDeepStrictEqual(mended, spec)) {
+        spec = mended;
         continue;
       }
       if (!QUOTA.test(why)) throw podRefused(why);
