@@ -12,6 +12,15 @@ test.each([{ 'requests.cpu': 8 }, { 'limits.cpu': 16 }])('a quota of %j needs no
   expect(json.isolation.cpus).toBe('limits.cpu' in hard ? 1 : null);
 });
 
+test.each([{ min: { memory: '100Mi' } }, { maxLimitRequestRatio: { memory: 2 } }])(
+  'a LimitRange with %j lets the helper in',
+  async (rule) => {
+    await create({ kind: 'LimitRange', spec: { limits: [{ type: 'Container', ...rule }] } });
+    const { json, stderr } = await runScript(clusterProject(), 'true', ['--verify', 'true']);
+    expect(json.verdict, stderr).toBe('passed');
+  },
+);
+
 test('a pod asks an autoscaler to leave it, and has the annotations of the project', async () => {
   const project = clusterProject({ kubernetes: { annotations: { 'example.com/team': 'agents' } } });
   const run = launch(project, WAIT);

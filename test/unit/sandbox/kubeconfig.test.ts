@@ -131,3 +131,13 @@ test("the host's proxy is used, unless NO_PROXY names the cluster", async () => 
   vi.stubEnv('no_proxy', '.invalid');
   expect(clusterOf({ config }).cluster.kubeConfig.getCurrentCluster().proxyUrl).toBeUndefined();
 });
+
+test('an address may lack its scheme or end in a slash', () => {
+  const { cluster } = clusterOf({ config: kubeconfig('127.0.0.1:6443/', { token: 'made-up' }) });
+  expect(cluster.server).toBe('https://127.0.0.1:6443');
+});
+
+test('a server without TLS gets no login, unless the kubeconfig accepts that', async () => {
+  const config = kubeconfig((await apiServer()).url, { token: 'made-up' }).replace('verify":true', 'verify":false');
+  expect(await clusterOf({ config }).whoAmI()).toBe('none');
+});

@@ -69,6 +69,11 @@ function noCluster(config: KubeConfig, context: string | undefined): Error {
   return usageError('no_kubeconfig', message, HINT);
 }
 
+/** kubectl takes a bare `host:port` too. */
+function addressOf(server: string): string {
+  return (server.includes('://') ? server : `https://${server}`).replace(/\/+$/, '');
+}
+
 /** Finds the cluster and the login that kubectl would use. */
 export function loadKubeconfig(context: string | undefined): Kubeconfig {
   const paths = process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
@@ -80,11 +85,17 @@ export function loadKubeconfig(context: string | undefined): Kubeconfig {
   if (context) config.setCurrentContext(context);
 
   const cluster = config.getCurrentCluster();
+  if (cluster) Object.assign(cluster, { server: addressOf(cluster.server) });
   if (!cluster || cluster.server === NO_CLUSTER || !URL.canParse(cluster.server)) throw noCluster(config, context);
   // kubectl does not read ALL_PROXY.
   const env = { ...process.env, ALL_PROXY: '', all_proxy: '' };
   const proxyUrl = cluster.proxyUrl ?? proxyFor(new URL(cluster.server), env, ['http', 'https', 'socks5'])?.href;
   Object.assign(cluster, { proxyUrl });
+  if (cluster.server.startsWith('http:') && !cluster.skipTLSVerify) {
+    // As for `kubectl proxy`. The client would refuse the address, where kubectl sends no login to it.
+    Object.assign(cluster, { skipTLSVerify: true });
+    config.users = [];
+  }
   const source = files.flatMap(({ logins }) => logins).find(({ name }) => name === config.getCurrentUser()?.name);
   if (source?.exec || source?.tokenFile) config.login = new Login(source, cluster);
   return config;

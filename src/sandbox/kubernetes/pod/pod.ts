@@ -10,6 +10,8 @@ import { faultOf } from './status.js';
 
 /** How long to wait, once a stream has broken, for the pod's status to give the cause. */
 const CAUSE_MS = 3000;
+/** How the API server answers a request for a WebSocket that has lost its headers. */
+const NO_UPGRADE = /Unexpected server response: (400|426)/;
 
 /** One pod, and our streams into it. Whatever breaks first, all work on it then fails with the same cause. */
 export class Pod {
@@ -44,7 +46,9 @@ export class Pod {
   /** For a stream that ended too soon. The socket's errors are not `Error`s. */
   readonly lose = (why: unknown): void => {
     const words = printable((why as { message?: string }).message ?? String(why));
-    const hint = 'Run again. The API server may have restarted, or something between cut a long connection.';
+    const hint = NO_UPGRADE.test(words)
+      ? 'A proxy in front of the API server must pass WebSockets on. Try `kubectl exec`.'
+      : 'Run again. The API server may have restarted, or something between cut a long connection.';
     this.fail(brokenError('connection_lost', `the connection to the pod ${this.name} was lost: ${words}`, hint));
   };
 

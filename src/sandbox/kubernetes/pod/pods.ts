@@ -1,6 +1,5 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isDeepStrictEqual } from 'node:util';
 import type { V1Pod, V1PodSpec } from '@kubernetes/client-node';
 import { Watch } from '@kubernetes/client-node/dist/watch.js';
 import { ignore } from '../../../core/async/scope.js';
@@ -11,7 +10,7 @@ import { formatDuration } from '../../../core/text/units.js';
 import { LABEL } from '../../labels.js';
 import type { SessionOptions } from '../../types.js';
 import { type Cluster, type Refusal, refusalOf } from '../api/cluster.js';
-import { lacksCpu, refusesAnyImage, withCpu } from './admission.js';
+import { mendedFor, refusesAnyImage } from './admission.js';
 import { Lease } from './lease.js';
 import { Pod } from './pod.js';
 import { endStandstills } from './standstill.js';
@@ -153,8 +152,8 @@ export class Pods {
       // If a reply was lost, the request was sent again, and then the pod exists already.
       if (!refusal || refusal.message.endsWith('already exists')) return;
       const why = reasonOf(refusal);
-      const mended: V1PodSpec = lacksCpu(why) ? withCpu(spec, why) : spec;
-      if (!isDeepStrictEqual(mended, spec)) {
+      const mended = mendedFor(spec, why);
+      if (mended) {
         spec = mended;
         continue;
       }
