@@ -157,7 +157,7 @@ export const REASONS = {
     'stop',
   )('Your login to the cluster has expired or lacks a right, or the namespace is wrong'),
   cluster_unreachable: engine('The API server does not answer'),
-  connection_lost: engine('The connection to a pod was cut, or went silent'),
+  connection_lost: engine('The connection to a container or a pod was cut, or went silent'),
   image_pull_failed: engine('The node cannot pull the image'),
   wrong_image: engine('The node reports another image than the one that was pushed'),
   network_open: engine("The network policy did not close the pod's network"),

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Deadline, LimitClock } from '../core/async/clock.js';
 import { ignore, onAbort, type Scope, withScope } from '../core/async/scope.js';
 import { stopwatch } from '../core/async/timing.js';
+import { brokenError } from '../core/errors.js';
 import { KILLED } from '../core/host/process.js';
 import { formatDuration, formatSize } from '../core/text/units.js';
 import type { Note, Stop } from '../record/common.js';
@@ -46,6 +47,11 @@ function limitHit(stop: Stop, key: string, message: string): Required<Halt> {
   return { stop, detail: { code: key, message, hint: `Raise ${key} under [sandbox] if that is too little.` } };
 }
 
+function outputLost(): Error {
+  const hint = 'Run again. Something between dogfood and the engine may have cut a connection.';
+  return brokenError('connection_lost', 'the engine did not deliver all of the output', hint);
+}
+
 function tooLarge(limit: number): Halt {
   return limitHit('limit', 'max_workspace', `the workspace, state and home grew past ${formatSize(limit)}`);
 }
@@ -83,7 +89,7 @@ class Supervisor {
     });
     const killed = this.#halt !== undefined && exit.code === KILLED;
     await withScope((scope) => {
-      const timer = setTimeout(() => this.#fail(new Error('the engine did not deliver all of the output')), DRAIN_MS);
+      const timer = setTimeout(() => this.#fail(outputLost()), DRAIN_MS);
       scope.defer(() => clearTimeout(timer));
       return Promise.race([drained, this.#failure]);
     });

@@ -1,5 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { chownSync, copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import {
+  chmodSync,
+  chownSync,
+  copyFileSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { execa } from 'execa';
@@ -167,6 +176,16 @@ test('a run over ssh logs in a few times, and not for each connection', async ()
   await finished(shellProject({}, TASK), [], afar(bySsh()));
   expect(logins() - before).toBeGreaterThan(0);
   expect(logins() - before).toBeLessThanOrEqual(3);
+});
+
+test.each([
+  ['forwards a port', 'LocalForward 127.0.0.1:18080 127.0.0.1:80\nExitOnForwardFailure yes\nRemoteCommand tmux'],
+  ['shares logins, which do not persist', `ControlMaster auto\nControlPath ${root}/%C`],
+])("a run over ssh works where the user's config %s", { tags: 'slow' }, async (_what, settings) => {
+  const config = `Host box\nHostName ${ADDRESS}\nUser root\n${settings}\n${readIn(engine.dir, 'ssh/ssh_config')}`;
+  const bin = tempFolder({ config, ssh: '#!/bin/sh\nexec /usr/bin/ssh -F "$(dirname "$0")/config" "$@"' });
+  chmodSync(join(bin, 'ssh'), 0o755);
+  await finished(shellProject({}, TASK), [], afar({ DOCKER_HOST: 'ssh://box', PATH: `${bin}:${process.env.PATH}` }));
 });
 
 const mistakes = [['a user whom ssh refuses', () => bySsh(`ssh://nobody@${ADDRESS}`), /Permission denied/, /ssh/]];

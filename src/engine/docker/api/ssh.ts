@@ -10,6 +10,18 @@ const LINKS_PER_LOGIN = 8;
 const PERSIST_SECONDS = 5;
 const POLL_MS = 20;
 
+function options(...settings: string[]): string[] {
+  return settings.flatMap((setting) => ['-o', setting]);
+}
+
+/** The options to add if the user's config shares logins itself. Such a login may be the only way in that asks for nothing. */
+async function ownSharing(target: string[]): Promise<string[] | undefined> {
+  const { failed, stdout } = await execa('ssh', ['-G', ...target], { reject: false, stdin: 'ignore' });
+  if (!failed && !/^controlpath /m.test(stdout)) return undefined;
+  // Otherwise our first connection holds the login, and takes the others with it when it ends.
+  return /^controlpersist no$/m.test(stdout) ? options(`ControlPersist=${PERSIST_SECONDS}`) : [];
+}
+
 function run(args: string[]): Duplex {
   // Detached, or a Ctrl-C would cut the very connections that we need to stop the container.
   const ssh = execa('ssh', args, { buffer: { stdout: false }, reject: false, cleanup: false, detached: true });
@@ -55,12 +67,14 @@ export class Ssh {
   readonly #target: string[];
   readonly #command: string[];
   readonly #logins: SharedLogin[] = [];
-  #sharesByItself: Promise<boolean> | undefined;
+  #ownSharing: Promise<string[] | undefined> | undefined;
   #folder: string | undefined;
 
   constructor(url: URL, host: string) {
     this.#target = [
-      ...['-T', '-o', 'ConnectTimeout=30', '-o', 'ServerAliveInterval=10'],
+      ...['-T', ...options('ConnectTimeout=30', 'ServerAliveInterval=10')],
+      // What the user's config does for their own logins would fail for the second of ours.
+      ...options('ClearAllForwardings=yes', 'RemoteCommand=none'),
       ...(url.username ? ['-l', decodeURIComponent(url.username)] : []),
       ...(url.port ? ['-p', url.port] : []),
       ...['--', host],
@@ -70,18 +84,16 @@ export class Ssh {
   }
 
   async connect(): Promise<Duplex> {
-    // A user's own shared login may be the only way in that asks for nothing.
-    this.#sharesByItself ??= execa('ssh', ['-G', ...this.#target], { reject: false, stdin: 'ignore' }).then(
-      ({ failed, stdout }) => failed || /^controlpath /m.test(stdout),
-    );
-    if (await this.#sharesByItself) return run([...this.#target, ...this.#command]);
+    this.#ownSharing ??= ownSharing(this.#target);
+    const own = await this.#ownSharing;
+    if (own) return run([...own, ...this.#target, ...this.#command]);
 
     const login = this.#logins.find(({ count }) => count < LINKS_PER_LOGIN) ?? this.#addLogin();
     login.count++;
     if (login.ready) await login.ready;
     if (!this.#logins.includes(login)) throw new Error('the connection was cut');
     const sharing = ['ControlMaster=auto', `ControlPath=${login.socket}`, `ControlPersist=${PERSIST_SECONDS}`];
-    const link = run([...sharing.flatMap((option) => ['-o', option]), ...this.#target, ...this.#command]);
+    const link = run([...options(...sharing), ...this.#target, ...this.#command]);
     login.ready ??= (async (): Promise<void> => {
       while (!link.destroyed && !existsSync(login.socket)) await sleep(POLL_MS, undefined, { ref: false });
     })();
