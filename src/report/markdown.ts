@@ -104,7 +104,10 @@ function comparisonTables(comparison: Comparison): string[] {
     flipOutcomeOf(task),
   ]);
   const name = comparison.side.toUpperCase();
-  return [table(['Followed up', 'A', name, 'Flip'], fresh ?? []), table(['Fixture', 'A', name, 'Points'], rows)];
+  return [
+    table(['Followed up, with all its trials', 'A', name, 'Flip'], fresh ?? []),
+    table(['Fixture', 'A', name, 'Points'], rows),
+  ];
 }
 
 /** What to do and why, for the side that did worst and then for the others, and the sides next to each other. */

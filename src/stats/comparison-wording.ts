@@ -63,7 +63,8 @@ function ratesOf(comparison: Comparison): string {
   const { sides, pairs, fixtures, tasks } = comparison;
   const rates = `A passed ${percent(sides.a.pass_rate.mean)} and ${nameOf(comparison)} ${percent(sides.b.pass_rate.mean)}`;
   const some = fixtures.length < tasks ? `${fixtures.length} of ` : '';
-  return `${rates}, in ${plural(pairs, 'pair')} of trials on ${some}${plural(tasks, 'fixture')}.`;
+  const apart = fixtures.reduce((all, { b }) => all + b.trials, 0) > pairs ? ', apart from follow-ups' : '';
+  return `${rates}, in ${plural(pairs, 'pair')} of trials on ${some}${plural(tasks, 'fixture')}${apart}.`;
 }
 
 /** A sentence for each kind of finding about single fixtures. */

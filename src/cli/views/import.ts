@@ -101,6 +101,9 @@ function dropTable(groups: DropGroup[]): Line[] {
   return rows.length > 0 ? ['', ...table(['DROPPED AS', 'COMMITS', 'TO BRING THEM BACK'], rows), ''] : [];
 }
 
+const READ_THE_PROMPTS =
+  "Read each prompt.md: a commit's message may say too little to solve its task. --describe has a model write it.";
+
 export function importLines({ imported, dropped, dropped_by_reason, judge_usage }: ImportCommitResult): Line[] {
   const earlier = dropped.filter(({ reasons }) => reasons[0]?.code === 'exists').length;
   const flagged = imported.filter(({ warnings }) => warnings.some(({ code }) => code === 'quotes_fix')).length;
@@ -113,6 +116,7 @@ export function importLines({ imported, dropped, dropped_by_reason, judge_usage 
     ...imported.flatMap(importedLines),
     ...dropTable(dropped_by_reason),
     `Imported ${imported.length} of ${plural(imported.length + dropped.length, 'commit')}.${remarks.filter(Boolean).join('')}`,
+    ...(imported.some(({ described_by }) => !described_by) ? [paint('dim', READ_THE_PROMPTS)] : []),
     ...(judge_usage ? [`The descriptions took ${judgeText(judge_usage)}.`] : []),
   ];
 }

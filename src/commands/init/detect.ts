@@ -56,7 +56,9 @@ function detectNode(root: string): DetectedProject {
     main ??
     firstPresent(root, ['cli.js', 'index.js', 'index.mjs', 'src/index.js']) ??
     onlyScript(root, /\.[cm]?js$/);
-  const install = existsSync(join(root, 'package-lock.json')) ? 'RUN npm ci' : 'RUN npm install';
+  const installer = existsSync(join(root, 'package-lock.json')) ? 'npm ci' : 'npm install';
+  // A project that gates its CI depends on dogfood, which its agent's image has no use for.
+  const install = `RUN npm pkg delete devDependencies.dogfood-launcher && ${installer}`;
   const hasPackages = Object.keys({ ...dependencies, ...devDependencies }).length > 0;
   return {
     kind: 'node',

@@ -165,6 +165,35 @@ test.each([
   expect((await prompted(windows(before), windows(change))).listed).toEqual(wanted);
 });
 
+test('a prompt names no type, constructor or helper that only the fix uses', async () => {
+  const before = {
+    'a.py':
+      'class Old:\n    def __init__(self): pass\ndef _wrap(f):\n    f.clear = 1\ndef cached(f):\n    return _wrap(f)\n',
+  };
+  const source = `class Old:
+    def __init__(self, warn=False): pass
+class Inner:
+    def __init__(self, f): pass
+    def clear(self): pass
+    def stats(self): pass
+def _wrap(f, info=None):
+    return Inner(f)
+def cached(f, info=False):
+    return _wrap(f, info)
+`;
+  const tests = 'super().__init__(False, 1)\nf = cached(g, info=True)\nf.clear()\nf.stats()';
+  expect((await prompted(before, { 'a.py': source, 'test_a.py': tests })).listed).toEqual([
+    'the member `def stats(self)`',
+    '`def cached(f, info=False)` in `a.py`',
+  ]);
+});
+
+test('a new parameter is listed where the tests reach it through another function', async () => {
+  const [was, is] = ['', ', strict=False'].map((more) => `def parse(text${more}): pass\ndef load(**kw): parse(**kw)\n`);
+  const { listed } = await prompted({ 'a.py': was }, { 'a.py': is, 'test_a.py': 'load(strict=True)' });
+  expect(listed).toEqual(['`def parse(text, strict=False)` in `a.py`']);
+});
+
 test('a message is listed even if the source has it elsewhere, and a mended body lists nothing', async () => {
   const guard = '    if n < 0: raise ValueError("n must be at least 0")\n';
   const before = { 'a.py': `def take(n):\n${guard}def drop(n):\n    return n\n` };

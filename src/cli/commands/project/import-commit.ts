@@ -23,7 +23,10 @@ export const importCommitCommand: CommandSpec<typeof IMPORT_COMMIT> = {
     const { importCommit } = await import('../../../commands/import/commit/index.js');
     const { importLines, importProgress } = await import('../../views/import.js');
     const { hooks, end } = importProgress(context);
-    const result = await importCommit({ ...options, ...hooks }).finally(end);
+    const result = await importCommit({ ...options, ...hooks }).finally(() => {
+      end();
+      if (context.signal.aborted) context.terminal.note('To go on from here, run the same command again.');
+    });
     const advice = options.image && result.imported.length > 0 ? [imageAdvice(options.image)] : [];
     context.terminal.result(result, () => [...importLines(result), ...advice]);
     return isComplete(result) ? 0 : 1;

@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
 import type { FixtureCheck } from '../../../commands/check/check.js';
 import { CHECK } from '../../../options/commands/running.js';
+import type { TestCounts } from '../../../record/run/tests.js';
 import { rewardsText } from '../../../stats/wording.js';
 import type { CommandSpec } from '../../command.js';
 import { type Line, paint } from '../../terminal.js';
@@ -9,8 +10,11 @@ import { warningLines } from '../../views/notes.js';
 import { countsText, reasonLines } from '../../views/run.js';
 
 export function talliesText({ shipped, solved }: FixtureCheck): string {
+  const total = (counts: TestCounts | null): number => (counts ? counts.passed + counts.failed : 0);
+  // Tests whose file cannot be loaded without the solution are in no count of their own.
+  const notRun = (counts: TestCounts): number => Math.max(0, total(solved) - total(counts));
   const tallies = Object.entries({ 'as shipped': shipped, 'with its solution': solved }).flatMap(([when, counts]) =>
-    counts && counts.passed + counts.failed > 0 ? [`${countsText(counts)} ${when}`] : [],
+    counts && total(counts) > 0 ? [`${countsText(counts, notRun(counts))} ${when}`] : [],
   );
   return tallies.join(', ');
 }

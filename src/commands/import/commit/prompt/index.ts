@@ -32,7 +32,8 @@ function quoted(text: string): string {
   return fence + gap + printable(text) + gap + fence;
 }
 
-function nameLine({ signature, owner, path, from }: NewName): string {
+function nameLine({ signature, owner, path, from, isOfAnyType }: NewName): string {
+  if (isOfAnyType) return `the member ${quoted(signature)}`;
   const of = owner ? ` of ${quoted(owner)},` : '';
   return `${quoted(signature)}${of} in ${quoted(path)}${from ? `, imported from ${quoted(from)}` : ''}`;
 }

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { parentOf } from '../../../../tree/tree.js';
 import { nameOf } from '../../../../verify/restore/paths.js';
-import { stemOf, wholeName } from '../texts.js';
+import { hasName, stemOf, wholeName } from '../texts.js';
 import { addedIn, type ChangedCode, codeOf, type Line, textOf, wordsIn } from './code.js';
 import { type Declaration, declarationsIn } from './declarations.js';
 import type { Reading } from './reading.js';
@@ -21,6 +21,8 @@ export interface NewName {
   owner: string | undefined;
   /** The module from which the tests import it, if that is not its own file. */
   from: string | undefined;
+  /** The tests use it on a new type that they never name, so that type and its file are the subject's choice. */
+  isOfAnyType?: boolean;
 }
 
 /** What the new lines of the tests do with names. */
@@ -74,26 +76,53 @@ function ownerOf({ owner = '' }: Declaration): string {
   return owner.split(/[(<]| extends | implements /, 1)[0] ?? '';
 }
 
-function isUsed(one: Declaration, was: Declaration | undefined, usage: Usage): boolean {
+function isUsed(one: Declaration, usage: Usage): boolean {
   const { name, owner, signature } = one;
+  const isOfNamedType = usage.has(wordsIn(ownerOf(one)).at(-1) ?? '');
+  if (CONSTRUCTOR.test(name)) return isOfNamedType;
   // The tests give these by their order, and never by name.
   const isField = /^class \w+$/.test(ownerOf(one)) && /^[a-z]\w*: /.test(signature);
-  if ((CONSTRUCTOR.test(name) || isField) && usage.has(wordsIn(ownerOf(one)).at(-1) ?? '')) return true;
-  // The tests may reach a new parameter by way of another function.
-  const isNewKey = (word: string): boolean => !was?.signature.includes(word) && usage.hasMember(word);
-  if (was?.kind === 'function' && wordsIn(signature).some(isNewKey)) return true;
-  return usage.hasMember(name) || (usage.has(name) && !owner && !usage.declares(name));
+  return (isField && isOfNamedType) || usage.hasMember(name) || (usage.has(name) && !owner && !usage.declares(name));
+}
+
+interface Changed extends Declaration {
+  path: string;
+  /** The parameters that a function has gained. */
+  gained: string[];
+}
+
+function parametersOf({ signature }: Declaration): string[] {
+  return signature.match(/(?<=[(,{] ?\*{0,2})[\w$]+/g) ?? [];
 }
 
 /** Those that the file did not have, or had with another signature. */
-function declaredAnew({ before, after, added }: ChangedCode, usage: Usage): Declaration[] {
+function declaredAnew({ path, before, after, added }: ChangedCode): Changed[] {
   const old = declarationsIn(before);
   const squeezed = ({ signature }: Declaration): string => signature.replace(/[\s,;'"]/g, '');
-  return declarationsIn(after).filter((one) => {
-    if (!one.lines.some((line) => added.has(line))) return false;
+  return declarationsIn(after).flatMap((one) => {
+    if (!one.lines.some((line) => added.has(line))) return [];
     const earlier = old.filter((other) => one.name === other.name && ownerOf(one) === ownerOf(other));
-    return !earlier.some((other) => squeezed(one) === squeezed(other)) && isUsed(one, earlier[0], usage);
+    if (earlier.some((other) => squeezed(one) === squeezed(other))) return [];
+    const [was] = earlier;
+    const gained = was?.kind === 'function' ? parametersOf(one).filter((word) => !hasName(was.signature, word)) : [];
+    return { ...one, path, gained };
   });
+}
+
+/** The tests may reach a new parameter by way of another function, whose own signature need not show it. */
+function usedOf(changed: Changed[], usage: Usage): Changed[] {
+  const direct = changed.filter((one) => isUsed(one, usage));
+  const isUnshown = (word: string): boolean => !direct.some(({ signature }) => hasName(signature, word));
+  return changed.filter(
+    (one) => direct.includes(one) || one.gained.some((word) => usage.hasMember(word) && isUnshown(word)),
+  );
+}
+
+/** The signatures of the new types that neither the tests nor anything that they use names. */
+function innerTypes(changed: Changed[], used: Changed[], oldSource: string): Set<string | undefined> {
+  const known = [oldSource, ...used.map(({ signature }) => signature)].join('\n');
+  const inner = changed.filter(({ kind, name }) => kind === 'type' && !hasName(known, name));
+  return new Set(inner.map(({ signature }) => signature));
 }
 
 /** Those that the file only now makes public. */
@@ -110,7 +139,7 @@ function exportedAnew({ path, before, after }: ChangedCode, usage: Usage): strin
   return exported(after).filter((name) => !old.has(name) && usage.has(name));
 }
 
-export function newNames({ source, tests }: Reading): NewName[] {
+export function newNames({ source, tests, oldSource }: Reading): NewName[] {
   const usage = usageIn(tests);
   const named = (path: string, { name, signature, owner }: Pick<NewName, 'name' | 'signature' | 'owner'>): NewName => ({
     name,
@@ -119,7 +148,14 @@ export function newNames({ source, tests }: Reading): NewName[] {
     path,
     from: owner ? undefined : importedFrom(name, path, tests),
   });
-  const declared = source.flatMap((file) => declaredAnew(file, usage).map((one) => named(file.path, one)));
+  const changed = source.flatMap(declaredAnew);
+  const used = usedOf(changed, usage);
+  const inner = innerTypes(changed, used, oldSource);
+  const declared = used.flatMap((one): NewName[] => {
+    if (!inner.has(one.owner)) return [named(one.path, one)];
+    // A member that has only moved to such a type is nothing new.
+    return hasName(oldSource, one.name) ? [] : [{ ...named(one.path, one), isOfAnyType: true }];
+  });
   const exported = source.flatMap((file) =>
     exportedAnew(file, usage)
       .filter((name) => !declared.some((one) => one.name === name))
