@@ -38,6 +38,14 @@ test("a commit's own tests drop it, and the whole suite never runs", async () =>
   expect(test_runs).toEqual({ own: 1, whole: 0 });
 });
 
+test("a test that takes its cases from a changed test file is one of the commit's own", async () => {
+  const cases = (sums) => `${tests({ some: 'SUMS' })}SUMS = ${sums}\n`;
+  const user = tests({ sums: 'all(calc.add(a, b) == a + b for a, b in test_cases.SUMS)' }, 'calc, test_cases');
+  const start = { 'tests/test_cases.py': cases('[(1, 0)]'), 'tests/test_user.py': user };
+  const { imported } = await importing(repoWith(start, { ...MENDED, 'tests/test_cases.py': cases('[(1, 1)]') }));
+  expect(imported).toMatchObject([{ sound: true }]);
+});
+
 test('a test that always fails becomes optional with no further run, and check agrees', async () => {
   const source = shellProject();
   const repo = repoWith({ 'tests/test_net.py': tests({ net: 'False' }) }, FIX);

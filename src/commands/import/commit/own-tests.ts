@@ -17,8 +17,12 @@ export function holdsOwnTests(tree: Tree, path: string): boolean {
 function otherTests({ result, split, doubts }: Draft): Set<string> {
   const all = [...result.keys()].filter((path) => holdsOwnTests(result, path));
   const changed = new Set([...split.tests, ...split.source]);
-  const readsChanged = (path: string): boolean =>
-    doubts.amongSource.some(({ mention }) => mention.test(textIn(result, path)));
+  const readsChanged = (path: string): boolean => {
+    const text = textIn(result, path);
+    // One test file may hold the cases or the base class of another.
+    const usesTest = (test: string): boolean => hasTestName(test) && isNamedIn(text, test);
+    return doubts.amongSource.some(({ mention }) => mention.test(text)) || split.tests.some(usesTest);
+  };
   const own = new Set(all.filter((path) => changed.has(path) || readsChanged(path)));
   const others = new Set(own.size > 0 ? all.filter((path) => !own.has(path)) : []);
   for (const path of own) {
