@@ -16,8 +16,8 @@ const HELLO = JSON.stringify({
 
 /** A server's input stays open until it has answered, since some take the end of it for an order to stop at once. */
 const FUNCTIONS = `rm -f "$0"
-PATH=${STATE}/bin:$PATH reply=$0.reply log=$0.log
-trap 'rm -f "$reply" "$log"' EXIT
+PATH=${STATE}/bin:$PATH
+trap 'rm -f "$0".*' EXIT
 fail() { printf 'the MCP server %s %s\\n' "$name" "$1"; exit 1; }
 lives() { kill -0 $! 2>/dev/null; }
 pause() { left=$((left - 1)) && [ $left -gt 0 ] && sleep 0.1; }
@@ -42,7 +42,23 @@ listens() {
     [ "$(date +%s)" -lt $until ] || fail "does not listen at $1:$2"
     sleep 0.2
   done
-}`;
+}
+begin() {
+  count=$((count + 1)) name=$1
+  shift
+  reply=$0.$count.reply log=$0.$count.log
+  ("$@") >"$0.$count.said" 2>&1 &
+  jobs="$jobs $!"
+}
+finish() {
+  count=0 failed=
+  for job in $jobs; do
+    count=$((count + 1))
+    wait "$job" || failed=\${failed:-$count}
+  done
+  [ -z "$failed" ] || { cat "$0.$failed.said"; exit 1; }
+}
+count=0 jobs=`;
 
 function checkOf(server: McpServer, proxied: HostPolicy): string[] {
   if (server.type === 'stdio') {
@@ -53,10 +69,10 @@ function checkOf(server: McpServer, proxied: HostPolicy): string[] {
   return proxied.allows(url) ? [':'] : ['listens', bareHost(url), String(portOf(url))];
 }
 
-/** A script that fails unless each server is there. It may hold keys, so it deletes its own file. */
+/** A script that fails unless each server is there, and tries them all at once. It may hold keys, so it deletes its own file. */
 export function serverCheck(servers: McpServers, proxied: HostPolicy): string {
-  const checks = Object.entries(servers).map(
-    ([name, server]) => `name=${shellQuote(name)}; ${checkOf(server, proxied).map(shellQuote).join(' ')}`,
+  const checks = Object.entries(servers).map(([name, server]) =>
+    ['begin', name, ...checkOf(server, proxied)].map(shellQuote).join(' '),
   );
-  return [FUNCTIONS, ...checks, ''].join('\n');
+  return [FUNCTIONS, ...checks, 'finish', ''].join('\n');
 }

@@ -29,6 +29,13 @@ export interface GroupOptions extends Pick<Peers, 'relayImage' | 'onProgress'> {
   onWarning?(note: Note): void;
 }
 
+/** The ports that each command was seen to open. In a session, only its first start has to fail to get one. */
+const PORTS_SEEN = new WeakMap<Session, Map<string, number[]>>();
+
+function commandOf({ image_id, argv, env }: Service): string {
+  return JSON.stringify([image_id, argv, env]);
+}
+
 function startHint({ service: { root_withheld, user, needs_port, ready }, exit, onlyLocal }: RunningService): string {
   const root = `It ran as uid ${user.uid}. If its image needs root, add --allow-root and, in a fixture, user = "root".`;
   if (onlyLocal) return 'Have it listen on 0.0.0.0.';
@@ -42,6 +49,7 @@ class Group implements ServiceGroup {
   readonly #options: GroupOptions;
   readonly #network: ServiceNetwork;
   readonly #running = new Map<string, RunningService>();
+  readonly #portsSeen: Map<string, number[]>;
   readonly #logs: ServiceLog[] = [];
   readonly #ended = new AbortController();
   readonly #signal: AbortSignal;
@@ -51,6 +59,8 @@ class Group implements ServiceGroup {
     const { services, relayImage, onProgress, signal } = options;
     this.#session = session;
     this.#options = options;
+    this.#portsSeen = PORTS_SEEN.get(session) ?? new Map();
+    PORTS_SEEN.set(session, this.#portsSeen);
     this.#network = new ServiceNetwork(services, { relayImage, onProgress, signal, fail: this.#fail });
     this.#signal = AbortSignal.any([this.#ended.signal, ...(signal ? [signal] : [])]);
     setMaxListeners(0, this.#signal);
@@ -94,7 +104,8 @@ class Group implements ServiceGroup {
   async #start(service: Service, earlier: Promise<unknown>): Promise<void> {
     const log = this.#options.logOf(service.name);
     this.#logs.push(log);
-    let running = await this.#create(service, (port) => !service.ports?.includes(port));
+    const own = (): number[] => [...(service.ports ?? []), ...(this.#portsSeen.get(commandOf(service)) ?? [])];
+    let running = await this.#create(service, (port) => !own().includes(port));
     await earlier;
     let fault = await this.#run(running, log);
     if (fault && running.exit && this.#network.offeredTo(running.member).length > 0) {
@@ -153,6 +164,7 @@ class Group implements ServiceGroup {
     });
     if (fault) return fault;
     member.takes = () => true;
+    this.#portsSeen.set(commandOf(service), member.report.ports);
     // The first gets its newest ports, and the second opens them to the others.
     await member.offer(this.#network.offeredTo(member));
     await this.#network.update();

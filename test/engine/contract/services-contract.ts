@@ -106,6 +106,13 @@ export function servicesContract(openBackend: OpenBackend) {
     expect(asked.stdout).toBe('main 1 127.77.0.3\n');
   });
 
+  test('a command that was seen to open a port gets it at its first try', SLOW, async () => {
+    const twins = ['a', 'b'].map((name, at) => service(name, server('web', 8000), { after: ['a'].slice(0, at) }));
+    const { run, logs } = await openServices(openBackend, twins);
+    expect((await run('curl -sS a:8000 b:8000')).stdout).toBe('web 1 127.77.0.1\n'.repeat(2));
+    expect(logs.b).toBeUndefined();
+  });
+
   test('only those that share a loopback reach what listens on it', SLOW, async () => {
     const { run, inService, warnings } = await openServices(openBackend, [
       service('near', server('near', 7700, '127.0.0.1'), { shares_loopback: ['main'] }),
