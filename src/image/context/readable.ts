@@ -10,7 +10,7 @@ export interface ReadableContext {
   isEnvironment: boolean;
   /** Whether that includes the source's own `.git`. */
   hasGit: boolean;
-  files(): Promise<Extract<BuildFile, { type: 'file' }>[]>;
+  files(): Promise<(Extract<BuildFile, { type: 'file' }> & { version(): string | undefined })[]>;
 }
 
 export function readableContext(source: BuildSource, request: ImageRequest): ReadableContext {
@@ -21,7 +21,8 @@ export function readableContext(source: BuildSource, request: ImageRequest): Rea
     async files() {
       // Nothing is sent, so there is no credential to refuse.
       const upload = await ContextUpload.of(source, { ...request, masker: new Masker() });
-      return upload.files.filter((file) => file.type === 'file').filter(({ path }) => upload.wouldCopy(path));
+      const files = upload.files.filter((file) => file.type === 'file').filter(({ path }) => upload.wouldCopy(path));
+      return files.map((file) => ({ ...file, version: () => upload.manifest.get(file.path) }));
     },
   };
 }

@@ -12,10 +12,10 @@ import { asObjectFile, type Chunks, entriesOfTree, type GitObject, RepositoryCop
 import { parentOf } from '../../tree/tree.js';
 import { nameOf } from '../../verify/restore/paths.js';
 import { type Answer, type Form, holds, keyLines, type Seen } from './answers.js';
+import { ClearedFiles, type VersionedFile } from './cleared.js';
 import { LineHasher } from './lines.js';
 
-export interface SearchedFile {
-  path: string;
+export interface SearchedFile extends VersionedFile {
   read(): Chunks;
 }
 
@@ -30,6 +30,7 @@ export interface Finding {
 
 export interface SearchOptions {
   newFolder(): string;
+  cacheFolder?: string;
   signal: AbortSignal | undefined;
 }
 
@@ -40,7 +41,7 @@ export function searchOptions(scope: Scope, { session: { scratch }, settings }: 
     scope.defer(() => scratch.discard(folder));
     return folder;
   };
-  return { newFolder, signal: settings.signal };
+  return { newFolder, cacheFolder: settings.store.cache, signal: settings.signal };
 }
 
 /** Looks for answers by their content: in files, in gzipped files, and in all the objects of git repositories. */
@@ -71,9 +72,11 @@ export class Search {
   }
 
   async inFiles(files: Iterable<SearchedFile> | AsyncIterable<SearchedFile>): Promise<void> {
-    const { newFolder, signal } = this.#options;
+    const { newFolder, cacheFolder, signal } = this.#options;
     const copies = new Map<string, RepositoryCopy>();
-    for await (const { path, read } of files) {
+    const cleared = cacheFolder ? new ClearedFiles(cacheFolder, [...this.#places.keys()]) : undefined;
+    for await (const file of files) {
+      const { path, read } = file;
       const { repository = '', inside } = asObjectFile(path) ?? {};
       if (inside) {
         const copy = copies.get(repository) ?? (await RepositoryCopy.create(newFolder(), inside, signal));
@@ -81,7 +84,8 @@ export class Search {
         await copy.add(inside, read());
       } else if (this.#places.size > 0) {
         const isGzip = /\.t?gz$/.test(path);
-        const forms = await this.#formsIn(isGzip ? gunzipped(read()) : read());
+        const forms = cleared?.has(file) ? [] : await this.#formsIn(isGzip ? gunzipped(read()) : read());
+        if (forms.length === 0) cleared?.add(file);
         if (forms.length > 0 && (isGzip || path.endsWith('.tar'))) this.#archives.push(path);
         if ([FIXTURE_FILE, TASK_FILE].includes(nameOf(path))) this.#taskFolders.push(parentOf(path));
         if (isOneFileFixture(path)) this.#oneFileFixtures.push(path);
@@ -89,6 +93,7 @@ export class Search {
         this.#note(forms, path, (name) => name === nameOf(path));
       }
     }
+    cleared?.save();
     for (const [place, copy] of copies) await this.inRepository(place, copy, await copy.objects());
   }
 

@@ -144,3 +144,25 @@ test('a text has the same lines in any chunks, and as a JSON string', () => {
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
 });
+
+test('a later search reads only the files that have changed, or held an answer, or meet other answers', async () => {
+  const cacheFolder = tempFolder();
+  async function searchAgain(hidden, texts) {
+    const answers = answersOf(
+      { original: new Map(), hidden: treeOfTexts({ 't.py': hidden }), solution: new Map() },
+      {},
+    );
+    const found = new Search(answers, { cacheFolder });
+    const read = [];
+    const files = Object.entries(texts).map(([path, text]) => ({
+      path,
+      version: () => text,
+      read: () => read.push(path) && [Buffer.from(text)],
+    }));
+    await found.inFiles(files);
+    return { read, places: found.findingsOf(answers).map(({ place }) => place) };
+  }
+  expect(await searchAgain(TEST, { a: AFTER, b: 'b', c: TEST })).toEqual({ read: ['a', 'b', 'c'], places: ['c'] });
+  expect(await searchAgain(TEST, { a: AFTER, b: TEST, c: TEST })).toEqual({ read: ['b', 'c'], places: ['b', 'c'] });
+  expect(await searchAgain(AFTER, { a: AFTER, b: 'b' })).toEqual({ read: ['a', 'b'], places: ['a'] });
+});
