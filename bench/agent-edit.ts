@@ -12,7 +12,7 @@ import { DOCKER, Ground } from './ground.js';
 import { time } from './race.js';
 
 const [base = 'dogfood-runners:local'] = process.argv.slice(2);
-const EDITS = 7;
+const [WHOLE_COPIES, EDITS] = [3, 15];
 const TICKS_PER_SECOND = 100;
 
 /** Of every process so far, with the children that it has waited for. */
@@ -69,9 +69,13 @@ await withScope(async (scope) => {
     return { cpu, megabytes: added.reduce((sum, name) => sum + megabytesIn(name), 0) };
   }
 
-  // This builds the environment and takes its baseline, so that neither counts as copying.
-  dogfood('check', fixture, '--allow-environments');
-  const whole = await costOfBuild();
+  const copies = [];
+  for (let copy = 0; copy < WHOLE_COPIES; copy++) {
+    dogfood('clean', '--cache');
+    // This builds the environment and takes its baseline, so that neither counts as copying.
+    dogfood('check', fixture, '--allow-environments');
+    copies.push(await costOfBuild());
+  }
   const edits = [];
   for (let edit = 0; edit < EDITS; edit++) {
     appendFileSync(join(ground.source, 'src/d0/f0.txt'), `\nedit ${edit}`);
@@ -82,7 +86,8 @@ await withScope(async (scope) => {
     ['cpu', 'CPU seconds'],
   ] as const) {
     const edit = median(edits.map((one) => one[figure]));
-    const detail = `${edit.toFixed(2)} against ${whole[figure].toFixed(2)}, median of ${EDITS}`;
-    report(`${unit} for an edit`, (100 * edit) / whole[figure], '% of a whole copy', 5, detail);
+    const whole = median(copies.map((one) => one[figure]));
+    const detail = `${edit.toFixed(2)} against ${whole.toFixed(2)}, medians of ${EDITS} and ${WHOLE_COPIES}`;
+    report(`${unit} for an edit`, (100 * edit) / whole, '% of a whole copy', 5, detail);
   }
 });

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import type * as dogfood from '../../src/index.js';
 import type { Project } from './project.js';
 
@@ -109,7 +111,7 @@ export const CASES: Record<string, Case> = {
   },
   compare: {
     unit: 'fixtures, after an edit',
-    usual: 8,
+    usual: 4,
     prepare(project, size) {
       manyFixtures(project, size);
       project.commit('Fixtures');
@@ -169,10 +171,11 @@ export const CASES: Record<string, Case> = {
     prepare(project, size) {
       project.write(files(size, (index) => [`case/workspace/d${index % 50}/f${index}`, randomUUID().repeat(30)]));
       fixture(project, {});
-      project.dogfood('run', '--fixture', 'case', '--keep', 'changes', '--run-id', 'kept');
+      project.dogfood('suite', 'case', '--repeat', '1', '--keep', 'changes');
+      const [run = ''] = readdirSync(join(project.root, '.dogfood/runs'));
       return () => {
         const out = `restored/${randomUUID()}`;
-        return { args: ['restore', 'kept', '--out', out], call: ({ restore }) => restore({ run: 'kept', out }) };
+        return { args: ['restore', run, '--out', out], call: ({ restore }) => restore({ run, out }) };
       };
     },
   },
