@@ -151,10 +151,11 @@ export function newNames({ source, tests, oldSource }: Reading): NewName[] {
   const changed = source.flatMap(declaredAnew);
   const used = usedOf(changed, usage);
   const inner = innerTypes(changed, used, oldSource);
+  const before = codeOf(source.flatMap((file) => file.before));
   const declared = used.flatMap((one): NewName[] => {
     if (!inner.has(one.owner)) return [named(one.path, one)];
     // A member that has only moved to such a type is nothing new.
-    return hasName(oldSource, one.name) ? [] : [{ ...named(one.path, one), isOfAnyType: true }];
+    return hasName(before, one.name) ? [] : [{ ...named(one.path, one), isOfAnyType: true }];
   });
   const exported = source.flatMap((file) =>
     exportedAnew(file, usage)
