@@ -4,7 +4,7 @@ import { MIB } from '../../core/text/units.js';
 import { TEMPORARY_FOLDERS } from '../../sandbox/types.js';
 import { type Entry, parentOf, type Tree } from '../../tree/tree.js';
 import type { Listed } from './paths.js';
-import { inodeOf, type Survey } from './survey.js';
+import { inodeOf, type Survey, versionOf } from './survey.js';
 
 /** What reading costs beyond the bytes, as if it were bytes. */
 const COST = { request: 4 * MIB, entry: 4096 };
@@ -22,7 +22,6 @@ export function isCovered(path: string): boolean {
   return COVERED.folders.has(parentOf(path)) || COVERED.files.test(path);
 }
 
-/** `version` is equal in two files that have the same content, mode and time. */
 export type Known = Listed & { size?: number; version?: string; stamp?: string | undefined };
 
 /** What is remembered of a build's files, each folder before what it holds. */
@@ -31,8 +30,7 @@ export type Inventory = ReadonlyMap<string, Known>;
 export function knownOf(entry: Entry, stamp: string | undefined): Known {
   if (entry.type === 'link') return { type: 'link', target: entry.target, stamp };
   if (entry.type !== 'file') return { type: entry.type, mode: entry.mode, stamp };
-  const { type, mode, size, digest, mtime } = entry;
-  return { type, mode, size, version: `${digest.slice(0, 24)} ${mode} ${mtime}`, stamp };
+  return { type: 'file', mode: entry.mode, size: entry.size, version: versionOf(entry), stamp };
 }
 
 /** For each folder, the sum over all that lies below it. */
@@ -62,8 +60,8 @@ export interface Reading {
 }
 
 function isSame(base: Inventory, survey: Survey, path: string): boolean {
-  const stamp = survey.get(path)?.stamp;
-  return stamp !== undefined && stamp === base.get(path)?.stamp;
+  const [now, before] = [survey.get(path), base.get(path)];
+  return (['stamp', 'version'] as const).some((sign) => now?.[sign] !== undefined && now[sign] === before?.[sign]);
 }
 
 /** A folder is read whole where that is cheaper than asking for each of the changes in it. */

@@ -8,10 +8,14 @@ import { MIB } from '../../core/text/units.js';
 import type { ImageInfo } from '../../engine/images.js';
 import { probe } from '../../sandbox/probe.js';
 import type { Session } from '../../sandbox/types.js';
-import { parentOf } from '../../tree/tree.js';
+import { type FileEntry, parentOf } from '../../tree/tree.js';
 
 const LIMITS = { pids: 64, memory: 256 * MIB, timeout_ms: 60_000, max_output: 256 * MIB };
-const LINE = /^(\d+) (\d+) (\d+) ([\da-f]+) \/(.*)$/s;
+const LINE = /^(\d+) (\d+) (-?\d+) (\d+) ([\da-f]+) \/(.*)$/s;
+/** `sha256sum` begins with a backslash where it has escaped a name. Such a file is simply read. */
+const DIGEST_LINE = /^(\\?)([\da-f]{64}) {2}\/(.*)$/s;
+/** In blocks of 512 bytes. Unchanged files are hashed too, which for large ones would cost more than it saves. */
+const LARGEST_HASHED = 2048;
 const END = 'end of the files';
 const TYPES: Record<number, Surveyed['type']> = { 4: 'dir', 8: 'file', 10: 'link' };
 const OPEN_TO_ALL = 0o555;
@@ -21,6 +25,8 @@ export interface Surveyed {
   size: number;
   /** Equal in two images only if they share it. Undefined where the container has changed or covered it. */
   stamp: string | undefined;
+  /** For a small file. See `versionOf`. */
+  version?: string | undefined;
   /** Whether it is a folder, and the survey has all that lies directly in it. */
   isListed: boolean;
 }
@@ -28,15 +34,23 @@ export interface Surveyed {
 /** By path, each folder before what it holds. */
 export type Survey = ReadonlyMap<string, Surveyed>;
 
+/** Equal in two files that have the same content, mode and time, whether or not they share a layer. */
+export function versionOf({ digest, mode, mtime }: Pick<FileEntry, 'digest' | 'mode' | 'mtime'>): string {
+  return `${digest.slice(0, 24)} ${mode} ${mtime}`;
+}
+
 export function inodeOf(stamp: string): string {
   return stamp.replace(/ .*/, '');
 }
 
 /** GNU's programs and busybox's both take this. A folder that may not be read makes `find` fail, and is no fault. */
 export function surveyScript(unopened: ReadonlySet<string>): string {
-  const stat = `-exec stat -c '%i %Z %s %f %n' {} +`;
+  const stat = `-exec stat -c '%i %Z %Y %s %f %n' {} +`;
+  const hash = `-type f -size -${LARGEST_HASHED} -exec sha256sum {} +`;
   const prune = [...unopened].map((inode) => `-inum ${inode}`).join(' -o ');
-  return `cat /proc/self/mounts && echo && find / -xdev ${stat} ${prune && `-type d \\( ${prune} \\) -prune`} 2>/dev/null
+  // With no other build to compare with, every file is read anyway.
+  const compare = prune && `\\( ${hash} -o -type d \\( ${prune} \\) -prune \\)`;
+  return `cat /proc/self/mounts && echo && find / -xdev ${stat} ${compare} 2>/dev/null
 [ $? -le 1 ] && echo ${END}`;
 }
 
@@ -54,16 +68,24 @@ export function parseSurvey(output: string, unopened: ReadonlySet<string>): Surv
   for (let path of covered) for (; path !== ''; path = parentOf(path)) unsteady.add(path);
 
   const survey = new Map<string, Surveyed>();
-  for (const line of lines) {
-    const [, inode = '', changed, size, hex = '', path] = LINE.exec(line) ?? [];
+  const digests = new Map<string | undefined, string | undefined>();
+  const statLines = lines.filter((line) => {
+    const [found, isEscaped, digest, path] = DIGEST_LINE.exec(line) ?? [];
+    if (found && !isEscaped) digests.set(path, digest);
+    return !found;
+  });
+  for (const line of statLines) {
+    const [, inode = '', changed, mtime, size, hex = '', path] = LINE.exec(line) ?? [];
     if (path === undefined) return undefined;
     const mode = Number.parseInt(hex, 16);
     const type = TYPES[mode >> 12] ?? 'special';
     const isListed =
       type === 'dir' && (mode & OPEN_TO_ALL) === OPEN_TO_ALL && !unopened.has(inode) && !covered.has(path);
     const stamp = unsteady.has(path) ? undefined : `${inode} ${changed} ${size}`;
+    const digest = stamp && digests.get(path);
+    const version = digest && versionOf({ digest, mode: mode & 0o7777, mtime: Number(mtime) });
     if (path === '' || survey.get(parentOf(path))?.isListed)
-      survey.set(path, { type, size: Number(size), stamp, isListed });
+      survey.set(path, { type, size: Number(size), stamp, version, isListed });
   }
   const isRootListed = survey.get('')?.isListed;
   survey.delete('');

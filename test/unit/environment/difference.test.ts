@@ -5,7 +5,7 @@ import { differenceOf, knownOf, outermost, planReading } from '../../../src/envi
 import { parseSurvey } from '../../../src/environment/subject/survey.js';
 import { fileEntry, filterTree, overlay, parentOf, treeOf } from '../../../src/tree/tree.js';
 
-const MODES = { dir: '41ed', file: '81a4', link: 'a1ff' };
+const TYPES = { dir: 0x4000, file: 0x8000, link: 0xa000 };
 const OVERLAY = 'overlay / overlay rw 0 0\nproc /proc proc rw 0 0\n\n';
 const END = 'end of the files\n';
 
@@ -13,9 +13,9 @@ const paths = fc
   .array(fc.constantFrom('a', 'b', 'c d'), { minLength: 1, maxLength: 4 })
   .map((names) => names.join('/'));
 const entries = fc.constantFrom(
-  fileEntry('1'),
-  fileEntry('2'),
-  fileEntry('2', 0o755),
+  { ...fileEntry('1'), mtime: 0 },
+  { ...fileEntry('2'), mtime: 0 },
+  { ...fileEntry('2', 0o755), mtime: 0 },
   { ...fileEntry('2'), mtime: 7 },
   { type: 'link', target: 'a' },
   { type: 'dir', mode: 0o755 },
@@ -36,8 +36,12 @@ function applied(image, layer) {
 }
 
 function surveyOf({ tree, inodes }, unopened = new Set()) {
-  const lines = Array.from(tree, ([path, { type }]) => `${inodes.get(path)} 5 1 ${MODES[type]} /${path}\n`);
-  return parseSurvey(`${OVERLAY}1 5 1 41ed /\n${lines.join('')}${END}`, unopened);
+  const lines = Array.from(tree, ([path, { type, mode = 0, mtime = 0, digest }]) => {
+    const stat = `${inodes.get(path)} 5 ${mtime} 1 ${(TYPES[type] | mode).toString(16)} /${path}\n`;
+    // As if the others were too large to be hashed.
+    return digest && path.includes('a') ? `${digest}  /${path}\n${stat}` : stat;
+  });
+  return parseSurvey(`${OVERLAY}1 5 0 1 41ed /\n${lines.join('')}${END}`, unopened);
 }
 
 test("a build's difference, laid over its base, gives the build, whichever folders the survey left unopened", () => {
@@ -68,10 +72,26 @@ test("a build's difference, laid over its base, gives the build, whichever folde
   fc.assert(fc.property(layers, layers, layers, fc.func(fc.boolean()), isExact), { seed: 3, numRuns: 500 });
 });
 
+test('of a layer that was built again, only the files that differ are read', () => {
+  const [one, two] = ['1', '2'].map((text) => ({ ...fileEntry(text), mtime: 0 }));
+  const base = applied({ tree: new Map(), inodes: new Map(), next: 2 }, [
+    ['a/same', one],
+    ['a/edited', one],
+  ]);
+  const build = applied(base, [
+    ['a/same', one],
+    ['a/edited', two],
+  ]);
+  const before = new Map(
+    Array.from(base.tree, ([path, entry]) => [path, knownOf(entry, surveyOf(base).get(path).stamp)]),
+  );
+  expect(planReading(before, surveyOf(build)).requests).toEqual(['a/edited']);
+});
+
 test.each([
-  ['of a root that is no overlay', `/dev/sda / btrfs rw 0 0\n\n1 5 1 41ed /\n${END}`],
-  ['that was cut short', `${OVERLAY}1 5 1 41ed /\n2 5 1 81a4 /a\n`],
-  ['with a line break in a name', `${OVERLAY}1 5 1 41ed /\n2 5 1 81a4 /a\nb\n${END}`],
+  ['of a root that is no overlay', `/dev/sda / btrfs rw 0 0\n\n1 5 0 1 41ed /\n${END}`],
+  ['that was cut short', `${OVERLAY}1 5 0 1 41ed /\n2 5 0 1 81a4 /a\n`],
+  ['with a line break in a name', `${OVERLAY}1 5 0 1 41ed /\n2 5 0 1 81a4 /a\nb\n${END}`],
   ['from an image without stat', `${OVERLAY}${END}`],
 ])('a survey %s is not used', (_, output) => {
   expect(parseSurvey(output, new Set())).toBeUndefined();
