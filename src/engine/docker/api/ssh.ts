@@ -73,7 +73,7 @@ export class Ssh {
   constructor(url: URL, host: string) {
     this.#target = [
       ...['-T', ...options('ConnectTimeout=30', 'ServerAliveInterval=10')],
-      // What the user's config does for their own logins would fail for the second of ours.
+      // A forwarded port from the user's config would be taken at our second login, and ssh refuses two commands.
       ...options('ClearAllForwardings=yes', 'RemoteCommand=none'),
       ...(url.username ? ['-l', decodeURIComponent(url.username)] : []),
       ...(url.port ? ['-p', url.port] : []),
