@@ -8,6 +8,7 @@ import type { Snapshots } from '../../evidence/snapshots/snapshots.js';
 import type { RunFolder } from '../../evidence/store/folder.js';
 import { FORMAT } from '../../record/common.js';
 import type { SystemChanges } from '../../record/run/environment.js';
+import { readWhole } from '../../sandbox/races.js';
 import { HOME, STATE, type System, type SystemPatch } from '../../sandbox/types.js';
 import { LOOSE_OBJECT, PACK_FILE } from '../../secrets/git-objects.js';
 import { Masker } from '../../secrets/masker.js';
@@ -137,7 +138,7 @@ async function save(
 
 /** Stores what differs from the image. The workdir's changes are among that, for their owners and ACLs. */
 export function saveChanges(system: System, options: SaveOptions): Promise<SavedChanges> {
-  const attempt = (): Promise<SavedChanges> => system.withBlame(save(system, options));
+  const attempt = (): Promise<SavedChanges> => system.withBlame(readWhole(() => save(system, options)));
   return attempt().catch((error) => {
     if (errnoOf(error) !== 'container_broken') throw error;
     // What the subject left running may have used up the processes or the memory. That has been stopped by now.

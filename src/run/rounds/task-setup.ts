@@ -4,6 +4,7 @@ import { expandVariables } from '../../config/harbor/variables.js';
 import { brokenError } from '../../core/errors.js';
 import type { HarborGrader } from '../../record/run/grader.js';
 import { PROFILES, profileOf } from '../../sandbox/profiles.js';
+import { DEFINE_REMOVE } from '../../sandbox/races.js';
 import { asShellLines, runSetupSteps, type SetupStep } from '../../sandbox/setup.js';
 import type { Halt, Supervision } from '../../sandbox/supervise.js';
 import { type Process, type Sandbox, type SandboxSpec, STATE } from '../../sandbox/types.js';
@@ -30,7 +31,7 @@ const FIND_SUBJECT = 'program=$(command -v "$1") && shift && set -- "$program" "
 /** For a container that an earlier step's tests have been in. */
 const REMOVE_TESTS: SetupStep = {
   name: 'removal of the tests',
-  script: `rm -rf ${TESTS} ${HOOKS_FOLDER}`,
+  script: `${DEFINE_REMOVE}; remove ${TESTS} ${HOOKS_FOLDER}`,
   workdir: '/',
 };
 

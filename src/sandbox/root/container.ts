@@ -15,6 +15,7 @@ import { packTar } from '../../tree/tar/pack.js';
 import { differingPaths, EMPTY_TREE, type Entry, fileEntry, type SkipReason, type Tree } from '../../tree/tree.js';
 import type { User } from '../../tree/write.js';
 import type { Account } from '../accounts.js';
+import { DEFINE_REMOVE, readWhole } from '../races.js';
 import { supervise } from '../supervise.js';
 import type { Command, Process } from '../types.js';
 import type { BareContainer, BareSpec } from './types.js';
@@ -163,18 +164,14 @@ export class RootContainer {
   }
 
   async remove(paths: string[]): Promise<void> {
-    const lines: Buffer[] = [];
+    if (paths.length === 0) return;
+    const lines = [DEFINE_REMOVE];
     for (let at = 0; at < paths.length; at += PATHS_IN_A_COMMAND) {
-      lines.push(
-        nameToBytes(
-          `rm -rf -- ${paths
-            .slice(at, at + PATHS_IN_A_COMMAND)
-            .map(shellQuote)
-            .join(' ')}\n`,
-        ),
-      );
+      const some = paths.slice(at, at + PATHS_IN_A_COMMAND);
+      lines.push(`remove ${some.map(shellQuote).join(' ')}`);
     }
-    if (lines.length > 0) await this.run({ purpose: 'remove files', script: 'exec sh -e', input: lines });
+    const input = lines.map((line) => nameToBytes(`${line}\n`));
+    await this.run({ purpose: 'remove files', script: 'exec sh -e', input });
   }
 
   /** Makes these folders anew, whatever was in their place. Any user may write to those that are `open`. */
@@ -183,7 +180,7 @@ export class RootContainer {
       folders.length > 0 ? [`mkdir -p -m ${mode} -- ${folders.map(shellQuote).join(' ')}`] : [];
     const folders = [...own, ...open];
     if (folders.length === 0) return;
-    const script = ['rm -rf -- "$@"', ...make(own, 755), ...make(open, 777)].join(' && ');
+    const script = [DEFINE_REMOVE, 'remove "$@"', ...make(own, 755), ...make(open, 777)].join(' && ');
     await this.run({ purpose: 'make folders', script, args: folders });
     for (const folder of folders) this.#known.set(folder, EMPTY_TREE);
   }
@@ -204,11 +201,23 @@ export class RootContainer {
     if (entries.length > 0) await this.add('/', entries, owner);
   }
 
-  async #read(target: string): Promise<FolderCopy> {
+  async #copy(target: string): Promise<{ folder: string; skipped: FolderCopy['skipped'] }> {
     const folder = this.#scratch.newFolder();
     this.#copies.push(folder);
-    const archive = (await this.bare.has(target)) ? await this.bare.archive(target) : undefined;
-    const skipped = archive ? await extractTar(archive, folder).finally(() => archive.destroy()) : new Map();
+    if (!(await this.bare.has(target))) return { folder, skipped: new Map() };
+    const archive = await this.bare.archive(target);
+    try {
+      return { folder, skipped: await extractTar(archive, folder) };
+    } catch (error) {
+      this.#scratch.discard(folder);
+      throw error;
+    } finally {
+      archive.destroy();
+    }
+  }
+
+  async #read(target: string): Promise<FolderCopy> {
+    const { folder, skipped } = await readWhole(() => this.#copy(target));
     for (const [path, why] of skipped) {
       // The extraction ends at such a file, so the copy is not whole.
       if (why !== 'oversized') continue;

@@ -6,6 +6,7 @@ import { GIB } from '../../core/text/units.js';
 import type { Note } from '../../record/common.js';
 import type { Artifact, CollectedArtifact, Handover } from '../../record/run/handover.js';
 import type { Limits } from '../../record/run/plan.js';
+import { readWhole } from '../../sandbox/races.js';
 import type { Session } from '../../sandbox/types.js';
 import { SKIP_REASONS } from '../../tree/intake.js';
 import { scanTree } from '../../tree/scan.js';
@@ -122,9 +123,11 @@ export class Collector {
 
   async #take(container: ArtifactSource, artifact: Artifact): Promise<CollectedArtifact['status']> {
     const { session, signal } = this.#options;
-    const to = session.scratch.newFolder();
-    this.#scope.defer(() => session.scratch.discard(to));
-    const skipped = await download(container, artifact, { to, room: this.#room, signal });
+    const { to, skipped } = await readWhole(async () => {
+      const to = session.scratch.newFolder();
+      this.#scope.defer(() => session.scratch.discard(to));
+      return { to, skipped: await download(container, artifact, { to, room: this.#room, signal }) };
+    });
     if (!skipped) return 'missing';
     const inPlace = <T>([path, value]: [string, T]): [string, T] => [
       artifact.source.slice(1) + path.slice(ITEM.length),

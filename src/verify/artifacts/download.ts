@@ -99,7 +99,8 @@ async function byTar(
   const { code } = await child.exited;
   if (code === ABSENT) return undefined;
   if (unpacked.status === 'fulfilled') return unpacked.value;
-  throw complaint && unread === 0 ? notCollected(printable(complaint.trim())) : unpacked.reason;
+  if (!complaint || unread > 0) throw unpacked.reason;
+  throw brokenError('bad_archive', printable(complaint.trim()), 'Check that the container has a working tar.');
 }
 
 /** Copies one artifact out of a container, as `ITEM`. Returns what was left out, or undefined if it is not there. */

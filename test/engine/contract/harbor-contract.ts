@@ -12,6 +12,26 @@ const SERVED = `python3 -c 'import urllib.request as u; u.urlopen("http://127.0.
 const SERVER = `${BASE}WORKDIR /app
 ENTRYPOINT ["sh", "-c", "echo started >>/tmp/starts; python3 -m http.server & trap \\"kill $!\\" EXIT; \\"$@\\"", "sh"]
 `;
+/** A lease makes a reader wait at its `open`, by when it has taken the file's size. */
+const SHRINKS = `python3 -c '
+import fcntl, os, signal, sys
+file = os.open(sys.argv[1], os.O_CREAT | os.O_RDWR)
+os.write(file, b"a line")
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGIO])
+fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+os.mkdir("/ready")
+signal.sigwait([signal.SIGIO])
+os.truncate(file, 0)
+os.close(file)
+signal.pause()'`;
+const REFILLS = `python3 -c '
+import os, signal, sys
+os.chdir(sys.argv[1])
+for name in range(3000): os.mkdir(str(name))
+os.mkdir("/ready")
+while os.stat(".").st_nlink > 3000: pass
+try: os.mkdir("late")
+finally: signal.pause()'`;
 
 const codes = (notes) => notes.map(({ code }) => code);
 const passesIf = (check) => `#!/bin/sh\nif ${check}; then echo 1; else echo 0; fi >/logs/verifier/reward.txt\n`;
@@ -54,6 +74,16 @@ export function harborContract(projectWith) {
     expect(said('tests')).toContain('dev dev staff /home/dev/.local unset /app\n');
     expect(await verify()).toMatchObject({ agrees: true });
     expect(await check()).toMatchObject({ sound: true });
+  });
+
+  test.each([
+    ['empties a file of the workdir as it is read', `${SHRINKS} /app/log`],
+    ['empties a log as it is read', `${SHRINKS} /logs/agent/log`],
+    ['writes to a folder as it is removed', `${REFILLS} /logs/verifier`],
+  ])('a process that %s fails no run, and is still there for the tests', SLOW, async (_what, program) => {
+    const script = `${program} >/dev/null 2>&1 & echo $! >/pid; until [ -e /ready ]; do sleep 0.05; done`;
+    const { json } = await play({}, { 'tests/test.sh': passesIf('kill -0 "$(cat /pid)"') }, script);
+    expect(json).toMatchObject({ verdict: 'passed', reasons: [] });
   });
 
   test("a task works in /, on the image's /tests and /solution, and with its own /etc/hosts", SLOW, async () => {
