@@ -4,20 +4,14 @@ import { readText } from '../../tree/content.js';
 import { EMPTY_TREE, type Tree } from '../../tree/tree.js';
 import type { ChangedIds } from '../changed-ids.js';
 import { exitedWell, type TestRun } from '../optional.js';
-import { hasTestName } from '../restore/paths.js';
 import type { TestTrees } from '../restore/restorer.js';
 import type { Attempt } from '../runner/attempt.js';
+import { declaresTests, missesTestFile } from './test-files.js';
 
 /** The runs that tell which tests there are. */
 export interface BaselineRuns {
   shipped: TestRun;
   solved?: TestRun | undefined;
-}
-
-/** Tells a test file from a helper that the runner also loads. What we cannot read, such as a Go package, counts. */
-export function declaresTests(tree: Tree, file: string): boolean {
-  const text = readText(tree, file);
-  return text === undefined || /(?<![.\w])(?:test|it)(?:\.\w+)*[(`]|\bdef test/.test(text);
 }
 
 export function isComplete({ ending, results }: Attempt): boolean {
@@ -30,8 +24,7 @@ export function mayHideTests(shipped: Attempt, tree: Tree, hidden: Tree): boolea
   const { results } = shipped;
   if (!isComplete(shipped) || results.filesThat('skipped').length > 0) return true;
   if (hidden.size > 0 && results.counts.skipped > 0) return true;
-  const seen = results.filesWith('passed', 'failed', 'skipped');
-  return [...tree.keys()].some((path) => hasTestName(path) && !seen.has(path) && declaresTests(tree, path));
+  return missesTestFile(results, tree);
 }
 
 /** Gives the untouched fixture's tests the ids that they have with the solution, so that none is required twice. */

@@ -6,7 +6,8 @@ import { exitedWell } from '../optional.js';
 import { hasTestName } from '../restore/paths.js';
 import type { TestTrees } from '../restore/restorer.js';
 import type { CommandReferences } from '../runner/command.js';
-import { type BaselineRuns, declaresTests, isComplete } from './baseline.js';
+import { type BaselineRuns, isComplete } from './baseline.js';
+import { declaresTests, reportedGoFiles } from './test-files.js';
 
 function resultsOf({ shipped, solved = shipped }: BaselineRuns): unknown {
   return [shipped, solved].map(({ counts, ending, results }) => [
@@ -29,7 +30,9 @@ export async function findUnusedTests(
   const best = runs.solved ?? runs.shipped;
   const { tests, files: loaded } = best.results;
   const isLoaded =
-    added.some((path) => loaded.has(path)) || [...tests.values()].some(({ file = '' }) => hidden.has(file));
+    added.some((path) => loaded.has(path)) ||
+    [...tests.values()].some(({ file = '' }) => hidden.has(file)) ||
+    reportedGoFiles(best.results, hidden).length > 0;
   if (added.length === 0 || isLoaded || !isComplete(best)) return undefined;
   // A failure may keep the command from a later part, as in `a && b`.
   if (!exitedWell(best) && (starts > 1 || added.some((path) => files.has(path)))) return undefined;

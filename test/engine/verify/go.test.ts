@@ -100,3 +100,19 @@ test('test files that Go leaves out break nothing', { tags: 'slow' }, async () =
   const checked = await trial({ command: QUICKER, files: { ...module, ...others, ...source('return 0') } }).after(FIX);
   expect(checked).toMatchObject({ outcome: 'passed', strength: 'per-test', counts: { passed: 3 } });
 });
+
+const testNamed = (name, head = '') => `${head}package calc\n\nimport "testing"\n\nfunc ${name}(t *testing.T) {}\n`;
+
+test('a hidden test that the command leaves out is noticed', { tags: 'slow' }, async () => {
+  const hidden = { 'calc/more_test.go': testNamed('TestMore', '//go:build integration\n\n') };
+  const files = { ...module, ...FIX };
+  expect((await trial({ command, files, hidden }).baseline()).obstacle?.code).toBe('hidden_tests_unused');
+  const tagged = trial({ command: 'go test -tags integration ./...', files, hidden });
+  expect((await tagged.baseline()).obstacle).toBeUndefined();
+});
+
+test('the tests of a package that a failure keeps from running are required', { tags: 'slow' }, async () => {
+  const files = { ...module, ...source('return a - b'), 'later/later_test.go': testNamed('TestSecond') };
+  const { baseline } = trial({ command: 'go test ./calc && go test ./later', files, solution: FIX });
+  expect((await baseline()).failed).toContain('example.test/m/later.TestSecond');
+});

@@ -1,6 +1,6 @@
 // Finds the changed files whose names do not tell whether they are of the tests or of the source. It runs nothing.
 import { EMPTY_TREE, parentOf, type Tree } from '../../../tree/tree.js';
-import { declaresTests } from '../../../verify/baseline/baseline.js';
+import { declaresTests } from '../../../verify/baseline/test-files.js';
 import { matching } from '../../../verify/restore/globs.js';
 import { hasTestName, isInTestFolder, isRunnerConfig, isTestFile, nameOf } from '../../../verify/restore/paths.js';
 import { sourceAmong } from '../../../verify/restore/source-in-test-folders.js';

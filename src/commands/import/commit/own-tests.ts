@@ -1,6 +1,6 @@
 // A commit's own tests are run by taking the other test files away. That works with any command and any runner.
 import { filterTree, parentOf, type Tree } from '../../../tree/tree.js';
-import { declaresTests } from '../../../verify/baseline/baseline.js';
+import { declaresTests } from '../../../verify/baseline/test-files.js';
 import { hasTestName } from '../../../verify/restore/paths.js';
 import type { Draft } from './draft.js';
 import { hasName, stemOf, textIn } from './texts.js';
