@@ -38,5 +38,5 @@ export async function tryGit(args: string[], { cwd, input, env, signal }: GitOpt
 export async function git(args: string[], options: GitOptions): Promise<string> {
   const { ok, stdout, stderr } = await tryGit(args, options);
   if (ok) return stdout;
-  throw brokenError('git_failed', `git ${args[0]} failed: ${stderr.trim()}`, 'Check that git is installed and works.');
+  throw brokenError('git_failed', `git failed: ${stderr.trim()}`, 'Check that git is installed and works.');
 }

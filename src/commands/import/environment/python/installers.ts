@@ -3,7 +3,9 @@ import type { Tree } from '../../../../tree/tree.js';
 import { download, run, word } from '../dockerfile.js';
 import { besides, listIn, only, readTable, type Table, tableAt, textsIn } from '../manifests.js';
 import type { Installation } from '../toolchain.js';
-import { declaredRequirements, forTests, PYPROJECT, poetryPins, requirementsFiles } from './requirements.js';
+import { forTests } from './names.js';
+import { poetryPins } from './poetry.js';
+import { declaredRequirements, PYPROJECT, requirementsFiles } from './requirements.js';
 
 /** What differs between pip and uv. */
 export interface Installer extends Pick<Installation, 'manifests' | 'install'> {

@@ -1,6 +1,8 @@
 // What a Python project needs for its tests, as far as its files say without being run.
 import type { Tree } from '../../../../tree/tree.js';
 import { besides, listIn, pathsIn, readTable, type Table, tableAt, textAt, textsIn } from '../manifests.js';
+import { forTests, normalName } from './names.js';
+import { poetryRequirements } from './poetry.js';
 
 export const PYPROJECT = 'pyproject.toml';
 
@@ -12,17 +14,6 @@ const INCLUDE = /^(?:-[rc]|--requirement|--constraint)[ =]*(\S+)/gm;
 const QUOTED = /"([^"\n]*)"|'([^'\n]*)'/g;
 /** A Python list of strings, which may themselves have brackets. */
 const LIST = String.raw`\[((?:"[^"\n]*"|'[^'\n]*'|#.*|[^\]"'#])*)\]`;
-
-export function normalName(requirement: string): string {
-  return (/^[\w.-]+/.exec(requirement)?.[0] ?? '').toLowerCase().replace(/[-_.]+/g, '-');
-}
-
-/** Of the names of extras, groups or files, those for testing. Failing that, those for development. */
-export function forTests(names: string[]): string[] {
-  const having = (word: RegExp): string[] => names.filter((name) => word.test(name));
-  const tests = having(/(?<![a-z])test(s|ing)?(?![a-z])/);
-  return tests.length > 0 ? tests : having(/(?<![a-z])dev(el(op(ment)?)?)?(?![a-z])/);
-}
 
 /** The lines of each key in a section of setup.cfg or tox.ini. */
 function iniSection(text: string | undefined, name: string): Record<string, string[]> {
@@ -48,20 +39,6 @@ export function projectName(files: Tree): string | undefined {
     /\bname\s*=\s*["']([\w.-]+)["']/.exec(textAt(files, 'setup.py') ?? '')?.[1],
   ]);
   return name && normalName(name);
-}
-
-/** The names alone, with their extras: poetry.lock has the versions. */
-function poetryNames(dependencies: Table): string[] {
-  const wanted = Object.entries(dependencies).filter(([name, spec]) => name !== 'python' && !tableAt(spec).path);
-  return wanted.map(([name, spec]) => {
-    const { extras, markers } = tableAt(spec);
-    return `${name}${extras ? `[${textsIn(extras)}]` : ''}${markers ? `; ${markers}` : ''}`;
-  });
-}
-
-function fromPoetry(poetry: Table): string[] {
-  const groups = forTests(Object.keys(tableAt(poetry.group))).map((name) => tableAt(poetry.group, name).dependencies);
-  return [poetry.dependencies, poetry['dev-dependencies'], ...groups].flatMap((table) => poetryNames(tableAt(table)));
 }
 
 function fromGroups(groups: Table): string[] {
@@ -91,7 +68,7 @@ export function declaredRequirements(files: Tree): string[] {
     ...['install_requires', 'INSTALL_REQUIRES', 'tests_require'].flatMap((key) => options[key] ?? []),
     ...[...forTests(Object.keys(extras)), ...(tox.extras ?? [])].flatMap((extra) => textsIn(extras[extra])),
     ...fromGroups(tableAt(pyproject['dependency-groups'])),
-    ...fromPoetry(tableAt(tool.poetry)),
+    ...poetryRequirements(tableAt(tool.poetry), files),
     ...textsIn(tableAt(tool, 'uv')['dev-dependencies']),
     ...(tox.deps ?? []),
   ]);
@@ -102,13 +79,6 @@ export function declaredRequirements(files: Tree): string[] {
   // That leaves out tox's options and conditions, and what is no requirement at all.
   const isRequirement = (line: string): boolean => /^[a-z\d][\w.-]* *(?:[[(<>=!~;@].*)?$/i.test(line);
   return [...wanted].filter((line) => isRequirement(line) && normalName(line) !== name).sort();
-}
-
-/** The versions in poetry.lock, except where it has several for one name. */
-export function poetryPins(files: Tree): string[] {
-  const locked = listIn(readTable(files, 'poetry.lock').package).map((one) => tableAt(one));
-  const isOnly = (one: Table): boolean => !locked.some((other) => other !== one && other.name === one.name);
-  return locked.filter((one) => !one.source && isOnly(one)).map(({ name, version }) => `${name}==${version}`);
 }
 
 /** The requirements files to install, and the texts of those and of all that they include. */
