@@ -45,14 +45,12 @@ async function applyLabels(
 ): Promise<ImageInfo> {
   return withScope(async (scope) => {
     const tag = draftTag(images, request, scope);
-    const spec = {
-      ...untagged,
-      tag,
-      labels: withSealLabel(image, labels),
-      onProgress: undefined,
-      signal: request.signal,
-    };
-    const labelled = await images.build(spec);
+    const spec = { ...untagged, tag, onProgress: undefined, signal: request.signal };
+    const sealedOver = (present: Labels): Promise<ImageInfo> =>
+      images.build({ ...spec, labels: withSealLabel({ ...image, labels: present }, labels) });
+    const first = await sealedOver(image.labels);
+    // Podman adds a label of its own, which an image lacks if its Dockerfile is only a FROM.
+    const labelled = isOurs(first) ? first : await sealedOver(first.labels);
     if (!isOurs(labelled)) {
       const message = 'the engine changed the layers or settings of the image while labelling it';
       throw brokenError('label_failed', message, 'Try again, and report this with the output of `dogfood doctor`.');

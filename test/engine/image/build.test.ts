@@ -222,6 +222,11 @@ describe('tags', () => {
     expect((await engine.images.inspect(name))?.id).toBe(theirs);
   });
 
+  test('a Dockerfile that is only a FROM gives an image of this source', async () => {
+    const source = project({ Dockerfile: `FROM ${BASE}\n` });
+    expect((await resolveImage(engine.images, source.request())).provenance).toMatchObject({ match: 'content' });
+  });
+
   test('an exported revision moves no name', async () => {
     const source = project({ Dockerfile });
     const name = defaultName(source.root);
