@@ -49,8 +49,11 @@ test('an image that the engine cannot emulate is an error, and no failure of the
 
 const ARM = 'arm-base:local';
 
-async function engineWithArm(flavour: string): Promise<PrivateEngine> {
-  const engine = await privateEngine(['--flavour', flavour], { wrapper: [`${REPO}/docker/dev/with-arm.sh`] });
+function engineWithArm(flavour: string): Promise<PrivateEngine> {
+  return privateEngine(['--flavour', flavour], { wrapper: [`${REPO}/docker/dev/with-arm.sh`] });
+}
+
+async function buildArmBase(engine: PrivateEngine): Promise<void> {
   // The engine's user namespace may not make devices.
   const script = `. docker/dev/lib/common.sh; cached arm.tar docker/dev/lib/bootstrap-arm.sh >&2
     tar --delete ./dev <"$CACHE_DIR/arm.tar"`;
@@ -64,7 +67,6 @@ async function engineWithArm(flavour: string): Promise<PrivateEngine> {
       dockerfile: { text: Buffer.from('FROM scratch\nADD arm.tar /\nENV PATH=/usr/bin:/bin\n') },
     }),
   );
-  return engine;
 }
 
 describe('an engine that can emulate arm64', { tags: 'slow' }, () => {
@@ -74,6 +76,7 @@ describe('an engine that can emulate arm64', { tags: 'slow' }, () => {
 
   beforeAll(async () => {
     engine = await engineWithArm('containerd');
+    await buildArmBase(engine);
   });
   afterAll(() => engine?.remove());
 
@@ -132,6 +135,7 @@ describe.each(['debian', 'containerd'])('an image with several platforms, on %s'
 
   beforeAll(async () => {
     engine = await engineWithArm(flavour);
+    await buildArmBase(engine);
     await startRegistry(engine.dir, REGISTRY);
     const manifests = [await publish('dogfood-base:local', 'amd64'), await publish(ARM, 'arm64')];
     const mediaType = 'application/vnd.docker.distribution.manifest.list.v2+json';
