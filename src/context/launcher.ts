@@ -46,26 +46,39 @@ async function checkNesting(session: Session, image: ImageInfo, { nested, signal
   return nesting.works ? [] : [nesting.note];
 }
 
-/** Gets the back end ready and, meanwhile, the subject's image. */
-export async function openLauncher(
+async function open<T>(
   scope: Scope,
   settings: Settings,
-  imageSource: ImageSource = workingTreeImage(settings),
-): Promise<{ launcher: Launcher; subject: SubjectImage }> {
+  meanwhile: (images: Connection['images']) => Promise<T>,
+): Promise<[Launcher, T]> {
   const { signingKeyFile, signal } = settings;
   const signingKey = signingKeyFile === undefined ? undefined : loadSigningKey(signingKeyFile);
   const { images, backend } = await connectBackend(scope, settings);
   const described = inBackground(backend.describe());
   for (const name of [settings.network, settings.verifyNetwork])
     await unlessAborted(checkNetwork(backend, name), signal);
-  const elapsed = stopwatch();
-  const found = await unlessAborted(imageSource(images), signal);
-  const durationMs = elapsed();
+  const result = await unlessAborted(meanwhile(images), signal);
   const backendInfo = await unlessAborted(described, signal);
   const session = await openSession(scope, backend, settings);
-  const warnings = [...found.warnings, ...(await checkNesting(session, found.image, settings))];
-  return {
-    launcher: { settings, images, backend, session, backendInfo, signingKey },
-    subject: { ...found, warnings, durationMs },
-  };
+  return [{ settings, images, backend, session, backendInfo, signingKey }, result];
+}
+
+/** For a command that may never need the subject's image. */
+export async function openLauncherAlone(scope: Scope, settings: Settings): Promise<Launcher> {
+  const [launcher] = await open(scope, settings, async () => undefined);
+  return launcher;
+}
+
+/** Gets the back end ready and, meanwhile, the subject's image. */
+export async function openLauncher(
+  scope: Scope,
+  settings: Settings,
+  imageSource: ImageSource = workingTreeImage(settings),
+): Promise<{ launcher: Launcher; subject: SubjectImage }> {
+  const [launcher, found] = await open(scope, settings, async (images) => {
+    const elapsed = stopwatch();
+    return { ...(await imageSource(images)), durationMs: elapsed() };
+  });
+  const warnings = [...found.warnings, ...(await checkNesting(launcher.session, found.image, settings))];
+  return { launcher, subject: { ...found, warnings } };
 }

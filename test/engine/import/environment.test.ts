@@ -60,6 +60,11 @@ describe.skipIf(FLAVOUR === 'podman')('with BuildKit', () => {
     expect(stderr).not.toContain('mirror.example');
   });
 
+  test('an import needs no agent', { tags: 'slow' }, async () => {
+    const { json } = await importTwo(tempFolder(), await shop(), BASE);
+    expect(json).toMatchObject({ imported: [{ sound: true }, { sound: true }] });
+  });
+
   test("a fixture's build gets the mirror only with the grant, and not from the builder's cache", {
     tags: 'slow',
   }, async () => {

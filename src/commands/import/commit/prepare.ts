@@ -2,13 +2,15 @@ import { basename, join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { loadFixture } from '../../../config/fixture.js';
 import { requireGrants } from '../../../context/grants.js';
-import { openLauncher } from '../../../context/launcher.js';
+import { workingTreeImage } from '../../../context/images.js';
+import { type Launcher, openLauncherAlone } from '../../../context/launcher.js';
 import type { Settings } from '../../../context/settings.js';
 import { fixtureRunner } from '../../../context/verifier.js';
 import { once } from '../../../core/async/remembered.js';
 import type { Scope } from '../../../core/async/scope.js';
 import { DogfoodError } from '../../../core/errors.js';
 import { newId } from '../../../evidence/store/runs.js';
+import type { ResolvedImage } from '../../../image/resolve.js';
 import type { Note } from '../../../record/common.js';
 import type { TestSettings } from '../../../record/run/tests.js';
 import { ANSWER_IN_REACH } from '../../../run/answers/allowed.js';
@@ -44,12 +46,15 @@ function dropFor({ code, message, hint }: DogfoodError): Drop {
 /** Gets fixtures ready to be tested. The engine is asked for nothing until the first one comes. */
 export class Preparer {
   readonly #settings: Settings;
-  readonly #opened: () => ReturnType<typeof openLauncher>;
+  readonly #launcher: () => Promise<Launcher>;
+  /** Only a fixture with no environment is tested in it. */
+  readonly #subject: () => Promise<ResolvedImage>;
   readonly #builds = new Map<string, Build>();
 
   constructor(scope: Scope, settings: Settings) {
     this.#settings = settings;
-    this.#opened = once(() => openLauncher(scope, settings));
+    this.#launcher = once(() => openLauncherAlone(scope, settings));
+    this.#subject = once(async () => workingTreeImage(settings)((await this.#launcher()).images));
   }
 
   /** Writes the fixture into the empty folder `scratch`, which must last as long as the result, as must the scope. */
@@ -76,7 +81,7 @@ export class Preparer {
     const settings = { ...this.#settings, signal };
     const source = { fixture: loadFixture(folder), testFlags: {} };
     requireGrants(settings, [source.fixture], true);
-    const { launcher, subject } = await this.#opened();
+    const launcher = await this.#launcher();
     const files = await readFixtureFiles(settings.store, source, signal);
     const prepared = await prepareFixture(scope, { ...launcher, settings }, source, files).catch((error: unknown) => {
       throw error instanceof DogfoodError && error.code === ANSWER_IN_REACH ? dropFor(error) : error;
@@ -88,7 +93,7 @@ export class Preparer {
     }
     const place = {
       session: launcher.session,
-      image: (environment ?? subject).image,
+      image: (environment ?? (await this.#subject())).image,
       limits: settings.limits,
       environment: environment?.settings,
     };
