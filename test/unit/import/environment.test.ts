@@ -228,22 +228,42 @@ test("the commit's tests choose among the projects of a repository", async () =>
   expect(dockerfile).toMatch(/WORKDIR '\/workspace\/my api'\n.*go mod download.*WORKDIR \/workspace\n$/s);
 });
 
+const JEST = 'npx --no -- jest --coverage=false';
+
 test.each([
-  [{ test: 'jest' }, ['npm test', 'npx --no -- jest']],
-  [{ test: 'pnpm lint && jest --coverage', lint: 'eslint .' }, ['npx --no -- jest', 'npm test']],
+  [{ test: 'jest' }, [JEST, 'npm test']],
+  [{ test: 'mocha' }, ['npm test', JEST]],
+  [{ test: 'pnpm lint && jest --coverage', lint: 'eslint .' }, [JEST, 'npm test']],
+  [{ test: 'CI=1 c8 --lines 100 mocha -R dot' }, ['CI=1 npx --no -- mocha -R dot', 'npm test', JEST]],
   [
     { pretest: 'tsc', test: 'npm run unit -- -i', unit: 'TZ=UTC npx jest' },
-    ['TZ=UTC npx --no -- jest -i', 'npm test', 'npx --no -- jest'],
+    ['TZ=UTC npx --no -- jest -i --coverage=false', 'npm test', JEST],
   ],
   [
     { test: 'run-s test:*', 'test:lint': 'xo', 'test:js': 'node --test', build: 'tsc' },
-    ['node --test', 'npm run build && node --test', 'npm test', 'npx --no -- jest'],
+    ['node --test', 'npm run build && node --test', 'npm test', JEST],
   ],
-  [{ test: 'our-scripts test' }, ['npx --no -- jest', 'npm test']],
-  [{ test: 'npm test' }, ['npx --no -- jest']],
+  [{ test: 'our-scripts test' }, [JEST, 'npm test']],
+  [{ test: 'npm test' }, [JEST]],
 ])('the runner beneath %j comes before the script', async (scripts, commands) => {
   const manifest = json({ scripts, devDependencies: { jest: '29' } });
   expect((await recipeOf({ 'package.json': manifest, ...NPM_LOCK })).commands).toEqual(commands);
+});
+
+test.each([
+  [['a'], 'cd packages/a && npx --no -- mocha'],
+  [['a', 'a b'], "(cd packages/a && npx --no -- mocha) && (cd 'packages/a b' && npm test)"],
+  [['untested'], 'npm test'],
+])('in a workspace, the tests of %j run by the scripts of their packages', async (names, command) => {
+  const files = {
+    'package.json': json({ workspaces: ['packages/*'], scripts: { test: 'turbo run test' } }),
+    'packages/a/package.json': json({ scripts: { test: 'eslint . && mocha' } }),
+    'packages/a b/package.json': json({ scripts: { test: 'node --test' } }),
+    'packages/untested/package.json': '{}',
+    ...NPM_LOCK,
+  };
+  const { commands } = await recipeOf(files, { tests: names.map((name) => `packages/${name}/x.test.js`) });
+  expect(commands).toEqual([...new Set([command, 'npm test'])]);
 });
 
 test('the user may give the base, or the whole Dockerfile', async () => {

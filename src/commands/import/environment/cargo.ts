@@ -5,7 +5,7 @@ import { nameOf } from '../../../verify/restore/paths.js';
 import { cargoCommand } from '../../../verify/runner/detect.js';
 import { copyInstalled, download, run, word } from './dockerfile.js';
 import { besides, listIn, only, pathsIn, readTable, type Table, tableAt, textAt, textsIn } from './manifests.js';
-import type { Installation, Project, Toolchain } from './toolchain.js';
+import type { Installation, Project, Tested, Toolchain } from './toolchain.js';
 
 const MANIFEST = 'Cargo.toml';
 const DEPENDENCIES = ['dependencies', 'dev-dependencies', 'build-dependencies'];
@@ -95,7 +95,7 @@ function installation({ files, earlierDir }: Project): Installation {
   };
 }
 
-function commands(files: Tree): string[] {
+function commands({ files }: Tested): string[] {
   const command = cargoCommand(files) ?? 'cargo test';
   // The tests of an optional feature are compiled only with it.
   return /^\[features\]/m.test(textAt(files, MANIFEST) ?? '') ? [command, `${command} --all-features`] : [command];

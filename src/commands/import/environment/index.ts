@@ -50,15 +50,18 @@ const NOT_INSTALLED: Note = {
   hint: 'Add --allow-environments to give each fixture an image with them.',
 };
 
-function commandsOf({ toolchain, folder, files }: Located, isInstalled: boolean): string[] {
-  const commands = toolchain.commands(files, isInstalled);
+function commandsOf({ toolchain, folder, files }: Located, hidden: Tree, isInstalled: boolean): string[] {
+  const tests = [...(folder ? subtree(hidden, folder) : hidden).keys()];
+  const commands = toolchain.commands({ files, tests, isInstalled });
   return folder ? commands.map((command) => `cd ${shellQuote(folder)} && ${command}`) : commands;
 }
 
 /** For a project with no manifest. */
 function detectedCommands(files: Tree): string[] {
   const command = detectTestCommand(files);
-  return command?.startsWith('python3 ') ? PYTHON.commands(files, false) : [command ?? []].flat();
+  return command?.startsWith('python3 ')
+    ? PYTHON.commands({ files, tests: [], isInstalled: false })
+    : [command ?? []].flat();
 }
 
 /** The untouched fixture must fail for its code, and not because its own dependencies are missing. */
@@ -105,7 +108,7 @@ export function openRecipes(repository: Repository, options: RecipeOptions): Rec
     async forCommit(commit) {
       const { result, hidden } = commit;
       const located = locate(result, hidden);
-      const commands = located ? commandsOf(located, allowEnvironments && !own) : [];
+      const commands = located ? commandsOf(located, hidden, allowEnvironments && !own) : [];
       return {
         environment: allowEnvironments ? await environmentOf(commit, located) : undefined,
         commands: commands.length > 0 ? commands : detectedCommands(result),

@@ -29,6 +29,14 @@ export interface Installation {
   keep: string[];
 }
 
+/** What a test command is chosen for. */
+export interface Tested extends Pick<Project, 'files'> {
+  /** The commit's test files, by their paths from the project. */
+  tests: string[];
+  /** Whether they run in the toolchain's `installation`. */
+  isInstalled: boolean;
+}
+
 export interface Toolchain {
   /** Matches the names of its source files and tests. */
   source: RegExp;
@@ -39,6 +47,6 @@ export interface Toolchain {
   /** Whether tests start only if just what their manifest names is there. Then several versions can be installed. */
   isExact?: boolean;
   installation(project: Project): Installation | Promise<Installation>;
-  /** Shell lines that may run the tests, best first. `isInstalled` says that they run in its `installation`. */
-  commands(files: Tree, isInstalled: boolean): string[];
+  /** Shell lines that may run the tests, best first. */
+  commands(tested: Tested): string[];
 }

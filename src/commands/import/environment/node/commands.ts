@@ -1,13 +1,14 @@
-// A test script often lints, checks types or measures sizes too. A fixture should not fail a right fix over those.
-import picomatch from 'picomatch';
-import { forEachChild, parse, type SyntaxNode } from 'unbash';
+// A test script often lints, checks types or measures coverage too. A fixture should not fail a right fix over those.
+import { posix } from 'node:path';
+import { shellQuote } from '../../../../core/text/format.js';
 import { readText } from '../../../../tree/content.js';
-import type { Tree } from '../../../../tree/tree.js';
-import { parseObject, scriptsOf } from '../../../../verify/runner/command.js';
+import { parentOf, type Tree } from '../../../../tree/tree.js';
+import { scriptsOf } from '../../../../verify/runner/command.js';
 import { runnersStartedBy } from '../../../../verify/runner/started.js';
-import { dependenciesOf, MANIFEST } from './manifests.js';
-
-type Scripts = ReadonlyMap<string, string>;
+import { readTable } from '../manifests.js';
+import type { Tested } from '../toolchain.js';
+import { dependenciesOf, MANIFEST, membersOf } from './manifests.js';
+import { stepsOf } from './scripts.js';
 
 /** Each runner's package, and the line that runs all the tests with it. */
 const RUNNERS = {
@@ -23,39 +24,16 @@ const RUNNERS = {
 };
 /** With these a runner also checks types, or a floor of coverage. */
 const FURTHER_CHECKS = / --(?:typecheck|coverage)(?:[.=]\S*)?(?!\S)/g;
-const MOST_STEPS = 100;
-const ONE_SCRIPT =
-  /^(?:npm|pnpm|yarn|node --run)(?: run(?:-script)?| -s| --silent)* (\S+)(?: -s| --silent)?(?: --(?= ))?(.*)$/s;
-const MANY_SCRIPTS = /^(?:run-[sp]|npm-run-all2?) (.*)/s;
+/** Their config files can ask for that floor too. */
+const MEASURES_COVERAGE = /(?<![^\s/])(?:jest(?:\.js)?|vitest)(?!\S)/;
+const COVERAGE_WRAPPER = new RegExp(
+  `(?<!\\S)(?:nyc|c8) (?:\\S+ +)*?(?=(?:node|${Object.keys(RUNNERS).join('|')})(?!\\S))`,
+);
 /** Variables, and then what `npx` can take the place of. */
 const LEADING = /^((?:\w+=(?:"[^"]*"|'[^']*'|\S*) +)*)(?:(?:npx|yarn|pnpm)(?: exec)? +)?/;
 
-function commandsIn(line: string): string[] {
-  const within = (node: SyntaxNode): string[] => {
-    if (node.type === 'Command') return [line.slice(node.pos, node.end)];
-    const found: string[] = [];
-    forEachChild(node, (child) => void found.push(...within(child)));
-    return found;
-  };
-  return within(parse(line));
-}
-
-/** The programs that a script starts, through any other scripts. Each is read once, so a circle ends. */
-function stepsOf(name: string, scripts: Scripts, seen = new Set<string>()): string[] {
-  if (seen.has(name) || seen.size > MOST_STEPS) return [];
-  seen.add(name);
-  const lines = [`pre${name}`, name, `post${name}`].flatMap((one) => scripts.get(one) ?? []);
-  return lines.flatMap(commandsIn).flatMap((command) => {
-    const [, script = '', rest = ''] = ONE_SCRIPT.exec(command) ?? [];
-    if (scripts.has(script)) return stepsOf(script, scripts, seen).map((step) => step + rest);
-    const globs = MANY_SCRIPTS.exec(command)?.[1]?.match(/(?<![^\s"'])\w[^\s"']*/g);
-    const named = globs?.flatMap((glob) => [...scripts.keys()].filter((one) => picomatch.isMatch(one, glob)));
-    return named?.flatMap((one) => stepsOf(one, scripts, seen)) ?? command;
-  });
-}
-
 function startsRunner(step: string): boolean {
-  const words = step.replace(LEADING, '').replace(/^(?:(?:cross-env|nyc|c8|\w+=\S*|-\S*) +)*/, '');
+  const words = step.replace(LEADING, '').replace(/^(?:(?:cross-env|\w+=\S*|-\S*) +)*/, '');
   return runnersStartedBy(step).length > 0 || Object.hasOwn(RUNNERS, words.split(' ', 1)[0] ?? '');
 }
 
@@ -64,16 +42,45 @@ function standalone(step: string): string {
   return /^node /.test(step.replace(LEADING, '')) ? step : step.replace(LEADING, '$1npx --no -- ');
 }
 
-export function nodeCommands(files: Tree): string[] {
-  const text = readText(files, MANIFEST);
-  const scripts = new Map(Object.entries(scriptsOf(text)));
-  const steps = scripts.get('test')?.includes('no test specified') ? [] : stepsOf('test', scripts);
-  const runners = steps.filter(startsRunner).map((step) => step.replace(FURTHER_CHECKS, ''));
-  const installed = dependenciesOf(parseObject(text) ?? {});
-  const bare = Object.entries(RUNNERS).flatMap(([name, line]) => (name in installed ? standalone(line) : []));
-  const script = steps.length > 0 ? ['npm test'] : [];
-  const isPlain = runners.length > 0 && runners.join() === steps.join();
-  const [best] = isPlain ? script : runners.length > 0 ? [runners.map(standalone).join(' && ')] : bare;
-  const built = best && scripts.has('build') ? [`npm run build && ${best}`] : [];
-  return [...new Set([best ?? [], built, script, bare.slice(0, 1)].flat())];
+function withTestsOnly(step: string): string {
+  const plain = step.replace(FURTHER_CHECKS, '').replace(COVERAGE_WRAPPER, '');
+  return MEASURES_COVERAGE.test(plain) ? `${plain} --coverage=false` : plain;
+}
+
+function scriptsIn(files: Tree, folder: string): Map<string, string> {
+  return new Map(Object.entries(scriptsOf(readText(files, posix.join(folder, MANIFEST)))));
+}
+
+function testSteps(files: Tree, folder: string): string[] {
+  const scripts = scriptsIn(files, folder);
+  return scripts.get('test')?.includes('no test specified') ? [] : stepsOf('test', scripts);
+}
+
+/** A line that starts only the runners among a test script's steps, if it has any. */
+function runnersAmong(steps: string[]): string | undefined {
+  const runners = steps.map(withTestsOnly).filter(startsRunner);
+  if (runners.length === 0) return undefined;
+  return runners.join() === steps.join() ? 'npm test' : runners.map(standalone).join(' && ');
+}
+
+/** A workspace's own script often leaves the work to a tool such as turbo, which lints and builds every package. */
+function runnersOfMembers(files: Tree, tests: string[]): string | undefined {
+  const members = membersOf(files).map(parentOf).sort();
+  const folders = new Set(tests.flatMap((test) => members.findLast((one) => test.startsWith(`${one}/`)) ?? []));
+  const lines = [...folders].flatMap((folder) => {
+    const runners = runnersAmong(testSteps(files, folder));
+    return runners ? `cd ${shellQuote(folder)} && ${runners}` : [];
+  });
+  return lines.length > 1 ? lines.map((line) => `(${line})`).join(' && ') : lines[0];
+}
+
+export function nodeCommands({ files, tests }: Tested): string[] {
+  const steps = testSteps(files, '');
+  const installed = dependenciesOf(readTable(files, MANIFEST));
+  const [, line] = Object.entries(RUNNERS).find(([name]) => name in installed) ?? [];
+  const bare = line && standalone(withTestsOnly(line));
+  const ofRoot = runnersAmong(steps);
+  const best = runnersOfMembers(files, tests) ?? ofRoot ?? bare;
+  const built = best && scriptsIn(files, '').has('build') && `npm run build && ${best}`;
+  return [...new Set([best, built, ofRoot, steps.length > 0 && 'npm test', bare].flatMap((one) => one || []))];
 }

@@ -3,7 +3,7 @@ import { hasTestName } from '../../../../verify/restore/paths.js';
 import { pythonCommand } from '../../../../verify/runner/detect.js';
 import { copyInstalled, run } from '../dockerfile.js';
 import { readTable, tableAt, textAt, textsIn } from '../manifests.js';
-import type { Installation, Project, Toolchain } from '../toolchain.js';
+import type { Installation, Project, Tested, Toolchain } from '../toolchain.js';
 import { editableFiles, hasSourceFolder } from './editable.js';
 import { pip, uv } from './installers.js';
 import { PYPROJECT, projectName } from './requirements.js';
@@ -50,7 +50,7 @@ function installation({ files, workdir }: Project): Installation {
   };
 }
 
-function commands(files: Tree, isInstalled: boolean): string[] {
+function commands({ files, isInstalled }: Tested): string[] {
   const detected = pythonCommand(files, [...files.keys()].filter(hasTestName));
   // `addopts` may ask for a linter, for a floor of coverage, or for a plugin that no manifest names.
   const all = [...new Set([detected ?? PYTEST, PYTEST, PAST_BROKEN_FILES, `${PAST_BROKEN_FILES} -o addopts=`])];
