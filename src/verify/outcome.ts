@@ -44,9 +44,14 @@ const RELEASE = 'If the task asks for such a change, add "!PATH" to protect.';
 
 type Coded<Code> = Note & { code: Code };
 
+/** A test's name may be a whole printed object. */
+function firstLine(name: string): string {
+  return name.replace(/\n.*/s, ' …');
+}
+
 /** A note that counts and names some things, or none if there are none. */
 function about<Code extends string>(code: Code, names: string[], noun: string, what: string): Coded<Code>[] {
-  return when(names.length > 0, code, `${plural(names.length, noun)} ${what}: ${listSome(names)}`);
+  return when(names.length > 0, code, `${plural(names.length, noun)} ${what}: ${listSome(names.map(firstLine))}`);
 }
 
 function when<Code extends string>(condition: unknown, code: Code, message: string, hint?: string): Coded<Code>[] {
@@ -196,7 +201,7 @@ export function outcomeOf(given: OutcomeInputs): Verified {
   const atBaseline = (id: string): string => earlier.get(id) ?? id;
   const inputs = { ...given, baseline: withIds(given.baseline, changed) };
   const { baseline, settings, restored } = inputs;
-  const newIds = [...changed].map((pair) => pair.join(' is now '));
+  const newIds = [...changed].map((pair) => pair.map(firstLine).join(' is now '));
   const renamed = `${plural(newIds.length, 'test')} ran under a new id: ${listSome(newIds, 1)}`;
   const rewritten = subjectsOwn(restored.rewrittenTests, baseline);
   const strength = strengthOf(inputs);

@@ -188,3 +188,14 @@ describe('hidden tests', () => {
     expect(await after(FIX)).toMatchObject({ verdict: 'error', reasons: [{ code: 'hidden_tests_unused' }] });
   });
 });
+
+test('a test that is named after a printed object, with the time in it, passes and takes one line to report', async () => {
+  const after = fixture(
+    testFile("test('adds {\\n  at: ' + process.hrtime.bigint() + '\\n}', () => equal(calc.add(2, 3), 5));"),
+  );
+  const { verdict, warnings } = await after(FIX);
+  expect(verdict).toBe('passed');
+  expect(warnings).toEqual([
+    { code: 'ids_changed', message: expect.stringMatching(/^.* adds \{ … is now .* adds \{ …$/) },
+  ]);
+});
