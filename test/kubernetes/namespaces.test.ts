@@ -12,7 +12,7 @@ test.each([{ 'requests.cpu': 8 }, { 'limits.cpu': 16 }])('a quota of %j needs no
   expect(json.isolation.cpus).toBe('limits.cpu' in hard ? 1 : null);
 });
 
-test.each([{ min: { memory: '100Mi' } }, { maxLimitRequestRatio: { memory: 2 } }])(
+test.each([{ min: { memory: '100Mi' } }, { min: { cpu: '50m' } }, { maxLimitRequestRatio: { memory: 2 } }])(
   'a LimitRange with %j lets the helper in',
   async (rule) => {
     await create({ kind: 'LimitRange', spec: { limits: [{ type: 'Container', ...rule }] } });
@@ -20,6 +20,17 @@ test.each([{ min: { memory: '100Mi' } }, { maxLimitRequestRatio: { memory: 2 } }
     expect(json.verdict, stderr).toBe('passed');
   },
 );
+
+test("the helper does not reserve a LimitRange's most CPU", async () => {
+  await create({ kind: 'LimitRange', spec: { limits: [{ type: 'Container', max: { cpu: '500m' } }] } });
+  const project = clusterProject();
+  const run = launch(project, WAIT);
+  await until(() => saidBy(project, 'ready'));
+  const { containers } = (await subjectPod(run.pid)).spec;
+  expect(containers.map(({ resources }) => resources.requests.cpu).sort()).toEqual(['10m', '500m']);
+  await release(run.pid);
+  await run.ended;
+});
 
 test('a pod asks an autoscaler to leave it, and has the annotations of the project', async () => {
   const project = clusterProject({ kubernetes: { annotations: { 'example.com/team': 'agents' } } });

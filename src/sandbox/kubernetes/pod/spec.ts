@@ -97,7 +97,8 @@ function helperContainer(request: PodRequest, { images, servers }: Placement): V
     lifecycle: { postStart: { exec: { command: ['sh', '-c', `until [ -S ${SOCKET} ]; do sleep 0.03; done`] } } },
     terminationMessagePolicy: 'FallbackToLogsOnError',
     securityContext: HARDENED,
-    resources: { requests: { memory: '64Mi' }, limits: { memory: '512Mi' } },
+    // With no request for CPU, a LimitRange would make it reserve the namespace's maximum.
+    resources: { requests: { memory: '64Mi', cpu: '10m' }, limits: { memory: '512Mi' } },
     volumeMounts: [
       { name: 'data', mountPath: DATA },
       { name: 'tools', mountPath: TOOLS },
